@@ -1,0 +1,1 @@
+"""Rivals and controls for REAMS, one to a file."""

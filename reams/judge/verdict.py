@@ -1,0 +1,31 @@
+"""What the judge is given, and what it decides."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from reams.problems.problem import AnswerSpec
+
+Verdict = Literal["correct", "approximate", "wrong", "no_answer", "unjudgeable"]
+
+
+@dataclass(frozen=True)
+class Case:
+    """An output to judge: what a program that ended well printed, or a model's reply."""
+
+    answer: AnswerSpec
+    output: str
+    figures: tuple[Mapping[str, Any], ...] = ()
+    """The data of each figure that the program drew."""
+    program: str | None = None
+    """Read, never run: it shows a simulation, and a program that only prints a literal."""
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    reason: str
+    final: str | None = None
+    """The part of the output that was taken as the final answer."""
+    literal: bool = False
+    """The program computes nothing, and only prints a literal."""

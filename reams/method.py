@@ -1,0 +1,147 @@
+"""A method takes problems and tools, yields attempts, and closes each problem with an outcome."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from reams.models.model import Model, Prompt, Request
+from reams.problems.problem import Problem
+from reams.progress import progress
+from reams.sandbox.execution import Execution, Sandbox
+
+
+class Settings(BaseModel):
+    """The `[settings]` table of a profile."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    program_tokens: int = Field(512, gt=0, description="longest program")
+    reasoning_tokens: int = Field(768, gt=0, description="longest explanation")
+    rounds: int = Field(1, gt=0, description="of reasoning: 1 in Algorithm 1, more in Figure 2")
+    examples: int = Field(5, ge=0, description="most examples in a few-shot prompt")
+    temperature: float = Field(0.7, gt=0, description="of every sampled reply")
+    blind_attempts: int = Field(6, ge=2, description="most programs that reams-blind writes")
+
+
+@dataclass(frozen=True)
+class Call:
+    """One request to a model, and its reply."""
+
+    role: str
+    model: str
+    prompt: str
+    completion: str
+    prompt_tokens: int
+    tokens: int
+    finish: str
+    seconds: float
+    examples: int = 0
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One try at a problem. The kit judges it after the method has yielded it."""
+
+    problem: Problem
+    number: int
+    """Counts this method's tries at this problem, from 0."""
+    calls: tuple[Call, ...] = ()
+    program: str | None = None
+    execution: Execution | None = None
+    """None where no program ran. The last call's reply is then the output."""
+    notes: Mapping[str, str | int | float | bool] = field(default_factory=dict)
+    """Anything else to keep in the record."""
+
+    @property
+    def output(self) -> str:
+        if self.execution is not None:
+            return self.execution.stdout
+        return self.calls[-1].completion if self.calls else ""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The attempt that a method stands by, or None where it abstains."""
+
+    problem: Problem
+    attempt: int | None
+
+
+@dataclass(frozen=True)
+class Tools:
+    """All that a method may use."""
+
+    model: Callable[[str], Model]
+    """The model of a role, such as `code` or `reason`."""
+    sandbox: Sandbox
+    is_correct: Callable[[Attempt], bool]
+    """The judge's yes or no. It raises unless the method is declared answer-gated."""
+    same_answer: Callable[[Attempt, Attempt], bool]
+    """Whether two attempts gave one final answer. It never looks at the key."""
+    embed: Callable[[Sequence[str]], Sequence[Sequence[float]]]
+    """Sentence embeddings of unit length."""
+    settings: Settings = field(default_factory=Settings)
+    seed: int = 0
+
+    def ask(
+        self,
+        role: str,
+        prompts: Mapping[Problem, Prompt],
+        *,
+        max_tokens: int,
+        stop: tuple[str, ...] = (),
+        sample: int | None = None,
+    ) -> dict[Problem, Call]:
+        """Ask one model about a batch of problems: greedily, or as sample number `sample`."""
+        if not prompts:
+            return {}
+        model = self.model(role)
+        requests = [Request(prompt, max_tokens, stop=stop) for prompt in prompts.values()]
+        if sample is not None:
+            temperature = self.settings.temperature
+            requests = [
+                replace(request, temperature=temperature, seed=self._seed(problem, sample))
+                for problem, request in zip(prompts, requests, strict=True)
+            ]
+        calls = {}
+        with progress(f"  {role} model", len(requests)) as advance:
+            for index, reply in model.complete(requests):
+                calls[index] = Call(
+                    role,
+                    model.name,
+                    reply.prompt,
+                    reply.text,
+                    reply.prompt_tokens,
+                    reply.tokens,
+                    reply.finish,
+                    reply.seconds,
+                    reply.examples,
+                )
+                advance(1)
+        return {problem: calls[index] for index, problem in enumerate(prompts)}
+
+    def _seed(self, problem: Problem, sample: int) -> int:
+        digest = hashlib.sha256(f"{self.seed}/{problem.id}/{sample}".encode()).digest()
+        # 31 bits, which every server accepts.
+        return int.from_bytes(digest[:4]) >> 1
+
+
+Steps = Iterable[Attempt | Outcome]
+
+
+@dataclass(frozen=True)
+class Method:
+    """A way to solve problems, and what the report must know about it."""
+
+    name: str
+    run: Callable[[Sequence[Problem], Tools], Steps]
+    roles: tuple[str, ...] = ("code",)
+    """The models that it asks."""
+    answer_gated: bool = False
+    """It looks at the judge's yes or no to decide whether to try again."""
+    sampled: bool = False
+    """It depends on the seed, so it runs once for each of the profile's seeds."""
+    contains: tuple[str, ...] = ()
+    """Methods that it cannot lose to, by construction."""

@@ -1,0 +1,73 @@
+"""What a back end is asked, and what it answers."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+Finish = Literal["stop", "length", "repetition", "context"]
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """A request in words. Each back end puts it in its model's own format.
+
+    A chat model gets the examples as earlier turns. Any other gets one text: each example's
+    request and reply, a blank line, then this request and the prefill.
+    """
+
+    request: str
+    examples: tuple[tuple[str, str], ...] = ()
+    """(request, reply) pairs, least useful first: they are dropped from the front to fit."""
+    prefill: str = ""
+    """How the reply starts, where the back end can continue a reply."""
+    system: str = ""
+
+
+@dataclass(frozen=True)
+class Request:
+    prompt: Prompt
+    max_tokens: int
+    temperature: float = 0.0
+    """Zero is greedy."""
+    seed: int = 0
+    """Decides this one sample, whatever else is in the batch. Unused when greedy."""
+    stop: tuple[str, ...] = ()
+    """Texts that end the reply after its prefill, and are left out of it."""
+
+
+@dataclass(frozen=True)
+class Completion:
+    prompt: str
+    """The exact text that the model saw."""
+    text: str
+    """The whole reply, with its prefill if that was used."""
+    prompt_tokens: int
+    tokens: int
+    finish: Finish
+    """`context`: the request alone does not fit, and nothing was generated."""
+    seconds: float
+    """This reply's share of the time that its batch took."""
+    examples: int = 0
+    """How many of the prompt's examples fitted."""
+
+
+class Model(Protocol):
+    """A language model. Making one is cheap: weights load on the first request."""
+
+    @property
+    def name(self) -> str:
+        """What tables call it."""
+
+    @property
+    def identity(self) -> str:
+        """Back end, weights and precision. Equal identities share cached completions."""
+
+    @property
+    def chat(self) -> bool:
+        """Whether it follows instructions through a chat template."""
+
+    def complete(self, requests: Sequence[Request]) -> Iterator[tuple[int, Completion]]:
+        """Yield each request's index with its completion, as soon as that is finished."""
+
+    def close(self) -> None:
+        """Free the weights. A later request loads them again."""

@@ -1,0 +1,1 @@
+"""Profiles, the pipeline, containers, statistics, the report and the command line."""

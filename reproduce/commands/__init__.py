@@ -1,0 +1,1 @@
+"""The `reams` commands. Each keeps its heavy imports until it is called."""

@@ -1,0 +1,23 @@
+"""The work that the host hands to the runner, in a container or in this process."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Isolation = Literal["auto", "docker", "local"]
+
+
+class Job(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    task: Literal["reproduce", "train", "regrade"]
+    out: Path
+    """The run's folder, whose manifest says what to do. Nothing else is written."""
+    inputs: dict[str, Path] = {}
+    """Each model, data file and user's file that is read, under its name in the profile."""
+    keys: dict[str, Path] = {}
+    """A file with each server's key, under the name of the variable that it came from."""
+    servers: tuple[str, ...] = ()
+    """The model servers' URLs. With none, the runner has no network."""
+    gpu: bool = False
