@@ -1,0 +1,51 @@
+import functools
+import os
+
+import pytest
+
+
+@functools.cache
+def why_no_docker():
+    import docker
+
+    try:
+        docker.from_env(timeout=10).ping()
+    except docker.errors.DockerException:
+        return "needs a Docker engine, and none answers"
+    return None
+
+
+@functools.cache
+def why_no_public_data():
+    from reams.problems.sources import Unreachable, fetch_source
+
+    try:
+        for name in ("mathq", "svamp", "gsm8k"):
+            fetch_source(name)
+    except Unreachable:
+        return "needs the public data, from GitHub or REAMS_MIRROR"
+    return None
+
+
+def pytest_runtest_setup(item):
+    for mark, why_not in (("docker", why_no_docker), ("public_data", why_no_public_data)):
+        if item.get_closest_marker(mark) and (reason := why_not()):
+            if os.environ.get("CI"):
+                pytest.fail(f"{reason}; nothing is skipped in CI", pytrace=False)
+            pytest.skip(reason)
+
+
+@pytest.fixture(scope="session")
+def sandbox():
+    from reams.sandbox import Limits, local_sandbox
+
+    with local_sandbox(Limits()) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def judge():
+    from reams.judge import Judge
+
+    with Judge() as running:
+        yield running
