@@ -1,0 +1,1 @@
+"""The two images, and the containers that a run happens in."""
