@@ -1,0 +1,31 @@
+"""The kit's own problem sets, in data/NAME.toml. They need no download."""
+
+import tomllib
+from typing import Any
+
+from reams.files import DATA
+from reams.problems.problem import Entry, Problem
+
+NAMES = ("starter", "dev", "commonsense")
+_TAGS = ("difficulty", "group", "kind")
+
+
+def bundled(name: str) -> list[Entry]:
+    return [
+        Entry(
+            Problem(item["id"], item["question"], item["category"]),
+            item["answer"],
+            {tag: item[tag] for tag in _TAGS if tag in item},
+        )
+        for item in _items(name)
+    ]
+
+
+def derivations(name: str) -> dict[str, str]:
+    """The program that derives each answer, by id. No method is ever shown one."""
+    return {item["id"]: item["program"] for item in _items(name)}
+
+
+def _items(name: str) -> list[dict[str, Any]]:
+    with (DATA / f"{name}.toml").open("rb") as file:
+        return list(tomllib.load(file)["problem"])

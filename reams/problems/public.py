@@ -1,0 +1,93 @@
+"""The public sets: mathQ (Drori et al.), SVAMP (Patel et al.) and GSM8K (Cobbe et al.)."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from reams.errors import MachineryError
+from reams.problems.key import KEY, read_key
+from reams.problems.problem import Entry, Problem
+from reams.problems.sources import fetch_source, manifest
+
+# What mathQ writes as `Codex input` where Codex saw the question as it stood.
+_UNEDITED = ("Same as original question", "Original problem")
+# An operator follows a number or a bracket; a minus anywhere else is a sign.
+_OPERATOR = re.compile(r"[\d.)]\s*[-+*/]")
+
+
+def mathq() -> list[Entry]:
+    folder = fetch_source("mathq")
+    files = [folder / path for path in manifest("mathq").files if path.endswith(".json")]
+    return [_mathq_entry(file.stem, json.loads(file.read_bytes())) for file in files]
+
+
+def mathq_category(problem_id: str) -> str:
+    """`18.01` for 18.01_Question_06, and `Number Theory` for MATH_Number_Theory_Question_01."""
+    prefix = problem_id.rpartition("_Question_")[0]
+    return prefix.removeprefix("MATH_").replace("_", " ").replace("&", "and")
+
+
+def _mathq_entry(problem_id: str, record: Mapping[str, Any]) -> Entry:
+    question, line = record["Original question"], read_key().get(problem_id)
+    if not line or line["question_sha256"] != hashlib.sha256(question.encode()).hexdigest():
+        raise MachineryError(
+            f"{KEY} has no answer to the question of {problem_id}. Install the kit again."
+        )
+    published = record["Program solution"]
+    tags = {
+        "codex_code": record["Codex code"],
+        "codex_label": re.findall("zero|few|manual", record["Solution type"].lower())[0],
+        "codex_input_edited": record["Codex input"].strip() not in (*_UNEDITED, question.strip()),
+        "published_answer": published if isinstance(published, str) else _number(published),
+        **{name: line[name] for name in ("fault", "duplicate_of") if line.get(name)},
+    }
+    if tags["codex_label"] != "manual":
+        tags["codex_label"] += "-shot"
+    return Entry(Problem(problem_id, question, mathq_category(problem_id)), line["answer"], tags)
+
+
+def svamp(*, with_question: bool = True) -> list[Entry]:
+    """Both forms share ids and categories, so one seed samples the same problems from each."""
+    entries = []
+    for record in json.loads((fetch_source("svamp") / "SVAMP.json").read_bytes()):
+        text = svamp_question(record["Body"], record["Question"] if with_question else "")
+        # The source misspells one type as `Common-Divison`.
+        category = re.sub("Common-Divisi?on", "Division", record["Type"])
+        tags = {"operations": count_operations(record["Equation"])}
+        entries.append(
+            Entry(Problem(record["ID"], text, category), _number(record["Answer"]), tags)
+        )
+    return entries
+
+
+def svamp_question(body: str, question: str) -> str:
+    """Body and question joined by a space, as in Patel et al.'s own experiments."""
+    return f"{body.strip()} {question.strip()}".strip()
+
+
+def gsm8k(split: Literal["test", "train"] = "test") -> list[Entry]:
+    file = fetch_source("gsm8k") / "grade_school_math" / "data" / f"{split}.jsonl"
+    entries = []
+    for number, record in enumerate(map(json.loads, file.read_bytes().splitlines()), start=1):
+        answer, operations = gsm8k_answer(record["answer"])
+        problem = Problem(f"{split}-{number:04}", record["question"], "GSM8K")
+        entries.append(Entry(problem, answer, {"operations": operations} if operations else {}))
+    return entries
+
+
+def gsm8k_answer(solution: str) -> tuple[str, int]:
+    """The number after `####`, and the operations in the steps marked like `<<2*3=6>>`."""
+    steps, _, answer = solution.rpartition("####")
+    operations = sum(map(count_operations, re.findall("<<([^<>=]*)=", steps)))
+    return re.sub(r"(?<=\d),(?=\d{3}\b)", "", answer.strip()), operations
+
+
+def count_operations(expression: str) -> int:
+    return len(_OPERATOR.findall(expression))
+
+
+def _number(value: float) -> str:
+    """These sources store whole numbers as floats, which would pass for rounded decimals."""
+    return str(value).removesuffix(".0")

@@ -1,0 +1,69 @@
+"""Read a user's text file as it was really saved: any usual encoding, any line ending."""
+
+import codecs
+import re
+from pathlib import Path
+
+from reams.errors import InputError
+
+# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8"),
+)
+
+
+def read_text(path: Path, limit_bytes: int) -> str:
+    """The file's text, with no byte-order mark and with `\\n` ending its lines."""
+    return decode(read_bytes(path, limit_bytes), str(path))
+
+
+def read_bytes(path: Path, limit_bytes: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            # A pipe or a device has no size to ask for, so the limit is on what is read.
+            content = file.read(limit_bytes + 1)
+    except OSError as error:
+        cause = "it is a folder, not a file" if path.is_dir() else error.strerror
+        raise InputError(f"Cannot read {path}: {cause}. Check the path.") from error
+    if len(content) > limit_bytes:
+        mib = limit_bytes / 2**20
+        limit = f"{mib:g} MiB" if mib >= 1 else f"{limit_bytes:,} bytes"
+        raise InputError(f"{path} is larger than the limit of {limit}. Use a smaller file.")
+    return content
+
+
+def decode(content: bytes, name: str) -> str:
+    """As `read_text`, for bytes that came from `name`."""
+    encoding = _encoding(content)
+    try:
+        text = content.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = content[: error.start].decode(encoding, "replace").count("\n") + 1
+        raise InputError(
+            f"{name}, line {line}: this is not valid {encoding.upper()} text. The file is damaged, "
+            "mixes encodings or is not text; save it as UTF-8."
+        ) from error
+    if "\0" in text:
+        raise InputError(f"{name} is not a text file: it holds NUL bytes. Save it as UTF-8 text.")
+    # Ctrl-Z ends a file that Windows' `copy` joined. CR CR LF is CRLF written in text mode.
+    return re.sub("\r\r\n|\r\n?", "\n", text.lstrip("\ufeff").removesuffix("\x1a"))
+
+
+def _encoding(content: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if content.startswith(mark):
+            return encoding
+    # With no mark, UTF-16 shows by the zero byte on one side of each Latin letter and digit.
+    even, odd = content[0:4096:2].count(0), content[1:4096:2].count(0)
+    if max(even, odd) > max(10 * min(even, odd), min(len(content), 4096) / 10):
+        return "utf-16-be" if even > odd else "utf-16-le"
+    # Windows-1252 text seldom holds a valid UTF-8 sequence by chance. A file with many is damaged
+    # UTF-8, and reading it as Windows-1252 would silently garble it.
+    valid = content.decode("utf-8", "ignore")
+    invalid_bytes = len(content) - len(valid.encode())
+    sequences = len(valid) - len(valid.encode("ascii", "ignore"))
+    return "windows-1252" if invalid_bytes > 10 * sequences else "utf-8"
