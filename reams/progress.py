@@ -32,6 +32,8 @@ def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
         with Progress(*columns, console=console, speed_estimate_period=86_400) as bar:
             task = bar.add_task(label, total=total, visible=total > 0)
             yield lambda count: bar.advance(task, count)
+            # A step that the cache answered is not worth a line.
+            bar.update(task, visible=(bar.tasks[0].elapsed or 0) >= 0.5)
         return
 
     start = shown = time.monotonic()
@@ -42,7 +44,8 @@ def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
         done += count
         now = time.monotonic()
         if done >= total:
-            say(f"{label}: {done}/{total} in {timedelta(seconds=round(now - start))}")
+            if seconds := round(now - start):
+                say(f"{label}: {done}/{total} in {timedelta(seconds=seconds)}")
         elif done and now - shown >= LOG_INTERVAL_SECONDS:
             shown = now
             left = timedelta(seconds=round((now - start) * (total - done) / done))

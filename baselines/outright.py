@@ -1,0 +1,47 @@
+"""The first of Davis's three approaches: the model answers in words, and no program runs.
+
+Both forms ask the code model, so that they differ from `zero-shot` only in the approach.
+"""
+
+from collections.abc import Sequence
+
+from reams.method import Attempt, Method, Steps, Tools
+from reams.models.model import Prompt
+from reams.problems.problem import Problem
+from reams.solver import stand_by
+
+DIRECT_REQUEST = "Give only the final answer to this problem, with no working.\n\n{question}\n"
+DIRECT_PREFILL = "The answer is"
+STEPS_REQUEST = (
+    "Solve this problem step by step. "
+    'End with the line "The answer is" and the final answer.\n\n{question}\n'
+)
+STEPS_PREFILL = "Let's think step by step."
+
+# Room for a small matrix, and too little for working.
+DIRECT_TOKENS = 64
+
+
+def direct(problems: Sequence[Problem], tools: Tools) -> Steps:
+    return _answer(problems, tools, DIRECT_REQUEST, DIRECT_PREFILL, DIRECT_TOKENS, ("\n\n",))
+
+
+def chain_of_thought(problems: Sequence[Problem], tools: Tools) -> Steps:
+    return _answer(problems, tools, STEPS_REQUEST, STEPS_PREFILL, tools.settings.reasoning_tokens)
+
+
+def _answer(
+    problems: Sequence[Problem],
+    tools: Tools,
+    request: str,
+    prefill: str,
+    max_tokens: int,
+    stop: tuple[str, ...] = (),
+) -> Steps:
+    prompts = {p: Prompt(request.format(question=p.question), prefill=prefill) for p in problems}
+    calls = tools.ask("code", prompts, max_tokens=max_tokens, stop=stop)
+    return stand_by([Attempt(problem, 0, (call,)) for problem, call in calls.items()])
+
+
+DIRECT = Method("direct", direct)
+CHAIN_OF_THOUGHT = Method("chain-of-thought", chain_of_thought)

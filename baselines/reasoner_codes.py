@@ -1,0 +1,29 @@
+"""A control for the second model: the reasoning model writes the second program, with no reasoning.
+
+What this gains comes from asking another model. Where a profile gives both roles to one model,
+its first try repeats the zero-shot program, and the record's `same_model` note says so.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from reams.method import Attempt, Method, Steps, Tools
+from reams.problems.problem import Problem
+from reams.programs import write_programs
+from reams.solver import answer_gated
+
+
+def ask_the_reasoner(failed: Sequence[Problem], tools: Tools, number: int) -> list[Attempt]:
+    texts = {problem: problem.question for problem in failed}
+    attempts = write_programs(texts, tools, number, role="reason", sampled=number > 1)
+    same_model = tools.model("reason").identity == tools.model("code").identity
+    return [replace(attempt, notes={"same_model": same_model}) for attempt in attempts]
+
+
+def reasoner_codes(problems: Sequence[Problem], tools: Tools) -> Steps:
+    return answer_gated(problems, tools, ask_the_reasoner, tools.settings.rounds)
+
+
+METHOD = Method(
+    "reasoner-codes", reasoner_codes, ("code", "reason"), answer_gated=True, contains=("zero-shot",)
+)

@@ -1,0 +1,22 @@
+"""The control that the paper lacks: Algorithm 1's second try, with a sample for the reasoning.
+
+Any answer-gated second try raises a score. Only what REAMS gains over this one is the reasoning's.
+"""
+
+from collections.abc import Sequence
+
+from reams.method import Attempt, Method, Steps, Tools
+from reams.problems.problem import Problem
+from reams.programs import write_programs
+from reams.solver import answer_gated
+
+
+def sample_again(failed: Sequence[Problem], tools: Tools, number: int) -> list[Attempt]:
+    return write_programs({p: p.question for p in failed}, tools, number, sampled=True)
+
+
+def resample(problems: Sequence[Problem], tools: Tools) -> Steps:
+    return answer_gated(problems, tools, sample_again, tools.settings.rounds)
+
+
+METHOD = Method("resample", resample, answer_gated=True, sampled=True, contains=("zero-shot",))

@@ -1,0 +1,42 @@
+"""A control for the longer prompt: Algorithm 1, with another problem's reasoning.
+
+The reasoning is the very text that REAMS got for another failed problem. A failure with no other
+to borrow from gets no second try.
+"""
+
+import random
+from collections.abc import Sequence
+from dataclasses import replace
+
+from baselines.duplicates import duplicates
+from reams.method import Attempt, Method, Steps, Tools
+from reams.problems.problem import Problem
+from reams.solver import answer_gated, generate_reasoning, generate_revised
+
+
+def borrow_reasoning(failed: Sequence[Problem], tools: Tools, number: int) -> list[Attempt]:
+    ring = random.Random(f"{tools.seed}/{number}").sample(failed, len(failed))
+    lenders = {}
+    for place, problem in enumerate(ring):
+        others = (ring[(place + step) % len(ring)] for step in range(1, len(ring)))
+        if lender := next((other for other in others if not duplicates(other, problem)), None):
+            lenders[problem] = lender
+    reasoning = generate_reasoning(failed, tools, number)
+    borrowed = {problem: reasoning[lenders[problem]] for problem in failed if problem in lenders}
+    return [
+        replace(attempt, notes={"reasoning_of": lenders[attempt.problem].id})
+        for attempt in generate_revised(borrowed, tools, number)
+    ]
+
+
+def shuffled_reasoning(problems: Sequence[Problem], tools: Tools) -> Steps:
+    return answer_gated(problems, tools, borrow_reasoning, tools.settings.rounds)
+
+
+METHOD = Method(
+    "shuffled-reasoning",
+    shuffled_reasoning,
+    ("code", "reason"),
+    answer_gated=True,
+    contains=("zero-shot",),
+)

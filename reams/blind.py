@@ -1,0 +1,108 @@
+"""REAMS for problems with no known answer. The paper has no such method.
+
+Algorithm 1 tries again when the answer is wrong, which it can know only from the key. This solver
+uses what can be seen without one. It writes both of REAMS's programs for every problem. While no
+answer has the support of two programs, it tries again: a program that failed is mended from its
+traceback, and a disagreement gets a fresh sample.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from reams.method import Attempt, Method, Outcome, Steps, Tools
+from reams.problems.problem import Problem
+from reams.programs import write_programs
+from reams.solver import generate_with_reasoning, generate_zero_shot
+
+MEND = (
+    "{question}\n\nThis program was meant to solve it:\n{program}\n\n{fault}\n"
+    "Write a new program without that fault."
+)
+PRINTED_NOTHING = "It printed nothing."
+FAILED = "It failed:\n{traceback}"
+
+# Two programs that were written apart seldom make the same mistake.
+QUORUM = 2
+# The end of a traceback names the error; the rest is mostly the libraries' frames.
+TRACEBACK_CHARACTERS = 400
+
+
+def blind(problems: Sequence[Problem], tools: Tools) -> Steps:
+    tried: dict[Problem, list[Attempt]] = {problem: [] for problem in problems}
+    for number in range(tools.settings.blind_attempts):
+        unsettled = {p: sofar for p, sofar in tried.items() if not _settled(sofar, tools)}
+        if number == 0:
+            attempts = generate_zero_shot(problems, tools)
+        elif number == 1:
+            attempts = generate_with_reasoning(problems, tools, number)
+        else:
+            texts = {p: _next_text(p, sofar) for p, sofar in unsettled.items()}
+            attempts = [
+                replace(
+                    attempt, notes={"mends": texts[attempt.problem] != attempt.problem.question}
+                )
+                for attempt in write_programs(texts, tools, number, sampled=True)
+            ]
+        yield from attempts
+        for attempt in attempts:
+            tried[attempt.problem].append(attempt)
+
+    for problem, sofar in tried.items():
+        chosen = choose(sofar, tools)
+        yield Outcome(problem, chosen.number if chosen else None)
+
+
+def camps(attempts: Sequence[Attempt], tools: Tools) -> list[list[Attempt]]:
+    """The attempts that printed an answer, grouped by that answer, the largest group first."""
+    groups: list[list[Attempt]] = []
+    for attempt in attempts:
+        if _fault(attempt) is None and tools.same_answer(attempt, attempt):
+            same = next((group for group in groups if tools.same_answer(group[0], attempt)), None)
+            if same:
+                same.append(attempt)
+            else:
+                groups.append([attempt])
+    return sorted(groups, key=len, reverse=True)
+
+
+def choose(attempts: Sequence[Attempt], tools: Tools) -> Attempt | None:
+    """The answer that more programs gave than any other. A tie abstains."""
+    match camps(attempts, tools):
+        case []:
+            # Pictures cannot be compared with each other, so the first one stands.
+            return next((attempt for attempt in attempts if _drew(attempt)), None)
+        case [first, second, *_] if len(first) == len(second):
+            return None
+        case groups:
+            return groups[0][0]
+
+
+def _settled(attempts: Sequence[Attempt], tools: Tools) -> bool:
+    if groups := camps(attempts, tools):
+        return len(groups[0]) >= QUORUM
+    return sum(map(_drew, attempts)) >= QUORUM
+
+
+def _next_text(problem: Problem, attempts: Sequence[Attempt]) -> str:
+    """Mend the last program if it failed. A mend that fails too gives way to a fresh start."""
+    last = attempts[-1]
+    fault = _fault(last)
+    if fault is None or last.notes.get("mends"):
+        return problem.question
+    return MEND.format(question=problem.question, program=last.program, fault=fault)
+
+
+def _fault(attempt: Attempt) -> str | None:
+    execution = attempt.execution
+    if execution is not None and execution.status != "ok":
+        traceback = execution.stderr.strip()[-TRACEBACK_CHARACTERS:]
+        return FAILED.format(traceback=traceback or execution.status)
+    return None if attempt.output.strip() or _drew(attempt) else PRINTED_NOTHING
+
+
+def _drew(attempt: Attempt) -> bool:
+    execution = attempt.execution
+    return execution is not None and execution.status == "ok" and bool(execution.figures)
+
+
+REAMS_BLIND = Method("reams-blind", blind, ("code", "reason"), sampled=True)
