@@ -1,0 +1,148 @@
+"""The `[rl]` table of a profile. The defaults are the recipe that docs/rl.md measures."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+BUILT_IN_REWARDS = ("graded", "binary")
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Data(Table):
+    """`[rl.data]`. A source's weight sets its share of every batch, and 0 leaves it out."""
+
+    generated_weight: int = Field(15, ge=0, le=1000)
+    gsm8k_weight: int = Field(1, ge=0, le=1000)
+    file_weight: int = Field(16, gt=0, le=1000)
+    file: Path | None = Field(None, description="the user's training problems, as JSON Lines")
+    seed: int = Field(0, ge=0, description="of the generator, the same for every training seed")
+    generated: int = Field(5200, gt=0, le=100_000, description="training problems to generate")
+    validation: int = Field(156, gt=0, le=2000, description="problems that choose checkpoints")
+    held_out: int = Field(208, gt=0, le=2000, description="test problems of trained templates")
+    unseen: int = Field(78, gt=0, le=2000, description="test problems of other templates")
+
+
+class Lora(Table):
+    """`[rl.lora]`"""
+
+    rank: int = Field(16, gt=0, le=1024)
+    alpha: int = Field(32, gt=0)
+    modules: Literal["all-linear"] | tuple[str, ...] = "all-linear"
+
+
+class Warm(Table):
+    """`[rl.warm]`: supervised training, for the warm start and its controls."""
+
+    steps: int = Field(50, gt=0)
+    batch: int = Field(16, gt=0, description="problems in a step, over all processes")
+    learning_rate: float = Field(2e-3, gt=0)
+
+
+class Ppo(Table):
+    """`[rl.ppo]`"""
+
+    steps: int = Field(40, gt=0)
+    batch: int = Field(32, gt=1, description="rollouts in a step, over all processes")
+    minibatch: int = Field(16, gt=1, description="rollouts in an update, over all processes")
+    samples: int = Field(4, gt=0, description="rollouts of each problem")
+    epochs: int = Field(1, gt=0)
+    learning_rate: float = Field(3e-4, gt=0)
+    value_learning_rate: float = Field(1e-2, gt=0, description="of the value head")
+    value_coefficient: float = Field(0.1, ge=0)
+    kl_coefficient: float = Field(0.02, ge=0)
+    clip: float = Field(0.2, gt=0)
+    gae_lambda: float = Field(0.95, ge=0, le=1)
+
+
+class Config(Table):
+    seeds: tuple[int, ...] = Field((0, 1, 2), min_length=1)
+    reward: str = Field("graded", description="graded, binary, or FILE.py:FUNCTION")
+    advantage: Literal["gae", "group"] = "gae"
+    prompt: str = Field("Write Python code: {question}", description="what the policy reads")
+    preamble: str = Field(
+        "from sympy import *\nfrom sympy.abc import x, y\n",
+        description="lines put before everything that the policy writes",
+    )
+    question_tokens: int = Field(64, gt=0, description="longest prompt that is trained on")
+    program_tokens: int = Field(32, gt=1, description="longest program")
+    max_gradient_norm: float = Field(1.0, gt=0)
+    validate_every: int = Field(20, gt=0, description="steps; the last one is always validated")
+    checkpoint_every: int = Field(10, gt=0, description="steps")
+    processes: int = Field(1, gt=0, le=64, description="more than 1 trains under torchrun")
+    data: Data = Data()
+    lora: Lora = Lora()
+    warm: Warm = Warm()
+    ppo: Ppo = Ppo()
+
+    @property
+    def reward_file(self) -> Path | None:
+        if self.reward in BUILT_IN_REWARDS:
+            return None
+        return Path(self.reward.rpartition(":")[0])
+
+    def files(self) -> list[Path]:
+        """The user's files that training reads."""
+        return [path for path in (self.reward_file, self.data.file) if path is not None]
+
+    def located(self, folder: Path) -> Self:
+        """The same settings, with relative paths taken from `folder`."""
+        reward, data = self.reward, self.data
+        if self.reward_file is not None:
+            function = reward.rpartition(":")[2]
+            reward = f"{(folder / self.reward_file.expanduser()).resolve()}:{function}"
+        if data.file is not None:
+            data = data.model_copy(update={"file": (folder / data.file.expanduser()).resolve()})
+        return self.model_copy(update={"reward": reward, "data": data})
+
+    @field_validator("seeds")
+    @classmethod
+    def _seeds_differ(cls, seeds: tuple[int, ...]) -> tuple[int, ...]:
+        if len(set(seeds)) < len(seeds) or not all(0 <= seed < 2**31 for seed in seeds):
+            raise ValueError("give different whole numbers from 0 to 2147483647")
+        return seeds
+
+    @field_validator("reward")
+    @classmethod
+    def _names_a_reward(cls, reward: str) -> str:
+        file, _, function = reward.rpartition(":")
+        if reward not in BUILT_IN_REWARDS and not (
+            file.endswith(".py") and function.isidentifier()
+        ):
+            raise ValueError("give graded, binary, or your own as FILE.py:FUNCTION")
+        return reward
+
+    @field_validator("prompt")
+    @classmethod
+    def _holds_the_question(cls, prompt: str) -> str:
+        if "{question}" not in prompt:
+            raise ValueError("put {question} where the question goes")
+        return prompt
+
+    @field_validator("preamble")
+    @classmethod
+    def _ends_its_line(cls, preamble: str) -> str:
+        return preamble if not preamble or preamble.endswith("\n") else preamble + "\n"
+
+    @model_validator(mode="after")
+    def _batches_divide(self) -> Self:
+        ppo, processes = self.ppo, self.processes
+        if ppo.batch % ppo.minibatch:
+            raise ValueError("ppo.batch must be a multiple of ppo.minibatch")
+        if ppo.batch % (ppo.samples * processes):
+            raise ValueError("ppo.batch must be a multiple of ppo.samples times processes")
+        if ppo.minibatch % processes or self.warm.batch % processes:
+            raise ValueError("ppo.minibatch and warm.batch must be multiples of processes")
+        if ppo.minibatch < 2 * processes:
+            raise ValueError("ppo.minibatch must give each process at least 2 rollouts")
+        if self.advantage == "group" and ppo.samples < 2:
+            raise ValueError("the group advantage compares rollouts: set ppo.samples to 2 or more")
+        if not self.data.generated_weight and self.data.file is None:
+            raise ValueError(
+                "checkpoints are chosen on generated problems or on a part of data.file: "
+                "give a file, or a data.generated_weight above 0"
+            )
+        return self
