@@ -1,0 +1,23 @@
+"""What one program may use."""
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Limits(BaseModel):
+    """Each limit covers a program together with all that it starts."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    cpu_seconds: float = Field(default=10.0, gt=0, le=86_400)
+    """CPU time, so that a busy host does not change a verdict."""
+    wall_seconds: float | None = Field(default=None, gt=0, le=259_200)
+    """The backstop for a program that sleeps: three times `cpu_seconds` unless given.
+    Time spent waiting for a core is not counted."""
+    memory_mb: int = Field(default=1024, ge=16, le=1_048_576)
+    """Beyond the libraries that are already loaded."""
+    processes: int = Field(default=64, ge=1, le=4096)
+    """Processes and threads alive at once."""
+    output_kb: int = Field(default=1024, ge=1, le=262_144)
+    """Standard output and standard error together."""
+    disk_mb: int = Field(default=64, ge=1, le=1_048_576)
+    """All files in the scratch folder."""

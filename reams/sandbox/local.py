@@ -1,0 +1,88 @@
+"""Local isolation: the container's worker, started on this machine."""
+
+import os
+import site
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from reams.errors import MachineryError
+from reams.files import KIT, cache_dir
+from reams.sandbox.client import Client
+from reams.sandbox.limits import Limits
+
+# What the interpreter may need in order to start. Nothing else of the user's is passed on.
+_INHERITED = ("PATH", "LD_LIBRARY_PATH", "PYTHONHOME")
+
+
+@contextmanager
+def local_sandbox(limits: Limits, options: Sequence[str] = ()) -> Iterator[Client]:
+    """Start a worker, with these command-line `options`, and stop it on the way out."""
+    if not sys.platform.startswith("linux"):
+        raise MachineryError(
+            "Without Docker, generated programs can be confined only on Linux, so none was run. "
+            "Install and start Docker Desktop, or use WSL 2 on Windows."
+        )
+    with (
+        tempfile.TemporaryDirectory(prefix="reams-", ignore_cleanup_errors=True) as folder,
+        closing(_Worker(Path(folder), options)) as worker,
+        closing(Client(worker.address, limits, worker.revive)) as client,
+    ):
+        yield client
+
+
+class _Worker:
+    def __init__(self, folder: Path, options: Sequence[str]) -> None:
+        self.address = folder / "socket"
+        self._folder = folder
+        self._options = options
+        self._lock = threading.Lock()
+        self._process = self._start()
+
+    def revive(self) -> None:
+        """Start the worker again if it was killed. One that failed by itself would fail again."""
+        with self._lock:
+            status = self._process.poll()
+            if status is None:
+                return
+            if status > 0:
+                log = (self._folder / "log").read_text(errors="replace").strip()
+                cause = log.rpartition("\n")[2]
+                raise MachineryError(f"The sandbox's worker could not start: {cause}")
+            self._process.communicate()
+            self._process = self._start()
+
+    def close(self) -> None:
+        # Closing its input stops the worker, and so does this process's death.
+        self._process.terminate()
+        try:
+            self._process.communicate(timeout=30)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        # Module systems on clusters name the libraries in PYTHONPATH.
+        paths = [KIT, *filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))]
+        if site.ENABLE_USER_SITE:
+            paths.append(site.getusersitepackages())
+        environment["PYTHONPATH"] = os.pathsep.join(str(Path(path).resolve()) for path in paths)
+        environment["TMPDIR"] = str(self._folder)
+        command = [sys.executable, "-s", "-P", "-m", "sandbox_image.worker", str(self.address)]
+        command += ["--attached", f"--hide={KIT}", f"--hide={cache_dir()}", *self._options]
+        with (self._folder / "log").open("ab") as log:
+            # In a session of its own, Ctrl-C reaches the client alone, which then stops it.
+            return subprocess.Popen(
+                command,
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                env=environment,
+                cwd="/",
+                start_new_session=True,
+            )
