@@ -1,0 +1,130 @@
+"""Keep every completion, so that nothing is generated twice.
+
+The file has a JSON line for each completion: `format`, `key` and `completion`.
+"""
+
+import hashlib
+import json
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from pydantic import TypeAdapter
+
+from reams.errors import InputError, MachineryError
+from reams.models.model import Completion, Model, Request
+
+FORMAT = 1
+
+_COMPLETION = TypeAdapter(Completion)
+
+
+class CompletionCache:
+    """One process at a time may write to it: the run's lock sees to that."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        # Only each line's place is kept, so memory does not grow with the text.
+        self._places: dict[str, int] = {}
+        self._end = 0
+        if not path.exists():
+            return
+        with path.open("rb") as file:
+            for number, line in enumerate(file, 1):
+                if not line.endswith(b"\n"):
+                    break  # A kill tore it. The next write replaces it.
+                if line.strip():
+                    self._places[self._parse(line, f", line {number},")[0]] = self._end
+                self._end += len(line)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Every line is on disk already."""
+
+    def wrap(self, model: Model) -> Model:
+        return _CachedModel(model, self)
+
+    def get(self, key: str) -> Completion | None:
+        if key not in self._places:
+            return None
+        with self.path.open("rb") as file:
+            file.seek(self._places[key])
+            return self._parse(file.readline())[1]
+
+    def put(self, key: str, completion: Completion) -> None:
+        entry = {"format": FORMAT, "key": key, "completion": asdict(completion)}
+        line = json.dumps(entry).encode() + b"\n"
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with self.path.open("ab") as file:
+                file.truncate(self._end)
+                file.write(line)
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError as error:
+            raise MachineryError(
+                f"Cannot write {self.path}: {error.strerror}. Mend that, then run again to resume."
+            ) from error
+        self._places[key] = self._end
+        self._end += len(line)
+
+    def _parse(self, line: bytes, where: str = "") -> tuple[str, Completion]:
+        try:
+            entry = json.loads(line)
+            if entry["format"] > FORMAT:
+                raise InputError(
+                    f"{self.path} has format {entry['format']}, and this kit reads up to "
+                    f"{FORMAT}. Upgrade the kit."
+                )
+            return str(entry["key"]), _COMPLETION.validate_python(entry["completion"])
+        except (ValueError, LookupError, TypeError):
+            raise InputError(
+                f"{self.path}{where} is damaged. Delete that line, and it is generated again."
+            ) from None
+
+
+@dataclass(frozen=True)
+class _CachedModel:
+    model: Model
+    cache: CompletionCache
+
+    @property
+    def name(self) -> str:
+        return self.model.name
+
+    @property
+    def identity(self) -> str:
+        return self.model.identity
+
+    @property
+    def chat(self) -> bool:
+        return self.model.chat
+
+    def complete(self, requests: Sequence[Request]) -> Iterator[tuple[int, Completion]]:
+        askers = defaultdict(list)
+        for index, request in enumerate(requests):
+            askers[self._key(request)].append(index)
+        missing = []
+        for key, indexes in askers.items():
+            if completion := self.cache.get(key):
+                yield from ((index, completion) for index in indexes)
+            else:
+                missing.append(key)
+        if not missing:
+            return
+        for place, completion in self.model.complete([requests[askers[k][0]] for k in missing]):
+            self.cache.put(missing[place], completion)
+            yield from ((index, completion) for index in askers[missing[place]])
+
+    def close(self) -> None:
+        self.model.close()
+
+    def _key(self, request: Request) -> str:
+        temperature = float(request.temperature)
+        request = replace(request, temperature=temperature, seed=request.seed if temperature else 0)
+        return hashlib.sha256(json.dumps([self.identity, asdict(request)]).encode()).hexdigest()

@@ -1,0 +1,224 @@
+"""Find a model's files: in the user's folder, in the Hugging Face cache, or on the hub."""
+
+import functools
+import hashlib
+import json
+import logging
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from reams.errors import InputError, MachineryError, ReamsError
+from reams.models.spec import ModelSpec
+from reams.progress import say
+
+# A network that drops packets should cost this long, once, and not minutes of retries.
+HUB_SECONDS = 10
+
+_COMMIT = re.compile(r"[0-9a-f]{40}")
+# In order of preference. Repositories often hold the same weights in several formats.
+_WEIGHTS = ("model.safetensors", "pytorch_model.bin")
+_VOCABULARIES = ("vocab.json", "vocab.txt", "merges.txt", "tokenizer.model", "spiece.model")
+_SETTINGS = (
+    "config.json",
+    "generation_config.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "chat_template.jinja",
+    "sentence_bert_config.json",
+)
+
+
+def fetch_model(spec: ModelSpec) -> Path | None:
+    """The folder with the model's files, downloaded if need be. A server has none."""
+    if spec.server:
+        return None
+    if folder := folder_at_hand(spec):
+        return folder
+    from huggingface_hub import snapshot_download
+
+    commit, files = listing(spec)
+    say(f"Downloading {spec.name} ({download_size(spec) / 1e9:.2f} GB)")
+    # The weights come last, so that a folder with weights is a whole one.
+    weights = weight_files(files)
+    with _explained(spec):
+        for names in (sorted(files.keys() - weights), weights):
+            found = snapshot_download(spec.name, revision=commit, allow_patterns=names)
+    folder = Path(str(found))
+    if not _COMMIT.fullmatch(revision := spec.revision or "main"):
+        # The hub's client notes a branch only when it resolves the branch itself.
+        reference = folder.parent.parent / "refs" / revision
+        reference.parent.mkdir(parents=True, exist_ok=True)
+        reference.write_text(commit)
+    return folder
+
+
+def download_size(spec: ModelSpec) -> int:
+    """The bytes that `fetch_model` would download."""
+    if spec.server or folder_at_hand(spec):
+        return 0
+    commit, files = listing(spec)
+    return sum(size for name, size in files.items() if not _cached(spec.name, name, commit))
+
+
+def revision_of(spec: ModelSpec, folder: Path | None) -> str:
+    """The hub's commit, or a hash of the user's folder; and a hash of the adapter, if any."""
+    if folder is None:
+        return spec.revision or "as served"
+    if _COMMIT.fullmatch(folder.name):
+        revision = folder.name
+    else:
+        revision = _hash([folder / name for name in _needed(_names(folder))])
+    if spec.adapter:
+        if not (spec.adapter / "adapter_config.json").is_file():
+            raise InputError(
+                f"{spec.adapter} is not an adapter's folder: it has no adapter_config.json."
+            )
+        revision += "+" + _hash(sorted(spec.adapter.glob("adapter_*")))
+    return revision
+
+
+def folder_at_hand(spec: ModelSpec) -> Path | None:
+    """The model's folder, if it can be had without the network."""
+    path = Path(spec.name).expanduser()
+    if path.is_dir():
+        if missing := _missing(path):
+            raise InputError(
+                f"{path} is not a model's folder: it has no {missing}. "
+                "Save the model and its tokenizer there with save_pretrained."
+            )
+        return path.resolve()
+    if not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", spec.name):
+        raise InputError(f"The model {spec.name} is neither a folder nor a hub name (OWNER/MODEL).")
+    with _explained(spec):
+        config = _cached(spec.name, "config.json", spec.revision)
+    return config.parent if config and not _missing(config.parent) else None
+
+
+@functools.cache
+def listing(spec: ModelSpec) -> tuple[str, dict[str, int]]:
+    """The commit that the revision names, and the size of each file that the kit needs."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url, model_info
+
+    with _explained(spec):
+        info = model_info(
+            spec.name, revision=spec.revision, files_metadata=True, timeout=HUB_SECONDS
+        )
+        if info.gated:
+            # Anyone may list a gated model. Only asking for a file shows who may have it.
+            url = hf_hub_url(spec.name, "config.json", revision=info.sha)
+            get_hf_file_metadata(url, timeout=HUB_SECONDS)
+    sizes = {file.rfilename: file.size or 0 for file in info.siblings or ()}
+    if "config.json" not in sizes or not weight_files(sizes):
+        raise InputError(
+            f"{spec.name} has no weights that transformers can load ({' or '.join(_WEIGHTS)}). "
+            "To use another format, such as GGUF, serve the model and set `server`."
+        )
+    return str(info.sha), {name: sizes[name] for name in _needed(sizes)}
+
+
+def weight_files(names: Collection[str]) -> list[str]:
+    """The weights in one format, whole or in shards."""
+    for whole in _WEIGHTS:
+        stem, suffix = whole.split(".")
+        if whole in names:
+            return [whole]
+        if f"{whole}.index.json" in names:
+            return sorted(n for n in names if re.fullmatch(rf"{stem}-\d+-of-\d+\.{suffix}", n))
+    return []
+
+
+def read_settings(folder: Path, name: str) -> dict[str, Any]:
+    """One of a model's JSON files, or nothing if it has none."""
+    path = folder / name
+    if not path.is_file():
+        return {}
+    try:
+        settings = json.loads(path.read_bytes())
+    except ValueError:
+        settings = None
+    if not isinstance(settings, dict):
+        raise InputError(f"{path} is damaged. Delete it, then download or save the model again.")
+    return settings
+
+
+def _names(folder: Path) -> set[str]:
+    return {path.name for path in folder.iterdir() if path.is_file()}
+
+
+def _needed(names: Collection[str]) -> list[str]:
+    weights = weight_files(names)
+    indexes = [f"{re.sub(r'-[0-9]+-of-[0-9]+', '', name)}.index.json" for name in weights[:1]]
+    return [name for name in (*_SETTINGS, *_VOCABULARIES, *indexes, *weights) if name in names]
+
+
+def _missing(folder: Path) -> str | None:
+    names = _names(folder)
+    if "config.json" not in names:
+        return "config.json"
+    if not names & {"tokenizer.json", *_VOCABULARIES}:
+        return "tokenizer.json"
+    if not (weights := weight_files(names)):
+        return " or ".join(_WEIGHTS)
+    if (shards := re.search(r"-of-(\d+)", weights[0])) and int(shards[1]) > len(weights):
+        return f"whole set of weights ({len(weights)} of {int(shards[1])} shards)"
+    return None
+
+
+def _cached(repository: str, name: str, revision: str | None) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    found = try_to_load_from_cache(repository, name, revision=revision)
+    return Path(found) if isinstance(found, str) else None
+
+
+def _hash(paths: list[Path]) -> str:
+    digest = hashlib.sha256()
+    for path in paths:
+        stat = path.stat()
+        digest.update(path.name.encode() + _hash_file(path, stat.st_size, stat.st_mtime_ns))
+    return f"sha256:{digest.hexdigest()}"
+
+
+@functools.cache
+def _hash_file(path: Path, size: int, modified: int) -> bytes:
+    """The size and time are arguments so that a changed file is read again."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+@contextmanager
+def _explained(spec: ModelSpec) -> Iterator[None]:
+    """Turn whatever the hub's client raises into one message."""
+    from huggingface_hub import errors
+
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    try:
+        yield
+    except ReamsError:
+        raise
+    except errors.GatedRepoError:
+        raise InputError(
+            f"{spec.name} is gated. Ask for access at https://huggingface.co/{spec.name}, then "
+            "run `hf auth login` or set HF_TOKEN. The `open` profile needs no gated weights."
+        ) from None
+    except errors.RevisionNotFoundError:
+        raise InputError(f"{spec.name} has no revision {spec.revision}. Check it.") from None
+    except (errors.RepositoryNotFoundError, errors.HFValidationError):
+        raise InputError(
+            f"The model {spec.name} is not a folder here, and the hub does not know it. "
+            "Check the name; for a private model, run `hf auth login` or set HF_TOKEN."
+        ) from None
+    # The client lets through the errors of its HTTP and storage libraries, which it changes.
+    except Exception as error:
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        cause = f"HTTP {status}" if status else str(error).partition("\n")[0] or repr(error)
+        raise MachineryError(
+            f"The model {spec.name} is not in the cache and could not be downloaded ({cause}). "
+            "Check the name and the network, or run `reams fetch` where the hub can be reached "
+            "and copy the cache (HF_HOME), or name a folder that holds the model."
+        ) from None

@@ -1,0 +1,19 @@
+"""Turn a profile's description of a model into its back end."""
+
+from pathlib import Path
+
+from reams.errors import InputError
+from reams.models.local import LocalModel
+from reams.models.model import Model
+from reams.models.spec import ModelSpec
+
+
+def open_model(spec: ModelSpec, folder: Path | None, key: str | None = None) -> Model:
+    """The model in `folder`, which `fetch_model` gave, or on the spec's server. Loads nothing."""
+    if spec.server:
+        from reams.models.server import ServerModel
+
+        return ServerModel(spec, key)
+    if folder is None or not folder.is_dir():
+        raise InputError(f"The files of {spec.name} are missing. Run `reams fetch` first.")
+    return LocalModel(spec, folder)

@@ -1,0 +1,134 @@
+"""A model whose weights are loaded into this process."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+from reams.errors import InputError
+from reams.models.hub import read_settings, revision_of
+from reams.models.model import Completion, Request
+from reams.models.prompting import fit
+from reams.models.spec import ModelSpec
+from reams.models.tokenizer import load_tokenizer
+
+if TYPE_CHECKING:
+    from reams.models.reply import Reply
+
+# For a model that states no limit.
+DEFAULT_CONTEXT = 2048
+# Of a GPU's free memory. The rest is for activations, and for the copies that `generate` makes.
+GPU_CACHE_SHARE = 0.6
+
+
+class Engine(Protocol):
+    def write(self, replies: Sequence["Reply"]) -> Iterator["Reply"]:
+        """Write the replies, and yield each one as it ends."""
+
+
+class LocalModel:
+    def __init__(self, spec: ModelSpec, folder: Path) -> None:
+        self.spec = spec
+        self.folder = folder
+        self._config = read_settings(folder, "config.json")
+        self._engine: Engine | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.spec.name} + adapter" if self.spec.adapter else self.spec.name
+
+    @cached_property
+    def identity(self) -> str:
+        spec = self.spec
+        form = "chat" if self.chat else "text"
+        weights = revision_of(spec, self.folder)
+        return f"transformers {weights} {spec.precision} {spec.device} {form} {self.context}"
+
+    @cached_property
+    def chat(self) -> bool:
+        # Read from the files, so that a run with every reply cached never imports transformers.
+        has_template = (self.folder / "chat_template.jinja").is_file() or bool(
+            read_settings(self.folder, "tokenizer_config.json").get("chat_template")
+        )
+        if self.spec.chat and not has_template:
+            raise InputError(f"{self.name} has no chat template. Leave `chat` unset for it.")
+        return has_template and self.spec.chat is not False
+
+    @cached_property
+    def context(self) -> int:
+        """The most tokens of prompt and reply; of the prompt alone, for an encoder-decoder."""
+        stated = self._config.get("max_position_embeddings") or self._config.get("n_positions")
+        return int(self.spec.context or stated or DEFAULT_CONTEXT)
+
+    @cached_property
+    def tokenizer(self) -> Any:
+        # An adapter that was trained with added tokens is saved with its own tokenizer.
+        adapter = self.spec.adapter
+        own = adapter is not None and (adapter / "tokenizer_config.json").is_file()
+        return load_tokenizer(adapter if adapter and own else self.folder)
+
+    def complete(self, requests: Sequence[Request]) -> Iterator[tuple[int, Completion]]:
+        replies = [self.start(index, request) for index, request in enumerate(requests)]
+        yield from ((reply.index, reply.completion()) for reply in replies if reply.finish)
+        if unwritten := [reply for reply in replies if not reply.finish]:
+            for reply in self.engine().write(unwritten):
+                yield reply.index, reply.completion()
+
+    def close(self) -> None:
+        if self._engine is not None:
+            from reams.models.generate import release_memory
+
+            self._engine = None
+            release_memory()
+
+    def start(self, index: int, request: Request) -> "Reply":
+        """An empty reply to the request, already finished if the question does not fit."""
+        from reams.models.reply import Reply
+
+        continues = not self._config.get("is_encoder_decoder")
+        room = self.context - request.max_tokens if continues else self.context
+        prompt = fit(self.tokenizer, request.prompt, chat=self.chat, room=room)
+        if not prompt.ids:
+            raise InputError(f"{self.name} was given an empty prompt.")
+        left = self.context - len(prompt.ids)
+        limit = min(request.max_tokens, left) if continues else request.max_tokens
+        reply = Reply(index, request, prompt, self.tokenizer, self._end_tokens, limit, continues)
+        if left < 0 or limit <= 0:
+            reply.finish = "context"
+        return reply
+
+    def engine(self) -> Engine:
+        if self._engine is None:
+            self._engine = self._load()
+        return self._engine
+
+    @cached_property
+    def _end_tokens(self) -> frozenset[int]:
+        # Llama 3.1 and Qwen end a turn with one token and a text with another.
+        ends = {self.tokenizer.eos_token_id}
+        for settings in (self._config, read_settings(self.folder, "generation_config.json")):
+            named = settings.get("eos_token_id")
+            ends.update(named if isinstance(named, list) else [named])
+        return frozenset(ends - {None})
+
+    def _load(self) -> Engine:
+        import torch
+
+        from reams.models.generate import Generate
+        from reams.models.weights import load_network
+
+        spec = self.spec
+        network = load_network(spec, self.folder)
+        memory = spec.memory_gb * 1e9
+        if spec.device == "cuda":
+            memory = GPU_CACHE_SHARE * torch.cuda.mem_get_info()[0]
+        return Generate(network, spec.batch, int(memory / _bytes_per_token(network)))
+
+
+def _bytes_per_token(network: Any) -> int:
+    """The size of one token's keys and values, over all layers."""
+    config = network.config.get_text_config()
+    heads = config.num_attention_heads
+    width = getattr(config, "head_dim", None) or config.hidden_size // heads
+    shared_heads = getattr(config, "num_key_value_heads", None) or heads
+    return int(2 * config.num_hidden_layers * shared_heads * width * network.dtype.itemsize)

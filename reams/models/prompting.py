@@ -1,0 +1,111 @@
+"""Put a prompt in a model's own format, and make it fit the context."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from reams.models.model import Prompt
+
+# Llama 3's templates insert a date, and some take today's. This is Llama 3.1's own default.
+TEMPLATE_DATE = "26 Jul 2024"
+
+# Unicode's noncharacters, which are reserved for just such use inside a program.
+_REPLY = "\ufdd0"
+_QUOTE = "\ufdd1"
+
+
+@dataclass(frozen=True)
+class Encoded:
+    text: str
+    ids: list[int]
+    examples: int
+
+
+def shortened(prompt: Prompt) -> Iterator[Prompt]:
+    """The prompt, then the prompt with ever fewer examples. The question is never cut."""
+    for dropped in range(len(prompt.examples) + 1):
+        yield replace(prompt, examples=prompt.examples[dropped:])
+
+
+def as_messages(prompt: Prompt) -> list[dict[str, str]]:
+    turns = [("system", prompt.system)] if prompt.system else []
+    for request, reply in prompt.examples:
+        turns += [("user", request), ("assistant", reply)]
+    return [{"role": role, "content": text} for role, text in (*turns, ("user", prompt.request))]
+
+
+def as_text(prompt: Prompt) -> str:
+    """The form for a model with no chat template."""
+    parts = [prompt.system] if prompt.system else []
+    parts += [_continued(request, reply).rstrip("\n") for request, reply in prompt.examples]
+    return "\n\n".join([*parts, _continued(prompt.request, prompt.prefill)])
+
+
+def _continued(request: str, reply: str) -> str:
+    return request + reply if not reply or request[-1:].isspace() else f"{request}\n{reply}"
+
+
+def stop_at(text: str, stops: tuple[str, ...], prefilled: int) -> int | None:
+    """Where a reply ends: at the first stop that reaches past its `prefilled` characters."""
+    found = (text.find(stop, max(0, prefilled - len(stop) + 1)) for stop in stops)
+    return min((max(place, prefilled) for place in found if place >= 0), default=None)
+
+
+def fit(tokenizer: Any, prompt: Prompt, *, chat: bool, room: int) -> Encoded:
+    """Encode the prompt with as many examples as fit in `room` tokens, or else with none."""
+    for shorter in shortened(prompt):
+        encoded = _encode_chat(tokenizer, shorter) if chat else _encode_text(tokenizer, shorter)
+        if len(encoded.ids) <= room:
+            break
+    return encoded
+
+
+def _encode_text(tokenizer: Any, prompt: Prompt) -> Encoded:
+    text = as_text(prompt)
+    ids = tokenizer.encode(text, split_special_tokens=True, verbose=False)
+    return Encoded(text, ids, len(prompt.examples))
+
+
+def _encode_chat(tokenizer: Any, prompt: Prompt) -> Encoded:
+    # A question may hold `<s>`, the group that s generates. It must not become a control token.
+    controls = [t.content for t in tokenizer.added_tokens_decoder.values() if t.special]
+    pattern = re.compile("|".join(map(re.escape, controls)) or "(?!)")
+
+    def quoted(text: str) -> str:
+        text = text.replace(_REPLY, "").replace(_QUOTE, "")
+        return pattern.sub(rf"{_QUOTE}\g<0>{_QUOTE}", text)
+
+    messages = [{**turn, "content": quoted(turn["content"])} for turn in as_messages(prompt)]
+    if prompt.prefill:
+        # Templates trim a reply, and some put a space before it. A stand-in shows where it starts.
+        messages.append({"role": "assistant", "content": _REPLY})
+    text = _render(tokenizer, messages).partition(_REPLY)[0] + quoted(prompt.prefill)
+    pieces = text.split(_QUOTE)
+    ids = []
+    for number, piece in enumerate(pieces):
+        # The template has already written the BOS token.
+        ids += tokenizer.encode(
+            piece, add_special_tokens=False, split_special_tokens=number % 2 == 1, verbose=False
+        )
+    return Encoded("".join(pieces), ids, len(prompt.examples))
+
+
+def _render(tokenizer: Any, messages: list[dict[str, str]]) -> str:
+    from jinja2 import TemplateError
+
+    try:
+        text: str = tokenizer.apply_chat_template(
+            messages,
+            tokenize=False,
+            add_generation_prompt=messages[-1]["role"] == "user",
+            date_string=TEMPLATE_DATE,
+        )
+    except TemplateError:
+        if messages[0]["role"] != "system":
+            raise
+        # Some templates refuse a system turn.
+        system, first, *rest = messages
+        merged = {"role": "user", "content": f"{system['content']}\n\n{first['content']}"}
+        return _render(tokenizer, [merged, *rest])
+    return text

@@ -1,0 +1,112 @@
+"""One reply as it is written: how its next token is chosen, and when it ends.
+
+Both local engines write through this class, so they sample and stop alike.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+
+from reams.errors import MachineryError
+from reams.models.model import Completion, Finish, Request
+from reams.models.prompting import Encoded, stop_at
+
+# A loop is this many copies of one stretch, back to back...
+LOOP_COPIES = 4
+# ...which cover more tokens than a small matrix of zeros does...
+LOOP_TOKENS = 96
+# ...where the stretch is at most a paragraph.
+LOOP_PERIOD = 128
+
+
+@dataclass(eq=False)
+class Reply:
+    index: int
+    request: Request
+    prompt: Encoded
+    tokenizer: Any
+    end_tokens: Collection[int]
+    limit: int
+    """The request's `max_tokens`, or what the context leaves."""
+    continues: bool = True
+    """Its tokens follow the prompt's. An encoder-decoder's do not."""
+    tokens: list[int] = field(default_factory=list)
+    finish: Finish | None = None
+    seconds: float = 0.0
+
+    def choose(self, logits: torch.Tensor) -> int:
+        """The next token. A sample depends on nothing but the logits, the seed and the position."""
+        scores = logits.float().numpy(force=True)
+        if self.request.temperature > 0:
+            # The Gumbel-max trick. Unlike a draw from cumulative sums, it is hardly ever moved by
+            # the rounding that differs from batch to batch.
+            rng = np.random.default_rng([self.request.seed % 2**64, len(self.tokens)])
+            noise = -np.log(rng.standard_exponential(len(scores)))
+            scores = scores + self.request.temperature * noise
+        token = int(scores.argmax())
+        if not np.isfinite(scores[token]):
+            raise MachineryError(
+                "The model's scores are not numbers: its weights are damaged, or overflow at this "
+                'precision. Set precision = "float32" or "bfloat16".'
+            )
+        return token
+
+    def add(self, token: int) -> None:
+        self.tokens.append(token)
+        if token in self.end_tokens or self._reached_a_stop():
+            self.finish = "stop"
+        elif is_looping(self.tokens):
+            self.finish = "repetition"
+        elif len(self.tokens) >= self.limit:
+            self.finish = "length"
+
+    def completion(self) -> Completion:
+        assert self.finish
+        prefill = self.request.prompt.prefill
+        text = "" if self.finish == "context" else self._text()
+        return Completion(
+            self.prompt.text,
+            text[: stop_at(text, self.request.stop, len(prefill))],
+            len(self.prompt.ids),
+            len(self.tokens),
+            self.finish,
+            self.seconds,
+            self.prompt.examples,
+        )
+
+    def _text(self) -> str:
+        # Decoded on its own, a reply can lose the space that it starts with.
+        before = self.prompt.ids if self.continues else []
+        written = [token for token in self.tokens if token not in self.end_tokens]
+        new = self._decode(before + written)[len(self._decode(before)) :]
+        return self.request.prompt.prefill + new
+
+    def _reached_a_stop(self) -> bool:
+        stops = self.request.stop
+        if not stops:
+            return False
+        # Decoding everything at every token would be quadratic, so look at the end first.
+        window = max(len(stop.encode()) for stop in stops) + 4
+        if len(self.tokens) > window:
+            end = self._decode(self.tokens[-window:])
+            if not any(stop in end for stop in stops):
+                return False
+        return stop_at(self._text(), stops, len(self.request.prompt.prefill)) is not None
+
+    def _decode(self, ids: list[int]) -> str:
+        return str(self.tokenizer.decode(ids, skip_special_tokens=True))
+
+
+def is_looping(tokens: list[int]) -> bool:
+    for period in range(1, min(LOOP_PERIOD, len(tokens) // LOOP_COPIES) + 1):
+        span = max(LOOP_COPIES * period, LOOP_TOKENS)
+        if (
+            span <= len(tokens)
+            and tokens[-1] == tokens[-1 - period]
+            and tokens[period - span :] == tokens[-span:-period]
+        ):
+            return True
+    return False

@@ -1,0 +1,61 @@
+"""Which model plays a role, and how it is run: a `[models.ROLE]` table of a profile."""
+
+from pathlib import Path
+from typing import Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+Precision = Literal["float32", "bfloat16", "float16", "int8"]
+
+_LOCAL_ONLY = ("adapter", "precision", "device", "engine", "batch", "memory_gb", "context")
+_SERVER_ONLY = ("key_variable", "prefill", "concurrency", "retries", "timeout")
+
+
+class ModelSpec(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    name: str = Field(min_length=1, description="a hub name, a folder, or the server's model")
+    revision: str | None = Field(None, min_length=1, description="a commit, tag or branch")
+    chat: bool | None = Field(None, description="use the chat template; by default, if it has one")
+
+    adapter: Path | None = Field(None, description="the folder of a PEFT adapter")
+    precision: Precision = "float32"
+    device: Literal["cpu", "cuda"] = "cpu"
+    engine: Literal["auto", "generate"] = Field("auto", description="auto prefers the fast loop")
+    batch: int = Field(64, gt=0, description="most replies written at once")
+    memory_gb: float = Field(4.0, gt=0, description="for a batch's keys and values, on the CPU")
+    context: int | None = Field(None, gt=1, description="in tokens; by default, the model's own")
+
+    server: str | None = Field(None, description="the base URL of an OpenAI-compatible server")
+    key_variable: str | None = Field(
+        None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$", description="the variable that holds its key"
+    )
+    prefill: bool = Field(False, description="the server can continue a reply, as vLLM can")
+    concurrency: int = Field(16, gt=0, le=1000, description="most requests in flight")
+    retries: int = Field(6, ge=0, description="after a rate limit, a time-out or a server error")
+    timeout: float = Field(600, gt=0, description="seconds to wait for one reply")
+
+    @field_validator("server")
+    @classmethod
+    def _is_a_base_url(cls, server: str | None) -> str | None:
+        if server is None:
+            return None
+        url = urlsplit(server)
+        if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
+            raise ValueError("give a base URL, such as http://127.0.0.1:8000/v1")
+        # The URL goes into the manifest and the report, which people share.
+        if url.username or url.password or url.query:
+            raise ValueError("keep credentials out of the URL: name the key in key_variable")
+        return server.rstrip("/")
+
+    @model_validator(mode="after")
+    def _has_no_idle_setting(self) -> Self:
+        """A setting that did nothing would make the manifest lie about what ran."""
+        for key in _LOCAL_ONLY if self.server else _SERVER_ONLY:
+            if getattr(self, key) != type(self).model_fields[key].default:
+                needs = "is for a local model, not a server" if self.server else "needs `server`"
+                raise ValueError(f"`{key}` {needs}")
+        if self.precision == "int8" and self.device != "cuda":
+            raise ValueError('int8 runs through bitsandbytes, and needs device = "cuda"')
+        return self

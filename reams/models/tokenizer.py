@@ -1,0 +1,33 @@
+"""Load a model's tokenizer so that code survives the round trip."""
+
+from pathlib import Path
+from typing import Any
+
+from reams.errors import InputError
+from reams.models.hub import read_settings
+
+
+def load_tokenizer(folder: Path) -> Any:
+    from transformers import AutoTokenizer, PreTrainedTokenizerFast
+
+    settings = read_settings(folder, "tokenizer_config.json")
+    options: dict[str, Any] = {"clean_up_tokenization_spaces": False, "local_files_only": True}
+    # CodeT5+ stores its sentinels as objects, which transformers 5 refuses.
+    for source in (settings, read_settings(folder, "special_tokens_map.json")):
+        extra = source.get("additional_special_tokens") or ()
+        if any(isinstance(token, dict) for token in extra):
+            options["additional_special_tokens"] = [
+                token["content"] if isinstance(token, dict) else token for token in extra
+            ]
+    # Some releases rebuild CodeLlama's tokenizer with other rules for spaces than its file has.
+    rebuilt = str(settings.get("tokenizer_class")).startswith("CodeLlama")
+    as_saved = rebuilt and (folder / "tokenizer.json").is_file()
+    loader = PreTrainedTokenizerFast if as_saved else AutoTokenizer
+    try:
+        return loader.from_pretrained(folder, trust_remote_code=False, **options)
+    # The tokenizers library raises plain Exception for a damaged file.
+    except Exception as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"The tokenizer in {folder} cannot be loaded ({cause}). Download or save it again."
+        ) from error

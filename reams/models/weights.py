@@ -1,0 +1,76 @@
+"""Load a model's weights from its folder, at the precision and on the device that were asked."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from reams.errors import InputError, MachineryError
+from reams.models.generate import is_out_of_memory
+from reams.models.hub import read_settings
+from reams.models.spec import ModelSpec
+
+
+def load_options(spec: ModelSpec) -> dict[str, Any]:
+    """The arguments of `from_pretrained`."""
+    # bitsandbytes multiplies in float16, and warns at every layer about any other type.
+    dtype = "float16" if spec.precision == "int8" else spec.precision
+    options: dict[str, Any] = {"dtype": getattr(torch, dtype)}
+    if spec.device == "cuda":
+        # Not "auto", which moves what does not fit to the CPU and then takes days.
+        options["device_map"] = {"": 0}
+    if spec.precision == "int8":
+        options["quantization_config"] = transformers.BitsAndBytesConfig(load_in_8bit=True)
+    return options
+
+
+def load_network(spec: ModelSpec, folder: Path, **overrides: Any) -> Any:
+    encoder_decoder = read_settings(folder, "config.json").get("is_encoder_decoder")
+    kind = "AutoModelForSeq2SeqLM" if encoder_decoder else "AutoModelForCausalLM"
+    network = load_pretrained(kind, folder, **load_options(spec) | overrides)
+    if spec.adapter is None:
+        return network
+    from peft import PeftModel
+
+    try:
+        return PeftModel.from_pretrained(network, str(spec.adapter)).merge_and_unload().eval()
+    except Exception as error:
+        raise InputError(
+            f"The adapter in {spec.adapter} cannot be loaded on {spec.name} ({_cause(error)}). "
+            "Name the model that it was trained on."
+        ) from error
+
+
+def load_pretrained(kind: str, folder: Path, **options: Any) -> Any:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        network, found = getattr(transformers, kind).from_pretrained(
+            folder,
+            local_files_only=True,
+            trust_remote_code=False,
+            output_loading_info=True,
+            **options,
+        )
+    # Each format's reader has errors of its own.
+    except Exception as error:
+        mend = (
+            "Free some memory, or use a lower `precision` or a server."
+            if is_out_of_memory(error)
+            else "Check it with `reams doctor`, or delete the folder and fetch it again."
+        )
+        raise MachineryError(
+            f"The model in {folder} cannot be loaded ({_cause(error)}). {mend}"
+        ) from error
+    # transformers fills these with random numbers, and the model would then answer nonsense.
+    if missing := sorted(key for key in found["missing_keys"] if not key.startswith("pooler.")):
+        raise InputError(
+            f"The weights in {folder} lack {missing[0]} ({len(missing)} missing in all). "
+            f"Name a checkpoint that was saved from a whole {type(network).__name__}."
+        )
+    return network.eval()
+
+
+def _cause(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0][:300] or type(error).__name__
