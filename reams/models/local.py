@@ -114,21 +114,27 @@ class LocalModel:
     def _load(self) -> Engine:
         import torch
 
+        from reams.models.fast_loop import FastLoop, covers
         from reams.models.generate import Generate
-        from reams.models.weights import load_network
+        from reams.models.weights import load_network, stored_type
 
         spec = self.spec
-        network = load_network(spec, self.folder)
+        plain = (spec.engine, spec.device, spec.precision) == ("auto", "cpu", "float32")
+        fast = plain and covers(self._config)
+        # The loop computes in float32 from the weights as stored. Merging an adapter adds bits.
+        options = {"dtype": stored_type(self.folder)} if fast and not spec.adapter else {}
+        network = load_network(spec, self.folder, **options)
         memory = spec.memory_gb * 1e9
         if spec.device == "cuda":
             memory = GPU_CACHE_SHARE * torch.cuda.mem_get_info()[0]
-        return Generate(network, spec.batch, int(memory / _bytes_per_token(network)))
+        per_token = _numbers_per_token(network) * (4 if fast else network.dtype.itemsize)
+        return (FastLoop if fast else Generate)(network, spec.batch, int(memory / per_token))
 
 
-def _bytes_per_token(network: Any) -> int:
-    """The size of one token's keys and values, over all layers."""
+def _numbers_per_token(network: Any) -> int:
+    """The count of one token's keys and values, over all layers."""
     config = network.config.get_text_config()
     heads = config.num_attention_heads
     width = getattr(config, "head_dim", None) or config.hidden_size // heads
     shared_heads = getattr(config, "num_key_value_heads", None) or heads
-    return int(2 * config.num_hidden_layers * shared_heads * width * network.dtype.itemsize)
+    return int(2 * config.num_hidden_layers * shared_heads * width)

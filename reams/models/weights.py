@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 import transformers
+from safetensors import SafetensorError, safe_open
 
 from reams.errors import InputError, MachineryError
 from reams.models.generate import is_out_of_memory
@@ -23,6 +24,18 @@ def load_options(spec: ModelSpec) -> dict[str, Any]:
     if spec.precision == "int8":
         options["quantization_config"] = transformers.BitsAndBytesConfig(load_in_8bit=True)
     return options
+
+
+def stored_type(folder: Path) -> torch.dtype:
+    """The narrowest type that holds every weight exactly. config.json is not trusted for this."""
+    types = set()
+    for path in folder.glob("model*.safetensors"):
+        try:
+            with safe_open(path, "pt") as file:
+                types |= {file.get_slice(name).get_dtype() for name in file.keys()}  # noqa: SIM118
+        except SafetensorError:
+            return torch.float32  # Loading says what is wrong with it.
+    return {("BF16",): torch.bfloat16, ("F16",): torch.float16}.get(tuple(types), torch.float32)
 
 
 def load_network(spec: ModelSpec, folder: Path, **overrides: Any) -> Any:
