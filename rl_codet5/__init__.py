@@ -1,0 +1,5 @@
+"""The paper's section 5.2: a warm start, then PPO against the sandbox and the judge."""
+
+from rl_codet5.rollout import Reward, Rollout
+
+__all__ = ["Reward", "Rollout"]

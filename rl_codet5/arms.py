@@ -13,7 +13,7 @@ class Arm:
     algorithm: Literal["supervised", "ppo"]
     start: str | None = None
     """The arm whose adapter it goes on training. None is the untrained model."""
-    reward: str | None = None
+    reward: Literal["binary"] | None = None
     """Used in place of the profile's."""
     programs: bool = True
     """It writes programs, and not their answers."""

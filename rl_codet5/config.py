@@ -5,8 +5,6 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-BUILT_IN_REWARDS = ("graded", "binary")
-
 
 class Table(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -60,7 +58,9 @@ class Ppo(Table):
 
 class Config(Table):
     seeds: tuple[int, ...] = Field((0, 1, 2), min_length=1)
-    reward: str = Field("graded", description="graded, binary, or FILE.py:FUNCTION")
+    reward: Literal["graded", "binary"] | Path = Field(
+        "graded", description="or a Python file that defines reward(rollout)"
+    )
     advantage: Literal["gae", "group"] = "gae"
     prompt: str = Field("Write Python code: {question}", description="what the policy reads")
     preamble: str = Field(
@@ -78,25 +78,9 @@ class Config(Table):
     warm: Warm = Warm()
     ppo: Ppo = Ppo()
 
-    @property
-    def reward_file(self) -> Path | None:
-        if self.reward in BUILT_IN_REWARDS:
-            return None
-        return Path(self.reward.rpartition(":")[0])
-
     def files(self) -> list[Path]:
         """The user's files that training reads."""
-        return [path for path in (self.reward_file, self.data.file) if path is not None]
-
-    def located(self, folder: Path) -> Self:
-        """The same settings, with relative paths taken from `folder`."""
-        reward, data = self.reward, self.data
-        if self.reward_file is not None:
-            function = reward.rpartition(":")[2]
-            reward = f"{(folder / self.reward_file.expanduser()).resolve()}:{function}"
-        if data.file is not None:
-            data = data.model_copy(update={"file": (folder / data.file.expanduser()).resolve()})
-        return self.model_copy(update={"reward": reward, "data": data})
+        return [path for path in (self.reward, self.data.file) if isinstance(path, Path)]
 
     @field_validator("seeds")
     @classmethod
@@ -105,14 +89,11 @@ class Config(Table):
             raise ValueError("give different whole numbers from 0 to 2147483647")
         return seeds
 
-    @field_validator("reward")
+    @field_validator("reward", mode="before")
     @classmethod
-    def _names_a_reward(cls, reward: str) -> str:
-        file, _, function = reward.rpartition(":")
-        if reward not in BUILT_IN_REWARDS and not (
-            file.endswith(".py") and function.isidentifier()
-        ):
-            raise ValueError("give graded, binary, or your own as FILE.py:FUNCTION")
+    def _names_a_reward(cls, reward: object) -> object:
+        if reward not in ("graded", "binary") and not str(reward).endswith(".py"):
+            raise ValueError("give graded, binary, or a .py file that defines reward(rollout)")
         return reward
 
     @field_validator("prompt")

@@ -1,0 +1,36 @@
+"""The processes of one training: this one alone, or those that torchrun started."""
+
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+import torch
+from torch import distributed
+
+Item = TypeVar("Item")
+
+
+def count() -> int:
+    return distributed.get_world_size() if distributed.is_initialized() else 1
+
+
+def index() -> int:
+    return distributed.get_rank() if distributed.is_initialized() else 0
+
+
+def share(items: Sequence[Item]) -> list[Item]:
+    return list(items[index() :: count()])
+
+
+def gather(items: list[Item]) -> list[Item]:
+    """Every process's items, in every process."""
+    if count() == 1:
+        return items
+    parts: list[list[Item]] = [[] for _ in range(count())]
+    distributed.all_gather_object(parts, items)
+    return [item for part in parts for item in part]
+
+
+def sum_gradients(weights: Iterable[torch.Tensor]) -> None:
+    if count() > 1:
+        for weight in weights:
+            distributed.all_reduce(weight.grad)
