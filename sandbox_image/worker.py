@@ -1,67 +1,222 @@
-"""First worker: forks under resource limits, with no confinement yet."""
+"""The sandbox's worker: `python -m sandbox_image.worker SOCKET`.
 
-import base64, json, os, resource, signal, socket, sys, tempfile, time, traceback, types
+    worker     holds the socket, and restarts the pool        (this file; small, so it survives)
+      pool     imports the libraries once                     (pool.py)
+        slot   one for each core; watches a program           (slot.py, watch.py)
+          child  confines itself, then runs one program       (child.py, script.py)
 
-from sandbox_image import wire
+Each adopts and kills whatever the one below it leaves behind.
+"""
+
+import argparse
+import os
+import select
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, NoReturn
+
+from sandbox_image import bubblewrap, kernel, landlock, processes, seccomp, visible, wire
+from sandbox_image.plan import Plan, Unconfinable, require_seccomp, usable_cores
+
+MOST_SLOTS = 16
+# Under bubblewrap each slot loads the libraries for itself.
+MOST_BUBBLEWRAP_SLOTS = 4
+# How soon a dead pool is noticed.
+CHECK_SECONDS = 0.1
+
+# All that a program finds in its environment, besides HOME and TMPDIR.
+ENVIRONMENT = {
+    "PATH": "/usr/bin:/bin",
+    "LANG": "C.UTF-8",
+    "TZ": "UTC",
+    "PYTHONHASHSEED": "0",
+    "PYTHONUTF8": "1",
+    "PYTHONNOUSERSITE": "1",
+    "MPLBACKEND": "agg",
+    # The same fonts on every machine, and no time spent on looking for others.
+    "MPL_IGNORE_SYSTEM_FONTS": "1",
+    # A process with threads cannot fork, and sums come out the same on any number of cores.
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    # Each further arena would take 64 MB of a program's address space.
+    "MALLOC_ARENA_MAX": "1",
+}
 
 
-def run(connection, request):
-    code = wire.receive(connection, request["parts"][0])
-    limits = wire.Limits(**request["limits"])
-    with tempfile.TemporaryDirectory() as folder:
-        files = [tempfile.TemporaryFile() for _ in range(3)]
-        start = time.monotonic()
-        if not (pid := os.fork()):
-            status = 0
+def main() -> None:
+    options = _parse_arguments()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, _stop)
+    kernel.adopt_orphans()
+    # When memory runs out, the kernel should take a program, and not the models' process.
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")
+    lifeline = [sys.stdin.fileno()] if options.attached else []
+    address: Path = options.socket
+    mode = address.parent.stat().st_mode
+    with (
+        _listen(address) as listener,
+        tempfile.TemporaryDirectory(prefix="reams-", ignore_cleanup_errors=True) as folder,
+    ):
+        try:
             try:
-                os.chdir(folder)
-                os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-                os.dup2(files[0].fileno(), 1)
-                os.dup2(files[1].fileno(), 2)
-                resource.setrlimit(resource.RLIMIT_AS, (3 << 30,) * 2)
-                resource.setrlimit(resource.RLIMIT_FSIZE, (8 << 20,) * 2)
-                signal.setitimer(signal.ITIMER_PROF, limits.cpu_seconds)
-                signal.setitimer(signal.ITIMER_REAL, limits.wall_seconds)
-                status = 101
-                compiled = compile(code, "program.py", "exec")
-                status = 1
-                sys.modules["__main__"] = main = types.ModuleType("__main__")
-                exec(compiled, vars(main))
-                if figures:
-                    found = [(d, base64.b64encode(p).decode()) for d, p in figures.collect()]
-                    os.write(files[2].fileno(), json.dumps(found).encode())
-                status = 0
-            except SystemExit as end:
-                status = int(bool(end.code))
-            except BaseException as error:
-                status = 102 if isinstance(error, MemoryError) else status
-                traceback.print_exception(error.with_traceback(error.__traceback__.tb_next))
-            finally:
-                sys.stdout.flush()
-                os._exit(status)
-        end = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-    names = {0: "ok", 101: "syntax_error", 102: "limit", -14: "timeout", -27: "timeout"}
-    reply = {"status": names.get(end, "error"), "note": "", "folders": []}
-    parts = [memoryview(os.pread(file.fileno(), 8 << 20, 0)) for file in files]
-    wire.send(connection, reply | {"seconds": time.monotonic() - start}, parts)
+                _supervise(listener, _plan(options, Path(folder).resolve()), lifeline)
+            except Unconfinable as reason:
+                processes.end_children()
+                print(reason, file=sys.stderr, flush=True)
+                while _is_alive(lifeline, listener):
+                    _turn_away(listener, str(reason))
+        finally:
+            processes.end_children()
+            with suppress(OSError):
+                if address.parent.stat().st_mode != mode:
+                    address.parent.chmod(mode)
+                address.unlink()
+    # Whoever started this worker has died, and cannot clear its folder away.
+    with suppress(OSError):
+        address.parent.rmdir()
 
 
-os.environ.update(OPENBLAS_NUM_THREADS="1", MPLBACKEND="agg")
-listener = socket.socket(socket.AF_UNIX)
-listener.bind(sys.argv[1])
-listener.listen()
-import numpy, sympy
+def _parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description="Run programs that arrive on a Unix socket.")
+    add = parser.add_argument
+    add("socket", type=lambda text: Path(text).absolute())
+    add("--slots", type=int, help="programs at once; by default, one for each core")
+    add("--hide", type=Path, action="append", default=[], help="keep this folder unreadable")
+    add("--attached", action="store_true", help="stop when standard input closes")
+    add("--contained", action="store_true", help="this runs in the sandbox's own container")
+    add("--landlock-abi", type=int, default=99, help="act as on an older kernel; 0 for none")
+    add("--no-notify", action="store_true", help="act as on a kernel before 5.5")
+    return parser.parse_args()
 
-try:
-    from sandbox_image import figures
 
-    figures.install()
-except ImportError:
-    figures = None
-while True:
-    with listener.accept()[0] as connection:
-        request = wire.receive_header(connection)
-        if "limits" in request:
-            run(connection, request)
-        else:
-            wire.send(connection, {"protections": {"files": False}, "slots": 1})
+def _plan(options: argparse.Namespace, folder: Path) -> Plan:
+    """The first of Landlock, bubblewrap and the container's own walls that works here."""
+    require_seccomp()
+    abi = min(landlock.abi(), options.landlock_abi)
+    notify = not options.no_notify and seccomp.can_notify()
+    slots = max(1, options.slots or min(usable_cores(), MOST_SLOTS))
+    readable = visible.readable()
+    hidden = visible.hidden(readable, [*options.hide, folder, options.socket.parent])
+    by_landlock = Plan("landlock", abi, notify, slots, folder, readable, hidden, [])
+    if abi and (notify or by_landlock.signals_fenced):
+        return by_landlock
+    if not (fault := bubblewrap.why_not(readable, hidden)):
+        slots = options.slots or min(slots, MOST_BUBBLEWRAP_SLOTS)
+        home = bubblewrap.FOLDER
+        return Plan("bubblewrap", 0, notify, slots, home, readable, hidden, [home])
+    if abi:
+        # Safe, but a program cannot signal even its own children.
+        return by_landlock
+    if options.contained and (swept := _seal_container(options.socket.parent, folder)):
+        # Programs would see each other's files, so they take turns.
+        return Plan("container", 0, notify, 1, folder, readable, hidden, swept)
+    raise Unconfinable(
+        f"No program was run: this kernel has no Landlock, and bubblewrap {fault}. Install "
+        "bubblewrap (`apt install bubblewrap`, `dnf install bubblewrap`, or from conda-forge) and "
+        "allow user namespaces, or use Docker, or Linux 5.13 or later with Landlock enabled."
+    )
+
+
+def _seal_container(socket_folder: Path, folder: Path) -> list[Path]:
+    """The places to empty after each program, or none if this is not a container that we own."""
+    swept = [
+        path for path in (Path("/tmp"), Path("/dev/shm"), Path("/dev/mqueue")) if path.is_dir()
+    ]
+    if (
+        os.getuid() == 0
+        or not os.statvfs("/").f_flag & os.ST_RDONLY
+        or socket_folder.stat().st_uid != os.getuid()
+        or [entry for path in swept for entry in path.iterdir()] != [folder]
+    ):
+        return []
+    # Programs cannot chmod, so this keeps them from replacing the socket.
+    socket_folder.chmod(0o555)
+    kernel.set_inspectable(False)
+    return swept
+
+
+def _listen(address: Path) -> socket.socket:
+    address.unlink(missing_ok=True)
+    listener = socket.socket(socket.AF_UNIX)
+    # By its bare name, because an address holds only 108 bytes.
+    os.chdir(address.parent)
+    listener.bind(address.name)
+    os.chdir("/")
+    # The folder's mode decides who may connect.
+    address.chmod(0o666)
+    listener.listen(socket.SOMAXCONN)
+    return listener
+
+
+def _supervise(listener: socket.socket, plan: Plan, lifeline: list[int]) -> None:
+    command = [sys.executable, "-P", "-m", "sandbox_image.pool"]
+    command += [str(listener.fileno()), plan.dumps()]
+    count = 1
+    if plan.walls == "bubblewrap":
+        command, count = bubblewrap.command(plan.readable, plan.hidden) + command, plan.slots
+    while True:
+        with tempfile.TemporaryFile() as log:
+            pools = [_start_pool(command, listener, log) for _ in range(count)]
+            while all(pool.poll() is None for pool in pools):
+                if not _is_alive(lifeline):
+                    return
+            processes.end_children()
+            # bubblewrap reports a kill as 128 plus the signal. Any other failure would recur.
+            if any(0 < (pool.poll() or 0) < 128 for pool in pools):
+                log.seek(0)
+                lines = log.read().decode(errors="replace").strip().splitlines() or ["no message"]
+                print(*lines, sep="\n", file=sys.stderr)
+                raise Unconfinable(f"The sandbox's worker failed: {lines[-1]}")
+        # Clients count their tries, and so give up on a pool that is killed at every start.
+        _turn_away(listener, "The sandbox's worker keeps being killed. Is memory short?")
+
+
+def _start_pool(
+    command: list[str], listener: socket.socket, log: IO[bytes]
+) -> subprocess.Popen[bytes]:
+    inherited = {n: os.environ[n] for n in ("LD_LIBRARY_PATH", "PYTHONHOME") if n in os.environ}
+    path = filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")])
+    return subprocess.Popen(
+        command,
+        env=ENVIRONMENT | inherited | {"PYTHONPATH": os.pathsep.join(path)},
+        stdin=subprocess.DEVNULL,
+        stdout=log,
+        stderr=log,
+        pass_fds=[listener.fileno()],
+    )
+
+
+def _is_alive(lifeline: list[int], *wake_for: socket.socket) -> bool:
+    """Wait a moment, and say whether the process that started this worker is still there."""
+    ready = select.select([*lifeline, *wake_for], [], [], CHECK_SECONDS)[0]
+    return all(os.read(descriptor, 4096) for descriptor in lifeline if descriptor in ready)
+
+
+def _turn_away(listener: socket.socket, fault: str) -> None:
+    """Answer every waiting client with `fault`."""
+    clients = []
+    while select.select([listener], [], [], 0)[0]:
+        clients.append(listener.accept()[0])
+    for client in clients:
+        with client, suppress(OSError, EOFError, ValueError, LookupError):
+            client.settimeout(1)
+            wire.receive(client, wire.receive_header(client)["parts"][0])
+            wire.send(client, {"fault": fault})
+
+
+def _stop(*_: object) -> NoReturn:
+    # A second signal must not cut the clearing up short.
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, signal.SIG_IGN)
+    sys.exit()
+
+
+if __name__ == "__main__":
+    main()

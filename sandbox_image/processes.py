@@ -1,0 +1,120 @@
+"""Finding, measuring and ending the processes of a program."""
+
+import os
+import signal
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+_TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
+# __WALL: also a child that was cloned with an unusual exit signal.
+_ALL_CHILDREN = 0x40000000
+
+
+@dataclass(frozen=True)
+class Process:
+    pid: int
+    parent: int
+    group: int
+    threads: int
+    runnable: bool
+    """On a core, or waiting for one or for the disk."""
+    cpu_seconds: float
+    children_cpu_seconds: float
+    """Of the children that it has waited for."""
+
+
+def read(pids: Collection[int]) -> Iterator[Process]:
+    """Those of the processes that still exist."""
+    for pid in pids:
+        with suppress(OSError):
+            fields = _stat(f"/proc/{pid}")
+            own, children = (int(fields[i]) + int(fields[i + 1]) for i in (11, 13))
+            states = [fields[0]]
+            if (threads := int(fields[17])) > 1:
+                states = list(_thread_states(pid))
+            yield Process(
+                pid=pid,
+                parent=int(fields[1]),
+                group=int(fields[2]),
+                threads=threads,
+                runnable=b"R" in states or b"D" in states,
+                cpu_seconds=own / _TICKS_PER_SECOND,
+                children_cpu_seconds=children / _TICKS_PER_SECOND,
+            )
+
+
+def in_group(group: int) -> list[int]:
+    members = []
+    for pid in _all():
+        with suppress(OSError):
+            if os.getpgid(pid) == group:
+                members.append(pid)
+    return members
+
+
+def proportional_memory(pids: Collection[int]) -> int:
+    """Bytes in use, with a page that processes share divided among them."""
+    total = 0
+    for pid in pids:
+        with suppress(OSError, IndexError):
+            total += int(
+                Path(f"/proc/{pid}/smaps_rollup").read_bytes().split(b"Pss:")[1].split()[0]
+            )
+    return total * 1024
+
+
+def own_memory() -> tuple[int, int]:
+    """This process's address space and resident memory, in bytes."""
+    size, resident = Path("/proc/self/statm").read_text().split()[:2]
+    return int(size) * os.sysconf("SC_PAGE_SIZE"), int(resident) * os.sysconf("SC_PAGE_SIZE")
+
+
+def end_program(leader: int) -> tuple[int, float]:
+    """Kill a program's group and wait for all of it. Returns its exit code and its CPU time.
+
+    The caller adopts orphans and has no other child, so when none is left, nothing is left.
+    """
+    os.kill(leader, signal.SIGKILL)
+    with suppress(ProcessLookupError):
+        os.killpg(leader, signal.SIGKILL)
+    code, cpu_seconds = 0, 0.0
+    with suppress(ChildProcessError):
+        while True:
+            pid, status, usage = os.wait4(-1, _ALL_CHILDREN)
+            cpu_seconds += usage.ru_utime + usage.ru_stime
+            if pid == leader:
+                code = os.waitstatus_to_exitcode(status)
+    return code, cpu_seconds
+
+
+def end_children(keep: Collection[int] = ()) -> None:
+    """Kill this process's children but `keep`, and then the orphans that they leave to it."""
+    me = os.getpid()
+    while strays := [p for p in read(_all()) if p.parent == me and p.pid not in keep]:
+        for stray in strays:
+            os.kill(stray.pid, signal.SIGKILL)
+            if stray.group not in (0, os.getpgrp()):
+                with suppress(ProcessLookupError):
+                    os.killpg(stray.group, signal.SIGKILL)
+        for stray in strays:
+            os.waitpid(stray.pid, _ALL_CHILDREN)
+
+
+def _all() -> list[int]:
+    return [int(entry.name) for entry in os.scandir("/proc") if entry.name.isdigit()]
+
+
+def _thread_states(pid: int) -> Iterator[bytes]:
+    for task in list(os.scandir(f"/proc/{pid}/task")):
+        with suppress(OSError):
+            yield _stat(task.path)[0]
+
+
+def _stat(folder: str) -> list[bytes]:
+    # The name comes first, and may hold spaces and brackets.
+    fields = Path(folder, "stat").read_bytes().rpartition(b")")[2].split()
+    if not fields:
+        raise ProcessLookupError(folder)
+    return fields
