@@ -37,14 +37,14 @@ def fetch_model(spec: ModelSpec) -> Path | None:
     """The folder with the model's files, downloaded if need be. A server has none."""
     if spec.server:
         return None
-    if folder := folder_at_hand(spec):
+    if folder := _at_hand(spec):
         return folder
     from huggingface_hub import snapshot_download
 
-    commit, files = listing(spec)
+    commit, files, _ = _listing(spec)
     say(f"Downloading {spec.name} ({download_size(spec) / 1e9:.2f} GB)")
     # The weights come last, so that a folder with weights is a whole one.
-    weights = weight_files(files)
+    weights = _weight_files(files)
     with _explained(spec):
         for names in (sorted(files.keys() - weights), weights):
             found = snapshot_download(spec.name, revision=commit, allow_patterns=names)
@@ -59,10 +59,19 @@ def fetch_model(spec: ModelSpec) -> Path | None:
 
 def download_size(spec: ModelSpec) -> int:
     """The bytes that `fetch_model` would download."""
-    if spec.server or folder_at_hand(spec):
+    if spec.server or _at_hand(spec):
         return 0
-    commit, files = listing(spec)
+    commit, files, _ = _listing(spec)
     return sum(size for name, size in files.items() if not _cached(spec.name, name, commit))
+
+
+def count_parameters(spec: ModelSpec) -> int:
+    """About how many weights the model has. Where that is unclear, the lower guess."""
+    if not (folder := _at_hand(spec)):
+        return _listing(spec)[2]
+    config = read_settings(folder, "config.json")
+    width = 2 if "16" in str(config.get("dtype") or config.get("torch_dtype")) else 4
+    return sum((folder / name).stat().st_size for name in _weight_files(_names(folder))) // width
 
 
 def revision_of(spec: ModelSpec, folder: Path | None) -> str:
@@ -82,7 +91,7 @@ def revision_of(spec: ModelSpec, folder: Path | None) -> str:
     return revision
 
 
-def folder_at_hand(spec: ModelSpec) -> Path | None:
+def _at_hand(spec: ModelSpec) -> Path | None:
     """The model's folder, if it can be had without the network."""
     path = Path(spec.name).expanduser()
     if path.is_dir():
@@ -100,8 +109,8 @@ def folder_at_hand(spec: ModelSpec) -> Path | None:
 
 
 @functools.cache
-def listing(spec: ModelSpec) -> tuple[str, dict[str, int]]:
-    """The commit that the revision names, and the size of each file that the kit needs."""
+def _listing(spec: ModelSpec) -> tuple[str, dict[str, int], int]:
+    """The revision's commit, the size of each file that the kit needs, and the parameters."""
     from huggingface_hub import get_hf_file_metadata, hf_hub_url, model_info
 
     with _explained(spec):
@@ -113,15 +122,17 @@ def listing(spec: ModelSpec) -> tuple[str, dict[str, int]]:
             url = hf_hub_url(spec.name, "config.json", revision=info.sha)
             get_hf_file_metadata(url, timeout=HUB_SECONDS)
     sizes = {file.rfilename: file.size or 0 for file in info.siblings or ()}
-    if "config.json" not in sizes or not weight_files(sizes):
+    if "config.json" not in sizes or not _weight_files(sizes):
         raise InputError(
             f"{spec.name} has no weights that transformers can load ({' or '.join(_WEIGHTS)}). "
             "To use another format, such as GGUF, serve the model and set `server`."
         )
-    return str(info.sha), {name: sizes[name] for name in _needed(sizes)}
+    at_least = sum(sizes[name] for name in _weight_files(sizes)) // 4
+    parameters = info.safetensors.total if info.safetensors else at_least
+    return str(info.sha), {name: sizes[name] for name in _needed(sizes)}, parameters
 
 
-def weight_files(names: Collection[str]) -> list[str]:
+def _weight_files(names: Collection[str]) -> list[str]:
     """The weights in one format, whole or in shards."""
     for whole in _WEIGHTS:
         stem, suffix = whole.split(".")
@@ -151,7 +162,7 @@ def _names(folder: Path) -> set[str]:
 
 
 def _needed(names: Collection[str]) -> list[str]:
-    weights = weight_files(names)
+    weights = _weight_files(names)
     indexes = [f"{re.sub(r'-[0-9]+-of-[0-9]+', '', name)}.index.json" for name in weights[:1]]
     return [name for name in (*_SETTINGS, *_VOCABULARIES, *indexes, *weights) if name in names]
 
@@ -162,7 +173,7 @@ def _missing(folder: Path) -> str | None:
         return "config.json"
     if not names & {"tokenizer.json", *_VOCABULARIES}:
         return "tokenizer.json"
-    if not (weights := weight_files(names)):
+    if not (weights := _weight_files(names)):
         return " or ".join(_WEIGHTS)
     if (shards := re.search(r"-of-(\d+)", weights[0])) and int(shards[1]) > len(weights):
         return f"whole set of weights ({len(weights)} of {int(shards[1])} shards)"

@@ -1,8 +1,11 @@
 """Turn a profile's description of a model into its back end."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from reams.errors import InputError
+from reams.models.embedding import embed
 from reams.models.local import LocalModel
 from reams.models.model import Model
 from reams.models.spec import ModelSpec
@@ -14,6 +17,21 @@ def open_model(spec: ModelSpec, folder: Path | None, key: str | None = None) -> 
         from reams.models.server import ServerModel
 
         return ServerModel(spec, key)
+    return LocalModel(spec, _present(spec, folder))
+
+
+def open_embedder(
+    spec: ModelSpec, folder: Path | None, key: str | None = None
+) -> Callable[[Sequence[str]], list[list[float]]]:
+    """Likewise for the `embed` role: a function from texts to vectors of unit length."""
+    if spec.server:
+        from reams.models.server import ServerModel
+
+        return ServerModel(spec, key).embed
+    return partial(embed, _present(spec, folder))
+
+
+def _present(spec: ModelSpec, folder: Path | None) -> Path:
     if folder is None or not folder.is_dir():
         raise InputError(f"The files of {spec.name} are missing. Run `reams fetch` first.")
-    return LocalModel(spec, folder)
+    return folder

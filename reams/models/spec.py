@@ -33,7 +33,7 @@ class ModelSpec(BaseModel):
     )
     prefill: bool = Field(False, description="the server can continue a reply, as vLLM can")
     concurrency: int = Field(16, gt=0, le=1000, description="most requests in flight")
-    retries: int = Field(6, ge=0, description="after a rate limit, a time-out or a server error")
+    retries: int = Field(10, ge=0, description="after a rate limit, a time-out or a server error")
     timeout: float = Field(600, gt=0, description="seconds to wait for one reply")
 
     @field_validator("server")

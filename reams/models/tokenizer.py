@@ -8,7 +8,7 @@ from reams.models.hub import read_settings
 
 
 def load_tokenizer(folder: Path) -> Any:
-    from transformers import AutoTokenizer, PreTrainedTokenizerFast
+    from transformers import AutoTokenizer
 
     settings = read_settings(folder, "tokenizer_config.json")
     options: dict[str, Any] = {"clean_up_tokenization_spaces": False, "local_files_only": True}
@@ -19,12 +19,8 @@ def load_tokenizer(folder: Path) -> Any:
             options["additional_special_tokens"] = [
                 token["content"] if isinstance(token, dict) else token for token in extra
             ]
-    # Some releases rebuild CodeLlama's tokenizer with other rules for spaces than its file has.
-    rebuilt = str(settings.get("tokenizer_class")).startswith("CodeLlama")
-    as_saved = rebuilt and (folder / "tokenizer.json").is_file()
-    loader = PreTrainedTokenizerFast if as_saved else AutoTokenizer
     try:
-        return loader.from_pretrained(folder, trust_remote_code=False, **options)
+        return AutoTokenizer.from_pretrained(folder, trust_remote_code=False, **options)
     # The tokenizers library raises plain Exception for a damaged file.
     except Exception as error:
         cause = str(error).partition("\n")[0]

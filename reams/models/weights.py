@@ -39,6 +39,14 @@ def stored_type(folder: Path) -> torch.dtype:
 
 
 def load_network(spec: ModelSpec, folder: Path, **overrides: Any) -> Any:
+    if spec.device == "cuda" and not torch.cuda.is_available():
+        cause = (
+            f"torch sees no GPU. Check that nvidia-smi shows one, and CUDA {torch.version.cuda}"
+            if torch.version.cuda
+            else "this torch is built for the CPU only. Run in the containers, or install the "
+            "CUDA lock (docs/containers.md)"
+        )
+        raise MachineryError(f"{spec.name} is to run on CUDA, but {cause}.")
     encoder_decoder = read_settings(folder, "config.json").get("is_encoder_decoder")
     kind = "AutoModelForSeq2SeqLM" if encoder_decoder else "AutoModelForCausalLM"
     network = load_pretrained(kind, folder, **load_options(spec) | overrides)

@@ -1,0 +1,161 @@
+"""Find what would stop the models, before anything long starts. It needs no torch."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from reams.errors import InputError, MachineryError, ReamsError
+from reams.models.hub import count_parameters, download_size
+from reams.models.model import Prompt, Request
+from reams.models.spec import ModelSpec
+
+BYTES_PER_WEIGHT = {"float32": 4, "bfloat16": 2, "float16": 2, "int8": 1}
+# Beside the weights: CUDA's own memory, activations, and the keys and values of one long prompt.
+GPU_HEADROOM = 1.1
+GPU_OVERHEAD_BYTES = 1e9
+# The first compute capability with bfloat16 (Ampere).
+BFLOAT16_CAPABILITY = 8.0
+
+
+@dataclass(frozen=True)
+class Gpu:
+    name: str
+    total: float
+    free: float
+    capability: float
+
+
+def check(specs: Iterable[ModelSpec]) -> None:
+    """Raise one error that lists every fault, so that one visit mends them all."""
+    errors = list(_errors(specs))
+    if len(errors) == 1:
+        raise errors[0]
+    if errors:
+        kind = InputError if all(isinstance(e, InputError) for e in errors) else MachineryError
+        raise kind("\n- ".join(["The models cannot run here yet:", *_distinct(errors)]))
+
+
+def faults(specs: Iterable[ModelSpec]) -> list[str]:
+    """What `check` would say: a message for each fault, with its mend."""
+    return _distinct(_errors(specs))
+
+
+def find_gpu() -> Gpu | None:
+    """The GPU that a model would be put on: the first visible one."""
+    first = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0].strip()
+    query = "--query-gpu=index,uuid,name,memory.total,memory.free,compute_cap"
+    try:
+        command = ["nvidia-smi", query, "--format=csv,noheader,nounits"]
+        found = subprocess.run(command, capture_output=True, text=True, timeout=30, check=True)
+    except (OSError, subprocess.SubprocessError):
+        return None
+    if first in ("", "-1"):
+        return None
+    rows = [line.split(", ") for line in found.stdout.splitlines() if line.count(", ") == 5]
+    # A scheduler's numbering, or a MIG slice's name, need not be in the list.
+    named = [row for row in rows if row[0] == first or row[1].startswith(first)]
+    for _, _, name, total, free, capability in named or rows:
+        return Gpu(name, _number(total) * 2**20, _number(free) * 2**20, _number(capability))
+    return None
+
+
+def _errors(specs: Iterable[ModelSpec]) -> Iterator[ReamsError]:
+    specs = list(dict.fromkeys(specs))
+    on_gpu = [spec for spec in specs if spec.device == "cuda"]
+    gpu = find_gpu() if on_gpu else None
+    if on_gpu and not gpu:
+        yield MachineryError(
+            f"{on_gpu[0].name} needs an NVIDIA GPU, and nvidia-smi shows none. Install the driver "
+            "or move to a machine with a GPU, name a `server` for the role, or use the `quick` or "
+            "`cpu` profile."
+        )
+    downloads = {}
+    for spec in specs:
+        try:
+            if spec.server:
+                _check_server(spec)
+                continue
+            downloads[spec.name, spec.revision] = download_size(spec)
+            if spec.device == "cpu":
+                _check_memory(spec)
+            elif gpu:
+                _check_gpu(spec, gpu)
+        except ReamsError as error:
+            yield error
+    if needed := sum(downloads.values()):
+        from huggingface_hub.constants import HF_HUB_CACHE
+
+        cache = Path(HF_HUB_CACHE).absolute()
+        free = shutil.disk_usage(next(p for p in (cache, *cache.parents) if p.exists())).free
+        if needed > free:
+            yield MachineryError(
+                f"The models need {needed / 1e9:.1f} GB of disk, and {cache} has "
+                f"{free / 1e9:.1f} GB free. Free some, or set HF_HOME to a larger disk."
+            )
+
+
+def _check_gpu(spec: ModelSpec, gpu: Gpu) -> None:
+    # One model is in memory at a time, so each has the whole GPU.
+    weights = count_parameters(spec) * BYTES_PER_WEIGHT[spec.precision]
+    needed = weights * GPU_HEADROOM + GPU_OVERHEAD_BYTES
+    if needed > gpu.free:
+        smaller = "" if spec.precision == "int8" else 'set precision = "int8", '
+        mend = "Use a larger GPU" if needed > gpu.total else "End the other programs on it"
+        raise MachineryError(
+            f"{spec.name} in {spec.precision} needs about {needed / 1e9:.0f} GB of GPU memory, "
+            f"and the {gpu.name} has {gpu.free / 1e9:.0f} GB free of {gpu.total / 1e9:.0f}. "
+            f"{mend}, {smaller}or name a `server` that spreads the model over several."
+        )
+    if spec.precision == "bfloat16" and gpu.capability < BFLOAT16_CAPABILITY:
+        raise MachineryError(
+            f'The {gpu.name} has no bfloat16. Set precision = "float16" for {spec.name}.'
+        )
+
+
+def _check_memory(spec: ModelSpec) -> None:
+    # The least that could do: the fast loop keeps 16-bit weights as they are stored.
+    width = 2 if spec.engine == "auto" else BYTES_PER_WEIGHT[spec.precision]
+    needed, total = count_parameters(spec) * width, psutil.virtual_memory().total
+    if needed > total:
+        raise MachineryError(
+            f"{spec.name} needs at least {needed / 1e9:.0f} GB of memory, and this machine has "
+            f'{total / 1e9:.0f} GB. Use a smaller model, device = "cuda" or a `server`.'
+        )
+
+
+def _check_server(spec: ModelSpec) -> None:
+    """Ask for one token, which tries the address, the key, the model's name and the prefill."""
+    from reams.models.server import ServerModel
+
+    key = os.environ.get(spec.key_variable or "")
+    if spec.key_variable and not key:
+        raise InputError(f"{spec.key_variable} is not set. Put the key of {spec.server} in it.")
+    model = ServerModel(spec.model_copy(update={"retries": min(spec.retries, 1)}), key)
+    try:
+        reply = model.answer(Request(Prompt("Count to three.", prefill="1,"), max_tokens=1))
+    except ReamsError:
+        # The model of the `embed` role writes no text.
+        with suppress(ReamsError):
+            model.embed(["Count to three."])
+            return
+        raise
+    if reply.finish == "context":
+        raise MachineryError(f"{spec.server} has no room for even a short prompt. See its log.")
+
+
+def _distinct(errors: Iterable[ReamsError]) -> list[str]:
+    return list(dict.fromkeys(map(str, errors)))
+
+
+def _number(text: str) -> float:
+    """What nvidia-smi does not know, as under MIG, is no reason to refuse."""
+    try:
+        return float(text)
+    except ValueError:
+        return float("inf")
