@@ -1,0 +1,42 @@
+"""Sees through the constructors in the reprs of NumPy, SymPy and the standard library."""
+
+import re
+
+from reams.judge.tree import Call, Dict, Node, Num, Seq, Sym, call
+
+_WRAPPER = re.compile(
+    r"(?:float|u?int|complex|bool_?|longdouble|str_)\d*|(?:Imm|M)utable\w+|Matrix|Array|array|matrix"
+    r"|tensor|Decimal|Float|Integer|mpf|mpz|Poly|dict_\w+|list|tuple|set|frozenset|Counter|S"
+)
+_RENAMED = {
+    **{"Eq": "=", "Ne": "!=", "Lt": "<", "Le": "<=", "Gt": ">", "Ge": ">="},
+    **dict.fromkeys(("theta", "u", "H", "heaviside"), "Heaviside"),
+}
+_INTERVALS = {"Interval": "[]", "Interval_open": "()", "Interval_Lopen": "(]", "Interval_Ropen": "[)"}
+
+
+def construct(name: str, arguments: tuple[Node, ...]) -> Node:
+    """The value that `name(arguments)` stands for."""
+    args = tuple(a for a in arguments if not (isinstance(a, Call) and a.name == "="))
+    match name, args:
+        case "Fraction" | "Rational" | "mpq", (Num(top, None), Num(bottom, None)) if bottom:
+            return Num(top / bottom)
+        case "mixed", (Num(whole), Num(top), Num(bottom)) if bottom:
+            return Num(whole + top / bottom)
+        case "mpc" | "complex", (real, imaginary):
+            return call("+", real, call("*", imaginary, Sym("I")))
+        case "FiniteSet", _:
+            return Seq("{}", args)
+        case "Point" | "Point2D" | "Point3D" | "Tuple", _:
+            return Seq("()", args)
+        case "Lambda", (_, body):
+            return body
+        case "defaultdict" | "OrderedDict", (*_, Dict() as entries):
+            return entries
+        case _, (_, _) if name in _INTERVALS:
+            return call("Interval", Seq(_INTERVALS[name], args))
+        case _, (first, *_) if _WRAPPER.fullmatch(name):
+            return first
+        case _, () if name.endswith("Result"):
+            return Seq("()", arguments)  # A named tuple, such as NumPy's EigResult.
+    return Call(_RENAMED.get(name, name), arguments)
