@@ -1,1 +1,42 @@
-"""The REAMS algorithm, with the problems, models, sandbox and judge that it needs."""
+"""The REAMS algorithm, with the problems, models, sandbox and judge that it needs.
+
+The names in `__all__` are public (docs/methods.md). Everything else is internal.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from reams.errors import ReamsError
+    from reams.method import Attempt, Method, Outcome, Settings, Tools
+    from reams.models.model import Completion, Model, Prompt, Request
+    from reams.problems.problem import Problem
+    from reams.programs import write_programs
+    from reams.solving import Solution, solve
+
+__all__ = [
+    "Attempt",
+    "Completion",
+    "Method",
+    "Model",
+    "Outcome",
+    "Problem",
+    "Prompt",
+    "ReamsError",
+    "Request",
+    "Settings",
+    "Solution",
+    "Tools",
+    "solve",
+    "write_programs",
+]
+
+_HOMES = ("errors", "problems.problem", "models.model", "method", "programs", "solving")
+
+
+def __getattr__(name: str) -> object:
+    """Import on first use, so that `reams --help` and the judge's workers start at once."""
+    if name not in __all__:
+        raise AttributeError(f"module 'reams' has no attribute {name!r}")
+    modules = (import_module(f"reams.{home}") for home in _HOMES)
+    return next(getattr(module, name) for module in modules if hasattr(module, name))

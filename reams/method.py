@@ -3,9 +3,11 @@
 import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NoReturn
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from reams.errors import InputError
 from reams.models.model import Model, Prompt, Request
 from reams.problems.problem import Problem
 from reams.progress import progress
@@ -69,6 +71,14 @@ class Outcome:
     attempt: int | None
 
 
+def _no_gate(attempt: Attempt) -> NoReturn:
+    raise InputError("Only a method that is declared answer_gated may call tools.is_correct.")
+
+
+def _no_embedder(texts: Sequence[str]) -> NoReturn:
+    raise InputError("There is no embedding model here.")
+
+
 @dataclass(frozen=True)
 class Tools:
     """All that a method may use."""
@@ -76,12 +86,12 @@ class Tools:
     model: Callable[[str], Model]
     """The model of a role, such as `code` or `reason`."""
     sandbox: Sandbox
-    is_correct: Callable[[Attempt], bool]
-    """The judge's yes or no. It raises unless the method is declared answer-gated."""
     same_answer: Callable[[Attempt, Attempt], bool]
     """Whether two attempts gave one final answer. It never looks at the key."""
-    embed: Callable[[Sequence[str]], Sequence[Sequence[float]]]
-    """Sentence embeddings of unit length."""
+    is_correct: Callable[[Attempt], bool] = _no_gate
+    """The judge's yes or no, for an answer-gated method."""
+    embed: Callable[[Sequence[str]], Sequence[Sequence[float]]] = _no_embedder
+    """Sentence embeddings of unit length, for a method with the role `embed`."""
     settings: Settings = field(default_factory=Settings)
     seed: int = 0
 

@@ -11,7 +11,7 @@ Isolation = Literal["auto", "docker", "local"]
 class Job(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    task: Literal["reproduce", "train", "regrade"]
+    task: Literal["reproduce", "regrade"]
     out: Path
     """The run's folder, whose manifest says what to do. Nothing else is written."""
     inputs: dict[str, Path] = {}

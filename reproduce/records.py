@@ -1,11 +1,12 @@
 """The lines of a run's files. Every number and picture in a report is derived from them."""
 
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict
 
 from reams.judge.verdict import Verdict
 from reams.method import Call
+from reams.problems.problem import Entry, Problem
 from reams.sandbox.execution import Status
 
 
@@ -22,6 +23,20 @@ class StoredProblem(Stored):
     question: str
     answer: str | dict[str, Any]
     tags: dict[str, str | int | bool] = {}
+
+    @classmethod
+    def of(cls, set_name: str, entry: Entry) -> Self:
+        return cls(
+            set=set_name,
+            id=entry.problem.id,
+            category=entry.problem.category,
+            question=entry.problem.question,
+            answer=entry.answer if isinstance(entry.answer, str) else dict(entry.answer),
+            tags=dict(entry.tags),
+        )
+
+    def without_answer(self) -> Problem:
+        return Problem(self.id, self.question, self.category)
 
 
 class StoredFigure(Stored):

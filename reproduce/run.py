@@ -1,4 +1,4 @@
-"""A run's folder, read for analysis."""
+"""The files of a run's folder."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +7,7 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from reams.errors import InputError
+from reams.files import write_atomically
 from reproduce.records import FORMAT, Manifest, Record, Stored, StoredOutcome, StoredProblem
 
 MANIFEST = "manifest.json"
@@ -50,6 +51,10 @@ def read_manifest(folder: Path) -> Manifest:
             f"{path} has format {found}, and this kit reads up to {FORMAT}. Upgrade the kit."
         )
     return _parse(text, Manifest, str(path))
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    write_atomically(folder / MANIFEST, manifest.model_dump_json(indent=1) + "\n")
 
 
 def read_lines(path: Path, kind: type[Line]) -> tuple[Line, ...]:

@@ -49,3 +49,31 @@ def judge():
 
     with Judge() as running:
         yield running
+
+
+class ScriptedModel:
+    """Replies with `script(request)`, and keeps what it was asked. For unit tests only."""
+
+    def __init__(self, script, name="scripted", chat=True):
+        self.script, self.name, self.identity, self.chat = script, name, name, chat
+        self.requests = []
+        self.closed = 0
+
+    def complete(self, requests):
+        from reams import Completion
+
+        # Backwards, since a back end may finish its rows in any order.
+        for index, request in reversed(list(enumerate(requests))):
+            self.requests.append(request)
+            prompt, reply = request.prompt, self.script(request)
+            seen = "".join(text for pair in prompt.examples for text in pair) + prompt.request
+            text, tokens = prompt.prefill + reply, len(reply.split())
+            yield index, Completion(seen, text, 1, tokens, "stop", 0.0, len(prompt.examples))
+
+    def close(self):
+        self.closed += 1
+
+
+@pytest.fixture
+def scripted():
+    return ScriptedModel

@@ -1,0 +1,5 @@
+"""`python -m reproduce` is the `reams` command."""
+
+from reproduce.cli import main
+
+main()

@@ -1,0 +1,32 @@
+"""The `reams` command."""
+
+import typer
+
+from reproduce.commands import fetch, problems, regrade, reproduce, solve
+from reproduce.exits import one_message
+
+COMMANDS = (
+    reproduce.reproduce,
+    fetch.fetch,
+    reproduce.replay,
+    regrade.regrade,
+    reproduce.train,
+    solve.solve,
+    problems.problems,
+)
+
+app = typer.Typer(
+    help="Reproduce the REAMS paper, and report which of its claims hold.",
+    no_args_is_help=True,
+    add_completion=False,
+    # A traceback with its locals could show a server's key.
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in COMMANDS:
+    app.command()(command)
+
+
+def main() -> None:
+    with one_message():
+        app(prog_name="reams")

@@ -1,0 +1,19 @@
+"""`reams fetch`"""
+
+from reproduce.commands.options import ModelOption, ProfileOption, SetOption, chosen_profile
+
+
+def fetch(
+    profile: ProfileOption = "quick", model: ModelOption = None, overrides: SetOption = None
+) -> None:
+    """Download all the data and models that a run needs, for a node with no network."""
+    from reams.files import cache_dir
+    from reams.progress import say
+    from reproduce.plan import fetch_inputs, make_plan
+
+    plan = make_plan(chosen_profile(profile, model, overrides))
+    for name, path in fetch_inputs(plan).items():
+        print(f"{name}\t{path}")
+    for name, reason in plan.omitted.items():
+        say(f"A run will go on without {name}. {reason}")
+    say(f"Fetched. The data is in {cache_dir()}.")

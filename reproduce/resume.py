@@ -1,0 +1,52 @@
+"""Whether a run is finished, and whether it may go on with these settings."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from reams.errors import InputError
+from reproduce.records import StoredOutcome
+from reproduce.run import OUTCOMES, read_lines, read_manifest
+
+SHOWN_DIFFERENCES = 6
+SHOWN_CHARACTERS = 80
+
+
+def is_finished(folder: Path) -> bool:
+    manifest = read_manifest(folder)
+    closed = {outcome.key for outcome in read_lines(folder / OUTCOMES, StoredOutcome)}
+    return all(
+        (experiment.set, problem, method, seed) in closed
+        for experiment in manifest.experiments
+        for method in experiment.methods
+        for seed in manifest.methods[method].seeds
+        for problem in experiment.problems
+    )
+
+
+def refuse_changes(folder: Path, before: dict[str, Any], now: dict[str, Any]) -> None:
+    """Raise, naming each difference, unless a run is being resumed as it was started."""
+    if found := list(_differences(before, now, "")):
+        more = len(found) - SHOWN_DIFFERENCES
+        listed = "; ".join(found[:SHOWN_DIFFERENCES]) + (f"; and {more} more" if more > 0 else "")
+        raise InputError(
+            f"The run in {folder.name} was started with other settings: {listed}. "
+            "Go back to those to resume it, or start a new run with --out."
+        )
+
+
+def _differences(before: Any, now: Any, place: str) -> Iterator[str]:
+    lists = isinstance(before, list | tuple) and isinstance(now, list | tuple)
+    if lists and all(isinstance(item, dict) for item in (*before, *now)):
+        before, now = dict(enumerate(before)), dict(enumerate(now))
+    if isinstance(before, dict) and isinstance(now, dict):
+        for key in before | now:
+            yield from _differences(before.get(key), now.get(key), f"{place}.{key}")
+    elif before != now:
+        yield f"{place[1:]} was {_shown(before)} and is now {_shown(now)}"
+
+
+def _shown(value: Any) -> str:
+    text = "unset" if value is None else json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= SHOWN_CHARACTERS else text[:SHOWN_CHARACTERS] + "..."

@@ -1,0 +1,170 @@
+"""The host's side of a run: claim the folder, pin the plan, fetch, launch and report."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from reams.errors import InputError, ReamsError
+from reams.files import write_atomically
+from reams.models import hub, preflight
+from reams.progress import say
+from reproduce import provenance
+from reproduce.job import Isolation, Job
+from reproduce.launch import launch
+from reproduce.plan import TRAINING_DATA, Plan, fetch_inputs, make_plan
+from reproduce.profile import Profile
+from reproduce.records import Manifest, ModelFacts, StoredProblem
+from reproduce.regrade import with_todays_answers
+from reproduce.report import summary, write_report
+from reproduce.resume import is_finished, refuse_changes
+from reproduce.run import MANIFEST, PROBLEMS, load_run, read_manifest, write_manifest
+
+LOCK = ".lock"
+# What the report reads beside the records.
+KEPT_BY_REGRADE = ("overrules.toml", "training/*/seed-*/*.json*", "training/*.json")
+
+
+def reproduce(profile: Profile, out: Path, isolation: Isolation) -> None:
+    """Run the profile into `out`, or go on from where an earlier start stopped."""
+    with claimed(out) as earlier:
+        if earlier:
+            if earlier.regraded_from:
+                raise InputError(f"{out} holds a regraded run. Choose another --out.")
+            refuse_changes(
+                out, _as_table(Profile.model_validate(earlier.profile)), _as_table(profile)
+            )
+        plan = make_plan(profile, earlier)
+        if earlier:
+            refuse_changes(out, {"data": earlier.data}, {"data": plan.data})
+        _say_what_is_omitted(plan)
+        if earlier and is_finished(out):
+            say(f"{out} is finished already.")
+        else:
+            _run(plan, earlier, out, isolation)
+        _report(out)
+
+
+def _run(plan: Plan, earlier: Manifest | None, out: Path, isolation: Isolation) -> None:
+    specs = plan.models
+    preflight.check(specs.values())
+    inputs = fetch_inputs(plan)
+    models = {
+        role: ModelFacts(
+            name=spec.name,
+            revision=hub.revision_of(spec, None if spec.server else inputs[spec.name]),
+            precision=f"as served by {spec.server}" if spec.server else spec.precision,
+        )
+        for role, spec in specs.items()
+    }
+    manifest = Manifest(
+        profile=_as_table(plan.profile),
+        experiments=plan.experiments,
+        methods=plan.methods,
+        models=models,
+        seeds=plan.profile.seeds,
+        data=plan.data,
+        omitted=plan.omitted,
+    )
+    if earlier:
+        pinned = {"models", "methods", "experiments"}
+        refuse_changes(out, earlier.model_dump(include=pinned), manifest.model_dump(include=pinned))
+    else:
+        _begin(out, manifest, plan.problems)
+    with _key_files([spec.key_variable for spec in specs.values() if spec.key_variable]) as keys:
+        job = Job(
+            task="reproduce",
+            out=out.resolve(),
+            inputs=inputs,
+            keys=keys,
+            servers=tuple({spec.server: None for spec in specs.values() if spec.server}),
+            gpu=any(spec.device == "cuda" for spec in specs.values()),
+        )
+        launch(job, isolation, plan.profile.sandbox, plan.profile.images)
+
+
+def regrade(source: Path, out: Path, isolation: Isolation) -> None:
+    run = load_run(source)
+    if not is_finished(source):
+        raise InputError(f"The run in {source} is not finished. Resume it first.")
+    profile = Profile.model_validate(run.manifest.profile)
+    origin = f"{source.resolve().name}, begun {run.manifest.created}"
+    with claimed(out) as earlier:
+        if earlier and earlier.regraded_from != origin:
+            raise InputError(f"{out} holds another run. Give --out a new or empty folder.")
+        if not earlier:
+            manifest = run.manifest.model_copy(update={"regraded_from": origin})
+            _begin(out, manifest, with_todays_answers(run.problems))
+        if not is_finished(out):
+            for pattern in KEPT_BY_REGRADE:
+                for path in source.glob(pattern):
+                    write_atomically(out / path.relative_to(source), path.read_bytes())
+            job = Job(task="regrade", out=out.resolve(), inputs={"run": source.resolve()})
+            launch(job, isolation, profile.sandbox, profile.images)
+        _report(out)
+
+
+def _begin(out: Path, manifest: Manifest, problems: Sequence[StoredProblem]) -> None:
+    """The manifest is written last, since it is what makes a folder a run."""
+    write_atomically(out / PROBLEMS, "".join(p.model_dump_json() + "\n" for p in problems))
+    stamp = {
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "version": provenance.version(),
+        "commit": provenance.commit(),
+    }
+    write_manifest(out, manifest.model_copy(update=stamp))
+
+
+def _report(out: Path) -> None:
+    say("Writing the report")
+    page = write_report(out)
+    say(f"\n{summary(out)}\n")
+    print(f"Report: {page.resolve()}")
+
+
+@contextmanager
+def claimed(out: Path) -> Iterator[Manifest | None]:
+    """Lock a run's folder, and yield the manifest that it has already, if any."""
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file. --out takes a folder.")
+    if out.is_dir() and not (out / MANIFEST).exists():
+        # A start that was killed before its manifest leaves the lock beside what it wrote.
+        ours = {LOCK, PROBLEMS} if (out / LOCK).exists() else set()
+        if any(p.name not in ours and p.suffix != ".partial" for p in out.iterdir()):
+            raise InputError(
+                f"{out} holds files and is not a run. Give --out a new or empty folder."
+            )
+    out.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(out / LOCK).acquire(blocking=False)
+    except Timeout:
+        raise ReamsError(
+            f"Another run is using {out}. Wait for it, or choose another --out."
+        ) from None
+    with lock:
+        yield read_manifest(out) if (out / MANIFEST).exists() else None
+
+
+def _as_table(profile: Profile) -> dict[str, Any]:
+    return profile.model_dump(mode="json")
+
+
+def _say_what_is_omitted(plan: Plan) -> None:
+    for name, reason in plan.omitted.items():
+        effect = "Training" if name == TRAINING_DATA else "This run"
+        say(f"{effect} goes on without {name}. {reason}")
+
+
+@contextmanager
+def _key_files(variables: Sequence[str]) -> Iterator[dict[str, Path]]:
+    """A key reaches the runner as a file: `docker inspect` would show a variable."""
+    with tempfile.TemporaryDirectory(prefix="reams-keys-") as folder:
+        files = {variable: Path(folder, variable) for variable in variables}
+        for variable, path in files.items():
+            path.write_text(os.environ[variable])
+        yield files

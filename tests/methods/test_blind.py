@@ -1,0 +1,57 @@
+import pytest
+
+import reams
+from reams.errors import InputError
+
+
+@pytest.fixture
+def solve(scripted, sandbox):
+    """Solve with a code model that writes `programs` in turn. Gives the model too."""
+
+    def run(*programs):
+        queue = iter(programs)
+        code = scripted(lambda request: next(queue))
+        reason = scripted(lambda request: "Think.", "reasoner")
+        settings = reams.Settings(blind_attempts=len(programs))
+        return reams.solve("Q?", code=code, reason=reason, sandbox=sandbox, settings=settings), code
+
+    return run
+
+
+def test_it_stops_when_two_programs_agree(solve):
+    solution, code = solve("print(1/2)", "print('The answer is 1/2')", "print(9)")
+    assert (solution.answer, solution.program) == ("0.5", "print(1/2)")
+    assert (solution.agreeing, len(solution.attempts), solution.explanation) == (2, 2, "Think.")
+    assert code.closed == 2, "once for the reasoner's turn, and once at the end"
+
+
+def test_a_disagreement_is_settled_by_a_fresh_sample(solve):
+    solution, code = solve("print(1)", "print(2)", "print(1 + 1)", "print(1)")
+    assert (solution.answer, solution.agreeing, len(solution.attempts)) == ("2", 2, 3)
+    assert code.requests[2].prompt == code.requests[0].prompt and code.requests[2].temperature
+
+
+def test_a_traceback_and_a_silence_are_fed_back(solve):
+    solution, code = solve("print(3)", "print(y)", "print(z)", "x = 3", "print(3.0)")
+    asked = [request.prompt.request for request in code.requests]
+    assert "print(y)" in asked[2] and "NameError" in asked[2]
+    assert asked[3] == asked[0], "a mend that failed is not mended again"
+    assert "printed nothing" in asked[4]
+    assert (solution.answer, solution.agreeing) == ("3", 2)
+
+
+@pytest.mark.parametrize("programs", [("print(1)", "print(2)"), ("print(1); 1/0", "print(1); 1/0")])
+def test_it_abstains_on_a_tie_and_on_failures(solve, programs):
+    solution, _ = solve(*programs)
+    assert (solution.answer, solution.program, solution.agreeing) == (None, None, 0)
+
+
+def test_a_plot_is_an_answer(solve):
+    solution, _ = solve("1/0", "import matplotlib.pyplot as plt\nplt.plot([0, 1])\nplt.show()")
+    assert solution.answer is None and solution.plots[0].startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("question", ["  ", "x" * 20_001])
+def test_an_empty_or_huge_question_is_refused_before_any_model_loads(question):
+    with pytest.raises(InputError, match="question is"):
+        reams.solve(question, code="no/such-model")
