@@ -65,7 +65,7 @@ class Ablation:
         weights = revision_of(spec.model_copy(update={"adapter": adapter}), base)
         asked = (config.prompt, config.preamble, config.program_tokens)
         identity = json.dumps(["policy", spec.name, weights, spec.device, *asked])
-        return PolicyModel(name, identity, base, adapter, config, spec.device)
+        return PolicyModel(name, identity, spec, base, adapter, config)
 
     @cached_property
     def _corpus(self) -> Corpus:

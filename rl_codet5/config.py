@@ -35,7 +35,7 @@ class Lora(Table):
 class Warm(Table):
     """`[rl.warm]`: supervised training, for the warm start and its controls."""
 
-    steps: int = Field(50, gt=0)
+    steps: int = Field(25, gt=0)
     batch: int = Field(16, gt=0, description="problems in a step, over all processes")
     learning_rate: float = Field(2e-3, gt=0)
 

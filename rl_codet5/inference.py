@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reams.models.model import Completion, Request
+from reams.models.spec import ModelSpec
 from rl_codet5.config import Config
 from rl_codet5.passes import write
 from rl_codet5.policy import Policy, load_policy
@@ -63,10 +64,10 @@ class PolicyModel:
 
     name: str
     identity: str
+    spec: ModelSpec
     base: Path
     adapter: Path | None
     config: Config
-    device: str
     chat: bool = False
     _policy: Policy | None = None
 
@@ -79,7 +80,7 @@ class PolicyModel:
             sorted(range(len(requests)), key=decoding), decoding
         ):
             policy = self._policy = self._policy or load_policy(
-                self.base, self.config, self.adapter, device=self.device
+                self.spec, self.base, self.config, self.adapter
             )
             indices = list(group)
             questions = [requests[index].prompt.request for index in indices]

@@ -18,7 +18,7 @@ from rl_codet5.policy import Policy, Tokens
 Pair = tuple[Tokens, Tokens]
 
 # A call to the network has a fixed cost, about that of this many tokens on a CPU.
-CALL_TOKENS = 100
+CALL_TOKENS = 35
 
 
 @dataclass(frozen=True)
@@ -147,7 +147,7 @@ def _next(
     use_cache: bool = False,
 ) -> tuple[Tensor, Tensor, Any]:
     """Logits and hidden states after each of the last `count` inputs, and the cache."""
-    shared = {"past_key_values": cache, "use_cache": use_cache, "output_hidden_states": True}
+    shared = {"cache": cache, "use_cache": use_cache, "output_hidden_states": True}
     if context is not None:
         output = policy.network(
             encoder_outputs=BaseModelOutput(last_hidden_state=context),
@@ -155,7 +155,7 @@ def _next(
             decoder_input_ids=inputs,
             **shared,
         )
-        return output.logits, output.decoder_hidden_states[-1], output.past_key_values
+        return output.logits, output.decoder_hidden_states[-1], output.cache
     positions = (mask.cumsum(1) - 1).clamp(min=0)[:, -inputs.shape[1] :]
     output = policy.network(
         input_ids=inputs,
@@ -164,4 +164,4 @@ def _next(
         logits_to_keep=count,
         **shared,
     )
-    return output.logits, output.hidden_states[-1][:, -count:], output.past_key_values
+    return output.logits, output.hidden_states[-1][:, -count:], output.cache

@@ -1,15 +1,18 @@
 """The model that is trained: an encoder-decoder or a causal one, with a LoRA adapter."""
 
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
 from peft import LoraConfig, PeftModel, get_peft_model
-from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
+from transformers.activations import NewGELUActivation
 
 from reams.errors import InputError
+from reams.models.spec import ModelSpec
 from reams.models.tokenizer import load_tokenizer
+from reams.models.weights import load_network
 from rl_codet5.config import Config, Lora
 from rl_codet5.tokenizer import mend
 
@@ -50,47 +53,41 @@ class Policy:
 
 
 def load_policy(
+    spec: ModelSpec,
     base: Path,
     config: Config,
     adapter: Path | None = None,
     *,
-    device: str = "cpu",
     trainable: bool = False,
 ) -> Policy:
     """The base model with an adapter, if any: left apart to train it, or else merged for speed.
 
     Training with no adapter starts a new one, from torch's random state.
     """
-    network = _load_network(base)
     if adapter is None:
         tokenizer = mend(load_tokenizer(base))
-        if trainable:
-            network = _add_lora(network, config.lora)
     else:
         # An adapter from elsewhere that brings no tokenizer was trained with the base's own.
         tokenizer = load_tokenizer(adapter if (adapter / "tokenizer.json").is_file() else base)
-        network = _load_adapter(network, adapter, trainable)
     if tokenizer.eos_token_id is None:
-        raise InputError(f"The tokenizer of {base} has no end-of-text token to end a program.")
-    network.to(device).eval()
-    return Policy(network, tokenizer, config.prompt, config.preamble)
+        raise InputError(f"The tokenizer of {spec.name} has no end-of-text token to end a program.")
 
-
-def _load_network(base: Path) -> Any:
-    try:
-        layout = AutoConfig.from_pretrained(base, local_files_only=True)
-        if getattr(layout, "dense_act_fn", None) == "gelu_new":
-            # The same function, in one kernel instead of eight.
-            layout.dense_act_fn = "gelu_pytorch_tanh"
-        kind = AutoModelForSeq2SeqLM if layout.is_encoder_decoder else AutoModelForCausalLM
-        network = kind.from_pretrained(
-            base, config=layout, dtype=torch.float32, local_files_only=True
-        )
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"{base} cannot be loaded as an encoder-decoder or causal language model: {error}"
-        ) from None
-    return network.requires_grad_(False)
+    # Under torchrun, each process has a GPU of its own.
+    on_gpu = spec.device == "cuda" and torch.cuda.is_available()
+    placement = {"device_map": {"": torch.cuda.current_device()}} if on_gpu else {}
+    merged = spec.model_copy(update={"adapter": None if trainable else adapter})
+    with warnings.catch_warnings():
+        # flan-t5's never were, whatever its settings say.
+        warnings.filterwarnings("ignore", "Input and output embeddings are no longer tied")
+        network = load_network(merged, base, **placement).requires_grad_(False)
+    for module in list(network.modules()):
+        if isinstance(getattr(module, "act", None), NewGELUActivation):
+            module.act = torch.nn.GELU("tanh")  # The same function, in one kernel instead of eight.
+    if trainable and adapter is None:
+        network = _add_lora(network, config.lora)
+    elif trainable:
+        network = PeftModel.from_pretrained(network, str(adapter), is_trainable=True)
+    return Policy(network.eval(), tokenizer, config.prompt, config.preamble)
 
 
 def _add_lora(network: Any, lora: Lora) -> Any:
@@ -104,12 +101,3 @@ def _add_lora(network: Any, lora: Lora) -> Any:
         return get_peft_model(network, settings)
     except ValueError as error:
         raise InputError(f"rl.lora.modules does not fit the policy: {error}") from None
-
-
-def _load_adapter(network: Any, adapter: Path, trainable: bool) -> Any:
-    try:
-        adapted = PeftModel.from_pretrained(network, str(adapter), is_trainable=trainable)
-    except (OSError, RuntimeError, ValueError) as error:
-        cause = " ".join(str(error).splitlines()[:2])
-        raise InputError(f"The adapter in {adapter} does not fit the policy: {cause}") from None
-    return adapted if trainable else adapted.merge_and_unload()

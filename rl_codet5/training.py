@@ -42,7 +42,7 @@ def train(task: Task, corpus: Corpus, environment: Environment) -> None:
     # Arms with the same start and seed share their first weights and their order of problems.
     stream = f"{task.seed}/{arm.start}"
     torch.manual_seed(seed_of(stream))
-    policy = load_policy(task.base, config, task.start, device=task.spec.device, trainable=True)
+    policy = load_policy(task.spec, task.base, config, task.start, trainable=True)
     corpus = _usable(corpus, policy, task)
     learner = _learner(task, policy, corpus, environment, stream)
     progress = load_checkpoint(task.checkpoint, learner.optimizer)
@@ -111,7 +111,7 @@ def _learner(
     if arm.algorithm == "supervised":
         return Supervised(policy, corpus, config, stream, arm.programs)
     reward = load_reward(arm.reward or task.reward)
-    reference = load_policy(task.base, config, task.start, device=task.spec.device)
+    reference = load_policy(task.spec, task.base, config, task.start)
     return Reinforced(policy, reference, corpus, config, stream, environment, reward)
 
 
