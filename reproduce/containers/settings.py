@@ -1,21 +1,24 @@
 """A profile's `[images]` table."""
 
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-PINNED_BASE = (
-    "python:3.11-slim-bookworm"
-    "@sha256:b18992999dbe963a45a8a4da40ac2b1975be1a776d939d098c647482bcad5cba"
-)
+Variant = Literal["cpu", "cuda"]
 
 
 class ImageSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    base: str | None = Field(None, min_length=1)
+    base: str | None = Field(default=None, min_length=1)
     """An image with Python 3.11 to build on. By default the pinned base, or a bootstrapped one."""
+    variant: Variant | None = None
+    """The runner's build of torch. By default CUDA if a model is on the GPU."""
     runner_requirements: Path | None = None
     """A requirements file with hashes, installed in the runner after the kit's own."""
     sandbox_requirements: Path | None = None
     """The same for the sandbox: libraries that generated programs may import."""
+
+    def variant_for(self, gpu: bool) -> Variant:
+        return self.variant or ("cuda" if gpu else "cpu")

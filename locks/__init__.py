@@ -1,0 +1,1 @@
+"""The hashed locks, with the scripts that write and install them."""

@@ -1,0 +1,81 @@
+"""The locked environment that the nox sessions share. It needs only what nox brings."""
+
+import hashlib
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from filelock import FileLock
+
+from reproduce.containers import locks
+
+ROOT = Path(__file__).resolve().parents[1]
+SCRIPTS = "Scripts" if sys.platform == "win32" else "bin"
+
+
+class NotInstalled(Exception):
+    """pip has said why."""
+
+
+def prepare(name: str, editable: bool = True) -> Path:
+    """Install what is missing, and return the folder of the environment's commands."""
+    # Outside Linux, PyPI's torch is the only build, and it is small.
+    variant = "cpu" if sys.platform == "linux" and not shutil.which("nvidia-smi") else "cuda"
+    python = f"{sys.version_info.major}.{sys.version_info.minor}"
+    folder = ROOT / ".nox" / f"{name}-{python}-{variant}"
+    inputs = [*locks.TORCH.values(), locks.RUNNER, locks.DEVELOPMENT, "pyproject.toml"]
+    wanted = hashlib.sha256(b"".join((ROOT / path).read_bytes() for path in inputs)).hexdigest()
+    # An environment stops working when its folder or its interpreter moves.
+    place = f"{folder}\n{Path(sys.executable).resolve()}"
+    folder.parent.mkdir(exist_ok=True)
+    with FileLock(folder.with_name(f"{folder.name}.lock")):
+        if _read(folder / "place") != place:
+            _say(f"Making the locked environment in {folder}. This takes a few minutes, once.")
+            # Unlike venv, virtualenv works where a distribution has split off ensurepip.
+            _run(sys.executable, "-m", "virtualenv", "--quiet", "--clear", folder)
+            (folder / "place").write_text(place, encoding="utf-8")
+        if _read(folder / "installed") != wanted:
+            _install(folder / SCRIPTS / "python", variant, editable)
+            (folder / "installed").write_text(wanted)
+    return folder / SCRIPTS
+
+
+def _install(python: Path, variant: str, editable: bool) -> None:
+    # A confined program cannot save what it compiles. The other libraries compile on first use.
+    _install_lock(python, locks.SANDBOX)
+    for lock in (locks.RUNNER, locks.DEVELOPMENT):
+        _install_lock(python, lock, "--no-compile")
+    try:
+        _install_lock(python, locks.TORCH[variant], "--no-compile")
+    except NotInstalled:
+        if variant == "cuda":
+            raise
+        _say("The CPU build of torch cannot be had. PyPI's build (3 GB) runs on the CPU too.")
+        _install_lock(python, locks.TORCH["cuda"], "--no-compile")
+    if editable:
+        _run(python, "-m", "pip", "install", "-q", "--no-deps", "--no-build-isolation", "-e", ROOT)
+
+
+def _install_lock(python: Path, lock: str, *options: str) -> None:
+    _say(f"Installing {lock}")
+    command = [python, "-m", "pip", "install", "--quiet", *locks.LOCKED, *options]
+    *earlier, last = ([*command, "-r", ROOT / lock, *index] for index in locks.indexes(lock))
+    if all(subprocess.run(attempt, capture_output=True).returncode for attempt in earlier):
+        _run(*last)
+
+
+def _run(*command: str | Path) -> None:
+    if subprocess.run(command, stdout=sys.stderr).returncode:
+        raise NotInstalled(
+            "The environment could not be installed; the cause is above. "
+            "docs/containers.md lists the Pythons and platforms that the locks cover."
+        )
+
+
+def _read(path: Path) -> str | None:
+    return path.read_text(encoding="utf-8") if path.exists() else None
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)

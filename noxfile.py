@@ -1,0 +1,125 @@
+"""The kit's tasks. `nox -l` lists them, and what follows `--` goes to the task's command."""
+
+import os
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import nox
+from nox.command import CommandFailed
+
+ROOT = Path(__file__).resolve().parent
+sys.path.insert(0, str(ROOT))
+
+from locks import environment  # noqa: E402
+
+nox.needs_version = ">=2024.4"
+# The sessions share one environment, so that torch is installed once.
+nox.options.default_venv_backend = "none"
+nox.options.sessions = ["lint", "typecheck", "tests"]
+
+# After Ctrl-C, a run gets this long to remove its containers.
+STOP_SECONDS = 60
+
+
+@nox.session
+def reproduce(session: nox.Session) -> None:
+    """Run the experiment and write its report."""
+    run_reams(session, "reproduce")
+
+
+@nox.session
+def reams(session: nox.Session) -> None:
+    """Run any command of the kit, as in `nox -s reams -- doctor`."""
+    run_reams(session)
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """Run the tests."""
+    run(session, "pytest", *session.posargs)
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Check the style, the format and the direction of imports."""
+    run(session, "ruff", "check", ".")
+    run(session, "ruff", "format", "--check", ".")
+    run(session, "lint-imports")
+
+
+@nox.session
+def typecheck(session: nox.Session) -> None:
+    """Check the source's types strictly."""
+    run(session, "mypy", *session.posargs)
+
+
+@nox.session
+def images(session: nox.Session) -> None:
+    """Build the sandbox image and the runner, for CPU and for CUDA."""
+    run_reams(session, "images")
+
+
+@nox.session
+def base(session: nox.Session) -> None:
+    """Make a Debian base image, where no image registry can be reached."""
+    run_reams(session, "images", "--bootstrap-base")
+
+
+@nox.session
+def bundle(session: nox.Session) -> None:
+    """Save the images, data and models, to run with no network."""
+    run_reams(session, "bundle")
+
+
+@nox.session
+def bench(session: nox.Session) -> None:
+    """Run the benchmarks: all of them, or those named."""
+    known = sorted(path.stem for path in ROOT.glob("benchmarks/[!_]*.py"))
+    if unknown := set(session.posargs).difference(known):
+        session.error(f"No benchmark is called {min(unknown)}. Choose from {', '.join(known)}.")
+    for name in session.posargs or known:
+        run(session, "python", "-m", f"benchmarks.{name}")
+
+
+@nox.session(venv_backend="virtualenv")
+def lock(session: nox.Session) -> None:
+    """Renew the locks from pyproject.toml. `-- --upgrade` takes the newest versions."""
+    session.install("uv>=0.13")
+    session.run("python", "-m", "locks.renew", *session.posargs)
+
+
+@nox.session
+def wheel(session: nox.Session) -> None:
+    """Build the wheel, install it apart from the checkout, and run `smoke` in an empty folder."""
+    scripts = prepared(session, "wheel", editable=False)
+    pip = (str(scripts / "python"), "-m", "pip", "--quiet")
+    session.run(*pip, "wheel", "--no-deps", "--no-build-isolation", "--wheel-dir=dist", ".")
+    built = max(ROOT.glob("dist/*.whl"), key=os.path.getmtime)
+    session.run(*pip, "install", "--no-deps", "--force-reinstall", built)
+    with TemporaryDirectory() as empty, session.chdir(empty):
+        session.run(scripts / "reams", "reproduce", "--profile=smoke", *session.posargs)
+
+
+def run_reams(session: nox.Session, *arguments: str) -> None:
+    """Paths and the exit status are as if the user had typed the command."""
+    try:
+        with session.chdir(session.invoked_from):
+            run(session, "reams", *arguments, *session.posargs)
+    except CommandFailed as failure:
+        sys.exit(getattr(failure, "return_code", None) or 1)
+
+
+def run(session: nox.Session, command: str, *arguments: str) -> None:
+    scripts = prepared(session, "locked")
+    path = os.pathsep.join([str(scripts), *os.get_exec_path()])
+    session.run(scripts / command, *arguments, env={"PATH": path}, interrupt_timeout=STOP_SECONDS)
+
+
+def prepared(session: nox.Session, name: str, editable: bool = True) -> Path:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        session.error("The kit needs Python 3.11 or later. Install nox under such a Python.")
+    try:
+        return environment.prepare(name, editable)
+    except environment.NotInstalled as error:
+        session.error(str(error))

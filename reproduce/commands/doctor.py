@@ -1,0 +1,38 @@
+"""`reams doctor`"""
+
+import sys
+from typing import Annotated
+
+from typer import Option
+
+from reproduce.commands.options import ModelOption, SetOption
+
+
+def doctor(
+    profile: Annotated[
+        str | None,
+        Option(metavar="NAME|FILE", help="Check only this profile, and fail if it cannot run."),
+    ] = None,
+    model: ModelOption = None,
+    overrides: SetOption = None,
+) -> None:
+    """Say what this machine can run, and how to mend what it cannot. Nothing is downloaded."""
+    from reproduce.commands.options import chosen_profile
+    from reproduce.containers import health
+
+    names = [profile] if profile else ["smoke", "quick", "cpu", "paper", "open"]
+    profiles = [chosen_profile(name, model, overrides) for name in names]
+
+    def show(finding: health.Finding) -> bool:
+        print(finding, flush=True)
+        return finding.works
+
+    show(health.machine())
+    isolations = [show(health.containers(profiles[0])), show(health.local_isolation(profiles[0]))]
+    show(health.gpu())
+    show(health.public_data())
+    ready = [show(health.models(each)) for each in profiles]
+    if not any(isolations):
+        print("No generated program can run here. `reams report` and `reams judge` still work.")
+    if not any(isolations) or not any(ready):
+        sys.exit(1)

@@ -1,0 +1,103 @@
+"""Fetches a lock's wheels on the host, for the image's platform, so a build needs no network."""
+
+import hashlib
+import re
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from reams.errors import InputError, MachineryError
+from reams.files import cache_dir
+from reams.progress import say
+from reams.text import read_text
+from reproduce.containers.base import PYTHON
+from reproduce.containers.locks import LOCKED, Pin, indexes, parse_lock
+
+LARGEST_LOCK_BYTES = 8 * 2**20
+GLIBC_MINOR = 36  # Debian bookworm's
+
+
+def read_lock(path: Path, machine: str) -> dict[str, Pin]:
+    """The pins that apply inside an image, by name.
+
+    Markers are settled here, since pip would test them against the host, which may be a Mac.
+    """
+    image = {
+        "implementation_name": "cpython",
+        "os_name": "posix",
+        "platform_machine": machine,
+        "platform_python_implementation": "CPython",
+        "platform_system": "Linux",
+        "python_full_version": f"{PYTHON}.0",
+        "python_version": PYTHON,
+        "sys_platform": "linux",
+    }
+    pins = {}
+    for pin in parse_lock(read_text(path, LARGEST_LOCK_BYTES)):
+        requirement = _locked_requirement(pin, path)
+        if requirement.marker is None or requirement.marker.evaluate(image):
+            name = canonicalize_name(requirement.name)
+            hashes = tuple(each.lower() for each in pin.hashes)
+            pins[str(name)] = Pin(f"{name}{requirement.specifier}", hashes)
+    return pins
+
+
+def _locked_requirement(pin: Pin, path: Path) -> Requirement:
+    mend = "Write the file with `uv pip compile --universal --generate-hashes`."
+    try:
+        requirement = Requirement(pin.requirement)
+    except InvalidRequirement:
+        raise InputError(f"{path}: {pin.requirement[:80]!r} is no requirement. {mend}") from None
+    if not re.fullmatch(r"==[^,*]+", str(requirement.specifier)):
+        raise InputError(f"{path}: {requirement.name} is not pinned with ==. {mend}")
+    if not pin.hashes or not all(re.fullmatch("[0-9a-fA-F]{64}", each) for each in pin.hashes):
+        raise InputError(f"{path}: {requirement.name} lacks a valid --hash=sha256. {mend}")
+    return requirement
+
+
+def fetch_wheels(lock: str, pins: Sequence[Pin], machine: str) -> list[Path]:
+    """Each pin's wheel, from the cache, where it lies under its hash."""
+    store = cache_dir() / "wheels" / machine
+
+    def cached(pin: Pin) -> Path | None:
+        return next((wheel for each in pin.hashes for wheel in store.glob(f"{each}/*.whl")), None)
+
+    if missing := [pin for pin in pins if not cached(pin)]:
+        say(f"Downloading the wheels of {lock}.")
+        store.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=store, prefix=".partial-") as folder:
+            _download(lock, missing, machine, Path(folder))
+            for wheel in Path(folder).glob("*.whl"):
+                with wheel.open("rb") as content:
+                    place = store / hashlib.file_digest(content, "sha256").hexdigest()
+                place.mkdir(exist_ok=True)
+                wheel.replace(place / wheel.name)
+    return [wheel for pin in pins if (wheel := cached(pin))]
+
+
+def _download(lock: str, pins: Sequence[Pin], machine: str, folder: Path) -> None:
+    wanted = folder / "requirements.txt"
+    wanted.write_text("".join(map(str, pins)))
+    # pip does not infer that a wheel for an older C library suits a newer one.
+    platforms = ["manylinux2014", *(f"manylinux_2_{n}" for n in range(GLIBC_MINOR, 4, -1))]
+    command = [
+        *(sys.executable, "-m", "pip", "download", "--quiet", *LOCKED),
+        *("--implementation=cp", f"--python-version={PYTHON}"),
+        *(f"--platform={platform}_{machine}" for platform in platforms),
+        *("--dest", str(folder), "--requirement", str(wanted)),
+    ]
+    for index in indexes(lock):
+        tried = subprocess.run([*command, *index], capture_output=True, text=True, errors="replace")
+        if tried.returncode == 0:
+            return
+    errors = [line for line in tried.stderr.splitlines() if line.startswith("ERROR")]
+    cause = (errors or [tried.stderr.strip()])[-1].removeprefix("ERROR: ")
+    raise MachineryError(
+        f"pip could not download the wheels of {lock} for Linux on {machine}: {cause.rstrip('.')}. "
+        "Check the network and pip's settings, or use `--isolation local`."
+    )
