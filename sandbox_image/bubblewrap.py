@@ -14,7 +14,7 @@ FOLDER = Path("/sandbox")
 
 def command(readable: list[Path], hidden: list[Path]) -> list[str]:
     """What goes before a command to run it with only these paths in view."""
-    # As process 1 of its namespace, the slot is immune to the signals of its programs.
+    # With the pool as process 1, no process of bubblewrap's is in a program's view.
     words = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--as-pid-1", "--die-with-parent"]
     words += ["--cap-drop", "ALL", "--chdir", "/", "--tmpfs", str(FOLDER), "--proc", "/proc"]
     for device in visible.DEVICES:

@@ -1,13 +1,14 @@
 """Lets `multiprocessing` work without /dev/shm or named sockets, which programs would share."""
 
 import _multiprocessing
+import atexit
 import ctypes
 import importlib
 import mmap
 import multiprocessing
 import os
 import socket
-from multiprocessing import connection, heap, managers
+from multiprocessing import connection, heap, managers, util
 from typing import Any
 
 from sandbox_image import kernel
@@ -69,5 +70,6 @@ def adapt() -> None:
 
     setattr(managers.BaseManager, "start", start_manager)  # noqa: B010
     vars(managers)["listener_client"]["pickle"] = (_Listener, _client)
+    atexit.register(vars(util)["_exit_function"])
     for name in ("pool", "popen_fork", "queues", "synchronize"):
         importlib.import_module(f"multiprocessing.{name}")

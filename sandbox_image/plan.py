@@ -30,10 +30,20 @@ class Plan:
     swept: list[Path]
     """Without Landlock, all the places where a program can write."""
 
+    def scratch(self, slot: int) -> Path:
+        return self.folder / str(slot) / "scratch"
+
+    def program(self, slot: int) -> Path:
+        """Beside the scratch folder, which starts empty. Tracebacks and `inspect` read it."""
+        return self.folder / str(slot) / "program.py"
+
+    def can_read(self, path: Path) -> bool:
+        return any(map(path.is_relative_to, self.readable))
+
     @property
-    def signals_fenced(self) -> bool:
-        """Whether the kernel itself keeps a program's signals from other processes."""
-        return self.walls == "bubblewrap" or self.landlock_abi >= landlock.SCOPED_ABI
+    def signals_scoped(self) -> bool:
+        """Whether Landlock keeps a program's signals from other processes."""
+        return self.landlock_abi >= landlock.SCOPED_ABI
 
     @property
     def protections(self) -> dict[str, bool]:

@@ -4,54 +4,70 @@ import atexit
 import gc
 import importlib
 import io
-import multiprocessing.util
 import os
+import re
 import shutil
 import sys
 import tempfile
 from pathlib import Path
 
-from sandbox_image import parallel, seeds
+from sandbox_image import seeds
+from sandbox_image.script import Collect
 
-try:
-    from sandbox_image import figures
-except ImportError:
-    import types
-
-    figures = types.SimpleNamespace(install=list, collect=list)
-
+# A program that imports only these is forked from a small process, at a fraction of the cost.
+BASICS = "cmath collections decimal fractions functools itertools math operator random statistics"
 # Those that programs use often. Each one makes every fork a little slower, so seaborn, networkx
 # and z3 are left to the programs that want them.
-MODULES = (
+LIBRARIES = (
     "numpy numpy.fft numpy.polynomial sympy sympy.abc sympy.plotting scipy.integrate scipy.linalg "
-    "scipy.optimize scipy.special scipy.stats matplotlib.pyplot mpl_toolkits.mplot3d pandas "
-    "cmath decimal fractions statistics"
+    "scipy.optimize scipy.special scipy.stats matplotlib.pyplot mpl_toolkits.mplot3d pandas"
+)
+
+_BASIC = rf"(?:{BASICS.replace(' ', '|')})(?: as \w+)?"
+_BASIC_IMPORT = re.compile(
+    rf"^ *(?:import {_BASIC}(?:, ?{_BASIC})*|from {_BASIC} import [\w ,*]+)\r?$".encode(), re.M
 )
 
 
-def preload(folder: Path) -> None:
-    """`folder` holds matplotlib's font cache for as long as this takes."""
-    seeds.replace_entropy()
-    parallel.adapt()
-    with tempfile.TemporaryDirectory(dir=folder) as cache:
-        os.environ["MPLCONFIGDIR"] = cache
-        # Where pandas finds pyarrow it starts a thread, and a process with threads cannot fork.
-        sys.modules["pyarrow"] = None  # type: ignore[assignment]
-        for name in MODULES.split():
+def needs_libraries(source: bytes) -> bool:
+    """Chooses the forker, and has no part in confinement: both confine their children alike."""
+    return b"import" in _BASIC_IMPORT.sub(b"", source)
+
+
+def load_basics() -> None:
+    seeds.seed_python()
+    for name in BASICS.split():
+        importlib.import_module(name)
+    sys.set_int_max_str_digits(0)
+    _freeze()
+
+
+def load_libraries(folder: Path) -> Collect:
+    """Uses `folder` meanwhile. Returns the function that gathers a program's figures."""
+    # Where pandas finds pyarrow it starts a thread, and a process with threads cannot fork.
+    sys.modules["pyarrow"] = None  # type: ignore[assignment]
+    with tempfile.TemporaryDirectory(dir=folder) as font_cache:
+        os.environ["MPLCONFIGDIR"] = font_cache
+        for name in LIBRARIES.split():
             importlib.import_module(name)
         _warm_sympy()
         _warm_linear_algebra()
         _warm_matplotlib()
-        figures.install()
-        del sys.modules["pyarrow"], os.environ["MPLCONFIGDIR"]
-    seeds.seed_libraries()
+        from sandbox_image import figures, parallel
 
-    sys.set_int_max_str_digits(0)
+        figures.install()
+    del sys.modules["pyarrow"], os.environ["MPLCONFIGDIR"]
+    seeds.seed_libraries()
+    # The libraries' exit handlers are for the worker, and not for each program.
+    atexit._clear()
+    parallel.adapt()
     # The filter refuses chmod and utime, which must not make a plain copy of a file fail.
     vars(shutil).update(copymode=_skip, copystat=_skip)
-    # The libraries' exit handlers are for the worker. This one joins a program's children.
-    atexit._clear()
-    atexit.register(vars(multiprocessing.util)["_exit_function"])
+    _freeze()
+    return figures.collect
+
+
+def _freeze() -> None:
     # A collection in a program would otherwise write to, and so copy, every page of the heap.
     gc.collect()
     gc.freeze()

@@ -47,28 +47,25 @@ def read(pids: Collection[int]) -> Iterator[Process]:
 
 def in_group(group: int) -> list[int]:
     members = []
-    for pid in _all():
+    for pid in everyone():
         with suppress(OSError):
             if os.getpgid(pid) == group:
                 members.append(pid)
     return members
 
 
-def proportional_memory(pids: Collection[int]) -> int:
+def memory(pids: Collection[int]) -> int:
     """Bytes in use, with a page that processes share divided among them."""
     total = 0
     for pid in pids:
         with suppress(OSError, IndexError):
-            total += int(
-                Path(f"/proc/{pid}/smaps_rollup").read_bytes().split(b"Pss:")[1].split()[0]
-            )
+            rollup = Path(f"/proc/{pid}/smaps_rollup").read_bytes()
+            total += int(rollup.split(b"Pss:")[1].split()[0])
     return total * 1024
 
 
-def own_memory() -> tuple[int, int]:
-    """This process's address space and resident memory, in bytes."""
-    size, resident = Path("/proc/self/statm").read_text().split()[:2]
-    return int(size) * os.sysconf("SC_PAGE_SIZE"), int(resident) * os.sysconf("SC_PAGE_SIZE")
+def address_space() -> int:
+    return int(Path("/proc/self/statm").read_text().split()[0]) * os.sysconf("SC_PAGE_SIZE")
 
 
 def end_program(leader: int) -> tuple[int, float]:
@@ -92,7 +89,7 @@ def end_program(leader: int) -> tuple[int, float]:
 def end_children(keep: Collection[int] = ()) -> None:
     """Kill this process's children but `keep`, and then the orphans that they leave to it."""
     me = os.getpid()
-    while strays := [p for p in read(_all()) if p.parent == me and p.pid not in keep]:
+    while strays := [p for p in read(everyone()) if p.parent == me and p.pid not in keep]:
         for stray in strays:
             os.kill(stray.pid, signal.SIGKILL)
             if stray.group not in (0, os.getpgrp()):
@@ -102,7 +99,7 @@ def end_children(keep: Collection[int] = ()) -> None:
             os.waitpid(stray.pid, _ALL_CHILDREN)
 
 
-def _all() -> list[int]:
+def everyone() -> list[int]:
     return [int(entry.name) for entry in os.scandir("/proc") if entry.name.isdigit()]
 
 

@@ -6,117 +6,93 @@ import builtins
 import errno
 import gc
 import json
-import mmap
 import os
 import signal
 import sys
 import threading
 import traceback
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from types import CodeType, ModuleType
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from sandbox_image import kernel, seeds
+from sandbox_image.link import Report
 
-try:
-    from sandbox_image import figures
-except ImportError:
-    import types
+Collect = Callable[[], Sequence[tuple[Mapping[str, Any], bytes]]]
 
-    figures = types.SimpleNamespace(install=list, collect=list)
-
-_WORKER = os.path.dirname(__file__) + os.sep  # noqa: PTH120
+_WORKER = f"{Path(__file__).parent}/"
 
 
-class Report:
-    """Memory shared with the slot, for what the program's process has to say at its end.
+class Script:
+    """Made in the forker, and used once in each of its children."""
 
-    A program can reach it, so it carries only claims that a program could make good anyway:
-    that it drew these figures, or that it failed for want of memory.
-    """
+    def __init__(self, report: Report, collect: Collect) -> None:
+        self._report, self._collect = report, collect
+        sys.argv = ["program.py"]
+        # The slot sends this when time is up, so that what was printed is not lost in a buffer.
+        signal.signal(signal.SIGXCPU, lambda *_: _exit(1))
 
-    SIZE = 32 * 2**20
-    FINE, OUT_OF_MEMORY, FIGURES_TOO_LARGE = range(3)
+    def compile(self, source: bytes, path: str) -> CodeType | None:
+        """None, with the reason on standard error, if this is not Python."""
+        try:
+            return compile(source.decode().removeprefix("\ufeff"), path, "exec", dont_inherit=True)
+        except (SyntaxError, ValueError, OverflowError, RecursionError, MemoryError) as error:
+            # The last two are how the parser refuses code that is nested too deeply.
+            _print_error(error.with_traceback(None))
+            return None
 
-    def __init__(self) -> None:
-        self._memory = mmap.mmap(-1, self.SIZE)
+    def run(self, code: CodeType, source: bytes) -> NoReturn:
+        pid = os.getpid()
+        main = sys.modules["__main__"] = ModuleType("__main__")
+        vars(main).update(__file__=code.co_filename, __builtins__=builtins)
+        seeds.seed_program()
 
-    @property
-    def ending(self) -> int:
-        return self._memory[0]
-
-    @ending.setter
-    def ending(self, value: int) -> None:
-        self._memory[0] = value
-
-    @property
-    def figures(self) -> memoryview:
-        return memoryview(self._memory)[8 : 8 + int.from_bytes(self._memory[4:8])]
-
-    def store_figures(self, content: bytes) -> bool:
-        if len(content) > self.SIZE - 8:
-            self.ending = self.FIGURES_TOO_LARGE
-            return False
-        self._memory[4:8] = len(content).to_bytes(4)
-        self._memory[8 : 8 + len(content)] = content
-        return True
-
-
-def compile_program(source: bytes, path: str) -> CodeType | None:
-    """None, with the reason on standard error, if this is not Python."""
-    try:
-        return compile(source.decode().removeprefix("\ufeff"), path, "exec", dont_inherit=True)
-    except (SyntaxError, ValueError, OverflowError, RecursionError, MemoryError) as error:
-        # The last two are how the parser refuses code that is nested too deeply.
-        _print_error(error.with_traceback(None))
-        return None
-
-
-def run(code: CodeType, report: Report) -> NoReturn:
-    pid = os.getpid()
-    main = sys.modules["__main__"] = ModuleType("__main__")
-    vars(main).update(__file__=code.co_filename, __builtins__=builtins)
-    sys.argv = [os.path.basename(code.co_filename)]  # noqa: PTH119
-    signal.signal(signal.SIGXCPU, lambda *_: _exit(1))
-    seeds.seed_program()
-
-    status = 0
-    try:
-        exec(code, vars(main))
-    except SystemExit as end:
-        status = _exit_status(end.code)
-    except BaseException as error:
-        status = 1
-        if _is_out_of_memory(error):
-            report.ending = Report.OUT_OF_MEMORY
-            traceback.clear_frames(error.__traceback__)
-            vars(main).clear()
+        status = 0
+        try:
+            exec(code, vars(main))
+        except SystemExit as end:
+            status = _exit_status(end.code)
+        except BaseException as error:
+            if _is_out_of_memory(error):
+                self._report.store(Report.OUT_OF_MEMORY)
+                # Room is needed to write the traceback.
+                traceback.clear_frames(error.__traceback__)
+                vars(main).clear()
+                _print_error(error)
+                _exit(1)
+            status = 1
             _print_error(error)
-            _exit(status)
-        _print_error(error)
 
-    vars(threading)["_shutdown"]()
-    atexit._run_exitfuncs()
-    # A copy that the program made with os.fork() ends here too.
-    if os.getpid() == pid and not _store_figures(report):
-        status = 1
-    # Finalizers may print, and so may files that were left open on standard output.
-    _flush()
-    sys.modules.pop("__main__", None)
-    del main
-    gc.collect()
-    _exit(status)
+        vars(threading)["_shutdown"]()
+        atexit._run_exitfuncs()
+        # A copy that the program made with os.fork() ends here too.
+        if os.getpid() == pid and not self._store_figures():
+            status = 1
+        # Freeing a program's objects is slow, and shows only if they print as they go.
+        if b"__del__" in source or b"open(" in source:
+            _flush()
+            sys.modules.pop("__main__", None)
+            del main
+            gc.collect()
+        _exit(status)
 
-
-def _store_figures(report: Report) -> bool:
-    try:
-        drawn = [(data, base64.b64encode(png).decode()) for data, png in figures.collect()]
-        return not drawn or report.store_figures(json.dumps(drawn).encode())
-    except Exception as error:
-        if _is_out_of_memory(error):
-            report.ending = Report.OUT_OF_MEMORY
-        _print_error(error)
-        return False
+    def _store_figures(self) -> bool:
+        try:
+            drawn = [(data, base64.b64encode(png).decode()) for data, png in self._collect()]
+            if drawn:
+                content = json.dumps(drawn).encode()
+                if len(content) > Report.ROOM:
+                    self._report.store(Report.FIGURES_TOO_LARGE)
+                    return False
+                self._report.store(Report.FINE, content)
+        except Exception as error:
+            if _is_out_of_memory(error):
+                self._report.store(Report.OUT_OF_MEMORY)
+            _print_error(error)
+            return False
+        return True
 
 
 def _exit_status(code: object) -> int:

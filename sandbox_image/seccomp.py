@@ -35,8 +35,8 @@ Instruction = tuple[int, int, int, int]
 Rule = tuple[Instruction, ...]
 
 
-def rules(spawn: int, signal: int) -> dict[str, Rule]:
-    """The calls that depend on their arguments, given the action for forks and for signals."""
+def rules(spawn: int, signal: Rule) -> dict[str, Rule]:
+    """The calls that depend on their arguments, given what to do on a fork and on a signal."""
     # Before its ABI 3, Landlock lets a file be truncated through an open that is not for writing.
     access = os.O_TRUNC | os.O_ACCMODE
     truncating = (os.O_TRUNC | os.O_RDONLY, os.O_TRUNC | os.O_ACCMODE)
@@ -64,7 +64,7 @@ def rules(spawn: int, signal: int) -> dict[str, Rule]:
         "vfork": _always(spawn),
         # Its flags lie in memory, where no filter can see them.
         "clone3": _always(UNKNOWN),
-        **dict.fromkeys(SIGNALS, _always(signal)),
+        **dict.fromkeys(SIGNALS, signal),
         **dict.fromkeys(refused.split(), _always(REFUSE)),
     }
 
@@ -90,10 +90,22 @@ def assemble(machine: str, ruled: dict[str, Rule]) -> list[Instruction]:
 class Filter:
     """Assembled once, and installed by each program's process."""
 
-    def __init__(self, notify: bool, signals_fenced: bool) -> None:
-        spawn = NOTIFY if notify else ALLOW
-        signal = NOTIFY if notify else ALLOW if signals_fenced else REFUSE
-        code = assemble(MACHINE, rules(spawn, signal))
+    def __init__(self, notify: bool, scoped: bool = False, others: list[int] | None = None) -> None:
+        """Signals are kept in by the slot (`notify`), by Landlock (`scoped`), or by a list of all
+        `others` that a program could name. Failing these, it may send none."""
+        if notify or scoped:
+            signal = _always(NOTIFY if notify else ALLOW)
+        elif others is not None:
+            # A negative number names a whole group, or everyone.
+            signal = (
+                (_LOAD, 0, 0, 16),
+                (_IF_AT_LEAST, 0, 1, 2**31),
+                *_always(REFUSE),
+                *_when(0, others, REFUSE, ALLOW),
+            )
+        else:
+            signal = _always(REFUSE)
+        code = assemble(MACHINE, rules(NOTIFY if notify else ALLOW, signal))
         self._code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *i) for i in code))
         self._program = struct.pack("HP", len(code), ctypes.addressof(self._code))
         self._flags = _NEW_LISTENER if notify else 0
@@ -132,14 +144,14 @@ def answer(listener: int, request: int, error: int = 0) -> None:
 
 def available() -> bool:
     wide = struct.calcsize("P") == 8
-    return wide and MACHINE in syscalls.ARCHITECTURES and _works(Filter(False, False).install)
+    return wide and MACHINE in syscalls.ARCHITECTURES and _works(Filter(notify=False).install)
 
 
 def can_notify() -> bool:
     """It needs Linux 5.5, and that nothing above (WSL, LXD) holds the one listener allowed."""
 
     def trial() -> None:
-        program = Filter(True, False)
+        program = Filter(notify=True)
         # The real filter would refuse the ioctl, so the listener is tried from outside it.
         ours, theirs = socket.socketpair()
         if not os.fork():

@@ -5,15 +5,14 @@ import random
 from typing import Any
 
 SEED = 0
+_ENTROPY_SEED = 1
 
 # Stands in for the operating system's entropy: two unseeded generators differ, but repeatably.
-_entropy = random.Random(SEED)
+_entropy = random.Random(_ENTROPY_SEED)
 
 
-def replace_entropy() -> None:
+def seed_python() -> None:
     """Call before SymPy is imported: its dummy symbols are numbered from a random start."""
-    from numpy.random import bit_generator
-
     original = random.Random.seed
 
     def seed(self: random.Random, a: Any = None, version: int = 2) -> None:
@@ -21,7 +20,6 @@ def replace_entropy() -> None:
 
     setattr(random.Random, "seed", seed)  # noqa: B010
     vars(random)["seed"] = vars(random)["_inst"].seed
-    vars(bit_generator)["randbits"] = _entropy.getrandbits
 
 
 def seed_libraries() -> None:
@@ -29,9 +27,10 @@ def seed_libraries() -> None:
     import numpy
     import sympy.core.random
 
-    _entropy.seed(SEED + 1)
+    vars(numpy.random.bit_generator)["randbits"] = _entropy.getrandbits
     numpy.random.seed(SEED)
     sympy.core.random.seed(SEED)
+    _entropy.seed(_ENTROPY_SEED)
 
 
 def seed_program() -> None:

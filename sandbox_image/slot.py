@@ -1,23 +1,18 @@
-"""A slot takes one request at a time, and forks a fresh child of the preloaded worker for it.
+"""A slot takes one request at a time from the socket, has it run, and replies."""
 
-It never reads a program's code, and keeps its output outside the heap, so no child inherits
-anything of an earlier one.
-"""
-
-import os
 import signal
 import socket
 import sys
-import tempfile
-import time
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
-from sandbox_image import child, kernel, landlock, processes, scratch, seccomp, visible, wire
+from sandbox_image import link, scratch, wire
+from sandbox_image.link import Report
 from sandbox_image.plan import Plan
-from sandbox_image.script import Report
-from sandbox_image.watch import Breach, Watch
+from sandbox_image.preload import needs_libraries
+from sandbox_image.usage import Breach
+from sandbox_image.watch import Watch
 
 # A client that stalls in the middle of a message gives up its slot after this long.
 STALL_SECONDS = 60
@@ -32,119 +27,84 @@ NOTES: dict[Breach, str] = {
 }
 
 
-def serve(listener: socket.socket, plan: Plan, number: int) -> NoReturn:
-    kernel.adopt_orphans()
-    cell = _prepare(plan, plan.folder / str(number))
-    libraries = {*sys.path, str(Path(__file__).parents[1])} - {"/"}
-    folders = sorted({*libraries, str(cell.scratch.parent)}, key=len, reverse=True)
-    while True:
-        with listener.accept()[0] as client, suppress(EOFError, ConnectionError, TimeoutError):
-            client.settimeout(STALL_SECONDS)
-            try:
-                request = wire.receive_header(client)
-                if request.get("protocol") != wire.PROTOCOL:
-                    raise ValueError("it belongs to another version of the kit; rebuild its image")
-                if "limits" not in request:
-                    wire.send(client, {"protections": plan.protections, "slots": plan.slots})
-                    continue
-                limits = wire.Limits(**request["limits"])
-                _run(cell, limits, client, request["parts"][0], folders)
-            except (ConnectionError, TimeoutError):
-                raise
-            except (OSError, ValueError, TypeError, LookupError) as error:
-                wire.send(client, {"fault": f"The sandbox could not run a program: {error}."})
+class Slot:
+    def __init__(
+        self, plan: Plan, number: int, report: Report, small: socket.socket, full: socket.socket
+    ) -> None:
+        """`small` and `full` lead to the forkers without and with the libraries."""
+        self._plan, self._report, self._small, self._full = plan, report, small, full
+        self._program, self._scratch = plan.program(number), plan.scratch(number)
+        self._writable = plan.swept or [self._scratch]
+        folders = {entry for entry in sys.path if plan.can_read(Path(entry))}
+        folders |= {str(Path(__file__).parent), str(self._program.parent)}
+        self._folders = sorted(folders, key=len, reverse=True)
 
+    def serve(self, listener: socket.socket) -> None:
+        while True:
+            with listener.accept()[0] as client, suppress(EOFError, OSError):
+                client.settimeout(STALL_SECONDS)
+                wire.send(client, *self._answer(client))
 
-def _prepare(plan: Plan, folder: Path) -> child.Cell:
-    home = folder / "scratch"
-    home.mkdir(parents=True, exist_ok=True)
-    os.environ.update(HOME=str(home), TMPDIR=str(home))
-    tempfile.tempdir = str(home)
-    sys.path.insert(0, str(home))
-    ruleset = None
-    if plan.walls == "landlock":
-        readable = [*plan.readable, *visible.DEVICES, folder]
-        ruleset = landlock.ruleset(
-            plan.landlock_abi, readable, plan.hidden, [home, Path(os.devnull)]
-        )
-    cell = child.Cell(
-        os.getpid(),
-        str(folder / "program.py"),
-        home,
-        plan.swept or [home],
-        ruleset,
-        seccomp.Filter(plan.notify, plan.signals_fenced),
-        *processes.own_memory(),
-    )
-    # This slot may replace one that was killed in the middle of a program.
-    _sweep(cell)
-    return cell
-
-
-def _run(
-    cell: child.Cell, limits: wire.Limits, client: socket.socket, size: int, folders: list[str]
-) -> None:
-    with ExitStack() as closing:
-        closing.callback(_sweep, cell)
-        control, their_control = socket.socketpair()
-        closing.enter_context(control)
-        (stdout, their_stdout), (stderr, their_stderr) = os.pipe(), os.pipe()
-        closing.callback(os.close, stdout)
-        closing.callback(os.close, stderr)
-        report = Report()
-        started = time.monotonic()
+    def _answer(self, client: socket.socket) -> tuple[dict[str, Any], list[bytes]]:
         try:
-            if not (pid := os.fork()):
-                channels = child.Channels(their_control, their_stdout, their_stderr, report)
-                child.enter(cell, limits, client, size, channels)
-        finally:
-            their_control.close()
-            os.close(their_stdout)
-            os.close(their_stderr)
+            request, source = wire.receive(client)
+            if "limits" not in request:
+                return {"protections": self._plan.protections, "slots": self._plan.slots}, []
+            return self._run(client, wire.Limits(**request["limits"]), source)
+        except (OSError, ValueError, TypeError, LookupError) as error:
+            return {"fault": f"The sandbox could not run a program: {error}."}, []
+
+    def _run(
+        self, client: socket.socket, limits: wire.Limits, source: bytes
+    ) -> tuple[dict[str, Any], list[bytes]]:
+        watch = Watch(self._full if needs_libraries(source) else self._small, limits)
         try:
-            watch = Watch(pid, cell, limits, control, (stdout, stderr), closing)
-            watch.wait(client)
+            self._program.write_bytes(source)
+            watch.run(client, self._writable, self._plan.notify)
+            full = watch.news[link.REAPED][0] != 0 and any(map(scratch.is_full, self._writable))
         finally:
-            code, cpu_seconds = processes.end_program(pid)
-        seconds = time.monotonic() - started
-        watch.settle(cpu_seconds)
-        reply = _conclude(watch, code, report, limits)
-        if reply["status"] == "error" and any(map(scratch.is_full, cell.writable)):
-            raise OSError(f"the disk that holds {cell.scratch} is full; free some space")
-    parts = [*(output.content for output in watch.outputs), report.figures]
-    wire.send(client, reply | {"seconds": seconds, "folders": folders}, parts)
+            ending, figures = self._report.take()
+            self._sweep()
+        reply = _conclude(watch, ending, limits)
+        if full and reply["status"] == "error":
+            raise OSError(f"the disk that holds {self._scratch} is full; free some space")
+        reply |= {"seconds": watch.seconds, "folders": self._folders}
+        return reply, [bytes(watch.stdout), bytes(watch.stderr), figures]
+
+    def _sweep(self) -> None:
+        try:
+            for folder in self._writable:
+                scratch.empty(folder)
+            if self._plan.swept:
+                self._scratch.mkdir(parents=True)
+            self._program.unlink(missing_ok=True)
+        except OSError as error:
+            # Not a fault to reply with and carry on: the next program would find these files.
+            raise RuntimeError(f"{self._scratch} cannot be emptied: {error}") from error
 
 
-def _conclude(watch: Watch, code: int, report: Report, limits: wire.Limits) -> dict[str, Any]:
+def _conclude(watch: Watch, ending: int, limits: wire.Limits) -> dict[str, Any]:
     """The status rests on what the slot saw. The report can only say why a failure failed."""
+    code = watch.news[link.REAPED][0]
     if watch.breach:
         status = "timeout" if watch.breach in ("cpu", "wall") else "limit"
         return {"status": status, "note": NOTES[watch.breach].format(limits)}
     if code == -signal.SIGKILL and not watch.sent_signals:
         note = "Stopped: the system killed the program, most likely for want of memory."
         return {"status": "limit", "note": note, "killed": True}
-    if child.CONFINED not in watch.told:
-        cause = bytes(watch.outputs[1].content).decode(errors="replace") or f"exit code {code}"
+    if link.CONFINED not in watch.news:
+        cause = watch.stderr.decode(errors="replace") or f"exit code {code}"
         raise OSError(f"its process could not be confined ({cause})")
-    if child.NOT_PYTHON in watch.told:
+    if link.NOT_PYTHON in watch.news:
         return {"status": "syntax_error", "note": ""}
     if code == 0:
         return {"status": "ok", "note": ""}
-    if report.ending == Report.OUT_OF_MEMORY:
+    if ending == Report.OUT_OF_MEMORY:
         return {"status": "limit", "note": NOTES["memory"].format(limits)}
-    if report.ending == Report.FIGURES_TOO_LARGE:
-        note = f"Stopped: the program's figures take more than {Report.SIZE // 2**20} MB."
+    if ending == Report.FIGURES_TOO_LARGE:
+        note = f"Stopped: the program's figures take more than {Report.ROOM // 2**20} MB."
         return {"status": "limit", "note": note}
     if code == -signal.SIGXFSZ:
         return {"status": "limit", "note": NOTES["disk"].format(limits)}
     note = f"The program was ended by a signal: {signal.strsignal(-code)}." if code < 0 else ""
     return {"status": "error", "note": note}
-
-
-def _sweep(cell: child.Cell) -> None:
-    for folder in cell.writable:
-        scratch.empty(folder)
-    if cell.scratch not in cell.writable:
-        cell.scratch.mkdir(parents=True)
-    with suppress(FileNotFoundError):
-        os.unlink(cell.program)  # noqa: PTH108

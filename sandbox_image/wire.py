@@ -19,6 +19,8 @@ from typing import Any
 
 PROTOCOL = 1
 
+_LARGEST_PART = 16 * 2**20
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -32,26 +34,25 @@ class Limits:
     disk_mb: int
 
 
-def receive(connection: socket.socket, size: int) -> bytes:
-    content = b""
+def receive(connection: socket.socket) -> tuple[dict[str, Any], bytes]:
+    """A request's header and its code."""
+    request = dict(json.loads(_read(connection, int.from_bytes(_read(connection, 4)))))
+    if request.get("protocol") != PROTOCOL:
+        raise ValueError("the client is of another version of the kit; build the images again")
+    return request, _read(connection, request["parts"][0])
+
+
+def send(connection: socket.socket, reply: Mapping[str, Any], parts: Sequence[bytes] = ()) -> None:
+    header = json.dumps({**reply, "parts": [len(part) for part in parts]}).encode()
+    connection.sendall(b"".join([len(header).to_bytes(4), header, *parts]))
+
+
+def _read(connection: socket.socket, size: int) -> bytes:
+    if size > _LARGEST_PART:
+        raise ValueError("the request is too large")
+    content = bytearray()
     while len(content) < size:
         if not (more := connection.recv(size - len(content))):
             raise EOFError("the client hung up")
         content += more
-    return content
-
-
-def receive_header(connection: socket.socket) -> dict[str, Any]:
-    size = int.from_bytes(receive(connection, 4))
-    if size > 2**16:
-        raise ValueError("not a request")
-    return dict(json.loads(receive(connection, size)))
-
-
-def send(
-    connection: socket.socket, reply: Mapping[str, Any], parts: Sequence[memoryview] = ()
-) -> None:
-    header = json.dumps({**reply, "parts": [len(part) for part in parts]}).encode()
-    connection.sendall(len(header).to_bytes(4) + header)
-    for part in filter(None, parts):
-        connection.sendall(part)
+    return bytes(content)

@@ -1,11 +1,12 @@
 """The sandbox's worker: `python -m sandbox_image.worker SOCKET`.
 
-    worker     holds the socket, and restarts the pool        (this file; small, so it survives)
-      pool     imports the libraries once                     (pool.py)
-        slot   one for each core; watches a program           (slot.py, watch.py)
-          child  confines itself, then runs one program       (child.py, script.py)
+    worker          holds the socket, and restarts the pool     worker.py
+      pool          imports the libraries once                  pool.py, preload.py
+        slot        one for each core; watches a program        slot.py, watch.py
+        forker      forks for its slot, and reaps               forker.py
+          child     confines itself, then runs one program      forker.py, script.py
 
-Each adopts and kills whatever the one below it leaves behind.
+If any process of the pool dies, the worker kills all that is left and starts a new pool.
 """
 
 import argparse
@@ -105,7 +106,7 @@ def _plan(options: argparse.Namespace, folder: Path) -> Plan:
     readable = visible.readable()
     hidden = visible.hidden(readable, [*options.hide, folder, options.socket.parent])
     by_landlock = Plan("landlock", abi, notify, slots, folder, readable, hidden, [])
-    if abi and (notify or by_landlock.signals_fenced):
+    if abi and (notify or by_landlock.signals_scoped):
         return by_landlock
     if not (fault := bubblewrap.why_not(readable, hidden)):
         slots = options.slots or min(slots, MOST_BUBBLEWRAP_SLOTS)
@@ -207,7 +208,7 @@ def _turn_away(listener: socket.socket, fault: str) -> None:
     for client in clients:
         with client, suppress(OSError, EOFError, ValueError, LookupError):
             client.settimeout(1)
-            wire.receive(client, wire.receive_header(client)["parts"][0])
+            wire.receive(client)
             wire.send(client, {"fault": fault})
 
 

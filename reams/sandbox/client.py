@@ -17,7 +17,7 @@ from reams.sandbox.limits import Limits
 # No program is near this size, and it is refused before any memory is spent on it.
 LARGEST_PROGRAM_BYTES = 4 * 2**20
 # A fault that comes back this many times on one program will not go away.
-TRIES = 4
+TRIES = 6
 # How long a socket may take to appear: a container that starts beside this one is seconds late.
 START_SECONDS = 60.0
 # Once a worker has answered, only a restart can make its socket vanish, and not for long.
@@ -85,7 +85,7 @@ class Client:
     ) -> tuple[dict[str, Any], list[bytes]]:
         for attempt in range(TRIES):
             if attempt:
-                time.sleep(0.1 * attempt)
+                time.sleep(0.05 * attempt)
             try:
                 with self._connection(patience) as connection:
                     reply, parts = wire.exchange(connection, request, code)

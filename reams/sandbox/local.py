@@ -9,6 +9,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import IO
 
 from reams.errors import MachineryError
 from reams.files import KIT, cache_dir
@@ -29,17 +30,19 @@ def local_sandbox(limits: Limits, options: Sequence[str] = ()) -> Iterator[Clien
         )
     with (
         tempfile.TemporaryDirectory(prefix="reams-", ignore_cleanup_errors=True) as folder,
-        closing(_Worker(Path(folder), options)) as worker,
+        tempfile.TemporaryFile() as log,
+        closing(_Worker(Path(folder), options, log)) as worker,
         closing(Client(worker.address, limits, worker.revive)) as client,
     ):
         yield client
 
 
 class _Worker:
-    def __init__(self, folder: Path, options: Sequence[str]) -> None:
+    def __init__(self, folder: Path, options: Sequence[str], log: IO[bytes]) -> None:
         self.address = folder / "socket"
         self._folder = folder
         self._options = options
+        self._log = log
         self._lock = threading.Lock()
         self._process = self._start()
 
@@ -50,14 +53,13 @@ class _Worker:
             if status is None:
                 return
             if status > 0:
-                log = (self._folder / "log").read_text(errors="replace").strip()
-                cause = log.rpartition("\n")[2]
+                self._log.seek(0)
+                cause = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
                 raise MachineryError(f"The sandbox's worker could not start: {cause}")
             self._process.communicate()
             self._process = self._start()
 
     def close(self) -> None:
-        # Closing its input stops the worker, and so does this process's death.
         self._process.terminate()
         try:
             self._process.communicate(timeout=30)
@@ -74,15 +76,15 @@ class _Worker:
         environment["PYTHONPATH"] = os.pathsep.join(str(Path(path).resolve()) for path in paths)
         environment["TMPDIR"] = str(self._folder)
         command = [sys.executable, "-s", "-P", "-m", "sandbox_image.worker", str(self.address)]
+        # Attached to its input, it stops even if this process is killed.
         command += ["--attached", f"--hide={KIT}", f"--hide={cache_dir()}", *self._options]
-        with (self._folder / "log").open("ab") as log:
-            # In a session of its own, Ctrl-C reaches the client alone, which then stops it.
-            return subprocess.Popen(
-                command,
-                stdin=subprocess.PIPE,
-                stdout=log,
-                stderr=log,
-                env=environment,
-                cwd="/",
-                start_new_session=True,
-            )
+        # In a session of its own, Ctrl-C reaches the client alone, which then stops it.
+        return subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=self._log,
+            stderr=self._log,
+            env=environment,
+            cwd="/",
+            start_new_session=True,
+        )

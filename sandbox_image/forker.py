@@ -1,0 +1,111 @@
+"""A forker forks a fresh child for each program, and does as little else as it can.
+
+It never sees a program's code or output, so no child inherits anything of an earlier one. And
+after a fork, each page that either side writes has to be copied: that is most of the cost.
+"""
+
+import os
+import resource
+import signal
+import socket
+import sys
+import tempfile
+from pathlib import Path
+from typing import NoReturn
+
+from sandbox_image import kernel, landlock, link, processes, seccomp, visible
+from sandbox_image.plan import Plan
+from sandbox_image.script import Script
+
+OPEN_FILES = 256
+
+_CONFINED = link.NEWS.pack(link.CONFINED, 0, 0)
+
+
+class Forker:
+    def __init__(self, plan: Plan, number: int, slot: socket.socket, script: Script) -> None:
+        self._pid = os.getpid()
+        self._slot, self._script = slot, script
+        self._program, home = str(plan.program(number)), plan.scratch(number)
+        self._home = str(home)
+        self._ruleset = None
+        if plan.walls == "landlock":
+            readable = [*plan.readable, *visible.DEVICES, home.parent]
+            writable = [home, Path(os.devnull)]
+            self._ruleset = landlock.ruleset(plan.landlock_abi, readable, plan.hidden, writable)
+        # In a namespace of its own, every process that exists by now is the worker's.
+        others = processes.everyone() if plan.walls == "bubblewrap" else None
+        self._filter = seccomp.Filter(plan.notify, plan.signals_scoped, others)
+        self._address_space = processes.address_space()
+
+        kernel.adopt_orphans()
+        # If the pool dies, an exception lets this process end its program first. Programs
+        # inherit the handler, so the signal is one that they have no use for.
+        signal.signal(signal.SIGPWR, lambda *_: sys.exit())
+        kernel.die_with(os.getppid(), signal.SIGPWR)
+
+        # What is the same for all children is set here, and inherited.
+        os.environ.update(HOME=self._home, TMPDIR=self._home)
+        tempfile.tempdir = self._home
+        sys.path.insert(0, self._home)
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+        _cap(resource.RLIMIT_NOFILE, OPEN_FILES)
+        # Unlike 0, a limit of 1 also stops a core dump that would be piped to a crash reporter.
+        _cap(resource.RLIMIT_CORE, 1)
+        held = (int(entry.name) for entry in os.scandir("/proc/self/fd"))
+        self._descriptors = max(OPEN_FILES, *held) + 1
+
+    def serve(self) -> NoReturn:
+        slot = self._slot
+        while True:
+            order, pipes, _, _ = socket.recv_fds(slot, link.ORDER.size, 2)
+            if not (pid := os.fork()):
+                self._become_program(order, pipes)
+            try:
+                for pipe in pipes:
+                    os.close(pipe)
+                slot.send(link.NEWS.pack(link.FORKED, pid, 0))
+                os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
+                slot.send(link.NEWS.pack(link.ENDED, 0, 0))
+                slot.recv(1)
+            finally:
+                code, cpu_seconds = processes.end_program(pid)
+            slot.send(link.NEWS.pack(link.REAPED, code, cpu_seconds))
+
+    def _become_program(self, order: bytes, pipes: list[int]) -> NoReturn:
+        try:
+            try:
+                os.dup2(pipes[0], 1)
+                os.dup2(pipes[1], 2)
+                self._confine(*link.ORDER.unpack(order))
+                file = os.open(self._program, os.O_RDONLY)
+                source = os.pread(file, os.lseek(file, 0, os.SEEK_END), 0)
+                socket.send_fds(self._slot, [_CONFINED], self._filter.install())
+            except Exception as error:
+                os.write(2, str(error).encode(errors="replace"))
+                raise
+            if code := self._script.compile(source, self._program):
+                os.closerange(3, self._descriptors)
+                self._script.run(code, source)
+            self._slot.send(link.NEWS.pack(link.NOT_PYTHON, 0, 0))
+        finally:
+            os._exit(1)
+
+    def _confine(self, memory: int, file_size: int, cpu_seconds: int) -> None:
+        os.setpgid(0, 0)
+        kernel.die_with(self._pid, signal.SIGKILL)
+        os.chdir(self._home)
+        if self._ruleset is None:
+            # The forker hides from its children, but the slot must see their open files.
+            kernel.set_inspectable(True)
+        else:
+            landlock.restrict(self._ruleset)
+        _cap(resource.RLIMIT_AS, self._address_space + memory)
+        _cap(resource.RLIMIT_FSIZE, file_size)
+        _cap(resource.RLIMIT_CPU, cpu_seconds)
+
+
+def _cap(kind: int, value: int) -> None:
+    if (hard := resource.getrlimit(kind)[1]) != resource.RLIM_INFINITY:
+        value = min(value, hard)
+    resource.setrlimit(kind, (value, value))
