@@ -1,0 +1,53 @@
+"""`reams execute`: run programs in the sandbox."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reams.errors import InputError
+from reproduce.job import Isolation
+
+
+def execute(
+    file: Annotated[
+        Path, typer.Argument(help="JSON Lines, each with `code`. `-` is standard input.")
+    ],
+    timeout: Annotated[float, typer.Option(help="Seconds of CPU time for each program.")] = 10.0,
+    isolation: Annotated[
+        Isolation, typer.Option(help="`auto` takes Docker where an engine answers.")
+    ] = "auto",
+) -> None:
+    """Run each program in the sandbox, and print a JSON line for each, in order."""
+    from pydantic import ValidationError
+
+    from reams.sandbox import Limits
+    from reproduce.commands.lines import read_objects
+
+    try:
+        limits = Limits(cpu_seconds=timeout)
+    except ValidationError as error:
+        raise InputError(f"--timeout {timeout:g}: {error.errors()[0]['msg']}.") from None
+    lines = read_objects(file)
+    for number, line in lines:
+        if not isinstance(line.get("code"), str):
+            name = "standard input" if str(file) == "-" else file
+            raise InputError(f"{name}, line {number}: give the program's text under `code`.")
+    if not lines:
+        return
+
+    from reproduce.launch import open_sandbox
+
+    with open_sandbox(isolation, limits) as sandbox:
+        executions = sandbox.stream([line["code"] for _, line in lines])
+        for (_, line), execution in zip(lines, executions, strict=True):
+            result = {"id": line["id"]} if "id" in line else {}
+            result |= {
+                "status": execution.status,
+                "stdout": execution.stdout,
+                "stderr": execution.stderr,
+                "seconds": round(execution.seconds, 4),
+                "figures": len(execution.figures),
+            }
+            print(json.dumps(result), flush=True)
