@@ -78,7 +78,9 @@ class Parser:
             if token.text in ELEMENTARY:
                 return after.text in ("(", "^") or self._is_operand(index + 1)
             return is_symbol(token.text) or self._is_used_as_symbol(index)
-        return token.kind == "numeral" or token.text in OPENERS or token.text in ("-", "+", "±")
+        if token.text in ("-", "+", "±"):
+            return after.text in ("-", "+") or self.starts_value(index + 1)
+        return token.kind == "numeral" or token.text in OPENERS
 
     def equation(self) -> Node:
         left = self._logic()

@@ -65,8 +65,8 @@ def _linked(upper: str, lower: str) -> bool:
     if any(left[1] == "╱" and right[0] in "_╱" for left, right in pairwise(pairs)):
         return True
     # Exponents stand over gaps, each just to the right of its base.
-    raised = any(left[1] != " " and right[0] != " " for left, right in pairwise(pairs))
-    return raised and all(" " in pair for pair in pairs)
+    raised = any(left[1] not in " =:," and right[0] != " " for left, right in pairwise(pairs))
+    return raised and all(" " in pair for pair in pairs) and not re.search(r"[\[\]:=]", upper)
 
 
 def _with_bars(line: str) -> str:

@@ -15,8 +15,8 @@ class Case:
 
     answer: AnswerSpec
     output: str
-    figures: tuple[Mapping[str, Any], ...] = ()
-    """The data of each figure that the program drew."""
+    figures: tuple[Mapping[str, Any], ...] | None = ()
+    """The data of each figure that the program drew; None if figures were not captured."""
     program: str | None = None
     """Read, never run: it shows a simulation, and a program that only prints a literal."""
 

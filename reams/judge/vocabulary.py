@@ -1,6 +1,7 @@
 """The names that are mathematics. Any other run of letters is prose."""
 
 import re
+from fractions import Fraction
 
 
 def words(text: str) -> frozenset[str]:
@@ -39,6 +40,12 @@ SHORT_WORDS = words(
     "an as at be by do if in is it no of on or so to up we all and any are but can day for get has"
     " her his its max mod not now one our out per say see she sum the two use was way who yes you"
 )
+NUMBER_WORDS = {
+    word: Fraction(value)
+    for value, word in enumerate(
+        re.findall(r"\w+", "zero one two three four five six seven eight nine ten eleven twelve")
+    )
+}
 
 _SYMBOL = re.compile(r"(?:[A-Za-z]|" + "|".join(GREEK) + r")(?:_?\d+|_[A-Za-z0-9])?'*|d[a-z]|_xi")
 

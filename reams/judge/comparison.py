@@ -1,0 +1,147 @@
+"""Whether a chosen value is the key's, for each kind of answer."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+from reams.judge import functions, shapes
+from reams.judge.answer import Answer
+from reams.judge.evaluate import number_of
+from reams.judge.intervals import intervals
+from reams.judge.precision import common_place, is_unfinished, same_number
+from reams.judge.tree import Call, Node, Num, Sym, TooLarge, call, is_call, symbols
+
+MAX_MEMBERS = 200
+
+
+def matches(answer: Answer, given: Node) -> bool:
+    key, options = answer.value, answer.options
+    domain = options.get("domain")
+    value = shapes.scalar(given)
+    match answer.kind:
+        case "number":
+            return value is not None and _same_quantity(answer, value)
+        case "expression":
+            free = options.get("free", ())
+            return value is not None and functions.same_function(value, key, domain, free)
+        case "antiderivative":
+            return value is not None and functions.same_antiderivative(value, key, domain)
+        case "family":
+            return value is not None and functions.same_family(value, key, domain)
+        case "series":
+            return value is not None and functions.same_series(value, key, options.get("terms", 3))
+        case "equation":
+            return any(functions.same_equation(e, key, domain) for e in _equations(given, key))
+        case "tuple":
+            wanted = shapes.vector(key) or ()
+            entries = shapes.vector(given) or _components(given, len(wanted))
+            return same_entries(entries, wanted, answer.tolerance)
+        case "table":
+            wanted = shapes.vector(key) or ()
+            entries = (shapes.vector(given) or ())[-len(wanted) :]
+            return same_entries(entries, wanted, answer.tolerance)
+        case "matrix":
+            rows, wanted_rows = shapes.matrix(given) or (), shapes.matrix(key) or ()
+            flat = [[entry for row in found for entry in row] for found in (rows, wanted_rows)]
+            return len(rows) == len(wanted_rows) and same_entries(*flat, answer.tolerance)
+        case "set":
+            return same_members(shapes.members(given), shapes.members(key), answer.tolerance)
+        case "interval":
+            return _same_intervals(given, key, answer.tolerance)
+    return _has_property(answer, given)
+
+
+def _has_property(answer: Answer, given: Node) -> bool:
+    from reams.judge import linear  # NumPy is slow to import, and numbers do not need it.
+
+    pieces = getattr(given, "items", ())
+    match answer.kind:
+        case "direction":
+            return linear.parallel(given, answer.value)
+        case "line":
+            return linear.same_line(given, answer.value)
+        case "eigen":
+            return linear.are_eigenpairs(pieces, answer.value)
+        case "decomposition":
+            return linear.are_factors(answer.options["form"], pieces, answer.value)
+    unknowns = dict(zip(answer.options["unknowns"], pieces, strict=True))
+    return all(linear.holds(condition, unknowns) for condition in answer.conditions)
+
+
+def _same_quantity(answer: Answer, given: Node) -> bool:
+    if is_unfinished(given) and given != answer.value:
+        return False
+    readings = [given]
+    if isinstance(given, Call) and given.name == "%":
+        # A key such as 25 that names no unit may well be in percent. One such as 0.25 is not.
+        size = number_of(answer.value)
+        may_be_percent = not answer.units and size is not None and abs(size) > 1
+        if "%" in answer.units or "percent" in answer.units:
+            readings = [given.args[0]]
+        elif may_be_percent:
+            readings.append(given.args[0])
+    return any(same_number(reading, answer.value, answer.tolerance) for reading in readings)
+
+
+def _equations(given: Node, key: Node) -> list[Node]:
+    """A lone formula equals zero, or is the right side of an equation solved for one symbol."""
+    if is_call(given, "="):
+        return [given]
+    value = shapes.scalar(given)
+    if value is None:
+        return [shapes.unwrap(given)] if is_call(shapes.unwrap(given), "=") else []
+    match key:
+        case Call("=", (Sym(name) as left, right)) if symbols(right) and name not in symbols(value):
+            return [call("=", left, value)]
+    return [value]
+
+
+def _components(given: Node, size: int) -> tuple[Node, ...]:
+    """The coefficients of `3i - 7j + k`."""
+    basis = "ijk"[:size]
+    points = [{name: complex(name == axis) for name in basis} for axis in ("", *basis)]
+    origin, *values = (functions.value_at(given, point) for point in points)
+    if origin != 0:
+        return ()
+    return tuple(Num(Fraction(value.real), -15) for value in values if value is not None)
+
+
+def same_value(given: Node, key: Node, tolerance: float | None, place: int | None = None) -> bool:
+    if (wanted := shapes.vector(key)) is not None:
+        return same_entries(shapes.vector(given) or (), wanted, tolerance)
+    if symbols(key) or symbols(given):
+        return functions.same_function(given, key)
+    return same_number(given, key, tolerance, place)
+
+
+def same_entries(given: Sequence[Node], key: Sequence[Node], tolerance: float | None) -> bool:
+    place = common_place(given)
+    return len(given) == len(key) and all(
+        same_value(x, k, tolerance, place) for x, k in zip(given, key, strict=True)
+    )
+
+
+def same_members(
+    given: Sequence[Node] | None, key: Sequence[Node] | None, tolerance: float | None
+) -> bool:
+    if given is None or key is None:
+        return False
+    given = list(dict.fromkeys(given))
+    if len(given) > max(MAX_MEMBERS, len(key)):
+        raise TooLarge(f"a set has more than {MAX_MEMBERS} members")
+    place, found = common_place(given), set()
+    for member in given:
+        hits = [i for i, k in enumerate(key) if same_value(member, k, tolerance, place)]
+        if not hits:
+            return False
+        found.update(hits)
+    return len(found) == len(key)
+
+
+def _same_intervals(given: Node, key: Node, tolerance: float | None) -> bool:
+    ours, theirs = intervals(key) or [], intervals(given) or []
+    return len(ours) == len(theirs) and all(
+        (a.low_closed, a.high_closed) == (b.low_closed, b.high_closed)
+        and same_number(b.low, a.low, tolerance)
+        and same_number(b.high, a.high, tolerance)
+        for a, b in zip(ours, theirs, strict=True)
+    )

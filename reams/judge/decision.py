@@ -1,0 +1,195 @@
+"""From an output and an answer to a verdict and its reason."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from reams.judge import gathering, shapes, words
+from reams.judge.answer import Answer, show
+from reams.judge.comparison import matches
+from reams.judge.evaluate import number_of
+from reams.judge.names import best_score, terms
+from reams.judge.parts import question_of, share, takes_values
+from reams.judge.precision import is_unfinished, same_number
+from reams.judge.selection import Choice, choose, fits, is_simulated
+from reams.judge.statements import Statement
+from reams.judge.tree import Num, Seq, Text
+from reams.judge.verdict import Judgement, Verdict
+
+# An estimate counts as one within this part of the value. A small probability is known less well,
+# and is allowed three standard errors of this many trials.
+ESTIMATE_ERROR, ESTIMATE_TRIALS = 0.05, 1000
+MAX_QUOTED = 120
+
+_BEST_FIRST: tuple[Verdict, ...] = ("correct", "approximate", "wrong", "no_answer", "unjudgeable")
+
+
+@dataclass(frozen=True)
+class Output:
+    text: str
+    """In plain notation."""
+    statements: Sequence[Statement]
+    figures: Sequence[Mapping[str, Any]] | None = ()
+    simulation: bool = False
+
+
+def decide(answer: Answer, output: Output) -> Judgement:
+    match answer.kind:
+        case "unjudgeable":
+            return Judgement("unjudgeable", answer.text)
+        case "any":
+            judged = [decide(alternative, output) for alternative in answer.children]
+            return min(judged, key=lambda judgement: _BEST_FIRST.index(judgement.verdict))
+        case "parts":
+            return _parts(answer, output)
+        case "plot":
+            return _plot(answer, output)
+        case "word":
+            return _word(answer, output)
+        case "table":
+            return _table(answer, output)
+    choice = _choice(answer, output.statements)
+    if choice is None:
+        return Judgement("no_answer", "The output states no value of the kind that is asked for.")
+    return _value(answer, choice, output)
+
+
+def _choice(answer: Answer, statements: Sequence[Statement]) -> Choice | None:
+    match answer.kind:
+        case "decomposition":
+            return gathering.factors(statements, answer.value)
+        case "eigen":
+            return gathering.eigenpairs(statements, answer.value)
+        case "property":
+            # What is constructed is printed first, and the products that check it afterwards.
+            shares = share(answer.children, statements, from_start=True)
+            found = [choose(question_of(u), own) for u, own in zip(answer.children, shares, strict=True)]
+            chosen = [choice for choice in found if choice is not None]
+            if len(chosen) < len(found):
+                return None
+            used = tuple(statement for choice in chosen for statement in choice.statements)
+            return Choice(Seq("", tuple(choice.value for choice in chosen)), used)
+    return choose(question_of(answer), statements)
+
+
+def quoted(text: str) -> str:
+    text = " ".join(text.replace("⟦", "").replace("⟧", "").split())
+    return text if len(text) <= MAX_QUOTED else text[: MAX_QUOTED - 3] + "..."
+
+
+def _value(answer: Answer, choice: Choice, output: Output) -> Judgement:
+    final, last = quoted(choice.text), choice.statements[-1]
+    subject, wanted = f"The final answer `{final}`", quoted(show(answer))
+    if answer.needs_name and not answer.children and not best_score(answer.names, last.label):
+        return Judgement("wrong", f"{subject} is not given as {answer.names[0]}.", final)
+    if answer.needs_unit and not any(_has_unit(last, unit, output.text) for unit in answer.units):
+        return Judgement("wrong", f"{subject} is not given in {answer.units[0]}.", final)
+    if answer.kind == "number" and _is_estimate(answer, choice, output):
+        return Judgement("approximate", f"{subject} is a simulation's estimate of {wanted}.", final)
+    if matches(answer, choice.value):
+        return Judgement("correct", f"{subject} matches {wanted}.", final)
+    return Judgement("wrong", f"{subject} {_fault(answer, choice)}; the key is {wanted}.", final)
+
+
+def _has_unit(statement: Statement, unit: str, text: str) -> bool:
+    """The unit may follow the value, or stand in its label."""
+    pattern = r"\W{0,3}".join(map(re.escape, re.findall(r"\w+|[°%$]", unit)))
+    follows = re.search(re.escape(statement.text) + r"\W{0,3}" + pattern, text)
+    return bool(follows or re.search(rf"\b{pattern}\b", statement.label))
+
+
+def _fault(answer: Answer, choice: Choice) -> str:
+    question, value = question_of(answer), shapes.unwrap(choice.value)
+    if isinstance(value, Text):
+        return "is no value that can be read"
+    if question.is_scalar and len(shapes.items(value) or ()) > 1:
+        return "lists several candidates"
+    if answer.kind == "number" and is_unfinished(value):
+        return "is arithmetic left undone"
+    if answer.kind == "number" and isinstance(value, Num) and value.place is not None:
+        unit = 10.0 ** max(-300, min(value.place, 300))
+        if same_number(value, answer.value, tolerance=unit / 2):
+            return "is rounded too far"
+    return "differs" if fits(question, choice.value) else "has another form"
+
+
+def _is_estimate(answer: Answer, choice: Choice, output: Output) -> bool:
+    last = choice.statements[-1]
+    is_exact = {"exact", "theoretical"} & set(terms(last.label))
+    if is_exact or not (output.simulation or is_simulated(last)):
+        return False
+    value = shapes.constant(choice.value)
+    if value is None or same_number(value, answer.value, tolerance=0):
+        return False
+    found = shapes.numbers((value, answer.value))
+    if found is None or number_of(answer.value) == 0:
+        return False
+    x, k = found
+    if abs(x - k) <= 1e-9 * abs(k) or (isinstance(value, Num) and value.place is None and x.real % 1 == 0):
+        return False
+    spread = 3 * math.sqrt(k.real * (1 - k.real) / ESTIMATE_TRIALS) if 0 < k.real < 1 else 0
+    return abs(x - k) <= max(ESTIMATE_ERROR * abs(k), min(spread, abs(k) / 2))
+
+
+def _table(answer: Answer, output: Output) -> Judgement:
+    found = gathering.columns(output.statements)
+    wanted = quoted(show(answer))
+    for column in reversed(found):
+        if matches(answer, column.value):
+            return Judgement("correct", f"The table holds {wanted}.", quoted(column.text))
+    if not found:
+        return Judgement("no_answer", "The output holds no table or list.")
+    return Judgement("wrong", f"No list or column ends with {wanted}.", quoted(found[-1].text))
+
+
+def _word(answer: Answer, output: Output) -> Judgement:
+    assert answer.word is not None
+    found = words.said(answer.word, output.text, answer.names)
+    if found is None:
+        verdict: Verdict = "wrong" if output.text.strip() and not answer.optional else "no_answer"
+        return Judgement(verdict, f"The output does not say `{answer.text}`.")
+    agrees, sentence = found[0], quoted(found[1])
+    if agrees:
+        return Judgement("correct", f"`{sentence}` says `{answer.text}`.", sentence)
+    return Judgement("wrong", f"`{sentence}` goes against `{answer.text}`.", sentence)
+
+
+def _plot(answer: Answer, output: Output) -> Judgement:
+    if output.figures is None:
+        return Judgement("unjudgeable", "The answer is a plot, and no figures were supplied.")
+    if not output.figures:
+        return Judgement("no_answer", "A plot is asked for, and none was drawn.")
+    from reams.judge.plots import judge_plot
+
+    right, reason = judge_plot(answer.options, output.figures)
+    return Judgement("correct" if right else "wrong", reason)
+
+
+def _parts(answer: Answer, output: Output) -> Judgement:
+    judged: list[Judgement] = []
+    unseen = False
+    for part, own in zip(answer.children, share(answer.children, output.statements), strict=True):
+        if part.kind == "plot" and (part.optional or output.figures is None):
+            unseen |= not part.optional
+            continue
+        is_table = part.kind == "table"
+        if part.optional and takes_values(part) and not own:
+            continue
+        found = decide(part, output if is_table else replace(output, statements=own))
+        if not (part.optional and found.verdict == "no_answer"):
+            name = f"{part.names[0]}: " if part.names else ""
+            judged.append(replace(found, reason=name + found.reason))
+    if not judged:
+        return _plot(answer, output)
+    finals = "; ".join(dict.fromkeys(found.final for found in judged if found.final)) or None
+    failed = [found for found in judged if found.verdict not in ("correct", "approximate")]
+    if failed:
+        worst = min(failed, key=lambda found: _BEST_FIRST.index(found.verdict))
+        is_partial = worst.verdict == "no_answer" and len(failed) < len(judged)
+        return Judgement("wrong" if is_partial else worst.verdict, worst.reason, finals)
+    reason = " ".join(found.reason for found in judged)
+    note = " The plot was not judged: no figures were supplied." if unseen else ""
+    is_exact = all(found.verdict == "correct" for found in judged)
+    return Judgement("correct" if is_exact else "approximate", reason + note, finals)

@@ -1,0 +1,132 @@
+"""The judge's public face. It keeps no state, starts nothing, and any thread may call it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Self
+
+from reams.errors import ReamsError
+from reams.judge import shapes
+from reams.judge.answer import read_answer
+from reams.judge.comparison import same_members, same_value
+from reams.judge.decision import Output, decide, quoted
+from reams.judge.notation import plain
+from reams.judge.programs import is_simulation, prints_only_literals
+from reams.judge.selection import Choice, Question, choose
+from reams.judge.statements import read_statements
+from reams.judge.tree import Node, Seq, Text, TooLarge
+from reams.judge.verdict import Case, Judgement
+from reams.problems.problem import AnswerSpec
+
+# An answer comes at the end, so only this much of the end is read.
+MAX_CHARACTERS, MAX_LINES = 16_000, 300
+
+_INTEGER = re.compile(r"\s*(-?(?:0|[1-9][0-9]{0,30}))(?:\.0)?\s*")
+
+
+class Judge:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        return None
+
+    def judge(self, cases: Sequence[Case]) -> list[Judgement]:
+        """A judgement for each case, in order. An answer that cannot be read is an InputError."""
+        judged = [_integers(case) or _judge(case) for case in cases]
+        return [
+            replace(found, literal=True)
+            if case.program and not case.figures and prints_only_literals(case.program)
+            else found
+            for case, found in zip(cases, judged, strict=True)
+        ]
+
+    def final_answer(self, output: str) -> str | None:
+        """What an output concludes, with no key: its final value, or else its last line."""
+        choice = _conclusion(output)
+        lines = _tail(output).strip().splitlines()
+        return quoted(choice.text) if choice else quoted(lines[-1]) if lines else None
+
+    def same_answer(self, a: str, b: str) -> bool:
+        """Whether two outputs conclude the same, with no key. Empty ones agree with nothing."""
+        first, second = _conclusion(a), _conclusion(b)
+        if first is None or second is None:
+            texts = [(self.final_answer(output) or "").lower().strip(" .") for output in (a, b)]
+            return texts[0] == texts[1] and texts[0] not in ("", "none")
+        try:
+            return _same(first.value, second.value) or _same(second.value, first.value)
+        except TooLarge:
+            return False
+
+    def states_answer(self, answer: AnswerSpec, prose: str) -> bool:
+        """Whether reasoning gives the answer away: as its conclusion, or as a step's result."""
+        key = read_answer(answer)
+        try:
+            output = _read(prose)
+            if decide(key, output).verdict == "correct":
+                return True
+            results = [s for s in output.statements if s.left is not None and not s.aside]
+            alone = (Output("", [statement]) for statement in results)
+            return any(decide(key, step).verdict == "correct" for step in alone)
+        except TooLarge:
+            return False
+
+
+def _integers(case: Case) -> Judgement | None:
+    """Most rewards in training compare one integer with another, and need no parser."""
+    key = isinstance(case.answer, str) and _INTEGER.fullmatch(case.answer)
+    given = key and _INTEGER.fullmatch(case.output)
+    if not key or not given or (case.program and is_simulation(case.program)):
+        return None
+    final = case.output.strip()
+    if int(key[1]) == int(given[1]):
+        return Judgement("correct", f"The final answer `{final}` matches {key[0]}.", final)
+    return Judgement("wrong", f"The final answer `{final}` differs; the key is {key[0]}.", final)
+
+
+def _judge(case: Case) -> Judgement:
+    answer = read_answer(case.answer)
+    try:
+        simulation = case.program is not None and is_simulation(case.program)
+        return decide(answer, replace(_read(case.output), figures=case.figures, simulation=simulation))
+    except TooLarge as error:
+        return Judgement("wrong", f"The output is past the judge's limits: {error}.")
+    except ReamsError:
+        raise
+    except Exception as error:  # One odd output must neither end a long run nor count as wrong.
+        return Judgement("unjudgeable", f"The judge itself failed on this output: {error!r}.")
+
+
+def _tail(output: str) -> str:
+    output = output.rstrip()
+    if len(output) > MAX_CHARACTERS:
+        cut = output[-MAX_CHARACTERS:]
+        # The rest of a line that was cut is no value.
+        output = cut.partition("\n")[2] if "\n" in cut else f"[... {cut}"
+    return "\n".join(output.split("\n")[-MAX_LINES:])
+
+
+@lru_cache(maxsize=256)
+def _read(output: str) -> Output:
+    text = plain(_tail(output))
+    return Output(text, read_statements(text))
+
+
+def _conclusion(output: str) -> Choice | None:
+    try:
+        choice = choose(Question("unknown"), _read(output).statements)
+    except TooLarge:
+        return None
+    return None if choice is None or isinstance(choice.value, Text) else choice
+
+
+def _same(a: Node, b: Node) -> bool:
+    if shapes.scalar(a) and shapes.scalar(b):
+        return same_value(shapes.unwrap(a), shapes.unwrap(b), None)
+    if any(isinstance(node, Seq) and node.brackets == "{}" for node in (a, b)):
+        return same_members(shapes.members(a), shapes.members(b), None)
+    left, right = shapes.items(shapes.unwrap(a)), shapes.items(shapes.unwrap(b))
+    if not left or not right:
+        return a == b and left is None
+    return len(left) == len(right) and all(map(_same, left, right))

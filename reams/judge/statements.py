@@ -1,0 +1,363 @@
+"""Splits an output into statements: each value that it gives, with the words that label it."""
+
+import re
+from dataclasses import dataclass, replace
+
+from reams.judge.emphasis import STATED, Sentence
+from reams.judge.parser import Parser
+from reams.judge.tokens import CLOSERS, OPENERS, Token, tokenize
+from reams.judge.tree import (
+    RELATIONS,
+    Call,
+    Dict,
+    Node,
+    Num,
+    Seq,
+    Sym,
+    Text,
+    Unreadable,
+    call,
+    is_call,
+    symbols,
+    walk,
+)
+from reams.judge.vocabulary import NUMBER_WORDS, SHORT_WORDS, is_symbol
+
+MAX_JOINED_LINES = 200
+MAX_REMARK_DEPTH = 3
+
+_UNIT = re.compile(
+    r" ?(°[CF]?|[A-Za-z]+(?:(?:\^|\*\*)\(?-?\d\)?|[-/·*][A-Za-z]+)*)(?![\w(']| ?[=:])"
+)
+_DENIAL = re.compile(
+    r"\b(?:no (?:real |valid |such )?(?:solution|answer)s?(?: found| exists?)?|not found|undefined"
+    r"|does not exist|cannot be determined)\W*$",
+    re.IGNORECASE,
+)
+_LEADS_ON = re.compile(r"(?:[:=?]|\bis|\bare)\s*$")
+_BETWEEN_ITEMS = (",", "and", "or", "|", ";")
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    value: Node
+    text: str
+    """The value as it was printed."""
+    label: str = ""
+    context: str = ""
+    """The heading above it, and all that stands before it on its line."""
+    unit: str = ""
+    """The word after the value."""
+    left: Node | None = None
+    """What an equals sign joined it to."""
+    line: int = 0
+    sentence: int = 0
+    aside: bool = False
+    """It only qualifies another value, as `x = 3` does in `the maximum is 9 at x = 3`."""
+    boxed: bool = False
+    listed: bool = False
+    """It is one unknown of several that were solved for at once."""
+
+
+def read_statements(text: str) -> list[Statement]:
+    """`text` is in plain notation."""
+    statements: list[Statement] = []
+    heading = label = ""
+    for number, line in enumerate(_logical_lines(text)):
+        found = _Scanner(line, number).scan()
+        if found:
+            if label and not found[0].label:
+                found[0] = replace(found[0], label=label)
+            if heading:
+                found = [replace(s, context=f"{heading}\n{s.context}") for s in found]
+            statements += [entry for statement in found for entry in _entries(statement)]
+            label = ""
+        elif _DENIAL.search(line):
+            statements.append(Statement(Text(line), line, line=number))
+        elif any(character.isalpha() for character in line):
+            heading = f"{label}\n{line}" if label else line
+            label = line if _LEADS_ON.search(line) else ""
+    return statements
+
+
+def _logical_lines(text: str) -> list[str]:
+    """The lines, joined where a bracket stays open, as it does in a printed matrix."""
+    lines = [line.strip() for line in text.split("\n")]
+    balances = [sum(map(line.count, "([{")) - sum(map(line.count, ")]}")) for line in lines]
+    joined, start = [], 0
+    while start < len(lines):
+        depth, end = balances[start], start + 1
+        while depth > 0 and end < min(len(lines), start + MAX_JOINED_LINES):
+            depth, end = depth + balances[end], end + 1
+        end = end if depth <= 0 else start + 1
+        joined.append(" ".join(lines[start:end]))
+        start = end
+    return [line for line in joined if line.strip("[] ") or line == "[]"]
+
+
+def _entries(statement: Statement) -> list[Statement]:
+    """A dict, a list of equations or `(x, y) = (1, 2)` makes a statement for each name."""
+    value = statement.value
+    while isinstance(value, Seq) and len(value.items) == 1:
+        value = value.items[0]
+    pairs: list[tuple[Node, Node]] = []
+    match statement.left, value:
+        case _, Dict(keys, items) if not all(isinstance(key, Num) for key in keys):
+            pairs = list(zip(keys, items, strict=True))
+        case _, Call("=", (left, right)):
+            label = f"{statement.label} {_name(left)}".strip()
+            return [replace(statement, value=right, left=left, label=label)]
+        case _, Seq(_, items) if items and all(is_call(item, "=") for item in items):
+            pairs = [(item.args[0], item.args[1]) for item in items if isinstance(item, Call)]
+        case Seq(_, names), Seq(_, items) if len(names) == len(items):
+            pairs = list(zip(names, items, strict=True))
+    if not pairs or not all(_name(key) for key, _ in pairs):
+        return [statement]
+    context = f"{statement.context} {statement.label}"
+    entries = [
+        replace(statement, value=item, left=key, label=_name(key), context=context, unit="")
+        for key, item in pairs
+    ]
+    if len(entries) == 1:
+        entries = [replace(entries[0], label=f"{statement.label} {entries[0].label}".strip())]
+    elif not any(isinstance(key, Text) for key, _ in pairs):
+        entries = [replace(entry, listed=True) for entry in entries]
+    return [
+        inner
+        for entry in entries
+        for inner in (_entries(entry) if isinstance(entry.value, Dict) else [entry])
+    ]
+
+
+def _name(key: Node) -> str:
+    match key:
+        case Sym(name) | Text(name):
+            return name
+        case Call("letters", letters):
+            return "".join(map(_name, letters))
+        case Call(name, (Sym(variable),)) if is_symbol(name):
+            return f"{name}({variable})"
+    return ""
+
+
+class _Scanner:
+    """Walks along one line, and lets the parser try each place where a value may start."""
+
+    def __init__(self, line: str, number: int, depth: int = 0) -> None:
+        self.line, self.number, self.depth = line, number, depth
+        self.tokens = tokenize(line)
+        self.parser = Parser(self.tokens)
+        self.sentence = Sentence()
+        self.sentences = 0
+        self.done: list[Statement] = []
+        self.found: list[tuple[float, Statement]] = []
+        self.last_end = self.stated_end = 0
+
+    def scan(self) -> list[Statement]:
+        at = 0
+        while (token := self.tokens[at]).kind != "end":
+            after = self._statement(at) if self._may_start(at) else None
+            if after is None and token.text == "(":
+                after = self._remark(at)
+            if after is None:
+                after = at + 1
+                self.sentence.see(token.text)
+                if token.text in ".!?" and self.tokens[after].spaced:
+                    self._end_sentence(token.end)
+            at = after
+        self._end_sentence(len(self.line))
+        return self.done
+
+    def _may_start(self, at: int) -> bool:
+        token, after = self.tokens[at : at + 2]
+        if token.text.lower() in NUMBER_WORDS:
+            return (at == 0 or self.sentence.expects_value) and after.text in ("", ".", ",")
+        return self.parser.starts_value(at)
+
+    def _end_sentence(self, position: int) -> None:
+        ranks = [rank for rank, _ in self.found]
+        if ranks:
+            top = max(ranks)
+            main = Sentence.main(ranks)
+            self.done += [
+                s if index == main or rank == top == STATED else replace(s, aside=True)
+                for index, (rank, s) in enumerate(self.found)
+            ]
+        self.found, self.sentence = [], Sentence()
+        self.sentences += 1
+        self.last_end = self.stated_end = position
+
+    def _value(self, at: int) -> tuple[Node, int] | None:
+        word = self.tokens[at].text.lower()
+        if word in NUMBER_WORDS:
+            return Num(NUMBER_WORDS[word]), at + 1
+        if not self.parser.starts_value(at):
+            return None
+        try:
+            node = self.parser.value_at(at)
+        except Unreadable:
+            return None
+        return self._ratio(node, self.parser.at)
+
+    def _ratio(self, node: Node, at: int) -> tuple[Node, int]:
+        """`3:2` is a ratio, and so is `3 to 2` on a line about odds."""
+        sign, second = self.tokens[at : at + 2]
+        if isinstance(node, Num) and sign.text in (":", "to") and second.kind == "numeral":
+            about_odds = re.search("odds|ratio", self.line[:200], re.IGNORECASE)
+            is_pair = sign.text == ":" and sign.spaced == second.spaced
+            is_whole = node.place is None and second.text.isdecimal()
+            if (is_pair and is_whole) or (about_odds and (is_pair or sign.text == "to")):
+                bottom = self._value(at + 1) if self.tokens[at + 2].text != ":" else None
+                if bottom and isinstance(bottom[0], Num) and bottom[0].value:
+                    return Num(node.value / bottom[0].value), bottom[1]
+        return node, at
+
+    def _statement(self, at: int) -> int | None:
+        """Records the statement that starts here, and returns where it ends."""
+        read = self._value(at)
+        if read is None:
+            return self._broken(at)
+        if self._is_remark(at, *read):
+            return None
+        sides, start, end = [read[0]], at, read[1]
+        while self.tokens[end].text == "=" and (read := self._value(end + 1)):
+            sides.append(read[0])
+            start, end = end + 1, read[1]
+        if self.tokens[end].text in (":", "=") or self._is_words(sides, at, end):
+            self.sentence.see("")
+            return end  # All of it belongs to a label.
+        if not self.tokens[at].spaced and self.tokens[at - 1].text in ("*", "^", "/", "·"):
+            return self._record(Text("a fragment"), sides, at, start, end)
+        value, end = self._list(sides[-1], end)
+        return self._record(value, sides, at, start, end)
+
+    def _is_words(self, sides: list[Node], at: int, end: int) -> bool:
+        """Letters with no numeral are a value only where one is expected, and alone there."""
+        if len(sides) > 1 or any(isinstance(part, Num) for part in walk(sides[0])):
+            return False
+        if isinstance(sides[0], Seq | Dict) or not symbols(sides[0]):
+            return sides[0] in map(Sym, "eEiIj") and not self._stands_alone(at, end)
+        return not self._stands_alone(at, end)
+
+    def _stands_alone(self, at: int, end: int) -> bool:
+        ends = self.tokens[end].text in ("", ".", ",", ";", "(")
+        return ends and (self.sentence.expects_value or (at == 0 and not self.tokens[end].text))
+
+    def _list(self, first: Node, end: int) -> tuple[Node, int]:
+        """Joins values that stand side by side, or with only commas, `and` or `or` between."""
+        items = [first]
+        while not is_call(first, *RELATIONS):
+            at = end
+            while self.tokens[at].text in _BETWEEN_ITEMS and at < end + 2:
+                at += 1
+            read = self._value(at) if self.parser.starts_value(at) else None
+            if read is None or (at == end and self.tokens[at].text == "(" and _is_scalar(read[0])):
+                break
+            node, after = read
+            is_word = isinstance(node, Sym) and self.tokens[after].kind == "name"
+            leads_on = self.tokens[after].text in ("=", ":", "->") or is_word
+            restarts = self.tokens[after].text in ("is", "has") and self.sentence.expects_value
+            if leads_on or restarts or is_call(node, *RELATIONS) or self._ends_condition(end):
+                break
+            items.append(node)
+            end = after
+        return (Seq("", tuple(items)) if len(items) > 1 else first), end
+
+    def _ends_condition(self, end: int) -> bool:
+        """In `after 100 years, 9.9 mg` or `for x = 3, 40`, the comma ends a condition."""
+        return self.tokens[end].text == "," and self.sentence.opens_with_condition
+
+    def _record(self, value: Node, sides: list[Node], at: int, start: int, end: int) -> int:
+        first, last = self.tokens[start], self.tokens[end - 1]
+        unit = _UNIT.match(self.line, last.end)
+        word = unit[1] if unit and unit[1] not in SHORT_WORDS - {"in", "sec", "day"} else ""
+        if word == "percent" or self.line.startswith(" per cent", last.end):
+            value = call("%", value)
+        left = sides[-2] if len(sides) > 1 else None
+        rank = self.sentence.rank(sides[0] if left else None)
+        if not _is_relation(value) or not self.found:
+            rank = STATED if first.boxed else rank
+        else:
+            rank = 0  # A condition on what came before, such as `s > 0`.
+        label_start = self.stated_end if rank == STATED else self.last_end
+        statement = Statement(
+            value,
+            text=self.line[first.start : last.end],
+            label=self.line[label_start : first.start].strip(" ,;|⟦⟧")[-200:],
+            context=self.line[max(0, first.start - 200) : first.start],
+            unit=word,
+            left=left,
+            line=self.number,
+            sentence=self.sentences,
+            boxed=first.boxed or last.boxed,
+        )
+        self.found.append((rank, statement))
+        self.last_end = last.end
+        if unit and word and word != "in":
+            while self.tokens[end].kind != "end" and self.tokens[end].start < unit.end():
+                self.sentence.see(self.tokens[end].text)
+                end += 1
+            self.last_end = unit.end() if self.tokens[end].text in ",;" else last.end
+        if rank == STATED:
+            self.stated_end = self.last_end
+        return end
+
+    def _broken(self, at: int) -> int | None:
+        """Mathematics that cannot be read stays in the output, so no piece of it is taken."""
+        token = self.tokens[at]
+        is_call_like = token.kind == "name" and self.tokens[at + 1].text == "("
+        if token.kind == "name" and not is_call_like:
+            return None
+        if token.text in ("-", "+", "±", "(") or (is_call_like and not self.sentence.expects_value):
+            return None
+        end = _skip(self.tokens, at)
+        if self.tokens[end].text in (":", "=") or self.tokens[end - 1].text in (":", "="):
+            return None
+        if token.text in OPENERS and self.tokens[end].kind != "end":
+            return end  # A tag, such as `[step 2]`.
+        return self._record(Text("unreadable"), [], at, at, end)
+
+    def _is_remark(self, at: int, node: Node, end: int) -> bool:
+        """Whether a bracket holds a remark, as in `4.1 (L = 1065)` or `1/2 (50%)`."""
+        if self.tokens[at].text != "(" or self.sentence.expects_value or not _is_scalar(node):
+            return False
+        is_whole = _closing(self.tokens, at) == end - 1
+        return is_whole and (bool(self.found) or at > 0 or self.tokens[end].kind == "name")
+
+    def _remark(self, at: int) -> int | None:
+        close = _closing(self.tokens, at)
+        if close is None:
+            return None
+        inner = self.line[self.tokens[at].end : self.tokens[close].start]
+        if self.depth < MAX_REMARK_DEPTH and self.tokens[close + 1].text not in (":", "="):
+            remarks = _Scanner(inner, self.number, self.depth + 1).scan()
+            self.found += [(0, replace(s, sentence=self.sentences)) for s in remarks]
+        return close + 1
+
+
+def _is_scalar(node: Node) -> bool:
+    return not isinstance(node, Seq | Dict) or all(is_call(item, "=") for item in node.items)
+
+
+def _is_relation(node: Node) -> bool:
+    return is_call(node, *RELATIONS) and not is_call(node, "=")
+
+
+def _closing(tokens: list[Token], at: int) -> int | None:
+    depth = 0
+    for index in range(at, len(tokens)):
+        depth += (tokens[index].text in OPENERS) - (tokens[index].text in CLOSERS)
+        if depth == 0:
+            return index
+    return None
+
+
+def _skip(tokens: list[Token], at: int) -> int:
+    """The end of a run of tokens with no space outside brackets."""
+    depth = 0
+    while tokens[at].kind != "end":
+        depth += (tokens[at].text in OPENERS) - (tokens[at].text in CLOSERS)
+        at += 1
+        if depth <= 0 and tokens[at].spaced:
+            break
+    return at
