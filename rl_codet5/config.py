@@ -19,8 +19,8 @@ class Data(Table):
     file: Path | None = Field(None, description="the user's training problems, as JSON Lines")
     seed: int = Field(0, ge=0, description="of the generator, the same for every training seed")
     generated: int = Field(5200, gt=0, le=100_000, description="training problems to generate")
-    validation: int = Field(156, gt=0, le=2000, description="problems that choose checkpoints")
-    held_out: int = Field(208, gt=0, le=2000, description="test problems of trained templates")
+    validation: int = Field(130, gt=0, le=2000, description="problems that choose checkpoints")
+    held_out: int = Field(156, gt=0, le=2000, description="test problems of trained templates")
     unseen: int = Field(78, gt=0, le=2000, description="test problems of other templates")
 
 
@@ -43,7 +43,7 @@ class Warm(Table):
 class Ppo(Table):
     """`[rl.ppo]`"""
 
-    steps: int = Field(40, gt=0)
+    steps: int = Field(30, gt=0)
     batch: int = Field(32, gt=1, description="rollouts in a step, over all processes")
     minibatch: int = Field(16, gt=1, description="rollouts in an update, over all processes")
     samples: int = Field(4, gt=0, description="rollouts of each problem")
@@ -70,8 +70,8 @@ class Config(Table):
     question_tokens: int = Field(64, gt=0, description="longest prompt that is trained on")
     program_tokens: int = Field(32, gt=1, description="longest program")
     max_gradient_norm: float = Field(1.0, gt=0)
-    validate_every: int = Field(20, gt=0, description="steps; the last one is always validated")
-    checkpoint_every: int = Field(10, gt=0, description="steps")
+    validate_every: int = Field(15, gt=0, description="steps; the last one is always validated")
+    checkpoint_every: int = Field(5, gt=0, description="steps")
     processes: int = Field(1, gt=0, le=64, description="more than 1 trains under torchrun")
     data: Data = Data()
     lora: Lora = Lora()
