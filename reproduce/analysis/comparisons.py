@@ -1,0 +1,131 @@
+"""The paired tests that the profile fixed beforehand, and Cochran's Q across methods."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from reproduce import statistics
+from reproduce.analysis.estimates import Gain, gain
+from reproduce.analysis.ledger import Ledger
+from reproduce.statistics import Interval
+
+
+@dataclass(frozen=True)
+class Rescue:
+    """Of the problems that the inner method failed, those that the outer one solved."""
+
+    rescued: int
+    failed: int
+    interval: Interval
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Two methods under one seed."""
+
+    set: str
+    a: str
+    b: str
+    seed: int
+    n: int
+    only_a: int
+    only_b: int
+    difference: float
+    interval: Interval
+    p: float | None = None
+    p_holm: float | None = None
+    detectable: float | None = None
+    rescue: Rescue | None = None
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """A sample of a set, and every method that finished all of it."""
+
+    set: str
+    problems: tuple[str, ...]
+    methods: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Cochran:
+    set: str
+    answer_gated: bool
+    methods: tuple[str, ...]
+    n: int
+    q: float
+    p: float
+
+
+def planned_gains(ledger: Ledger) -> tuple[Gain, ...]:
+    pairs = dict.fromkeys(
+        (pair["a"], pair["b"]) for pair in ledger.run.manifest.profile.get("comparisons", ())
+    )
+    return tuple(
+        found
+        for set_name in ledger.sets
+        for a, b in pairs
+        if {a, b} <= set(ledger.methods(set_name)) and (found := gain(ledger, set_name, a, b))
+    )
+
+
+def comparisons(ledger: Ledger, gains: Sequence[Gain]) -> tuple[Comparison, ...]:
+    """Each seed gets its own test, and Holm's correction runs over all the tests of a set."""
+    rows = [row for found in gains for row in _by_seed(ledger, found)]
+    for set_name in ledger.sets:
+        tested = {i: r.p for i, r in enumerate(rows) if r.set == set_name and r.p is not None}
+        for index, corrected in zip(tested, statistics.holm([*tested.values()]), strict=True):
+            rows[index] = replace(rows[index], p_holm=corrected)
+    return tuple(rows)
+
+
+def _by_seed(ledger: Ledger, found: Gain) -> Iterator[Comparison]:
+    n = found.n
+    for seed, only_a, only_b, solved_b in zip(
+        found.seeds, found.only_a, found.only_b, found.solved_b, strict=True
+    ):
+        interval = statistics.paired_interval(only_a, only_b, n)
+        row = Comparison(
+            found.set, found.a, found.b, seed, n, only_a, only_b, (only_a - only_b) / n, interval
+        )
+        if not found.contained:
+            detectable = statistics.detectable_difference(n, only_a + only_b)
+            yield replace(row, p=statistics.mcnemar(only_a, only_b), detectable=detectable)
+            continue
+        if ledger.contains(found.a, found.b):
+            rescued, failed = only_a, n - solved_b
+            row = row if only_b else replace(row, interval=statistics.clopper_pearson(only_a, n))
+        else:
+            rescued, failed = only_b, n - (solved_b + only_a - only_b)
+        rescue = Rescue(rescued, failed, statistics.clopper_pearson(rescued, failed))
+        yield replace(row, rescue=rescue)
+
+
+def cohorts(ledger: Ledger, set_name: str) -> list[Cohort]:
+    """Each distinct sample that methods ran on, largest first."""
+    samples = {m: tuple(ledger.shared(set_name, [m])) for m in ledger.methods(set_name)}
+    return [
+        Cohort(set_name, sample, tuple(m for m, own in samples.items() if {*sample} <= {*own}))
+        for sample in sorted(dict.fromkeys(samples.values()), key=len, reverse=True)
+        if sample
+    ]
+
+
+def cochran(ledger: Ledger) -> tuple[Cochran, ...]:
+    """Gated and blind methods are tested apart, each under its first seed."""
+    tests: dict[tuple[str, tuple[str, ...]], Cochran] = {}
+    for cohort in (cohort for name in ledger.sets for cohort in cohorts(ledger, name)):
+        for gated in (False, True):
+            peers = [method for method in cohort.methods if ledger.gated(method) == gated]
+            methods = tuple(m for m in peers if not any(ledger.contains(p, m) for p in peers))
+            if len(methods) < 3 or (cohort.set, methods) in tests:
+                continue
+            firsts = [next(iter(ledger.marks[cohort.set, method].values())) for method in methods]
+            solved = np.array(
+                [[marks[name].solved for name in cohort.problems] for marks in firsts]
+            )
+            tests[cohort.set, methods] = Cochran(
+                cohort.set, gated, methods, len(cohort.problems), *statistics.cochran_q(solved)
+            )
+    return tuple(tests.values())

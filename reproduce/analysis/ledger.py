@@ -1,0 +1,200 @@
+"""How each method ended on each problem, once a reviewer's overrules are applied."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from reams.errors import InputError
+from reams.judge.verdict import Verdict
+from reproduce.analysis.overrules import Overrule, item_of, read_overrules
+from reproduce.analysis.paper import short_name
+from reproduce.records import Record, StoredOutcome, StoredProblem
+from reproduce.run import MANIFEST, Run
+
+MATHQ = "mathq"
+REPLAYS = ("codex-replay", "codex-replay-notebook")
+RL_SETS = ("rl-validation", "rl-held-out", "rl-unseen")
+
+# The order of every table. A user's own methods follow these.
+METHODS = (
+    *("zero-shot", "reams", "codex-few-shot"),
+    *("resample", "resample-tokens", "shuffled-reasoning", "reasoner-codes", "reams-blind"),
+    *("direct", "chain-of-thought", "formalize"),
+    *("codet5", "codet5-ppo-cold", "codet5-warm", "codet5-ppo", "codet5-sft", "codet5-answer"),
+    *REPLAYS,
+)
+
+
+@dataclass(frozen=True)
+class Mark:
+    """One method's end on one problem, under one seed."""
+
+    problem: StoredProblem
+    attempts: tuple[Record, ...]
+    chosen: Record | None
+    verdict: Verdict
+    solved: bool
+    accepted: bool
+    """Solved under the paper's conventions, which accept a simulation."""
+    missed_retry: bool
+    """The method stopped on a `correct` that no longer stands, so its true end is unknown."""
+
+
+@dataclass(frozen=True)
+class Unfinished:
+    set: str
+    method: str
+    seed: int
+    done: int
+    planned: int
+
+
+@dataclass(frozen=True)
+class Ledger:
+    run: Run
+    problems: dict[str, dict[str, StoredProblem]]
+    marks: dict[tuple[str, str], dict[int, dict[str, Mark]]]
+    """By set and method, then seed, then problem. It holds finished experiments only."""
+    attempts: dict[tuple[str, str, str, int], list[Record]]
+    """By set, problem, method and seed, finished or not, with the verdicts that stand."""
+    unfinished: tuple[Unfinished, ...]
+    overrules: dict[str, Overrule]
+
+    @property
+    def sets(self) -> list[str]:
+        return list(dict.fromkeys(name for name, _ in self.marks))
+
+    @property
+    def benchmark(self) -> str | None:
+        """The set that headlines are about: mathQ if a model ran on it, or else the first."""
+        return next((name for name in self.sets if self.methods(name)), None)
+
+    def methods(self, set_name: str) -> list[str]:
+        """The methods in which a model of this run wrote the answers."""
+        return [m for name, m in self.marks if name == set_name and m not in REPLAYS]
+
+    def gated(self, method: str) -> bool:
+        return self.run.manifest.methods[method].answer_gated
+
+    def contains(self, a: str, b: str) -> bool:
+        return b in self.run.manifest.methods[a].contains
+
+    def writers(self, method: str) -> dict[str, str]:
+        """The name of each model that writes for a method, by role."""
+        manifest = self.run.manifest
+        return {
+            role: short_name(manifest.models[role].name)
+            for role in manifest.methods[method].roles
+            if role in manifest.models and role != "embed"
+        }
+
+    def models(self, method: str) -> tuple[str, ...]:
+        if method in REPLAYS:
+            return ("Codex (published programs)",)
+        return tuple(dict.fromkeys(self.writers(method).values()))
+
+    def shared(self, set_name: str, methods: Sequence[str]) -> list[str]:
+        """The problems that all of these methods finished, under every seed."""
+        if any((set_name, method) not in self.marks for method in methods):
+            return []
+        ends = [marks for method in methods for marks in self.marks[set_name, method].values()]
+        return [name for name in self.problems[set_name] if all(name in marks for marks in ends)]
+
+    def each(self, set_name: str, method: str) -> Iterator[Mark]:
+        """A method's marks under its first seed, so that no problem counts twice."""
+        yield from next(iter(self.marks.get((set_name, method), {}).values()), {}).values()
+
+
+def method_order(method: str) -> tuple[int, str]:
+    return METHODS.index(method) if method in METHODS else len(METHODS), method
+
+
+def read_ledger(run: Run) -> Ledger:
+    overrules = read_overrules(run)
+    problems: dict[str, dict[str, StoredProblem]] = defaultdict(dict)
+    for problem in run.problems:
+        problems[problem.set][problem.id] = problem
+    attempts: dict[tuple[str, str, str, int], list[Record]] = defaultdict(list)
+    for _, record in sorted({record.key: record for record in run.records}.items()):
+        if overrules and (overrule := overrules.get(item_of(record))):
+            notes = {"verdict_was": record.verdict, **record.notes}
+            record = record.model_copy(update={"verdict": overrule.verdict, "notes": notes})
+        attempts[record.key[:4]].append(record)
+
+    outcomes = {outcome.key: outcome for outcome in run.outcomes}
+    marks: dict[tuple[str, str], dict[int, dict[str, Mark]]] = {}
+    unfinished = []
+    for (set_name, method), samples in _planned(run, problems).items():
+        facts = run.manifest.methods[method]
+        for seed in facts.seeds:
+            planned = set().union(*samples)
+            done = {name for name in planned if (set_name, name, method, seed) in outcomes}
+            if done != planned:
+                unfinished.append(Unfinished(set_name, method, seed, len(done), len(planned)))
+            # A gated method closes its solved problems first, so part of a sample would flatter it.
+            scored = set().union(*(sample for sample in samples if sample <= done))
+            keys = [(set_name, name, method, seed) for name in problems[set_name] if name in scored]
+            if not keys:
+                continue
+            tries = _tries([attempts.get(key, []) for key in keys]) if facts.answer_gated else None
+            marks.setdefault((set_name, method), {})[seed] = {
+                key[1]: _mark(
+                    problems[set_name][key[1]], attempts.get(key, []), outcomes[key], tries
+                )
+                for key in keys
+            }
+    return Ledger(run, dict(problems), marks, dict(attempts), tuple(unfinished), overrules)
+
+
+def _planned(
+    run: Run, problems: dict[str, dict[str, StoredProblem]]
+) -> dict[tuple[str, str], list[set[str]]]:
+    """The samples that each method was to run on, by set and method, in the report's order."""
+    planned = defaultdict(list)
+    for experiment in run.manifest.experiments:
+        unknown = [name for name in experiment.problems if name not in problems[experiment.set]]
+        unknown += [name for name in experiment.methods if name not in run.manifest.methods]
+        if unknown:
+            raise InputError(
+                f"{run.folder} is damaged: an experiment in {MANIFEST} names {unknown[0]!r}, "
+                "which the run does not describe. Restore the folder, or run into a new one."
+            )
+        for method in experiment.methods:
+            planned[experiment.set, method].append(set(experiment.problems))
+    sets = sorted(
+        dict.fromkeys(name for name, _ in planned), key=lambda s: (s != MATHQ, s in RL_SETS)
+    )
+    order = sorted(planned, key=lambda key: (sets.index(key[0]), method_order(key[1])))
+    return {key: planned[key] for key in order}
+
+
+def _seen(record: Record) -> object:
+    """The verdict that the method saw when it ran."""
+    return record.notes.get("verdict_was", record.verdict)
+
+
+def _tries(histories: Sequence[Sequence[Record]]) -> float:
+    """How many tries a gated method allows: the most it spent on a problem that it gave up."""
+    given_up = [h for h in histories if h and all(_seen(record) != "correct" for record in h)]
+    return max((max(len(history), 2) for history in given_up), default=float("inf"))
+
+
+def _mark(
+    problem: StoredProblem, attempts: Sequence[Record], outcome: StoredOutcome, tries: float | None
+) -> Mark:
+    """`tries` is None for a method that never sees a verdict."""
+    chosen = next((record for record in attempts if record.attempt == outcome.attempt), None)
+    changed = any(_seen(record) != record.verdict for record in attempts)
+    missed = False
+    if changed and tries is not None:
+        # Under the new verdicts the method would have stopped at its first right answer.
+        chosen = next((record for record in attempts if record.verdict == "correct"), chosen)
+        stopped_early = _seen(attempts[-1]) == "correct" and len(attempts) < tries
+        missed = stopped_early and all(record.verdict != "correct" for record in attempts)
+    verdict = chosen.verdict if changed and chosen else outcome.verdict
+    accepted = verdict in ("correct", "approximate") or (
+        tries is not None and any(record.verdict == "approximate" for record in attempts)
+    )
+    counts = outcome.method not in REPLAYS or problem.tags.get("codex_label") != "manual"
+    solved = counts and verdict == "correct"
+    return Mark(problem, tuple(attempts), chosen, verdict, solved, counts and accepted, missed)

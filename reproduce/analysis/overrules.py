@@ -1,0 +1,96 @@
+"""A reviewer's own verdicts, from overrules.toml in a run's folder."""
+
+import hashlib
+import json
+import tomllib
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+
+from reams.errors import InputError
+from reams.judge.verdict import Verdict
+from reams.text import read_text
+from reproduce.records import Record
+from reproduce.run import Run
+
+OVERRULES = "overrules.toml"
+
+# Room for an overrule of every attempt in a full run.
+LIMIT_BYTES = 10_000_000
+
+
+class _Line(BaseModel):
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+    item: str
+    verdict: Verdict
+    reason: str = ""
+
+    @field_validator("item", "verdict", mode="before")
+    @classmethod
+    def _as_typed(cls, value: Any) -> Any:
+        return "_".join(value.lower().split()) if isinstance(value, str) else value
+
+
+class _File(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    format: Literal[1] = 1
+    overrule: list[_Line] = []
+
+
+@dataclass(frozen=True)
+class Overrule:
+    item: str
+    set: str
+    problem: str
+    methods: tuple[str, ...]
+    """Every method that gave this output."""
+    judge: Verdict
+    verdict: Verdict
+    reason: str
+
+
+def item_of(record: Record) -> str:
+    """Names an output and hides its method. Methods that gave one output share its verdict."""
+    figures = [figure.png or figure.data for figure in record.figures]
+    shown = [record.set, record.problem, record.status, record.output, figures]
+    return hashlib.sha256(json.dumps(shown, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def read_overrules(run: Run) -> dict[str, Overrule]:
+    path = run.folder / OVERRULES
+    if not path.exists():
+        return {}
+    try:
+        lines = _File.model_validate(tomllib.loads(read_text(path, LIMIT_BYTES))).overrule
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = " ".join(str(p + 1 if isinstance(p, int) else p) for p in fault["loc"])
+        raise InputError(
+            f"{path}, {place}: {fault['msg']}. Each [[overrule]] has an item, a verdict and, "
+            "if you wish, a reason."
+        ) from None
+
+    by_item: dict[str, list[Record]] = {}
+    for record in run.records:
+        by_item.setdefault(item_of(record), []).append(record)
+    overrules = {}
+    for number, line in enumerate(lines, 1):
+        where = f"{path}, overrule {number}"
+        if line.item in overrules:
+            raise InputError(f"{where}: item {line.item!r} is overruled twice. Keep one.")
+        if line.item not in by_item:
+            raise InputError(
+                f"{where}: no output of this run is item {line.item!r}. Copy the item from "
+                "`reams review` or from the report's explorer, or remove the overrule."
+            )
+        records = by_item[line.item]
+        first, methods = records[0], tuple(sorted({record.method for record in records}))
+        overrules[line.item] = Overrule(
+            line.item, first.set, first.problem, methods, first.verdict, line.verdict, line.reason
+        )
+    return overrules

@@ -1,0 +1,126 @@
+"""Two runs, paired problem by problem: for `reams compare`, and against the reference runs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from reams.errors import InputError
+from reams.files import KIT
+from reproduce import statistics
+from reproduce.analysis.ledger import read_ledger
+from reproduce.analysis.results import FORMAT, RESULTS, fingerprints
+from reproduce.analysis.scores import NOT_RUN, SOLVED, Score, scores
+from reproduce.run import RECORDS, load_run
+from reproduce.statistics import Interval
+
+REFERENCES = KIT / "results"
+
+
+@dataclass(frozen=True)
+class Standing:
+    """The part of results.json that pairing needs."""
+
+    format: int
+    scores: tuple[Score, ...]
+    problems: dict[str, dict[str, str]]
+
+    def ends(self, score: Score) -> dict[tuple[str, str], bool]:
+        """Whether each problem was solved, under its id and the hash of its question."""
+        marks = zip(self.problems.get(score.set, {}).items(), score.marks, strict=False)
+        return {problem: mark == SOLVED for problem, mark in marks if mark != NOT_RUN}
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """One method under one seed, in runs `a` and `b`, on the problems that they share."""
+
+    a: str
+    b: str
+    set: str
+    method: str
+    seed: int
+    answer_gated: bool
+    models_a: tuple[str, ...]
+    models_b: tuple[str, ...]
+    n: int
+    solved_a: int
+    solved_b: int
+    only_a: int
+    only_b: int
+    difference: float
+    interval: Interval
+    p: float
+    p_holm: float
+
+
+def read_standing(folder: Path) -> Standing:
+    """From the records, or from results.json in a folder that has none, such as a reference."""
+    path = folder / RESULTS
+    if (folder / RECORDS).exists() or not path.is_file():
+        ledger = read_ledger(load_run(folder))
+        return Standing(FORMAT, scores(ledger), fingerprints(ledger))
+    try:
+        standing = TypeAdapter(Standing).validate_json(path.read_bytes())
+    except ValidationError as error:
+        raise InputError(f"{path} cannot be read: {error.errors()[0]['msg']}.") from None
+    if standing.format > FORMAT:
+        raise InputError(
+            f"{path} has format {standing.format}, and this kit reads up to {FORMAT}. "
+            "Upgrade the kit."
+        )
+    return standing
+
+
+def references(besides: Path) -> dict[str, Standing]:
+    folders = sorted(path.parent for path in REFERENCES.glob(f"*/{RESULTS}"))
+    return {f.name: read_standing(f) for f in folders if f.resolve() != besides.resolve()}
+
+
+def pair(first: tuple[str, Standing], others: Sequence[tuple[str, Standing]]) -> list[Pairing]:
+    """Each of the others against the first. Holm's correction runs over each set's rows."""
+    rows = [row for other in others for row in _rows(*first, *other)]
+    for set_name in {row.set for row in rows}:
+        family = [index for index, row in enumerate(rows) if row.set == set_name]
+        for index, p in zip(family, statistics.holm([rows[i].p for i in family]), strict=True):
+            rows[index] = replace(rows[index], p_holm=p)
+    return rows
+
+
+def _rows(name_a: str, a: Standing, name_b: str, b: Standing) -> Iterator[Pairing]:
+    for ours in a.scores:
+        rivals = [s for s in b.scores if (s.set, s.method) == (ours.set, ours.method)]
+        seeds = [s.seed for s in a.scores if (s.set, s.method) == (ours.set, ours.method)]
+        if any(rival.seed in seeds for rival in rivals):
+            theirs = next((rival for rival in rivals if rival.seed == ours.seed), None)
+        else:
+            # With no seed in common, the seeds are paired in order.
+            theirs = dict(zip(seeds, rivals, strict=False)).get(ours.seed)
+        if theirs is None:
+            continue
+        ends_b = b.ends(theirs)
+        both = [(solved, ends_b[key]) for key, solved in a.ends(ours).items() if key in ends_b]
+        if not both:
+            continue
+        n, only_a, only_b = len(both), both.count((True, False)), both.count((False, True))
+        p = statistics.mcnemar(only_a, only_b)
+        yield Pairing(
+            a=name_a,
+            b=name_b,
+            set=ours.set,
+            method=ours.method,
+            seed=ours.seed,
+            answer_gated=ours.answer_gated,
+            models_a=ours.models,
+            models_b=theirs.models,
+            n=n,
+            solved_a=only_a + both.count((True, True)),
+            solved_b=only_b + both.count((True, True)),
+            only_a=only_a,
+            only_b=only_b,
+            difference=(only_a - only_b) / n,
+            interval=statistics.paired_interval(only_a, only_b, n),
+            p=p,
+            p_holm=p,
+        )

@@ -1,0 +1,80 @@
+"""The paper's published figures and its claims, from data/paper/."""
+
+import functools
+import re
+import tomllib
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from reams.files import DATA
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Published(_Table):
+    percent: float
+    interval: tuple[int, int] | None = None
+
+
+class Text(_Table):
+    problems: int
+    zero_shot_solved: int
+    zero_shot: float
+    zero_shot_lead_problems: int
+    zero_shot_lead_percent: float
+    reams: float
+    codex: float
+
+
+class PaperModel(_Table):
+    named: str
+    assumed: str
+    pattern: str
+
+
+class Claim(_Table):
+    id: str
+    statement: str
+    place: str
+    measure: Literal["rate", "gain", "relative gain", "libraries"] = "rate"
+    methods: tuple[tuple[str, ...], ...] = ()
+    """A method, or a method and its baseline. The first entry that ran is the experiment."""
+    part: Literal["all", "courses", "topics"] = "all"
+    tolerance: tuple[float, float] | None = None
+    untestable: str = ""
+    """Why no experiment here can decide it."""
+
+
+class Paper(_Table):
+    format: Literal[1]
+    course_problems: int
+    topic_problems: int
+    text: Text
+    table1: dict[str, dict[str, Published]]
+    table2: dict[str, Published]
+    table5: dict[str, str]
+    mathq_labels: dict[str, tuple[int, int]]
+    models: dict[str, PaperModel]
+    claims: tuple[Claim, ...]
+
+    def is_stand_in(self, role: str, name: str) -> bool:
+        """Whether the paper names a model for this role, and this is no variant of it."""
+        plain = re.sub("[^a-z0-9]", "", short_name(name).lower())
+        return role in self.models and not re.fullmatch(self.models[role].pattern, plain)
+
+
+def short_name(model: str) -> str:
+    """A model's name without its owner or its parent folders."""
+    return re.split(r"[/\\]", model.rstrip("/\\"))[-1]
+
+
+@functools.cache
+def load_paper() -> Paper:
+    figures, claims = (
+        tomllib.loads((DATA / "paper" / name).read_text("utf-8"))
+        for name in ("figures.toml", "claims.toml")
+    )
+    return Paper.model_validate(figures | claims)

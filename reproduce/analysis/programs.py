@@ -1,0 +1,116 @@
+"""What the attempts show: the libraries that they import, why they fail, and what they cost."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from reproduce.analysis.comparisons import cohorts
+from reproduce.analysis.estimates import Rate, rate
+from reproduce.analysis.ledger import Ledger, Mark
+
+# A pattern and not a parser, since a program that was cut short still shows its imports.
+_IMPORT = re.compile(r"^[ \t]*(?:from +(\w+)[\w.]* +import\b|import +([\w., ]+))", re.MULTILINE)
+
+CAUSES = (
+    "wrong answer",
+    "raised an error",
+    "syntax error",
+    "cut short",
+    "time or size limit",
+    "no answer shown",
+    "abstained",
+    "approximate",
+    "unjudgeable",
+)
+_BY_STATUS = {
+    "error": "raised an error",
+    "syntax_error": "syntax error",
+    "timeout": "time or size limit",
+    "limit": "time or size limit",
+}
+_BY_VERDICT = {"wrong": "wrong answer", "no_answer": "no answer shown"}
+
+
+@dataclass(frozen=True)
+class Failures:
+    """Under the method's first seed."""
+
+    set: str
+    method: str
+    n: int
+    causes: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Means for one problem. A first stage that methods share is charged to each."""
+
+    set: str
+    method: str
+    rate: Rate
+    tokens: float
+    prompt_tokens: float
+    model_seconds: float
+    program_seconds: float
+
+
+def imports(program: str) -> set[str]:
+    named = (name for match in _IMPORT.findall(program) for name in "".join(match).split(","))
+    return {found[0] for name in named if (found := re.match(r"\w+", name.strip()))}
+
+
+def libraries(ledger: Ledger, set_name: str, method: str) -> dict[str, dict[str, int]]:
+    """By category: how many of the method's chosen programs import each library."""
+    counts: dict[str, Counter[str]] = {}
+    for mark in ledger.each(set_name, method):
+        program = (mark.chosen and mark.chosen.program) or ""
+        counts.setdefault(mark.problem.category, Counter()).update(imports(program))
+    return {category: dict(sorted(found.items())) for category, found in counts.items()}
+
+
+def cause_of(mark: Mark) -> str:
+    """Why a problem is not solved, from the attempt that the method stood by."""
+    if mark.chosen is None:
+        return "abstained"
+    if mark.verdict != "no_answer":
+        return _BY_VERDICT.get(mark.verdict, mark.verdict)
+    if mark.chosen.calls and mark.chosen.calls[-1].finish != "stop":
+        return "cut short"
+    return _BY_STATUS.get(mark.chosen.status or "ok", "no answer shown")
+
+
+def failures(ledger: Ledger) -> tuple[Failures, ...]:
+    found = []
+    for set_name in ledger.sets:
+        for method in ledger.methods(set_name):
+            marks = list(ledger.each(set_name, method))
+            causes = Counter(cause_of(mark) for mark in marks if not mark.solved)
+            found.append(Failures(set_name, method, len(marks), {c: causes[c] for c in CAUSES}))
+    return tuple(found)
+
+
+def cost(ledger: Ledger, set_name: str, method: str, among: tuple[str, ...]) -> Cost | None:
+    if (solved := rate(ledger, set_name, method, among)) is None:
+        return None
+    marks = [by_id[name] for by_id in ledger.marks[set_name, method].values() for name in among]
+    attempts = [record for mark in marks for record in mark.attempts]
+    calls = [call for record in attempts for call in record.calls]
+    return Cost(
+        set_name,
+        method,
+        solved,
+        sum(call.tokens for call in calls) / len(marks),
+        sum(call.prompt_tokens for call in calls) / len(marks),
+        sum(call.seconds for call in calls) / len(marks),
+        sum(record.seconds for record in attempts) / len(marks),
+    )
+
+
+def costs(ledger: Ledger) -> tuple[Cost, ...]:
+    """On the benchmark, for each sample that methods share."""
+    return tuple(
+        found
+        for cohort in (cohorts(ledger, ledger.benchmark) if ledger.benchmark else ())
+        for method in cohort.methods
+        if (found := cost(ledger, cohort.set, method, cohort.problems))
+    )

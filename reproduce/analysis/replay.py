@@ -1,0 +1,95 @@
+"""The published Codex programs, run again: what mathQ's labels say against what holds today."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from reproduce.analysis.ledger import MATHQ, REPLAYS, Ledger, Mark
+from reproduce.records import StoredProblem
+
+MANUAL = "Labelled manual (not counted)"
+AUTOMATIC = "Labelled automatic"
+
+_EXCEPTION = re.compile(r"^[\w.]*?(\w*(?:Error|Exception))\b", re.MULTILINE)
+
+
+def _automatic(problem: StoredProblem) -> bool:
+    return problem.tags.get("codex_label") != "manual"
+
+
+_GROUPS: dict[str, Callable[[StoredProblem], bool]] = {
+    AUTOMATIC: _automatic,
+    "… zero-shot": lambda p: p.tags.get("codex_label") == "zero-shot",
+    "… few-shot": lambda p: p.tags.get("codex_label") == "few-shot",
+    "… question as it stands": lambda p: _automatic(p) and not p.tags.get("codex_input_edited"),
+    "… question edited": lambda p: _automatic(p) and bool(p.tags.get("codex_input_edited")),
+    MANUAL: lambda p: not _automatic(p),
+}
+
+
+@dataclass(frozen=True)
+class Tally:
+    programs: int
+    correct: int
+    accepted: int
+    """Correct, or a simulation's estimate."""
+
+
+@dataclass(frozen=True)
+class Replay:
+    method: str
+    n: int
+    by_label: dict[str, Tally]
+    by_category: dict[str, Tally]
+    """Of the programs labelled automatic."""
+    causes: dict[str, list[str]]
+    """The programs labelled automatic that are not correct today, by cause."""
+
+
+def replays(ledger: Ledger) -> tuple[Replay, ...]:
+    found = []
+    for method in REPLAYS:
+        if not (marks := list(ledger.each(MATHQ, method))):
+            continue
+        automatic = [mark for mark in marks if _automatic(mark.problem)]
+        failed = {mark.problem.id: _cause(mark) for mark in automatic if not mark.solved}
+        categories = dict.fromkeys(mark.problem.category for mark in marks)
+        found.append(
+            Replay(
+                method,
+                len(marks),
+                {g: _tally([m for m in marks if is_in(m.problem)]) for g, is_in in _GROUPS.items()},
+                {c: _tally([m for m in automatic if m.problem.category == c]) for c in categories},
+                {
+                    cause: [name for name in failed if failed[name] == cause]
+                    for cause, _ in Counter(failed.values()).most_common()
+                },
+            )
+        )
+    return tuple(found)
+
+
+def _tally(marks: list[Mark]) -> Tally:
+    verdicts = Counter(mark.verdict for mark in marks)
+    return Tally(len(marks), verdicts["correct"], verdicts["correct"] + verdicts["approximate"])
+
+
+def _cause(mark: Mark) -> str:
+    record, fault = mark.chosen, mark.problem.tags.get("fault")
+    if mark.verdict == "approximate":
+        return "A simulation's estimate"
+    if mark.verdict == "unjudgeable":
+        return "Cannot be judged"
+    if mark.verdict == "wrong":
+        if fault == "question_flawed":
+            return "Wrong, on a garbled question"
+        if fault in ("wrong", "incomplete"):
+            return f"Wrong, where the published answer is {fault}"
+        return "Wrong or incomplete, where the published answer stands"
+    if record is None or record.status in (None, "ok"):
+        return "Shows no answer"
+    if record.status in ("timeout", "limit"):
+        return "Passes a limit on time or size"
+    raised = _EXCEPTION.findall(record.stderr)
+    return f"Raises {raised[-1] if raised else 'an error'}"

@@ -1,0 +1,106 @@
+"""results.json: every analysis of a run, in one value."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from reproduce.analysis import programs, reasoning, splits, training
+from reproduce.analysis.claims import Ruling, rulings
+from reproduce.analysis.comparisons import Cochran, Comparison, cochran, comparisons, planned_gains
+from reproduce.analysis.estimates import Gain
+from reproduce.analysis.ledger import Ledger, Unfinished
+from reproduce.analysis.overrules import Overrule
+from reproduce.analysis.paper import load_paper
+from reproduce.analysis.paper_checks import Check, check_paper
+from reproduce.analysis.replay import Replay, replays
+from reproduce.analysis.scores import Score, scores
+
+RESULTS = "results.json"
+FORMAT = 1
+
+# Far more than any sample supports, and few enough that two machines' last bits do not show.
+SIGNIFICANT_DIGITS = 6
+
+
+@dataclass(frozen=True)
+class Results:
+    """docs/report.md describes each field."""
+
+    format: int
+    scores: tuple[Score, ...]
+    comparisons: tuple[Comparison, ...]
+    claims: tuple[Ruling, ...]
+    gains: tuple[Gain, ...]
+    cochran: tuple[Cochran, ...]
+    paper_checks: tuple[Check, ...]
+    workflows: tuple[reasoning.Workflow, ...]
+    few_shot_examples: tuple[reasoning.Examples, ...]
+    blind: tuple[reasoning.Blind, ...]
+    trainings: tuple[training.Training, ...]
+    training_gains: tuple[training.TrainingGain, ...]
+    costs: tuple[programs.Cost, ...]
+    failures: tuple[programs.Failures, ...]
+    replays: tuple[Replay, ...]
+    sensitivity: tuple[splits.Split, ...]
+    probes: dict[str, tuple[splits.Split, ...]]
+    overrules: tuple[Overrule, ...]
+    unfinished: tuple[Unfinished, ...]
+    problems: dict[str, dict[str, str]]
+
+    def as_json(self) -> str:
+        return json.dumps(_shortened(to_jsonable_python(self)), indent=1) + "\n"
+
+
+def analyse(ledger: Ledger) -> Results:
+    gains = planned_gains(ledger)
+    trainings = training.read_trainings(ledger.run.folder)
+    return Results(
+        format=FORMAT,
+        scores=scores(ledger),
+        comparisons=comparisons(ledger, gains),
+        claims=rulings(ledger),
+        gains=gains,
+        cochran=cochran(ledger),
+        paper_checks=check_paper(load_paper()),
+        workflows=reasoning.workflows(ledger),
+        few_shot_examples=reasoning.few_shot_examples(ledger),
+        blind=reasoning.blind_solver(ledger),
+        trainings=trainings,
+        training_gains=training.training_gains(ledger, trainings),
+        costs=programs.costs(ledger),
+        failures=programs.failures(ledger),
+        replays=replays(ledger),
+        sensitivity=splits.sensitivity(ledger),
+        probes={
+            "operations": splits.by_tag(ledger, "operations"),
+            "without_question": splits.without_question(ledger),
+            "kind": splits.by_tag(ledger, "kind"),
+            "whole_groups": splits.whole_groups(ledger),
+            "difficulty": splits.by_tag(ledger, "difficulty"),
+        },
+        overrules=tuple(ledger.overrules.values()),
+        unfinished=ledger.unfinished,
+        problems=fingerprints(ledger),
+    )
+
+
+def fingerprints(ledger: Ledger) -> dict[str, dict[str, str]]:
+    """A short hash of each question, since two runs may give one id to different problems."""
+    return {
+        set_name: {
+            name: hashlib.sha256(problem.question.encode()).hexdigest()[:8]
+            for name, problem in ledger.problems[set_name].items()
+        }
+        for set_name in ledger.sets
+    }
+
+
+def _shortened(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _shortened(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_shortened(item) for item in value]
+    return float(f"{value:.{SIGNIFICANT_DIGITS}g}") if isinstance(value, float) else value

@@ -1,0 +1,73 @@
+"""The score of every method, on every set, under every seed."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from reproduce.analysis.ledger import Ledger, Mark
+from reproduce.statistics import Interval, clopper_pearson
+
+SOLVED, FAILED, NOT_RUN = "1", "0", "-"
+
+
+@dataclass(frozen=True)
+class Count:
+    solved: int
+    n: int
+    interval: Interval
+
+
+@dataclass(frozen=True)
+class Score:
+    set: str
+    method: str
+    seed: int
+    solved: int
+    n: int
+    interval: Interval
+    by_category: dict[str, Count]
+    answer_gated: bool
+    models: tuple[str, ...]
+    verdicts: dict[str, int]
+    missed_retries: int
+    """The true count lies between `solved` and `solved` plus this."""
+    marks: str
+    """A character for each of the set's problems, in order, so that two runs can be paired."""
+
+
+def scores(ledger: Ledger) -> tuple[Score, ...]:
+    return tuple(
+        _score(ledger, set_name, method, seed, marks)
+        for (set_name, method), by_seed in ledger.marks.items()
+        for seed, marks in by_seed.items()
+    )
+
+
+def _score(ledger: Ledger, set_name: str, method: str, seed: int, marks: dict[str, Mark]) -> Score:
+    categories = defaultdict(list)
+    for mark in marks.values():
+        categories[mark.problem.category].append(mark)
+    whole = _count(list(marks.values()))
+    return Score(
+        set_name,
+        method,
+        seed,
+        whole.solved,
+        whole.n,
+        whole.interval,
+        {category: _count(part) for category, part in categories.items()},
+        ledger.gated(method),
+        ledger.models(method),
+        dict(sorted(Counter(mark.verdict for mark in marks.values()).items())),
+        sum(mark.missed_retry for mark in marks.values()),
+        "".join(
+            NOT_RUN if name not in marks else SOLVED if marks[name].solved else FAILED
+            for name in ledger.problems[set_name]
+        ),
+    )
+
+
+def _count(marks: Sequence[Mark]) -> Count:
+    solved, n = sum(mark.solved for mark in marks), len(marks)
+    at_most = solved + sum(mark.missed_retry for mark in marks)
+    return Count(solved, n, (clopper_pearson(solved, n)[0], clopper_pearson(at_most, n)[1]))

@@ -1,0 +1,89 @@
+"""The RL ablation: each training's log and cost, and what it gained over its start."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+from pydantic import ValidationError
+
+from reams.errors import InputError
+from reproduce.analysis.estimates import Gain, gain
+from reproduce.analysis.ledger import Ledger, method_order
+from reproduce.records import Stored
+from reproduce.run import read_lines
+from rl_codet5.arms import ARMS, UNTRAINED
+
+
+class Step(Stored):
+    """A line of a training's log. Only PPO logs a reward."""
+
+    step: int
+    validation: float | None = None
+    reward: float | None = None
+    solve_rate: float | None = None
+    kl: float | None = None
+    entropy: float | None = None
+    clip_fraction: float | None = None
+    explained_variance: float | None = None
+
+
+class Training(Stored):
+    """A finished training's summary. Its costs leave out those of the arm that it starts from."""
+
+    method: str
+    seed: int
+    start: str | None = None
+    steps: int
+    chosen_step: int
+    validation: float | None = None
+    tokens: int
+    seconds: float
+    cpu_seconds: float = 0.0
+    reward_seconds: float = 0.0
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class TrainingGain:
+    gain: Gain
+    seconds_per_point: float | None
+    tokens_per_point: float | None
+    """None where nothing was gained, or where the two methods are not one training apart."""
+
+
+def read_logs(folder: Path) -> dict[tuple[str, int], tuple[Step, ...]]:
+    """By method and seed, finished or not."""
+    logs = {
+        (path.parent.parent.name, int(seed)): steps
+        for path in folder.glob("training/*/seed-*/log.jsonl")
+        if (seed := path.parent.name.removeprefix("seed-")).isdecimal()
+        and (steps := read_lines(path, Step))
+    }
+    return {key: logs[key] for key in sorted(logs, key=lambda k: (method_order(k[0]), k[1]))}
+
+
+def read_trainings(folder: Path) -> tuple[Training, ...]:
+    found = []
+    for path in folder.glob("training/*/seed-*/summary.json"):
+        try:
+            found.append(Training.model_validate_json(path.read_bytes()))
+        except ValidationError as error:
+            raise InputError(f"{path} is damaged: {error.errors()[0]['msg']}.") from None
+    return tuple(sorted(found, key=lambda training: (method_order(training.method), training.seed)))
+
+
+def training_gains(ledger: Ledger, trainings: tuple[Training, ...]) -> tuple[TrainingGain, ...]:
+    """Each arm over its start, then PPO over as many supervised steps."""
+    starts = {name: ARMS[name].start or UNTRAINED for name in sorted(ARMS, key=method_order)}
+    gains = []
+    for set_name in ledger.sets:
+        for a, b in (*starts.items(), ("codet5-ppo", "codet5-sft")):
+            if (found := gain(ledger, set_name, a, b)) is None:
+                continue
+            spent = [t for t in trainings if t.method == a and t.seed in found.seeds]
+            seconds = tokens = None
+            if spent and starts[a] == b and found.value > 0:
+                seconds = fmean(training.seconds for training in spent) / (100 * found.value)
+                tokens = fmean(training.tokens for training in spent) / (100 * found.value)
+            gains.append(TrainingGain(found, seconds, tokens))
+    return tuple(gains)

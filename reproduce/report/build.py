@@ -1,0 +1,72 @@
+"""From a run's folder to the report's files."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from reams.files import write_atomically
+from reproduce.analysis.ledger import Ledger, read_ledger
+from reproduce.analysis.results import RESULTS, Results, analyse
+from reproduce.report import charts, explorer, exports
+from reproduce.report.document import Document, Figure, Table
+from reproduce.report.page import render_page
+from reproduce.report.pdf import typeset
+from reproduce.report.sections import compose
+from reproduce.run import load_run
+
+PAGE = "report.html"
+
+
+def write(folder: Path) -> Path:
+    ledger = read_ledger(load_run(folder))
+    results = analyse(ledger)
+    files = dict(_files(ledger, results, compose(ledger, results)))
+    for name, content in files.items():
+        path, data = folder / name, content.encode() if isinstance(content, str) else content
+        if not path.is_file() or path.read_bytes() != data:
+            write_atomically(path, data)
+    # Such as the table of overrules, once the last one is withdrawn.
+    for path in folder.glob("tables/*.tex"):
+        ours = path.read_bytes().startswith(exports.SIGNATURE.encode())
+        if ours and f"tables/{path.name}" not in files:
+            path.unlink()
+            path.with_suffix(".csv").unlink(missing_ok=True)
+    return folder / PAGE
+
+
+def _files(
+    ledger: Ledger, results: Results, document: Document
+) -> Iterator[tuple[str, str | bytes]]:
+    yield RESULTS, results.as_json()
+    yield "tables/all-scores.csv", exports.csv_of(_every_cell(results))
+    drawings = {}
+    for block in document.blocks:
+        if isinstance(block, Table):
+            yield f"tables/{block.name}.csv", exports.as_csv(block)
+            yield f"tables/{block.name}.tex", exports.as_latex(block)
+        elif isinstance(block, Figure):
+            drawings[block.name], pdf = charts.render(block)
+            yield f"figures/{block.name}.svg", drawings[block.name]
+            yield f"figures/{block.name}.pdf", pdf
+    yield PAGE, render_page(document, drawings, explorer.pack(ledger))
+    yield "report.pdf", typeset(document, drawings)
+
+
+def _every_cell(results: Results) -> Iterator[tuple[object, ...]]:
+    """Plain numbers, for a reader's own analysis."""
+    yield (
+        "set",
+        "method",
+        "seed",
+        "answer_gated",
+        "models",
+        "category",
+        "solved",
+        "n",
+        "low",
+        "high",
+    )
+    for score in results.scores:
+        about = score.set, score.method, score.seed, score.answer_gated, " + ".join(score.models)
+        yield *about, "(all)", score.solved, score.n, *(round(x, 4) for x in score.interval)
+        for category, count in score.by_category.items():
+            yield *about, category, count.solved, count.n, *(round(x, 4) for x in count.interval)

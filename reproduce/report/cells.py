@@ -1,0 +1,131 @@
+"""The cells, notes and kinds of table that the sections share."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from reproduce.analysis import digits
+from reproduce.analysis.estimates import Gain, Rate
+from reproduce.analysis.ledger import REPLAYS, Ledger
+from reproduce.analysis.paper import load_paper
+from reproduce.analysis.splits import Split
+from reproduce.report.document import Cell, Column, Table
+
+NOT_RUN = Cell("not run", tone="muted")
+METHOD = Column("Method", "left")
+
+# More than this would not fit across a page, so a wider table is set in parts.
+MOST_COLUMNS = 7
+
+Row = Sequence[Cell | str]
+
+
+def named(ledger: Ledger, method: str) -> str:
+    return f"{method}†" if ledger.gated(method) else method
+
+
+def pair_named(ledger: Ledger, gain: Gain) -> str:
+    return f"{named(ledger, gain.a)} − {named(ledger, gain.b)}"
+
+
+def by_seed(values: Iterable[object]) -> str:
+    return ", ".join(map(str, values))
+
+
+def counts(rate: Rate) -> str:
+    """As in 23/25; under three seeds, 21, 23, 22 of 25; with two missed retries, 21–23/25."""
+    pairs = zip(rate.solved, rate.missed_retries, strict=True)
+    solved = by_seed(f"{low}–{low + missed}" if missed else low for low, missed in pairs)
+    return f"{solved} of {rate.n}" if len(rate.solved) > 1 else f"{solved}/{rate.n}"
+
+
+def level(rate: Rate) -> str:
+    limits = (rate.value, rate.at_most) if any(rate.missed_retries) else (rate.value,)
+    return " to ".join(digits.percent(limit, rate.n) for limit in limits)
+
+
+def rate_text(rate: Rate) -> str:
+    return f"{level(rate)} ({digits.span(rate.interval, rate.n)})"
+
+
+def rate_cell(rate: Rate | None) -> Cell:
+    return Cell(rate_text(rate), counts(rate)) if rate else NOT_RUN
+
+
+def gain_text(gain: Gain) -> str:
+    return f"{digits.points(gain.value, gain.n)} ({digits.signed_span(gain.interval, gain.n)})"
+
+
+def stand_ins(ledger: Ledger, methods: Iterable[str]) -> set[str]:
+    writers = {pair for method in methods for pair in ledger.writers(method).items()}
+    return {name for role, name in writers if load_paper().is_stand_in(role, name)}
+
+
+def models_of(ledger: Ledger, methods: Sequence[str]) -> str:
+    """Each model that wrote for these methods, with its roles, and whether it is a stand-in."""
+    roles: dict[str, list[str]] = {}
+    for method in methods:
+        for role, name in ledger.writers(method).items():
+            roles.setdefault(name, []).append(role)
+    standing_in = stand_ins(ledger, methods)
+    models = [
+        f"{name} ({', '.join(dict.fromkeys(own))}{'; stand-in' * (name in standing_in)})"
+        for name, own in roles.items()
+    ]
+    models += dict.fromkeys(ledger.models(m)[0] for m in methods if m in REPLAYS)
+    return digits.listed(models)
+
+
+def ran(ledger: Ledger, methods: Iterable[str], dagger: bool | None = None) -> str:
+    """The note under every table and figure that holds a measurement."""
+    known = [method for method in methods if method in ledger.run.manifest.methods]
+    if dagger is None:
+        dagger = any(map(ledger.gated, known))
+    return f"Models that ran: {models_of(ledger, known)}.{' † Answer-gated.' * dagger}"
+
+
+def score_tables(
+    ledger: Ledger,
+    name: str,
+    caption: str,
+    columns: Sequence[str],
+    rows: Mapping[tuple[str, str], Row],
+) -> Iterator[Table]:
+    """From a row for each set and method. Blind and answer-gated scores never share a column."""
+    for gated, kind in ((False, "blind"), (True, "answer-gated")):
+        own = {key: row for key, row in rows.items() if ledger.gated(key[1]) == gated}
+        if own:
+            yield Table(
+                f"{name}-{kind}",
+                f"{caption}: {kind} methods.",
+                [METHOD, *map(Column, columns)],
+                under_sets((s, [named(ledger, m), *row]) for (s, m), row in own.items()),
+                ran(ledger, [method for _, method in own]),
+            )
+
+
+def under_sets(rows: Iterable[tuple[str, Row]]) -> list[Row]:
+    """The rows, under a heading for each set. Sets are never pooled."""
+    parts: dict[str, list[Row]] = {}
+    for set_name, row in rows:
+        parts.setdefault(set_name, [[set_name]]).append(row)
+    return [row for part in parts.values() for row in part]
+
+
+def split_tables(
+    ledger: Ledger, name: str, caption: str, part: str, splits: Sequence[Split]
+) -> Iterator[Table]:
+    """A column for each method, and a row for each part of each set."""
+    methods = list(dict.fromkeys(split.method for split in splits))
+    tables = -(-len(methods) // MOST_COLUMNS)
+    for index in range(tables):
+        shown = methods[len(methods) * index // tables : len(methods) * (index + 1) // tables]
+        rates = {(s.set, s.part, s.method): s.rate for s in splits if s.method in shown}
+        yield Table(
+            name,
+            caption,
+            [Column(part, "left"), *(Column(named(ledger, method)) for method in shown)],
+            under_sets(
+                (set_name, [label, *(rate_cell(rates.get((set_name, label, m))) for m in shown)])
+                for set_name, label in dict.fromkeys(key[:2] for key in rates)
+            ),
+            ran(ledger, shown),
+        )

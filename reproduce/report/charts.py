@@ -1,0 +1,248 @@
+"""The drawings. Colours are Okabe and Ito's, and no meaning rests on colour alone."""
+
+import io
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Canvas
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from reproduce.report.document import Figure
+from reproduce.statistics import Interval
+
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW, GREY = (
+    *("#0072B2", "#E69F00", "#009E73", "#D55E00"),
+    *("#CC79A7", "#56B4E9", "#F0E442", "#555555"),
+)
+_COLOURS = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW, GREY, "#BBBBBB")
+_MARKERS = "osD^vP<X>"
+_HATCHES = ("", "", "////", "", "....", "", "", "", "xxxx")
+
+# The PDF's text width, so that a figure's letters keep their size.
+WIDTH_INCHES = 6.6
+LONGEST_LABEL = 44
+
+_STYLE = {
+    "font.size": 8,
+    "axes.titlesize": 8.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "hatch.linewidth": 0.4,
+    # A label may be a user's text, in which a dollar sign is a dollar sign.
+    "text.parse_math": False,
+    "svg.hashsalt": "reams",
+    "pdf.fonttype": 42,
+}
+
+
+def render(figure: Figure) -> tuple[bytes, bytes]:
+    """The SVG and the PDF. Neither holds a date, and the user's own matplotlibrc is ignored."""
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        canvas = Canvas(figsize=(WIDTH_INCHES, figure.height))
+        figure.draw(canvas)
+        # Laid out once, and not again for each format.
+        ConstrainedLayoutEngine().execute(canvas)
+        svg, pdf = io.BytesIO(), io.BytesIO()
+        canvas.savefig(svg, format="svg", metadata={"Date": None})
+        canvas.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return svg.getvalue(), pdf.getvalue()
+
+
+def _label(text: str, longest: int = LONGEST_LABEL) -> str:
+    text = "".join(c if c.isprintable() else " " for c in text)
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A row of a dot plot, in fractions. A row with no value is a heading."""
+
+    label: str
+    value: float | None = None
+    interval: Interval = (0.0, 0.0)
+    second_kind: bool = False
+    ticks: Sequence[float] = ()
+    """Other values to mark: each seed's own, or the paper's."""
+
+
+def dots(
+    canvas: Canvas, rows: Sequence[Estimate], axis: str, keys: Sequence[str], whole: bool = False
+) -> None:
+    """`keys` names the first kind of dot, the second kind, and the ticks."""
+    axes = canvas.subplots()
+    styles = (
+        {"marker": "o", "color": BLUE, "markersize": 4.5},
+        {"marker": "s", "color": RED, "markersize": 4.5, "markerfacecolor": "white"},
+        {
+            "marker": "|",
+            "color": "black",
+            "markersize": 8,
+            "markeredgewidth": 1.6 if whole else 0.8,
+        },
+    )
+    handles = []
+    for kind, (key, style) in enumerate(zip(keys, styles, strict=True)):
+        if kind == 2:
+            marked = [(100 * tick, y) for y, row in enumerate(rows) for tick in row.ticks]
+        else:
+            own = [
+                (y, r) for y, r in enumerate(rows) if r.value is not None and r.second_kind == kind
+            ]
+            marked = [(100 * (row.value or 0), y) for y, row in own]
+            for y, row in own:
+                axes.plot(100 * np.array(row.interval), [y, y], color=style["color"], lw=1.3)
+        if marked:
+            handles += axes.plot(
+                *zip(*marked, strict=True), ls="", label=key, clip_on=False, **style
+            )
+    axes.set_yticks(range(len(rows)), [_label(row.label) for row in rows])
+    for label, row in zip(axes.get_yticklabels(), rows, strict=True):
+        label.set_fontweight("bold" if row.value is None else "normal")
+    axes.set(xlabel=axis, ylim=(len(rows) - 0.4, -0.6))
+    if whole:
+        axes.set_xlim(-1.5, 100)
+    else:
+        axes.axvline(0, color=GREY, lw=0.7, ls="--")
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+    axes.grid(axis="x", color="#E8E8E8")
+    canvas.legend(handles=handles, loc="outside upper right", ncols=3)
+
+
+def dots_height(rows: Sequence[Estimate]) -> float:
+    return 0.85 + 0.165 * len(rows)
+
+
+def heat_map(
+    canvas: Canvas, counts: Mapping[str, Mapping[str, int]], columns: Sequence[str]
+) -> None:
+    axes = canvas.subplots()
+    grid = np.array([[row.get(column, 0) for column in columns] for row in counts.values()])
+    axes.pcolormesh(grid, cmap="Blues", vmin=0, vmax=grid.max() * 1.15, ec="white", lw=1)
+    for (y, x), count in np.ndenumerate(grid):
+        if count:
+            colour = "white" if count > 0.6 * grid.max() else "black"
+            axes.text(x + 0.5, y + 0.5, str(count), ha="center", va="center", color=colour)
+    axes.set_xticks(np.arange(len(columns)) + 0.5, [_label(name, 11) for name in columns])
+    axes.set_yticks(np.arange(len(counts)) + 0.5, [_label(name, 26) for name in counts])
+    axes.invert_yaxis()
+    axes.tick_params(length=0, labeltop=True, labelbottom=False)
+    axes.spines[:].set_visible(False)
+
+
+def stacked_bars(canvas: Canvas, shares: Mapping[str, Mapping[str, float]], axis: str) -> None:
+    axes = canvas.subplots()
+    left = np.zeros(len(shares))
+    for index, part in enumerate(next(iter(shares.values()))):
+        widths = np.array([100 * row[part] for row in shares.values()])
+        if (shown := np.flatnonzero(widths)).size:
+            style = {"color": _COLOURS[index], "hatch": _HATCHES[index], "ec": "white", "lw": 0.6}
+            axes.barh(shown, widths[shown], 0.72, left[shown], label=part, **style)
+        left += widths
+    axes.set_yticks(range(len(shares)), [_label(name) for name in shares])
+    axes.set(xlabel=axis, xlim=(0, 100), ylim=(len(shares) - 0.4, -0.6))
+    axes.tick_params(axis="y", length=0)
+    canvas.legend(loc="outside upper center", ncols=5, columnspacing=1.2, handlelength=1.4)
+
+
+@dataclass(frozen=True)
+class Spend:
+    label: str
+    tokens: float
+    value: float
+    interval: Interval
+    gated: bool
+
+
+def against_cost(canvas: Canvas, panels: Mapping[str, Sequence[Spend]]) -> None:
+    """A method has one colour and shape in every panel. It is hollow if it is answer-gated."""
+    labels = list(dict.fromkeys(point.label for points in panels.values() for point in points))
+    handles = {}
+    grid = canvas.subplots(1, len(panels), sharey=True, squeeze=False)[0]
+    for axes, (title, points) in zip(grid, panels.items(), strict=True):
+        for point in points:
+            index = labels.index(point.label)
+            colour = (*_COLOURS[:6], "black")[index % 7]
+            axes.plot([point.tokens] * 2, 100 * np.array(point.interval), color=colour, lw=0.6)
+            (handles[point.label],) = axes.plot(
+                point.tokens,
+                100 * point.value,
+                _MARKERS[index % len(_MARKERS)],
+                color=colour,
+                markerfacecolor="white" if point.gated else colour,
+                markersize=5.5,
+                clip_on=False,
+                zorder=3,
+            )
+        axes.set(title=title, xlabel="New tokens for a problem")
+        axes.set_xlim(left=0)
+    grid[0].set_ylabel("Solved (%)")
+    grid[0].set_ylim(bottom=0)
+    canvas.legend(handles.values(), [_label(n, 24) for n in handles], loc="outside right center")
+
+
+Curve = tuple[Sequence[float], Sequence[float]]
+
+
+def curves(canvas: Canvas, panels: Mapping[str, Mapping[str, Sequence[Curve]]]) -> None:
+    """By panel and method, a line for each seed."""
+    methods = list(dict.fromkeys(method for lines in panels.values() for method in lines))
+    dashes = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
+    styles = {m: {"color": _COLOURS[i % 5], "ls": dashes[i % 5]} for i, m in enumerate(methods)}
+    columns = min(len(panels), 3)
+    rows = -(-len(panels) // columns)
+    for index, (title, lines) in enumerate(panels.items(), 1):
+        axes = canvas.add_subplot(rows, columns, index, title=title)
+        for method, seeds in lines.items():
+            for steps, values in seeds:
+                marker = "." if len(steps) < 15 else ""
+                axes.plot(steps, values, lw=0.9, marker=marker, **styles[method])
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        axes.yaxis.set_major_locator(MaxNLocator(4))
+        if index > len(panels) - columns:
+            axes.set_xlabel("Step")
+    handles = [Line2D([], [], label=_label(method), **style) for method, style in styles.items()]
+    canvas.legend(handles=handles, loc="outside upper center", ncols=5)
+
+
+def workflow(canvas: Canvas, boxes: Sequence[str], arrows: Sequence[str]) -> None:
+    """The paper's Figure 2: the first try along the top row, and the retry along the bottom."""
+    axes: Axes = canvas.add_subplot(xlim=(0, 100), ylim=(0, 100))
+    axes.set_axis_off()
+    places = ((8, 80), (36, 80), (64, 80), (92, 80), (8, 20), (36, 20), (64, 20), (92, 20))
+    fills = ("#F0F0F0", "white", "white", "#CFE6F5", "white", "white", "white", "#FBE3C9")
+    drawn = [
+        axes.text(
+            *place,
+            "\n".join(_label(line, 24) for line in text.split("\n")),
+            ha="center",
+            va="center",
+            fontsize=7.5,
+            linespacing=1.4,
+            bbox={"boxstyle": "round,pad=0.55", "fc": fill, "ec": GREY, "lw": 0.8},
+        )
+        for place, text, fill in zip(places, boxes, fills, strict=True)
+    ]
+    links = ((0, 1), (1, 2), (2, 3), (2, 4), (4, 5), (5, 6), (6, 3), (6, 7))
+    for (start, end), text in zip(links, arrows, strict=True):
+        ends = {"patchA": drawn[start].get_bbox_patch(), "patchB": drawn[end].get_bbox_patch()}
+        if (start, end) == (2, 4):
+            # Down, back along the middle, and down again.
+            axes.plot([64, 64, 8], [80, 50, 50], color=GREY, lw=1, zorder=1)
+            origin, middle = (8, 50), (36.0, 50.0)
+        else:
+            origin = places[start]
+            middle = ((origin[0] + places[end][0]) / 2, (origin[1] + places[end][1]) / 2)
+        style = {"arrowstyle": "-|>", "color": GREY, "lw": 1, "shrinkA": 0, **ends}
+        axes.annotate("", places[end], origin, arrowprops=style, zorder=4)
+        slanted = (start, end) == (6, 3)
+        offset, side = ((5, -8), "left") if slanted else ((0, 3), "center")
+        axes.annotate(text, middle, offset, textcoords="offset points", ha=side, va="bottom")

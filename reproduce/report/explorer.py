@@ -1,0 +1,131 @@
+"""The data of the HTML's problem explorer: every attempt, packed for templates/explorer.js."""
+
+import base64
+import gzip
+import json
+from pathlib import Path
+from typing import Any
+
+from reams.errors import InputError
+from reams.judge import describe
+from reproduce.analysis.ledger import Ledger, method_order
+from reproduce.analysis.overrules import item_of
+from reproduce.records import Record, StoredProblem
+from reproduce.report.mathematics import with_mathematics
+
+# A runaway program prints a great deal. Its start and its end are what a reader needs.
+SHOWN_CHARACTERS = 8000
+
+_PNG = b"\x89PNG\r\n\x1a\n"
+
+
+def shortened(text: str) -> str:
+    if len(text) <= SHOWN_CHARACTERS:
+        return text
+    half, left_out = SHOWN_CHARACTERS // 2, len(text) - SHOWN_CHARACTERS
+    return f"{text[:half]}\n[… {left_out:,} characters more in records.jsonl …]\n{text[-half:]}"
+
+
+def answer_text(problem: StoredProblem) -> str:
+    try:
+        return describe(problem.answer)
+    except InputError:
+        # A run may be older or newer than the judge's format.
+        return json.dumps(problem.answer, ensure_ascii=False)
+
+
+def picture(folder: Path, name: str | None) -> str:
+    """A plot as a data URL, or nothing. A run from someone else may name any file."""
+    if name is None:
+        return ""
+    path = (folder / name).resolve()
+    if not path.is_relative_to(folder.resolve()) or not path.is_file():
+        return ""
+    content = path.read_bytes()
+    encoded = base64.b64encode(content).decode()
+    return f"data:image/png;base64,{encoded}" if content.startswith(_PNG) else ""
+
+
+class _Texts(dict[str, int]):
+    """Numbers each distinct text. Methods share prompts, programs and plots, so each is kept once."""
+
+    def __missing__(self, text: str) -> int:
+        self[text] = len(self)
+        return self[text]
+
+
+def pack(ledger: Ledger) -> str:
+    """Gzipped JSON in base 64: a fifth of the size, and nothing in it can end a script element."""
+    texts, folder = _Texts({"": 0}), ledger.run.folder
+    pictures: dict[str | None, int] = {}
+
+    def attempt(record: Record) -> dict[str, Any]:
+        for figure in record.figures:
+            if figure.png not in pictures:
+                pictures[figure.png] = texts[picture(folder, figure.png)]
+        item = item_of(record)
+        overrule = ledger.overrules.get(item)
+        return {
+            "number": record.attempt,
+            "item": item,
+            "status": record.status,
+            "verdict": record.verdict,
+            "overruled": overrule and {"judge": overrule.judge, "reason": overrule.reason},
+            "reason": texts[record.reason],
+            "final": texts[shortened(record.final or "")],
+            "literal": record.literal,
+            "stated": record.reasoning_states_answer,
+            "calls": [
+                {
+                    "role": call.role,
+                    "model": texts[call.model],
+                    "prompt": texts[call.prompt],
+                    "reply": texts[call.completion],
+                    "prose": texts[with_mathematics(call.completion)]
+                    if record.program is None or call is not record.calls[-1]
+                    else 0,
+                    "tokens": call.tokens,
+                    "finish": call.finish,
+                }
+                for call in record.calls
+            ],
+            "program": None if record.program is None else texts[record.program],
+            "output": texts[shortened(record.output)],
+            "stderr": texts[shortened(record.stderr)],
+            "plots": [pictures[figure.png] for figure in record.figures],
+        }
+
+    outcomes = {outcome.key: outcome for outcome in ledger.run.outcomes}
+    tried: dict[tuple[str, str], list[dict[str, Any]]] = {}
+    order = sorted(ledger.attempts.keys() | outcomes, key=lambda k: (method_order(k[2]), k))
+    for key in order:
+        set_name, name, method, seed = key
+        mark = ledger.marks.get((set_name, method), {}).get(seed, {}).get(name)
+        chosen = outcomes[key].attempt if key in outcomes else None
+        facts = ledger.run.manifest.methods.get(method)
+        tried.setdefault((set_name, name), []).append(
+            {
+                "method": f"{method}, seed {seed}" if facts and len(facts.seeds) > 1 else method,
+                "gated": bool(facts and facts.answer_gated),
+                "verdict": mark.verdict if mark else "unfinished",
+                "chosen": mark.chosen.attempt if mark and mark.chosen else chosen,
+                "attempts": [attempt(record) for record in ledger.attempts.get(key, ())],
+            }
+        )
+    problems = [
+        {
+            "set": set_name,
+            "id": name,
+            "category": problem.category,
+            "question": problem.question,
+            "html": with_mathematics(problem.question),
+            "answer": answer_text(problem),
+            "tags": problem.tags,
+            "ends": tried[set_name, name],
+        }
+        for set_name in dict.fromkeys([*ledger.sets, *ledger.problems])
+        for name, problem in ledger.problems[set_name].items()
+        if (set_name, name) in tried
+    ]
+    data = json.dumps({"problems": problems, "texts": list(texts)}, separators=(",", ":"))
+    return base64.b64encode(gzip.compress(data.encode(), compresslevel=5, mtime=0)).decode()

@@ -1,0 +1,76 @@
+"""Text with LaTeX in it, as HTML with MathML. Whatever is not surely mathematics stays text."""
+
+import functools
+import html
+import re
+from xml.etree.ElementTree import Element
+
+from latex2mathml.converter import convert_to_element
+
+# Longer than any formula that a person would read, and short enough to convert at once.
+LONGEST_FORMULA = 2000
+
+_UP_TO = f"{{1,{LONGEST_FORMULA}}}?"
+_FORMULA = re.compile(
+    rf"```.*?```|`[^`\n]*`|\\\$"  # code, and an escaped dollar sign, are passed over
+    rf"|\$\$(?P<dollars>.{_UP_TO})\$\$|\\\[(?P<brackets>.{_UP_TO})\\\]"
+    rf"|(?P<environment>\\begin\{{(?P<name>\w+\*?)\}}.{_UP_TO}\\end\{{(?P=name)\}})"
+    rf"|\\\((?P<parentheses>.{_UP_TO})\\\)"
+    # Pandoc's rule, by which "$5 and $6" are prices: no space inside, and no digit after.
+    rf"|\$(?P<inline>(?![\s$])(?:[^$\\]|\\.){_UP_TO})(?<![\s(])\$(?!\d)"
+    # Spaces inside are forgiven where a command or a relation shows that it is no sentence.
+    rf"|\$(?P<spaced>(?!\d)(?=[^$\n]{{0,200}}[\\^_=])[^$\n]{_UP_TO})\$(?!\d)",
+    re.DOTALL,
+)
+_SENTENCE = re.compile(r"(?<![\\\w])[A-Za-z]{2,}[,.]? +[A-Za-z]{2,}[,.]? +[A-Za-z]{2,}")
+# A macro can expand without end.
+_DEFINITION = re.compile(r"\\(?:def|let|(?:re)?new[a-z]+|Declare)")
+
+_TAGS = frozenset(
+    "math mrow mi mn mo mtext mspace mfrac msqrt mroot msub msup msubsup munder mover munderover "
+    "mtable mtr mtd mstyle menclose mpadded mphantom".split()
+)
+_ATTRIBUTES = frozenset(
+    "display displaystyle stretchy fence form accent mathvariant linethickness columnalign "
+    "notation".split()
+)
+
+
+@functools.lru_cache(maxsize=4096)
+def with_mathematics(text: str) -> str:
+    """HTML that holds only escaped text and the MathML elements and attributes above."""
+    parts, done = [], 0
+    for match in _FORMULA.finditer(text):
+        if match.lastgroup is None:
+            continue
+        latex = match[match.lastgroup]
+        inline = match.lastgroup in ("inline", "spaced", "parentheses")
+        if inline and "\\" not in latex and _SENTENCE.search(latex):
+            continue
+        if mathml := _mathml(latex, "inline" if inline else "block"):
+            parts += [html.escape(text[done : match.start()]), mathml]
+            done = match.end()
+    return "".join([*parts, html.escape(text[done:])])
+
+
+@functools.lru_cache(maxsize=16384)
+def _mathml(latex: str, display: str) -> str | None:
+    if _DEFINITION.search(latex):
+        return None
+    try:
+        return _sanitised(convert_to_element(latex, display=display))
+    except Exception:
+        # Models write broken LaTeX, and the converter's errors have no common base.
+        return None
+
+
+def _sanitised(element: Element) -> str:
+    tag = element.tag if element.tag in _TAGS else "mrow"
+    attributes = "".join(
+        f' {name}="{html.escape(value)}"'
+        for name, value in element.attrib.items()
+        if name in _ATTRIBUTES
+    )
+    # The converter spells symbols as character references.
+    text = html.escape(html.unescape(element.text or ""))
+    return f"<{tag}{attributes}>{text}{''.join(map(_sanitised, element))}</{tag}>"

@@ -1,0 +1,31 @@
+"""The report as one HTML file, which asks for nothing from any network."""
+
+import base64
+import hashlib
+from collections.abc import Mapping
+from importlib import resources
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from reproduce.report.document import Document
+
+TEMPLATES = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def render_page(document: Document, drawings: Mapping[str, bytes], explorer: str) -> str:
+    """`drawings` has each figure's SVG under its name; `explorer` is what explorer.pack gave."""
+    script = (resources.files(__package__) / "templates" / "explorer.js").read_text("utf-8")
+    return TEMPLATES.get_template("report.html").render(
+        document=document,
+        drawings={name: base64.b64encode(svg).decode() for name, svg in drawings.items()},
+        explorer=explorer,
+        script=script,
+        # The page's policy lets this script run and no other, whatever a model may have written.
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )

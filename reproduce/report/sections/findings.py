@@ -1,0 +1,210 @@
+"""The first page: what this run found, in plain words."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from reproduce.analysis import digits
+from reproduce.analysis.claims import Ruling
+from reproduce.analysis.estimates import Gain, gain, rate
+from reproduce.analysis.ledger import MATHQ, RL_SETS, Ledger
+from reproduce.analysis.paper import load_paper
+from reproduce.analysis.replay import AUTOMATIC
+from reproduce.analysis.results import Results
+from reproduce.report import cells, charts
+from reproduce.report.document import Block, Figure, Heading, Paragraph
+from reproduce.statistics import ALPHA, POWER, detectable_difference
+
+_HEADLINE = ("zero-shot", "reams", "codex-few-shot", "resample", "reams-blind")
+_TRAINED = ("codet5", "codet5-warm", "codet5-ppo")
+
+
+def findings(ledger: Ledger, results: Results) -> Iterator[Block]:
+    yield Heading("Findings")
+    yield Paragraph(
+        "REAMS has a code model write a program for each mathematics problem. Where the answer is "
+        "wrong, a second model explains the mathematics and the code model tries again. The paper "
+        f"reports {load_paper().text.reams:g}% on the {load_paper().text.problems} problems of "
+        f"mathQ, against {load_paper().text.codex:g}% for Codex. Here every program was run in a "
+        "sandbox and judged by machine. Brackets hold 95% intervals."
+    )
+    yield from cautions(ledger)
+    points = (
+        ("Claims.", tally(results.claims)),
+        ("Solve rates.", _solve_rates(ledger)),
+        ("Does the reasoning help?", _thesis(ledger, results)),
+        ("Reinforcement learning.", _training(ledger, results)),
+        ("The Codex baseline.", _replay(results)),
+        ("The paper's own figures.", _checks(results)),
+    )
+    yield from (Paragraph(text, lead, "point") for lead, text in points)
+    yield from _picture(ledger)
+
+
+def cautions(ledger: Ledger) -> Iterator[Paragraph]:
+    """What a reader must know before any number."""
+    manifest = ledger.run.manifest
+    notices = []
+    if names := sorted(cells.stand_ins(ledger, manifest.methods)):
+        verb = "is" if len(names) == 1 else "are"
+        text = (
+            f"{digits.listed(names)} {verb} not the paper's, and can neither confirm nor refute it."
+        )
+        notices.append(("Stand-in models.", text))
+    if ledger.unfinished:
+        left = digits.counted(len(ledger.unfinished), "score is", "scores are")
+        notices.append(("Unfinished run.", f"{left} still to come. Run it again to resume it."))
+    if manifest.isolation and not manifest.isolation.containerized:
+        notices.append(("Local isolation.", "This run was not containerized."))
+    if manifest.omitted:
+        notices.append(("Left out.", f"{digits.listed(manifest.omitted)} could not be downloaded."))
+    if ledger.overrules:
+        count = digits.counted(len(ledger.overrules), "verdict")
+        notices.append(("Overrules.", f"A reviewer set {count} in place of the judge's."))
+    return (Paragraph(text, lead, "notice") for lead, text in notices)
+
+
+def tally(rulings: Sequence[Ruling]) -> str:
+    counts = Counter(ruling.verdict for ruling in rulings)
+    parts = [
+        f"{counts[verdict]} {verdict.replace('_', ' ')}"
+        + (
+            f" ({', '.join(ruling.id for ruling in rulings if ruling.verdict == verdict)})"
+            if verdict != "not_tested"
+            else ""
+        )
+        for verdict in ("reproduced", "not_reproduced", "inconclusive", "not_tested")
+        if counts[verdict]
+    ]
+    return f"Of the paper's {len(rulings)} claims: {digits.listed(parts)}."
+
+
+def _headline(ledger: Ledger, set_name: str) -> list[str]:
+    methods = ledger.methods(set_name)
+    return [m for m in methods if m in _HEADLINE + _TRAINED] or methods[: len(_HEADLINE)]
+
+
+def _solve_rates(ledger: Ledger) -> str:
+    if (set_name := ledger.benchmark) is None:
+        return "No model has finished a set of problems in this run."
+    methods = _headline(ledger, set_name)[:3]
+    among = ledger.shared(set_name, methods) or None
+    said = [
+        f"{method} solved {cells.rate_text(found)}"
+        for method in methods
+        if (found := rate(ledger, set_name, method, among))
+    ]
+    sample = f"{digits.counted(len(among), 'problem')} of " if among else ""
+    text = f"On {sample}{set_name}, {digits.listed(said)}."
+    if gated := [method for method in methods if ledger.gated(method)]:
+        text += (
+            f" {digits.listed(gated)} {'are' if gated[1:] else 'is'} answer-gated: the right answer "
+            "decides whether to try again, so the score is not to be had on new problems."
+        )
+    return text
+
+
+def _reading(found: Gain, results: Results) -> str:
+    """A difference is called clear only if it survives Holm's correction, under every seed."""
+    tests = [c for c in results.comparisons if (c.set, c.a, c.b) == (found.set, found.a, found.b)]
+    if found.interval[0] <= 0 <= found.interval[1]:
+        return "no clear difference"
+    if tests and all(test.p_holm is not None and test.p_holm < ALPHA for test in tests):
+        return "a clear gain" if found.value > 0 else "a clear loss"
+    return "a difference that the corrected tests do not confirm throughout"
+
+
+def _thesis(ledger: Ledger, results: Results) -> str:
+    set_name = ledger.benchmark or MATHQ
+    flow = next((flow for flow in results.workflows if flow.set == set_name), None)
+    if flow is None:
+        return "Not tested: reams did not run."
+    if not flow.retried:
+        return "Not tested: no problem had a second try."
+    text = f"The second stage rescued {flow.rescued} of {digits.counted(flow.retried, 'failure')}. "
+    if (lead := gain(ledger, set_name, "reams", "resample")) is None:
+        return text + "Any second try can rescue some, and the control for that did not run."
+    text += (
+        f"Against a second try with no reasoning, reams scored {cells.gain_text(lead)} points: "
+        f"{_reading(lead, results)}."
+    )
+    if lead.interval[0] <= 0 <= lead.interval[1]:
+        smallest = detectable_difference(lead.n, lead.only_a[0] + lead.only_b[0])
+        text += (
+            f" This sample would find a true difference of {100 * smallest:.0f} points "
+            f"{POWER:.0%} of the time."
+            if smallest
+            else " This sample is too small to find any difference."
+        )
+    return text
+
+
+def _training(ledger: Ledger, results: Results) -> str:
+    gains = {(g.gain.set, g.gain.a, g.gain.b): g.gain for g in results.training_gains}
+    pairs = {
+        "over the untrained model, as the paper reads": ("codet5-ppo-cold", "codet5"),
+        "over its warm start": ("codet5-ppo", "codet5-warm"),
+        "against as many more supervised steps": ("codet5-ppo", "codet5-sft"),
+    }
+    said = []
+    for set_name in dict.fromkeys(("rl-held-out", ledger.benchmark or MATHQ)):
+        parts = [
+            f"{cells.gain_text(found)} {words}"
+            for words, pair in pairs.items()
+            if (found := gains.get((set_name, *pair))) and (set_name in RL_SETS or not said)
+        ]
+        if parts:
+            said.append(f"On {set_name}, PPO's gain in points was {'; '.join(parts)}.")
+        elif found := gains.get((set_name, "codet5-ppo", "codet5-warm")):
+            said.append(f"On {set_name} it was {cells.gain_text(found)} over the warm start.")
+    return " ".join(said) or "Not tested: PPO was not scored beside its start."
+
+
+def _replay(results: Results) -> str:
+    if not results.replays:
+        return "Not tested: the published programs were not replayed."
+    best = results.replays[-1]
+    held, way = (
+        best.by_label[AUTOMATIC],
+        "notebook cells" if "notebook" in best.method else "scripts",
+    )
+    return (
+        f"mathQ labels {held.programs} of {best.n} published programs as automatic solutions. Run "
+        f"as {way}, {held.correct} of them are correct today "
+        f"({digits.percent(held.correct / best.n, best.n)} of the problems), or {held.accepted} "
+        f"({digits.percent(held.accepted / best.n, best.n)}) with simulations accepted."
+    )
+
+
+def _checks(results: Results) -> str:
+    differing = [check for check in results.paper_checks if not check.agrees]
+    text = f"In {len(differing)} of {len(results.paper_checks)} checks by computation they differ "
+    text += "from each other or from their sources."
+    return f"{text} {differing[0].subject}: {differing[0].finding}" if differing else text
+
+
+def _picture(ledger: Ledger) -> Iterator[Figure]:
+    if (set_name := ledger.benchmark) is None:
+        return
+    paper = load_paper().text
+    published = {"zero-shot": paper.zero_shot, "reams": paper.reams, "codex-few-shot": paper.codex}
+    methods = sorted(_headline(ledger, set_name), key=ledger.gated)
+    rows = [
+        charts.Estimate(
+            f"{cells.named(ledger, method)} (n = {found.n})",
+            found.value,
+            found.interval,
+            ledger.gated(method),
+            [published[method] / 100] if set_name == MATHQ and method in published else [],
+        )
+        for method in methods
+        if (found := rate(ledger, set_name, method))
+    ]
+    if rows:
+        keys = ("blind", "answer-gated", "published, with the paper's models")
+        yield Figure(
+            "headline",
+            f"Solve rates on {set_name}. {cells.ran(ledger, methods)}",
+            partial(charts.dots, rows=rows, axis="Solved (%)", keys=keys, whole=True),
+            charts.dots_height(rows),
+        )

@@ -1,0 +1,162 @@
+"""Whether it is the reasoning that helps, and what can be done without the answer."""
+
+from collections.abc import Iterator
+
+from reproduce.analysis import digits
+from reproduce.analysis.estimates import gain, rate
+from reproduce.analysis.ledger import Ledger
+from reproduce.analysis.programs import cost
+from reproduce.analysis.reasoning import BLIND
+from reproduce.analysis.results import Results
+from reproduce.report import cells
+from reproduce.report.document import Block, Cell, Column, Heading, Paragraph, Table, absent
+
+_CONTROLS = {
+    "resample": "any second try",
+    "resample-tokens": "more tokens",
+    "shuffled-reasoning": "a longer prompt",
+    "reasoner-codes": "a second model",
+    "codex-few-shot": "solved examples",
+}
+_APPROACHES = {
+    "direct": "Answering outright",
+    "chain-of-thought": "Answering outright",
+    "zero-shot": "A program",
+    "formalize": "Constraints",
+}
+
+
+def reasoning(ledger: Ledger, results: Results) -> Iterator[Block]:
+    yield Heading("What the reasoning adds")
+    yield Paragraph(
+        "Algorithm 1 tries again only where it is told that it failed, so any second try would "
+        "raise its score. The controls get the same second chance, without the reasoning."
+    )
+    yield _controls(ledger)
+    yield _rescues(ledger, results)
+    yield _examples(ledger, results)
+    yield Heading("Without the answer", 2)
+    yield _blind(ledger, results)
+    yield _approaches(ledger)
+
+
+def _controls(ledger: Ledger) -> Block:
+    rows, methods = [], ["reams"]
+    for set_name in ledger.sets:
+        for control, stands_for in _CONTROLS.items():
+            if (lead := gain(ledger, set_name, "reams", control)) is None:
+                continue
+            pair = ("reams", control)
+            among = tuple(ledger.shared(set_name, pair))
+            spent = [found for method in pair if (found := cost(ledger, set_name, method, among))]
+            scores = [cells.rate_cell(found.rate) for found in spent]
+            tokens = " : ".join(digits.rounded(found.tokens) for found in spent)
+            label = cells.named(ledger, control)
+            rows.append((set_name, [label, stands_for, *scores, cells.gain_text(lead), tokens]))
+            methods.append(control)
+    if not rows:
+        return absent("No control ran beside reams.")
+    note = cells.ran(ledger, methods)
+    if any(record.notes.get("same_model") for record in ledger.run.records):
+        note += (
+            " One model has both roles here, so reasoner-codes only repeats the zero-shot program, "
+            "and says nothing about a second model."
+        )
+    return Table(
+        "controls",
+        "reams against each control, on the problems that both had. Tokens are those written for "
+        "a problem by reams and by the control.",
+        [Column("Control", "left"), Column("Stands for", "left")]
+        + [Column(title) for title in ("reams†", "Control†", "Lead (points)", "Tokens")],
+        cells.under_sets(rows),
+        note,
+    )
+
+
+def _rescues(ledger: Ledger, results: Results) -> Block:
+    if not results.workflows:
+        return absent("reams did not run, so there are no rescues to examine.")
+    kinds = ("Answer stated", "Only printed", "Both")
+    return Table(
+        "stated-answers",
+        "How reams rescued its problems: whether the reasoning had already stated the right "
+        "answer, and whether the program only printed a literal. In the last column the reasoning "
+        "stated the answer and the program still failed.",
+        [Column("Set", "left"), Column("Retried"), Column("Rescued")]
+        + [Column(title, group="Of the rescued") for title in kinds]
+        + [Column("Stated in vain")],
+        [
+            [w.set, str(w.retried), str(w.rescued)]
+            + [str(n) for n in (w.stated, w.literal, w.stated_and_literal, w.stated_in_vain)]
+            for w in results.workflows
+        ],
+        cells.ran(ledger, ["reams"]),
+    )
+
+
+def _examples(ledger: Ledger, results: Results) -> Block:
+    if not (found := results.few_shot_examples):
+        return absent("codex-few-shot made no retry, so there are no examples to count.")
+    sizes = sorted({row.examples for row in found})
+    counts = {(row.set, row.examples): f"{row.rescued}/{row.retries}" for row in found}
+    return Table(
+        "few-shot-examples",
+        "How many examples the retries of codex-few-shot† really had, as rescued/retried. Examples "
+        "are the model's own solutions in the same category, so a weak model has few or none.",
+        [Column("Set", "left"), *(Column(str(n), group="Examples in the prompt") for n in sizes)],
+        [
+            [name, *(counts.get((name, n), "0/0") for n in sizes)]
+            for name in dict.fromkeys(row.set for row in found)
+        ],
+        cells.ran(ledger, ["codex-few-shot"]),
+    )
+
+
+def _blind(ledger: Ledger, results: Results) -> Block:
+    if not results.blind:
+        return absent("reams-blind, the solver that never sees an answer, did not run.")
+    rows = []
+    for row in results.blind:
+        among = ledger.shared(row.set, [BLIND])
+        others = [rate(ledger, row.set, method, among) for method in ("zero-shot", "reams")]
+        right = row.right_when_answering
+        rows.append(
+            [
+                row.set,
+                cells.rate_cell(row.accuracy),
+                cells.rate_cell(row.answered),
+                "never answered" if right is None else digits.percent(right, row.accuracy.n),
+                digits.rounded(row.tokens),
+                *map(cells.rate_cell, others),
+            ]
+        )
+    own = ("Accuracy", "Answered", "Right when it answers", "Tokens")
+    return Table(
+        "blind",
+        "reams-blind, which never sees an answer, beside zero-shot and reams on its problems. An "
+        "abstention counts as a failure.",
+        [Column("Set", "left"), *(Column(title, group=BLIND) for title in own)]
+        + [Column("zero-shot"), Column("reams†")],
+        rows,
+        cells.ran(ledger, [BLIND, "zero-shot", "reams"]),
+    )
+
+
+def _approaches(ledger: Ledger) -> Block:
+    rows, ran = [], set()
+    for set_name in ledger.sets:
+        methods = [method for method in _APPROACHES if (set_name, method) in ledger.marks]
+        if {*methods} - {"zero-shot"} and (among := ledger.shared(set_name, methods)):
+            scores = [cells.rate_cell(rate(ledger, set_name, m, among)) for m in _APPROACHES]
+            rows.append([Cell(set_name), *scores])
+            ran.update(methods)
+    if not rows:
+        return absent("Davis's other approaches (direct, chain-of-thought, formalize) did not run.")
+    return Table(
+        "approaches",
+        "Davis's three approaches, on one model and the same problems. In formalize, Z3 stands in "
+        "for the Isabelle of Wu et al.: it finds the answer and shows that no other fits.",
+        [Column("Set", "left"), *(Column(m, group=group) for m, group in _APPROACHES.items())],
+        rows,
+        cells.ran(ledger, sorted(ran)),
+    )

@@ -1,0 +1,50 @@
+"""This run against the reference runs that come with the kit."""
+
+from collections.abc import Iterator, Sequence
+
+from reproduce.analysis import digits
+from reproduce.analysis.ledger import Ledger
+from reproduce.analysis.pairing import Pairing, Standing, pair, references
+from reproduce.analysis.results import Results
+from reproduce.report import cells
+from reproduce.report.document import Block, Column, Heading, Table, absent
+
+
+def reference(ledger: Ledger, results: Results) -> Iterator[Block]:
+    yield Heading("Against the reference runs")
+    found = references(besides=ledger.run.folder)
+    if not found:
+        yield absent("The kit holds no other reference run to compare this one with.")
+    ours = "this run", Standing(results.format, results.scores, results.problems)
+    for name, standing in found.items():
+        if rows := pair(ours, [(f"the reference “{name}”", standing)]):
+            yield from paired_tables(f"reference-{name}", rows)
+        else:
+            yield absent(f"The reference “{name}” ran none of these methods on these problems.")
+
+
+def paired_tables(name: str, rows: Sequence[Pairing]) -> Iterator[Table]:
+    """The rows of one pair of runs: a table of the blind methods, then one of the gated."""
+    titles = ("Seed", "n", "Solved in a", "Solved in b", "Only a", "Only b", "a − b", "Holm's p")
+    for gated, kind in ((False, "blind"), (True, "answer-gated")):
+        if not (own := [row for row in rows if row.answer_gated == gated]):
+            continue
+        models_a = digits.listed(dict.fromkeys(m for row in own for m in row.models_a))
+        models_b = digits.listed(dict.fromkeys(m for row in own for m in row.models_b))
+        yield Table(
+            f"{name}-{kind}",
+            f"The {kind} methods of {own[0].a} (a) and {own[0].b} (b), on the problems that they "
+            "share. Differences are in points.",
+            [Column("Method", "left", width=1), *map(Column, titles)],
+            cells.under_sets((row.set, _row(row)) for row in own),
+            f"Models in a: {models_a}. Models in b: {models_b}.",
+        )
+
+
+def _row(row: Pairing) -> cells.Row:
+    return [
+        row.method,
+        *map(str, (row.seed, row.n, row.solved_a, row.solved_b, row.only_a, row.only_b)),
+        f"{digits.points(row.difference, row.n)} ({digits.signed_span(row.interval, row.n)})",
+        digits.p_value(row.p_holm),
+    ]

@@ -1,0 +1,151 @@
+"""Every score, what it cost, and why the other problems failed."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from reproduce.analysis import digits
+from reproduce.analysis.estimates import rate
+from reproduce.analysis.ledger import REPLAYS, RL_SETS, Ledger
+from reproduce.analysis.programs import Cost
+from reproduce.analysis.results import Results
+from reproduce.analysis.splits import Split
+from reproduce.report import cells, charts
+from reproduce.report.document import Block, Column, Figure, Heading, Paragraph, Table, absent
+
+# The rest of the split by category is in tables/all-scores.csv.
+MOST_METHODS = 5
+MOST_CATEGORIES = 30
+MOST_PANELS = 3
+
+
+def all_scores(ledger: Ledger, results: Results) -> Iterator[Block]:
+    yield Heading("All scores")
+    yield Paragraph(
+        "A cell gives the solve rate, its Clopper-Pearson interval and the count. Under several "
+        "seeds it gives their mean and each seed's count, and the interval is widened by resampling "
+        "seeds and, for generated problems, templates. Seeds never count as more problems."
+    )
+    rows = []
+    for set_name, method in ledger.marks:
+        if method not in REPLAYS and (found := rate(ledger, set_name, method)):
+            score = [cells.rate_text(found), cells.counts(found)]
+            sides = ["", "", *score] if ledger.gated(method) else [*score, "", ""]
+            models = digits.listed(ledger.models(method))
+            rows.append((set_name, [cells.named(ledger, method), models, *sides]))
+    if rows:
+        yield Table(
+            "scores",
+            "Every method on every set.",
+            [cells.METHOD, Column("Model", "left", width=1)]
+            + [Column(t, group=g) for g in ("Blind", "Answer-gated") for t in ("Rate", "Solved")],
+            cells.under_sets(rows),
+            cells.ran(ledger, [m for name in ledger.sets for m in ledger.methods(name)]),
+        )
+    else:
+        yield absent("No model has finished a set of problems in this run.")
+    if results.unfinished:
+        yield Table(
+            "unfinished",
+            "Work that is not finished. Part of an experiment is not scored, since a method may "
+            "close its solved problems first.",
+            [cells.METHOD, Column("Seed"), Column("Problems done")],
+            cells.under_sets(
+                (u.set, [u.method, str(u.seed), f"{u.done}/{u.planned}"])
+                for u in results.unfinished
+            ),
+        )
+    if ledger.benchmark and ledger.benchmark not in RL_SETS:
+        yield from _by_category(ledger, ledger.benchmark)
+
+
+def _by_category(ledger: Ledger, set_name: str) -> Iterator[Table]:
+    parts: dict[str, list[str]] = {}
+    for name, problem in ledger.problems[set_name].items():
+        parts.setdefault(problem.category or "(none)", []).append(name)
+    if 1 < len(parts) <= MOST_CATEGORIES:
+        sizes = {m: len(ledger.shared(set_name, [m])) for m in ledger.methods(set_name)}
+        methods = [method for method, size in sizes.items() if size == max(sizes.values())]
+        splits = [
+            Split(set_name, method, category, found)
+            for category, among in parts.items()
+            for method in methods[:MOST_METHODS]
+            if (found := rate(ledger, set_name, method, among))
+        ]
+        caption = "The main methods by category. tables/all-scores.csv has every method and set."
+        yield from cells.split_tables(ledger, "by-category", caption, "Category", splits)
+
+
+def cost_and_failures(ledger: Ledger, results: Results) -> Iterator[Block]:
+    yield Heading("Cost and failures")
+    if not results.costs:
+        yield absent("No model has finished a set of problems in this run.")
+        return
+    set_name = results.costs[0].set
+    yield Paragraph(
+        "Costs are means for one problem. A first stage that methods share is charged to each of "
+        "them, and training to none. A model's seconds are its share of a batch's time."
+    )
+    panels: dict[str, list[charts.Spend]] = {}
+    own: dict[tuple[str, str], Cost] = {}
+    for cost in results.costs:
+        own.setdefault((cost.set, cost.method), cost)
+        label, gated = cells.named(ledger, cost.method), ledger.gated(cost.method)
+        point = charts.Spend(label, cost.tokens, cost.rate.value, cost.rate.interval, gated)
+        panels.setdefault(f"On the same {digits.counted(cost.rate.n, 'problem')}", []).append(point)
+    methods = [method for _, method in own]
+    yield Figure(
+        "accuracy-and-cost",
+        f"Accuracy against cost on {set_name}, with 95% intervals. Hollow marks are answer-gated. "
+        + cells.ran(ledger, methods),
+        partial(charts.against_cost, panels=dict(list(panels.items())[:MOST_PANELS])),
+        max(2.4, 0.175 * len(methods) + 0.2),
+    )
+    yield Table(
+        "cost",
+        f"The cost of a problem of {set_name}.",
+        [cells.METHOD, Column("Problems")]
+        + [Column(title, group="Tokens") for title in ("Written", "Read")]
+        + [Column(title, group="Seconds") for title in ("Model", "Programs")],
+        [
+            [
+                cells.named(ledger, c.method),
+                str(c.rate.n),
+                *map(
+                    digits.rounded, (c.tokens, c.prompt_tokens, c.model_seconds, c.program_seconds)
+                ),
+            ]
+            for c in own.values()
+        ],
+        cells.ran(ledger, methods),
+    )
+    yield from _failures(ledger, results, set_name)
+
+
+def _failures(ledger: Ledger, results: Results, set_name: str) -> Iterator[Block]:
+    failures = [found for found in results.failures if found.set == set_name]
+    causes = [cause for cause in failures[0].causes if any(f.causes[cause] for f in failures)]
+    if not causes:
+        yield absent(f"No method failed a problem of {set_name}.")
+        return
+    note = cells.ran(ledger, [found.method for found in failures])
+    shares = {
+        cells.named(ledger, found.method): {c: count / found.n for c, count in found.causes.items()}
+        for found in failures
+    }
+    yield Figure(
+        "failures",
+        f"Failures on {set_name} by cause, for the attempt that each method stood by under its "
+        f"first seed. “Cut short” means that the reply ran out of tokens or began to repeat. {note}",
+        partial(charts.stacked_bars, shares=shares, axis="Share of the problems (%)"),
+        1.0 + 0.18 * len(shares),
+    )
+    yield Table(
+        "failures",
+        "The same failures, counted.",
+        [cells.METHOD, Column("Problems"), *(Column(cause.capitalize()) for cause in causes)],
+        [
+            [cells.named(ledger, f.method), str(f.n), *(str(f.causes[cause]) for cause in causes)]
+            for f in failures
+        ],
+        note,
+    )

@@ -1,0 +1,123 @@
+"""What was run, and where that departs from the paper."""
+
+from collections.abc import Iterator
+
+from reproduce.analysis import digits
+from reproduce.analysis.ledger import MATHQ, Ledger, method_order
+from reproduce.analysis.paper import load_paper
+from reproduce.analysis.results import Results
+from reproduce.report import cells
+from reproduce.report.document import Block, Cell, Column, Heading, Paragraph, Table
+
+_METHODS = {
+    "zero-shot": "The code model writes one program: step 1 of Algorithm 1.",
+    "reams": "Algorithm 1: after a failure, reasoning and then a new program.",
+    "codex-few-shot": "Drori et al.'s retry with solved examples, on this run's code model.",
+    "resample": "After a failure, one sampled program, with no reasoning.",
+    "resample-tokens": "As resample, until it has spent the tokens that reams spent.",
+    "shuffled-reasoning": "As reams, with another problem's reasoning.",
+    "reasoner-codes": "After a failure, the reasoning model writes the program itself.",
+    "reams-blind": "Retries on errors and disagreement, settles by agreement, and may abstain.",
+    "direct": "The model answers outright.",
+    "chain-of-thought": "The model works step by step, then answers.",
+    "formalize": "The model writes SMT-LIB constraints, and Z3 solves them.",
+    "codet5": "The policy, untrained.",
+    "codet5-ppo-cold": "PPO on success or failure from the untrained policy, as the paper reads.",
+    "codet5-warm": "The policy after a supervised warm start on programs.",
+    "codet5-ppo": "The warm start, then PPO against the execution reward.",
+    "codet5-sft": "The warm start, then as many more supervised steps as PPO had.",
+    "codet5-answer": "A warm start on answers in place of programs.",
+    "codex-replay": "The published Codex programs, run as scripts.",
+    "codex-replay-notebook": "The published Codex programs, run as notebook cells.",
+}
+
+
+def set_up(ledger: Ledger, results: Results) -> Iterator[Block]:
+    manifest, paper = ledger.run.manifest, load_paper()
+    yield Heading("Set-up")
+    yield Paragraph(
+        "A method marked † is answer-gated: it is told whether its answer is right, and tries again "
+        "if not. The others are blind. The two kinds never share a column of scores. No answer "
+        "reaches a prompt or a program. A score counts only the verdict “correct”, over all the "
+        "problems that the method was given, and sets of problems are never pooled."
+    )
+    if manifest.models:
+        yield Table(
+            "models",
+            "The models that ran, and those that the paper names.",
+            [Column(title, "left") for title in ("Role", "In the paper")]
+            + [Column("In this run", "left", width=1), Column("Precision", "left")],
+            [
+                [
+                    role,
+                    paper.models[role].named if role in paper.models else "none",
+                    Cell(facts.name + " (stand-in)" * paper.is_stand_in(role, facts.name)),
+                    facts.precision,
+                ]
+                for role, facts in manifest.models.items()
+            ],
+        )
+    yield Table(
+        "methods",
+        "The methods.",
+        [cells.METHOD, Column("What it does", "left", width=1), Column("Seeds")],
+        [
+            [
+                cells.named(ledger, method),
+                _METHODS.get(method, "Added by this run's profile."),
+                cells.by_seed(manifest.methods[method].seeds),
+            ]
+            for method in sorted(manifest.methods, key=method_order)
+        ],
+    )
+    yield Table(
+        "experiments",
+        "The experiments. Methods are compared only on the problems that they share.",
+        [Column("Set", "left"), Column("Problems"), Column("Methods", "left", width=1)],
+        [[e.set, str(len(e.problems)), ", ".join(e.methods)] for e in manifest.experiments],
+    )
+    for set_name, reason in manifest.omitted.items():
+        yield Paragraph(reason, f"{set_name} was left out.")
+    yield Heading("Departures from the paper", 2)
+    yield from (Paragraph(text, lead, "point") for lead, text in _departures(ledger))
+
+
+def _departures(ledger: Ledger) -> Iterator[tuple[str, str]]:
+    manifest, paper = ledger.run.manifest, load_paper()
+    settings = manifest.profile.get("settings", {})
+    yield (
+        "Grading.",
+        "The authors ran and graded programs by eye. Here a judge picks out a program's final "
+        "answer before it looks at the key, and judges a plot from the figure's data.",
+    )
+    if problems := ledger.problems.get(MATHQ):
+        faulty = sum("fault" in problem.tags for problem in problems.values())
+        yield (
+            "The key.",
+            f"For {faulty} of this run's {len(problems)} mathQ problems the published answer is "
+            "wrong, incomplete or corrupted, or the question is garbled. Our key corrects them; its "
+            "audit is model-labelled. Models see the original question, never the edited one.",
+        )
+    if ledger.benchmark not in (MATHQ, None):
+        yield "Problems.", f"No model ran on the paper's {paper.text.problems} problems."
+    if {"zero-shot", "reams"} & manifest.methods.keys():
+        limits = [
+            f"{settings[key]} tokens for {words}"
+            for key, words in (("program_tokens", "a program"), ("reasoning_tokens", "reasoning"))
+            if key in settings
+        ]
+        rounds = settings.get("rounds", 1)
+        yield (
+            "Prompts.",
+            "The paper gives no prompts or decoding settings, so ours follow its description. "
+            f"Decoding is greedy{f', up to {digits.listed(limits)}' if limits else ''}. "
+            f"Algorithm 1 has one round of reasoning and Figure 2 repeats it; this run has {rounds}.",
+        )
+    if "codex-few-shot" in manifest.methods:
+        yield "Codex.", "It is withdrawn, so its few-shot procedure runs on this run's code model."
+    if any(method.startswith("codet5-") for method in manifest.methods):
+        yield (
+            "Training.",
+            "The paper gives no data or settings for PPO, and mentions no warm start. Ours trains "
+            "LoRA adapters on problems that are in no scored set.",
+        )

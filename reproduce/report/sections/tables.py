@@ -1,0 +1,210 @@
+"""The paper's Tables 1, 2 and 5 and its Figures 1 and 2, with this run's values."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from reams.problems.problem import COURSES, MATH_TOPICS
+from reproduce.analysis import digits
+from reproduce.analysis.estimates import in_categories, rate
+from reproduce.analysis.ledger import MATHQ, Ledger
+from reproduce.analysis.paper import Published, load_paper
+from reproduce.analysis.programs import libraries
+from reproduce.analysis.results import Results
+from reproduce.report import cells, charts
+from reproduce.report.document import (
+    Block,
+    Cell,
+    Column,
+    Figure,
+    Heading,
+    Paragraph,
+    Table,
+    absent,
+)
+
+_SYSTEMS = {
+    "codex-zero-shot": "Codex zero-shot",
+    "codex-few-shot": "Codex few-shot†",
+    "zero-shot": "REAMS zero-shot",
+    "reams": "REAMS with reasoning†",
+}
+_MEASURED = ("codex-few-shot", "zero-shot", "reams")
+
+# What fits across the page in Figure 1, and down it.
+MOST_LIBRARIES = 8
+MOST_CATEGORIES = 20
+
+
+def published_and_measured(ledger: Ledger, results: Results) -> Iterator[Block]:
+    yield Heading("The paper's tables and figures")
+    # The first set with the paper's categories: mathQ, or else the bundled problems.
+    set_name = next(
+        (
+            name
+            for name in ledger.sets
+            if {*_MEASURED} & {*ledger.methods(name)}
+            and in_categories(ledger, name, COURSES + MATH_TOPICS)
+        ),
+        None,
+    )
+    if set_name is None:
+        yield absent("These systems did not run on problems in the paper's categories.")
+    elif set_name != MATHQ:
+        yield Paragraph(
+            f"The measured values are on {set_name}, which has the paper's categories and other "
+            "problems. They cannot be compared with the published ones."
+        )
+    methods = [m for m in _MEASURED if (set_name, m) in ledger.marks]
+    note = cells.ran(ledger, methods, dagger=True)
+    if "codex-few-shot" in methods:
+        note += " Measured few-shot scores are for the procedure on the code model, not for Codex."
+    yield _table_1(ledger, set_name or MATHQ, note)
+    yield _table_2(ledger, set_name or MATHQ, note)
+    yield _table_5(ledger)
+    yield from _figure_1(ledger)
+    yield from _figure_2(ledger, results)
+
+
+def _published(value: Published) -> Cell:
+    interval = " ({}–{})".format(*value.interval) if value.interval else ""
+    return Cell(f"{value.percent:g}%{interval}")
+
+
+def _measured(ledger: Ledger, set_name: str, method: str, categories: Sequence[str]) -> Cell:
+    among = in_categories(ledger, set_name, categories)
+    return cells.rate_cell(rate(ledger, set_name, method, among))
+
+
+def _table_1(ledger: Ledger, set_name: str, note: str) -> Table:
+    table = load_paper().table1
+    sides = [
+        (system, side)
+        for system in _SYSTEMS
+        for side in ("Published", "Measured")[: 1 + (system in _MEASURED)]
+    ]
+    rows = {course: ([course], row) for course, row in table.items()}
+    means = {
+        system: Published(
+            percent=round(sum(r[system].percent for r in table.values()) / len(table))
+        )
+        for system in _SYSTEMS
+    }
+    rows["All courses"] = (list(table), means)
+    return Table(
+        "paper-table-1",
+        f"The paper's Table 1: solve rates by course, as published and as measured on {set_name}.",
+        [Column("Course", "left"), *(Column(side, group=_SYSTEMS[s]) for s, side in sides)],
+        [
+            [label]
+            + [
+                _published(row[s])
+                if side == "Published"
+                else _measured(ledger, set_name, s, courses)
+                for s, side in sides
+            ]
+            for label, (courses, row) in rows.items()
+        ],
+        f"{note} The published values in the last row are means of the rows above.",
+    )
+
+
+def _table_2(ledger: Ledger, set_name: str, note: str) -> Table:
+    rows = []
+    for system, value in load_paper().table2.items():
+        title = _SYSTEMS.get(system, system)
+        pair = [_published(value), _measured(ledger, set_name, system, MATH_TOPICS)]
+        blank = [Cell(""), Cell("")]
+        rows.append([Cell(title), *(blank + pair if title.endswith("†") else pair + blank)])
+    return Table(
+        "paper-table-2",
+        f"The paper's Table 2: accuracy on the six MATH topics, as published and as measured on "
+        f"{set_name}.",
+        [Column("Model", "left")]
+        + [
+            Column(s, group=g) for g in ("Blind", "Answer-gated") for s in ("Published", "Measured")
+        ],
+        rows,
+        note,
+    )
+
+
+def _table_5(ledger: Ledger) -> Table | Paragraph:
+    """By id alone, since a report may be published and the questions are not ours to publish."""
+    examples = load_paper().table5
+    marks = {m: {k.problem.id: k for k in ledger.each(MATHQ, m)} for m in ("zero-shot", "reams")}
+    tried = [name for name in examples if any(name in own for own in marks.values())]
+    if not tried:
+        return absent("None of the examples of the paper's Table 5 was among this run's problems.")
+
+    def end(name: str, method: str) -> Cell:
+        if (mark := marks[method].get(name)) is None:
+            return cells.NOT_RUN
+        final = " ".join(((mark.chosen and mark.chosen.final) or "").split())
+        shown = final if len(final) <= 24 else f"{final[:23]}…"
+        return Cell(mark.verdict.replace("_", " "), shown, "good" if mark.solved else "")
+
+    left_out = len(examples) - len(tried)
+    return Table(
+        "paper-table-5",
+        "The examples of the paper's Table 5, with each method's verdict and final answer. In the "
+        "HTML report, an id opens the question and the attempts.",
+        [Column("Problem", "left"), Column("Published"), Column("zero-shot"), Column("reams†")],
+        [
+            [Cell(name, problem=(MATHQ, name)), examples[name], *(end(name, m) for m in marks)]
+            for name in tried
+        ],
+        cells.ran(ledger, marks)
+        + f" The other {left_out} were not in the sample." * bool(left_out),
+    )
+
+
+def _figure_1(ledger: Ledger) -> Iterator[Block]:
+    set_name = next((name for name in ledger.sets if (name, "zero-shot") in ledger.marks), None)
+    if set_name is None:
+        yield absent("The paper's Figure 1 is not drawn, since zero-shot did not run.")
+        return
+    used = libraries(ledger, set_name, "zero-shot")
+    sizes = Counter(mark.problem.category for mark in ledger.each(set_name, "zero-shot"))
+    shown = dict(list(used.items())[:MOST_CATEGORIES])
+    totals = sum(map(Counter, shown.values()), Counter[str]())
+    if not totals:
+        yield absent("The paper's Figure 1 is not drawn, since no program imports a library.")
+        return
+    counts = {f"{name or set_name} ({sizes[name]})": row for name, row in shown.items()}
+    columns = [name for name, _ in totals.most_common(MOST_LIBRARIES)]
+    yield Figure(
+        "paper-figure-1",
+        f"The paper's Figure 1: how many zero-shot programs on {set_name} import each of the "
+        "commonest libraries, by category (with its number of programs). The prompt names only "
+        f"SymPy and plotting. {cells.ran(ledger, ['zero-shot'])}",
+        partial(charts.heat_map, counts=counts, columns=columns),
+        0.35 + 0.19 * len(counts),
+    )
+
+
+def _figure_2(ledger: Ledger, results: Results) -> Iterator[Block]:
+    if not results.workflows:
+        yield absent("The paper's Figure 2 is not drawn, since reams did not run.")
+        return
+    flow = results.workflows[0]
+    unsolved = flow.n - flow.first_try - flow.rescued
+    boxes = (
+        digits.counted(flow.n, "problem"),
+        "The code model\nwrites a program",
+        "Run it: is the\nanswer right?",
+        f"{flow.first_try + flow.rescued} solved",
+        "The reasoning\nmodel explains",
+        "The code model\nwrites a new one",
+        "Run it: is the\nanswer right?",
+        f"{unsolved} unsolved",
+    )
+    arrows = ("", "", f"yes: {flow.first_try}", f"no: {flow.n - flow.first_try}", "", "")
+    arrows += (f"yes: {flow.rescued}", f"no: {unsolved}")
+    yield Figure(
+        "paper-figure-2",
+        f"The paper's Figure 2: the workflow of reams†, with its counts on {flow.set} over all "
+        f"rounds. {cells.ran(ledger, ['reams'])}",
+        partial(charts.workflow, boxes=boxes, arrows=arrows),
+        1.55,
+    )

@@ -1,0 +1,135 @@
+"""The paper's section 5.2: PPO's curves, the ablation, and what a point of accuracy cost."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from reproduce.analysis import digits
+from reproduce.analysis.estimates import rate
+from reproduce.analysis.ledger import RL_SETS, Ledger, method_order
+from reproduce.analysis.results import Results
+from reproduce.analysis.training import Training, TrainingGain, read_logs
+from reproduce.report import cells, charts
+from reproduce.report.document import Block, Cell, Column, Figure, Heading, Paragraph, Table, absent
+
+_CURVES = {
+    "reward": "Reward",
+    "solve_rate": "Rollouts solved (share)",
+    "kl": "KL from the start (nats)",
+    "entropy": "Entropy (nats)",
+    "clip_fraction": "Clip fraction",
+    "explained_variance": "Explained variance",
+}
+
+
+def training(ledger: Ledger, results: Results) -> Iterator[Block]:
+    yield Heading("Reinforcement learning")
+    facts = ledger.run.manifest.methods
+    methods = sorted((m for m in facts if "codet5" in facts[m].roles), key=method_order)
+    if not methods:
+        yield absent("The experiment of the paper's section 5.2 did not run.")
+        return
+    yield Paragraph(
+        "The paper reports that PPO gave CodeT5 “a 10% increment”, without saying whether that is "
+        "in points or relative, so both are given. Checkpoints are chosen on rl-validation, so "
+        "scores there are optimistic. rl-held-out has new problems of the kinds trained on, and "
+        "rl-unseen has templates that were never trained on. Intervals resample seeds and templates."
+    )
+    note = cells.ran(ledger, methods)
+    yield from _curves(ledger, results.trainings, note)
+    sets = [s for s in dict.fromkeys((*RL_SETS, ledger.benchmark)) if s and s in ledger.sets]
+    sets = [s for s in sets if {*methods} & {*ledger.methods(s)}]
+    if sets:
+        yield Table(
+            "ablation",
+            "The ablation: the mean solve rate, with each seed's count.",
+            [cells.METHOD, *map(Column, sets)],
+            [[m, *(cells.rate_cell(rate(ledger, name, m)) for name in sets)] for m in methods],
+            note,
+        )
+    if gains := [g for name in sets for g in results.training_gains if g.gain.set == name]:
+        yield _gains(ledger, gains, note)
+    if results.trainings:
+        yield _costs(results.trainings, note)
+
+
+def _curves(ledger: Ledger, trainings: Sequence[Training], note: str) -> Iterator[Block]:
+    logs = read_logs(ledger.run.folder)
+    ppo: dict[str, dict[str, list[charts.Curve]]] = {}
+    for field, title in _CURVES.items():
+        for (method, _), steps in logs.items():
+            if known := {s.step: value for s in steps if (value := getattr(s, field)) is not None}:
+                ppo.setdefault(title, {}).setdefault(method, []).append(
+                    ([*known], [*known.values()])
+                )
+    if ppo:
+        caption = f"PPO, step by step, with a line for each seed. {note}"
+        yield Figure(
+            "ppo-curves", caption, partial(charts.curves, panels=ppo), 0.5 + 1.4 * -(-len(ppo) // 3)
+        )
+    else:
+        yield absent("This run's folder holds no log of PPO, so there are no curves.")
+
+    finished = {(t.method, t.seed): t for t in trainings}
+    panels: dict[str, dict[str, list[charts.Curve]]] = {}
+    for (method, seed), steps in logs.items():
+        known = {step.step: 100 * step.validation for step in steps if step.validation is not None}
+        own = finished.get((method, seed))
+        start = finished.get((own.start, seed)) if own and own.start else None
+        if start and start.validation is not None:
+            known = {0: 100 * start.validation} | known
+        if len(known) > 1:
+            title = f"From {start.method} (%)" if start else "From the untrained policy (%)"
+            panels.setdefault(title, {}).setdefault(method, []).append(
+                ([*known], [*known.values()])
+            )
+    if panels:
+        caption = f"The greedy solve rate on rl-validation, with a line for each seed. {note}"
+        yield Figure("validation-curves", caption, partial(charts.curves, panels=panels), 2.2)
+
+
+def _gains(ledger: Ledger, gains: Sequence[TrainingGain], note: str) -> Table:
+    def row(found: TrainingGain) -> cells.Row:
+        gain = found.gain
+        each = [(a - b) / gain.n for a, b in zip(gain.only_a, gain.only_b, strict=True)]
+        return [
+            cells.pair_named(ledger, gain),
+            cells.gain_text(gain),
+            cells.by_seed(digits.points(value, gain.n) for value in each),
+            "from zero" if gain.relative is None else f"{digits.points(gain.relative, gain.n)}%",
+            *(
+                Cell("–", tone="muted") if cost is None else digits.rounded(cost)
+                for cost in (found.seconds_per_point, found.tokens_per_point)
+            ),
+        ]
+
+    return Table(
+        "training-gains",
+        "What each training gained over its start, and the compute for each point of that gain. "
+        "There is no cost for a point where nothing was gained, or between two rival trainings.",
+        [Column("", "left", width=1)]
+        + [Column(title, group="Gain") for title in ("Points", "By seed", "Relative")]
+        + [Column(title, group="For a point") for title in ("Seconds", "Tokens")],
+        cells.under_sets((found.gain.set, row(found)) for found in gains),
+        note,
+    )
+
+
+def _costs(trainings: Sequence[Training], note: str) -> Table:
+    titles = ("Seed", "Steps", "Step chosen", "Tokens", "Seconds", "CPU seconds", "In the reward")
+    return Table(
+        "training-cost",
+        "Each training's own cost, without validation and without the training that it starts from. "
+        "The reward's share of the time is that of running and judging programs.",
+        [cells.METHOD, *map(Column, titles), Column("Warnings", "left", width=1)],
+        [
+            [
+                t.method,
+                *map(str, (t.seed, t.steps, t.chosen_step)),
+                *map(digits.rounded, (t.tokens, t.seconds, t.cpu_seconds)),
+                f"{t.reward_seconds / t.seconds:.0%}" if t.reward_seconds and t.seconds else "–",
+                ", ".join(t.warnings) or "none",
+            ]
+            for t in trainings
+        ],
+        note,
+    )

@@ -1,0 +1,112 @@
+// Lays out the blocks of reproduce/report/document.py. Strings from JSON are never markup.
+#let report = json(bytes(sys.inputs.document))
+#let grey = luma(90)
+#let tones = (good: rgb("#005a8c"), bad: rgb("#a33c00"), unsure: rgb("#6b5200"), strong: black)
+
+// No date, so that the same records give the same file.
+#set document(title: report.title, date: none)
+#set page(paper: "a4", margin: (x: 21mm, top: 21mm, bottom: 23mm), numbering: "1")
+#set text(font: ("Libertinus Serif", "DejaVu Sans"), size: 10.5pt, lang: "en")
+#set par(justify: true, leading: 0.56em, spacing: 0.8em)
+#show heading.where(level: 1): set text(size: 13pt)
+#show heading.where(level: 2): set text(size: 11pt)
+#show heading: set block(above: 1.35em, below: 0.75em)
+
+// A digest or a user's id has no spaces, and would otherwise run out of its column.
+#let breakable(words) = words.replace(
+  regex("[^\\s-]{24,}"),
+  found => found.text.clusters().chunks(8).map(array.join).join("\u{200B}"),
+)
+
+#let caption(label, item) = text(size: 9.5pt)[*#label #item.number.* #item.caption]
+
+#let cell(item) = {
+  let words = breakable(item.text)
+  if item.tone in tones {
+    text(fill: tones.at(item.tone), weight: "bold", words)
+  } else {
+    text(fill: if item.tone == "muted" { grey } else { black }, words)
+  }
+  if item.detail != "" {
+    linebreak()
+    text(size: 0.88em, fill: grey, breakable(item.detail))
+  }
+}
+
+#let ruled(item) = {
+  set text(size: if item.columns.len() > 7 { 8.3pt } else { 9pt }, hyphenate: false)
+  set par(justify: false, leading: 0.42em)
+  let count = item.columns.len()
+  let groups = item.groups.map(((title, span)) => table.cell(
+    colspan: span,
+    align: center + bottom,
+    if title != "" {
+      block(width: 100%, stroke: (bottom: 0.4pt), inset: (bottom: 3pt), strong(title))
+    },
+  ))
+  let rows = item.rows.map(row => if row.len() == 1 and count > 1 {
+    table.header(
+      level: 2,
+      table.cell(colspan: count, align: left, fill: luma(240), emph(breakable(row.first().text))),
+    )
+  } else { row.map(cell) })
+  let fixed = item.columns.all(column => column.width == 0)
+  table(
+    columns: item.columns.map(column => if column.width > 0 { column.width * 1fr } else if (
+      fixed and column.align == "center"
+    ) { 1fr } else { auto }),
+    align: (x, _) => if item.columns.at(x).align == "left" { left } else { center },
+    inset: (x: 3.5pt, y: 3.1pt),
+    stroke: none,
+    table.header(
+      table.hline(stroke: 0.8pt),
+      ..groups,
+      ..item.columns.map(column => table.cell(align: bottom, strong(breakable(column.title)))),
+      table.hline(stroke: 0.4pt),
+    ),
+    ..rows.flatten(),
+    table.hline(stroke: 0.8pt),
+  )
+}
+
+#let show-table(item) = block(above: 1.3em, below: 1.3em, breakable: item.rows.len() > 9, {
+  block(sticky: true, below: 0.6em, caption("Table", item))
+  ruled(item)
+  if item.note != "" { block(above: 0.55em, text(size: 8.3pt, fill: grey, item.note)) }
+})
+
+#let show-figure(item) = block(above: 1.3em, below: 1.3em, breakable: false, {
+  align(center, image(bytes(item.svg), format: "svg", alt: item.caption))
+  block(above: 0.5em, caption("Figure", item))
+})
+
+#let show-paragraph(item) = {
+  let body = [#if item.lead != "" [#strong(item.lead) ]#item.text]
+  if item.style == "point" {
+    block(spacing: 0.7em, list(body))
+  } else if item.style == "absent" {
+    par(text(fill: grey, emph(body)))
+  } else if item.style == "notice" {
+    block(width: 100%, fill: luma(243), stroke: (left: 2pt + grey), inset: 7pt, body)
+  } else { par(body) }
+}
+
+#align(center, {
+  set par(justify: false)
+  text(size: 18pt, weight: "bold", report.title)
+  block(above: 0.9em, below: 1.2em, text(fill: grey, report.subtitle))
+})
+
+#for item in report.blocks {
+  if item.kind == "heading" {
+    // The findings have the first page to themselves.
+    if item.number == "2" { pagebreak(weak: true) }
+    heading(level: item.level, if item.number == "" { item.text } else [#item.number#h(0.8em)#item.text])
+  } else if item.kind == "table" {
+    show-table(item)
+  } else if item.kind == "figure" {
+    show-figure(item)
+  } else {
+    show-paragraph(item)
+  }
+}

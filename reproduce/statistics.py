@@ -1,0 +1,126 @@
+"""Intervals and tests for solved-or-not data. docs/statistics.md gives the reasons for each."""
+
+import functools
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import optimize, special, stats
+from statsmodels.stats import contingency_tables, multitest, proportion
+
+ALPHA = 0.05
+POWER = 0.8
+
+# A variance from this many draws is good to about 2%, which no printed digit shows.
+RESAMPLES = 4000
+
+Interval = tuple[float, float]
+
+# Gauss-Legendre nodes on (0, 1): the paired interval then agrees with R's to three decimals.
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(128)
+_NODES, _WEIGHTS = (_NODES + 1) / 2, _WEIGHTS / 2
+
+
+@functools.cache
+def clopper_pearson(solved: float, n: int) -> Interval:
+    """The exact interval of the paper's section 6.2. `solved` may be a mean over seeds."""
+    if n == 0:
+        return 0.0, 1.0
+    low, high = proportion.proportion_confint(solved, n, ALPHA, method="beta")
+    return float(low), float(high)
+
+
+def mcnemar(only_a: int, only_b: int) -> float:
+    """The exact two-sided p-value, from the problems that only one of two methods solved."""
+    return float(contingency_tables.mcnemar([[0, only_a], [only_b, 0]], exact=True).pvalue)
+
+
+def paired_interval(only_a: float, only_b: float, n: int) -> Interval:
+    """The interval on a's rate less b's, by Fay and Lumbard's melding (2021).
+
+    It leaves out zero exactly when `mcnemar` rejects, so a table never contradicts itself.
+    """
+    return _lower_limit(only_a, only_b, n), 0.0 - _lower_limit(only_b, only_a, n)
+
+
+@functools.cache
+def _lower_limit(wins: float, losses: float, n: int) -> float:
+    """The difference is t(2b - 1): t of the problems are discordant, and b of those are wins."""
+    discordant = wins + losses
+    if wins == 0:
+        return -clopper_pearson(discordant, n)[1]
+    # The cautious limit of t is its lower one for a gain, and its upper one for a loss.
+    gain = special.betainc(wins, losses + 1, 0.5) < ALPHA / 2
+    if gain:
+        t = special.betaincinv(discordant, n - discordant + 1, _NODES)
+    elif discordant < n:
+        t = special.betaincinv(discordant + 1, n - discordant, _NODES)
+    else:
+        t = np.ones_like(_NODES)
+
+    def excess(difference: float) -> float:
+        b = np.clip((difference / t + 1) / 2, 0, 1)
+        return float(_WEIGHTS @ special.betainc(wins, losses + 1, b)) - ALPHA / 2
+
+    return float(optimize.brentq(excess, -1, 1))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    if not p_values:
+        return []
+    return [float(p) for p in multitest.multipletests(p_values, ALPHA, method="holm")[1]]
+
+
+def cochran_q(solved: NDArray[np.bool_]) -> tuple[float, float]:
+    """Q and its p-value, from a row for each method and a column for each problem."""
+    if (solved == solved[0]).all():
+        return 0.0, 1.0
+    test = contingency_tables.cochrans_q(solved.T.astype(int))
+    return float(test.statistic), float(test.pvalue)
+
+
+@functools.cache
+def detectable_difference(n: int, discordant: int = 0) -> float | None:
+    """The smallest true difference that `mcnemar` finds with probability POWER, if any.
+
+    Methods that disagree more are harder to tell apart, so the default is the best case.
+    """
+    pairs = np.arange(n + 1)
+    most_losses = stats.binom.ppf(ALPHA / 2, pairs, 0.5) - 1
+
+    def spare_power(difference: float) -> float:
+        share = max(discordant / n, difference)
+        rejects = stats.binom.cdf(most_losses, pairs, (1 - difference / share) / 2)
+        return float(stats.binom.pmf(pairs, n, share) @ rejects) - POWER
+
+    if spare_power(1.0) < 0:
+        return None
+    return float(optimize.brentq(spare_power, 1e-9, 1.0, xtol=1e-5))
+
+
+def resampled_interval(values: NDArray[np.float64], clusters: Sequence[Hashable]) -> Interval:
+    """The interval on the mean of a row for each seed and a column for each problem.
+
+    Seeds and whole clusters of problems are resampled. Percentiles of three seeds would be far
+    too narrow, so the two variances go into a t interval with Welch's degrees of freedom.
+    """
+    random = np.random.default_rng(0)
+    numbers = {cluster: number for number, cluster in enumerate(dict.fromkeys(clusters))}
+    cluster_of = [numbers[cluster] for cluster in clusters]
+    factors = (
+        (values.mean(axis=1), np.ones(len(values))),
+        (np.bincount(cluster_of, values.mean(axis=0)), np.bincount(cluster_of)),
+    )
+    variance = welch = 0.0
+    for sums, sizes in factors:
+        if (count := len(sums)) > 1:
+            drawn = random.integers(count, size=(RESAMPLES, count))
+            means = sums[drawn].sum(axis=1) / sizes[drawn].sum(axis=1)
+            part = float(means.var()) * count / (count - 1)
+            variance += part
+            welch += part**2 / (count - 1)
+    mean = float(values.mean())
+    if variance < 1e-20:
+        return mean, mean
+    margin = float(special.stdtrit(variance**2 / welch, 1 - ALPHA / 2)) * variance**0.5
+    return mean - margin, mean + margin
