@@ -9,11 +9,12 @@ from reams.models.model import Prompt
 from reams.problems.problem import Problem
 
 # Section 4.1.1: prompts name only SymPy and the plotting imports. The model adds any others.
-CHAT_TASK = (
-    "Write a Python program that solves the problem and prints the answer. "
-    "Use SymPy if it helps, and matplotlib if a plot is asked for."
-)
-CHAT_REQUEST = "{task}\n\n{text}"
+SYMPY_IMPORT = "from sympy import *\n"
+PLOTTING_IMPORT = "import matplotlib.pyplot as plt\n"
+# A small model that is shown the plotting import draws something, whatever it was asked.
+ASKS_FOR_A_PLOT = re.compile(r"\b(sketch|plot|graph)", re.IGNORECASE)
+
+CHAT_REQUEST = "{text}\n\nWrite a short Python program that computes the answer and prints it."
 OPENING_FENCE = "```python\n"
 CLOSING_FENCE = "\n```"
 
@@ -46,7 +47,10 @@ def write_programs(
     chat = tools.model(role).chat
     calls = tools.ask(
         role,
-        {p: program_prompt(text, chat, (examples or {}).get(p, ())) for p, text in texts.items()},
+        {
+            p: program_prompt(text, chat, (examples or {}).get(p, ()), p.question)
+            for p, text in texts.items()
+        },
         max_tokens=tools.settings.program_tokens,
         stop=(CLOSING_FENCE if chat else NEXT_DOCSTRING,),
         sample=number if sampled else None,
@@ -61,15 +65,16 @@ def write_programs(
     ]
 
 
-def program_prompt(text: str, chat: bool, examples: Sequence[tuple[str, str]] = ()) -> Prompt:
-    if not chat:
-        shots = tuple((DOCSTRING_REQUEST.format(text=asked), code) for asked, code in examples)
-        return Prompt(DOCSTRING_REQUEST.format(text=text), shots)
-    shots = tuple(
-        (CHAT_REQUEST.format(task=CHAT_TASK, text=asked), OPENING_FENCE + code + CLOSING_FENCE)
-        for asked, code in examples
+def program_prompt(
+    text: str, chat: bool, examples: Sequence[tuple[str, str]] = (), question: str | None = None
+) -> Prompt:
+    """`question` is the problem alone, where `text` holds more than that."""
+    imports = SYMPY_IMPORT + (PLOTTING_IMPORT if ASKS_FOR_A_PLOT.search(question or text) else "")
+    form, opening, closing = (
+        (CHAT_REQUEST, OPENING_FENCE, CLOSING_FENCE) if chat else (DOCSTRING_REQUEST, "", "")
     )
-    return Prompt(CHAT_REQUEST.format(task=CHAT_TASK, text=text), shots, prefill=OPENING_FENCE)
+    shots = tuple((form.format(text=asked), opening + code + closing) for asked, code in examples)
+    return Prompt(form.format(text=text), shots, prefill=opening + imports)
 
 
 def code_in(reply: str, languages: tuple[str, ...] = ("python", "python3", "py")) -> str:

@@ -2,7 +2,18 @@
 
 import typer
 
-from reproduce.commands import fetch, problems, regrade, reproduce, solve
+from reproduce.commands import (
+    bundle,
+    doctor,
+    execute,
+    fetch,
+    images,
+    judge,
+    problems,
+    regrade,
+    reproduce,
+    solve,
+)
 from reproduce.exits import one_message
 
 COMMANDS = (
@@ -13,6 +24,11 @@ COMMANDS = (
     reproduce.train,
     solve.solve,
     problems.problems,
+    execute.execute,
+    judge.judge,
+    doctor.doctor,
+    images.images,
+    bundle.bundle,
 )
 
 app = typer.Typer(

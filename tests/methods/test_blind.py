@@ -20,7 +20,7 @@ def solve(scripted, sandbox):
 
 def test_it_stops_when_two_programs_agree(solve):
     solution, code = solve("print(1/2)", "print('The answer is 1/2')", "print(9)")
-    assert (solution.answer, solution.program) == ("0.5", "print(1/2)")
+    assert solution.answer == "0.5" and solution.program.endswith("\nprint(1/2)")
     assert (solution.agreeing, len(solution.attempts), solution.explanation) == (2, 2, "Think.")
     assert code.closed == 2, "once for the reasoner's turn, and once at the end"
 

@@ -52,6 +52,11 @@ def test_prompts_name_no_library_but_sympy_and_plotting(chat):
     assert not re.search("numpy|scipy|pandas|random", prompt.request + prompt.prefill, re.I)
 
 
+def test_the_plotting_import_follows_the_question_and_not_the_reasoning():
+    assert "pyplot" in program_prompt("Sketch y = x.", True).prefill
+    assert "pyplot" not in program_prompt("Add. One could plot it.", True, question="Add.").prefill
+
+
 def test_a_model_with_no_chat_template_gets_the_docstring_form():
     prompt = program_prompt("What is 2 + 2?", chat=False, examples=[("Other?", "print(0)")])
     assert prompt.request.startswith('"""\nWrite a program that answers')

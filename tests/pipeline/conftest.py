@@ -39,9 +39,8 @@ def kit(tmp_path, monkeypatch, sandbox, judge):
                 for name, answer in answers.items()
             ]
             (tmp_path / "own.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
-            (tmp_path / "own.toml").write_text(
-                f'extends = "smoke"\n[[experiments]]\nset = "own.jsonl"\nmethods = {methods}\n{extra}'
-            )
+            experiment = f'[[experiments]]\nset = "own.jsonl"\nmethods = {methods}'
+            (tmp_path / "own.toml").write_text(f'extends = "smoke"\n{experiment}\n{extra}')
             return load_profile(str(tmp_path / "own.toml"), overrides)
 
         def run(self, profile, name="run"):
