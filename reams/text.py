@@ -14,6 +14,9 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8"),
 )
+# Accented letters, Greek, punctuation and mathematical signs. Windows-1252 text can hold a valid
+# UTF-8 sequence by chance, as in `É”`, but hardly one of these.
+_SURELY_UTF8 = re.compile("[\u00a0-\u00ff\u0391-\u03c9\u2000-\u22ff]")
 
 
 def read_text(path: Path, limit_bytes: int) -> str:
@@ -61,9 +64,9 @@ def _encoding(content: bytes) -> str:
     even, odd = content[0:4096:2].count(0), content[1:4096:2].count(0)
     if max(even, odd) > max(10 * min(even, odd), min(len(content), 4096) / 10):
         return "utf-16-be" if even > odd else "utf-16-le"
-    # Windows-1252 text seldom holds a valid UTF-8 sequence by chance. A file with many is damaged
-    # UTF-8, and reading it as Windows-1252 would silently garble it.
+    # Damaged UTF-8 must not pass for Windows-1252, which would silently garble it.
     valid = content.decode("utf-8", "ignore")
     invalid_bytes = len(content) - len(valid.encode())
     sequences = len(valid) - len(valid.encode("ascii", "ignore"))
-    return "windows-1252" if invalid_bytes > 10 * sequences else "utf-8"
+    is_utf8 = invalid_bytes <= sequences or _SURELY_UTF8.search(valid)
+    return "utf-8" if is_utf8 else "windows-1252"

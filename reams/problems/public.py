@@ -13,6 +13,8 @@ from reams.problems.sources import fetch_source, manifest
 
 # What mathQ writes as `Codex input` where Codex saw the question as it stood.
 _UNEDITED = ("Same as original question", "Original problem")
+# The one published answer that differs from the value of its published equation.
+SVAMP_ERRATA = {"chal-680": "5"}
 # An operator follows a number or a bracket; a minus anywhere else is a sign.
 _OPERATOR = re.compile(r"[\d.)]\s*[-+*/]")
 
@@ -53,18 +55,23 @@ def svamp(*, with_question: bool = True) -> list[Entry]:
     entries = []
     for record in json.loads((fetch_source("svamp") / "SVAMP.json").read_bytes()):
         text = svamp_question(record["Body"], record["Question"] if with_question else "")
-        # The source misspells one type as `Common-Divison`.
-        category = re.sub("Common-Divisi?on", "Division", record["Type"])
-        tags = {"operations": count_operations(record["Equation"])}
-        entries.append(
-            Entry(Problem(record["ID"], text, category), _number(record["Answer"]), tags)
-        )
+        problem = Problem(record["ID"], text, svamp_category(record["Type"]))
+        answer = _number(record["Answer"])
+        tags: dict[str, str | int] = {"operations": count_operations(record["Equation"])}
+        if problem.id in SVAMP_ERRATA:
+            tags |= {"published_answer": answer, "fault": "It contradicts its own equation."}
+        entries.append(Entry(problem, SVAMP_ERRATA.get(problem.id, answer), tags))
     return entries
 
 
 def svamp_question(body: str, question: str) -> str:
-    """Body and question joined by a space, as in Patel et al.'s own experiments."""
+    """Nothing is put between them, as a third of the bodies run on into their question."""
     return f"{body.strip()} {question.strip()}".strip()
+
+
+def svamp_category(kind: str) -> str:
+    """SVAMP's `Common-Division`, which it once misspells, is its only kind of division."""
+    return "Division" if kind in ("Common-Division", "Common-Divison") else kind
 
 
 def gsm8k(split: Literal["test", "train"] = "test") -> list[Entry]:

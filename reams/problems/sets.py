@@ -1,11 +1,15 @@
 """Problem sets by name, or from a user's file."""
 
+import difflib
+import os
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from reams.errors import InputError
 from reams.problems import bundled, public
 from reams.problems.problem import Entry
+from reams.problems.readers.read import read_problems
 
 _LOADERS: dict[str, Callable[[], list[Entry]]] = {
     **{name: partial(bundled.bundled, name) for name in bundled.NAMES},
@@ -31,4 +35,10 @@ def load_problems(name_or_path: str) -> list[Entry]:
     """A name wins over a file of that name; write `./starter` for the file."""
     if name_or_path in _LOADERS:
         return _LOADERS[name_or_path]()
-    raise InputError(f"{name_or_path!r} is not a problem set. The sets: {', '.join(NAMES)}.")
+    # os.path answers where pathlib raises: for an unknown `~user`, or a name that is too long.
+    path = os.path.expanduser(name_or_path)  # noqa: PTH111
+    if not os.path.exists(path):  # noqa: PTH110
+        close = difflib.get_close_matches(name_or_path.lower(), NAMES, n=1)
+        hint = f"Did you mean {close[0]}?" if close else f"The sets are {', '.join(NAMES)}."
+        raise InputError(f"{name_or_path!r} is neither a problem set nor a file or folder. {hint}")
+    return read_problems(Path(path))
