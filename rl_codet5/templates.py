@@ -86,7 +86,7 @@ TEMPLATES: dict[str, tuple[Template, ...]] = {
         Template(
             "equilibrium",
             "Find the equilibrium of y' + {0} y = {1}.",
-            "Rational({1}, {0})",
+            "{1} / {0}",
             lambda k, b: Fraction(b, k),
             (MEDIUM, LARGE),
         ),
@@ -103,7 +103,7 @@ TEMPLATES: dict[str, tuple[Template, ...]] = {
         Template(
             "urn",
             "An urn holds {0} red balls among {1}. Find the chance of drawing red.",
-            "Rational({0}, {1})",
+            "{0} / {1}",
             Fraction,
             (MEDIUM, LARGE),
         ),
@@ -237,7 +237,7 @@ TEMPLATES: dict[str, tuple[Template, ...]] = {
         Template(
             "undo-product",
             "Multiplying a number by {0} gives {1}. Find the number.",
-            "Rational({1}, {0})",
+            "{1} / {0}",
             lambda factor, product: Fraction(product, factor),
             (MEDIUM, LARGE),
             trained=False,
@@ -285,7 +285,7 @@ TEMPLATES: dict[str, tuple[Template, ...]] = {
         Template(
             "raffle",
             "Of {0} raffle tickets, Sam holds {1}. Find the chance that Sam wins.",
-            "Rational({1}, {0})",
+            "{1} / {0}",
             lambda tickets, held: Fraction(held, tickets),
             (LARGE, MEDIUM),
             trained=False,
@@ -295,7 +295,7 @@ TEMPLATES: dict[str, tuple[Template, ...]] = {
         Template(
             "sum-of-roots",
             "Find the sum of the roots of {0} x^2 - {1} x + {2}.",
-            "Rational({1}, {0})",
+            "{1} / {0}",
             lambda a, b, c: Fraction(b, a),
             (SMALL, LARGE, SMALL),
         ),
@@ -326,7 +326,7 @@ TEMPLATES: dict[str, tuple[Template, ...]] = {
         Template(
             "tangent-ratio",
             "An angle has opposite side {0} and adjacent side {1}. Find its tangent.",
-            "Rational({0}, {1})",
+            "{0} / {1}",
             Fraction,
             (MEDIUM, MEDIUM),
         ),
