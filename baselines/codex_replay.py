@@ -5,12 +5,14 @@ here, and as a notebook's cell (docs/replay.md).
 """
 
 import ast
+import builtins
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 
 from reams.errors import InputError
 from reams.method import Attempt, Method, Outcome, Steps, Tools
 from reams.problems.problem import Problem
+from reams.sandbox.execution import Execution
 
 # What a notebook's earlier cells have usually imported, by the name that each import binds.
 USUAL_IMPORTS = {
@@ -20,6 +22,7 @@ USUAL_IMPORTS = {
     "numpy": "import numpy",
     "np": "import numpy as np",
     "scipy": "import scipy",
+    "stats": "from scipy import stats",
     "sympy": "import sympy",
     "sp": "import sympy as sp",
     "sym": "import sympy as sym",
@@ -28,6 +31,7 @@ USUAL_IMPORTS = {
     "sns": "import seaborn as sns",
     "nx": "import networkx as nx",
 }
+MAGICS = ("%", "!", "get_ipython()")
 # A notebook also shows the handles that plotting calls return, and no reader takes them for
 # the answer.
 SHOW_LAST = """\
@@ -41,6 +45,8 @@ if _last is not None and not type(_shown).__module__.startswith(
 
 def replay_methods(programs: Mapping[str, str]) -> tuple[Method, Method]:
     """The two replays of `programs`, which maps a problem's id to its published source."""
+    # Programs are seeded and most need nothing of a notebook, so the replays share their runs.
+    ran: dict[str, Execution] = {}
 
     def replay(name: str, prepare: Callable[[str], str]) -> Method:
         def run(problems: Sequence[Problem], tools: Tools) -> Steps:
@@ -50,9 +56,10 @@ def replay_methods(programs: Mapping[str, str]) -> tuple[Method, Method]:
                     "It runs only on the mathq problems."
                 )
             sources = [prepare(programs[problem.id]) for problem in problems]
-            executions = tools.sandbox.run(sources)
-            for problem, source, execution in zip(problems, sources, executions, strict=True):
-                yield Attempt(problem, 0, program=source, execution=execution)
+            new = [source for source in dict.fromkeys(sources) if source not in ran]
+            ran.update(zip(new, tools.sandbox.run(new), strict=True))
+            for problem, source in zip(problems, sources, strict=True):
+                yield Attempt(problem, 0, program=source, execution=ran[source])
                 yield Outcome(problem, 0)
 
         return Method(name, run, roles=())
@@ -63,35 +70,42 @@ def replay_methods(programs: Mapping[str, str]) -> tuple[Method, Method]:
 def as_notebook_cell(source: str) -> str:
     """A script that does what `source` does in a notebook.
 
-    The usual imports are present, `%` and `!` lines are dropped, and the value of a last
+    The usual imports are present, IPython's own commands are dropped, and the value of a last
     expression is shown. A program that needs none of this is returned as it is.
     """
-    tree = _parse(source)
-    if tree is None:
-        lines = source.split("\n")
-        stripped = "\n".join(line for line in lines if not line.startswith(("%", "!")))
-        if (tree := _parse(stripped)) is None:
-            return source
-        source = stripped
+    if _parse(source) is None or "get_ipython()" in source:
+        source = "\n".join(line for line in source.split("\n") if not line.startswith(MAGICS))
+    if (tree := _parse(source)) is None:
+        return source
 
     last = tree.body[-1] if tree.body else None
-    if isinstance(last, ast.Expr) and not _shows_nothing(last.value):
+    is_shown = isinstance(last, ast.Expr) and not _shows_nothing(last.value)
+    if last and is_shown and not source.rstrip().endswith(";"):
         # The parser counts columns in bytes.
-        encoded = source.encode().splitlines(keepends=True)
-        line = encoded[last.lineno - 1]
-        encoded[last.lineno - 1] = line[: last.col_offset] + b"_last = " + line[last.col_offset :]
-        if not source.rstrip().endswith(";"):
-            source = b"".join(encoded).decode().rstrip() + "\n" + SHOW_LAST
+        lines = source.encode().splitlines(keepends=True)
+        line = lines[last.lineno - 1]
+        lines[last.lineno - 1] = line[: last.col_offset] + b"_last = " + line[last.col_offset :]
+        source = b"".join(lines).decode().rstrip() + "\n" + SHOW_LAST
 
-    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
-    imported = {
-        alias.asname or alias.name.partition(".")[0]
-        for node in tree.body
-        if isinstance(node, ast.Import | ast.ImportFrom)
-        for alias in node.names
-    }
-    imports = [line for name, line in USUAL_IMPORTS.items() if name in used - imported]
+    unbound, has_star = _unbound_names(tree)
+    imports = [line for name, line in USUAL_IMPORTS.items() if name in unbound]
+    if unbound - USUAL_IMPORTS.keys() and not has_star:
+        imports.insert(0, "from sympy import *")
     return "\n".join([*imports, source])
+
+
+def _unbound_names(tree: ast.Module) -> tuple[set[str], bool]:
+    """The names that a program uses and nowhere binds, and whether it imports `*`."""
+    used, bound = set(), {*vars(builtins), "__file__"}
+    for node in ast.walk(tree):
+        match node:
+            case ast.Name(name, ast.Load()):
+                used.add(name)
+            case ast.alias(name, alias):
+                bound.add(alias or name.partition(".")[0])
+            case ast.Name(name) | ast.arg(name) | ast.FunctionDef(name) | ast.ClassDef(name):
+                bound.add(name)
+    return used - bound, "*" in bound
 
 
 def _parse(source: str) -> ast.Module | None:

@@ -93,6 +93,3 @@ print(second * (1 - first) / (1 - first * second))
 
 # %% 6.042_Question_24
 print(sp.expand((n + 1 / n) ** 100).coeff(n, 10))
-
-# %% 6.042_Question_25
-print([(k + 1) // 2 * (-1) ** (k + 1) for k in range(12)])

@@ -16,7 +16,7 @@ print(sum(k % 11 == 0 and sum(map(int, str(k))) == 9 for k in range(1000, 10000)
 print(next(k for k in count(1) if prod(sp.divisors(k)) == 729))
 
 # %% MATH_Number_Theory_Question_04
-print(int("31", 8))
+print(sum(digit * 8**place for place, digit in enumerate([1, 3])))
 
 # %% MATH_Number_Theory_Question_05
 print(sp.divisor_count(2002))
