@@ -4,6 +4,7 @@ import typer
 
 from reproduce.commands import (
     bundle,
+    compare,
     doctor,
     execute,
     fetch,
@@ -11,7 +12,9 @@ from reproduce.commands import (
     judge,
     problems,
     regrade,
+    report,
     reproduce,
+    review,
     solve,
 )
 from reproduce.exits import one_message
@@ -20,7 +23,10 @@ COMMANDS = (
     reproduce.reproduce,
     fetch.fetch,
     reproduce.replay,
+    report.report,
     regrade.regrade,
+    compare.compare,
+    review.review,
     reproduce.train,
     solve.solve,
     problems.problems,

@@ -79,20 +79,20 @@ def _rule(ledger: Ledger, claim: Claim) -> Ruling:
     stand_ins = dict.fromkeys(n for role, n in writers.items() if paper.is_stand_in(role, n))
     reasons = []
     if stand_ins:
-        reasons.append(f"Stand-in: {digits.listed(stand_ins)}.")
+        reasons.append(f"Run on a stand-in ({', '.join(stand_ins)}).")
     elif not replayed and not paper.models.keys() & writers.keys():
         reasons.append("The manifest names none of the paper's models for it.")
     if measured.set != MATHQ:
-        reasons.append(f"Run on {measured.set}, not on mathQ.")
+        reasons.append(f"The problems were {measured.set}, not mathQ.")
     if reasons:
-        return replace(ruling, evidence=" ".join(reasons), direction=_direction(claim, measured))
+        return replace(ruling, evidence=" ".join(reasons), direction=_direction(ledger, measured))
 
     low, high = claim.tolerance
     models = digits.listed(dict.fromkeys(m for method in methods for m in ledger.models(method)))
     return replace(
         ruling,
         verdict=decide(measured.interval, (low / 100, high / 100)),
-        evidence=f"{measured.text}, with {models}.",
+        evidence=f"{measured.text}{', answer-gated' * ledger.gated(methods[0])}. Model: {models}.",
     )
 
 
@@ -137,12 +137,14 @@ def _courses_with_both(ledger: Ledger, set_name: str, method: str, n: int) -> Me
     return Measurement(set_name, (method,), n, value, (value, value if whole else 1.0), text)
 
 
-def _direction(claim: Claim, measured: Measurement) -> str:
-    """A gain has a sign that can carry over to other models. A rate does not."""
-    if claim.measure not in ("gain", "relative gain"):
-        return "a level, which does not carry over"
+def _direction(ledger: Ledger, measured: Measurement) -> str | None:
+    """A gain has a sign that can carry over to other models. A level does not."""
+    if len(measured.methods) < 2:
+        return None
     if measured.interval and measured.interval[0] > 0:
-        return "a gain, as in the paper"
+        return "a gain, " + (
+            "by construction" if ledger.contains(*measured.methods) else "as claimed"
+        )
     if measured.interval and measured.interval[1] < 0:
-        return "a loss, against the paper"
+        return "a loss, against the claim"
     return "no clear difference"

@@ -9,7 +9,7 @@ from reproduce.analysis.results import RESULTS, Results, analyse
 from reproduce.report import charts, explorer, exports
 from reproduce.report.document import Document, Figure, Table
 from reproduce.report.page import render_page
-from reproduce.report.pdf import typeset
+from reproduce.report.pdf import figure_pdf, typeset
 from reproduce.report.sections import compose
 from reproduce.run import load_run
 
@@ -44,9 +44,9 @@ def _files(
             yield f"tables/{block.name}.csv", exports.as_csv(block)
             yield f"tables/{block.name}.tex", exports.as_latex(block)
         elif isinstance(block, Figure):
-            drawings[block.name], pdf = charts.render(block)
+            drawings[block.name] = charts.as_svg(block)
             yield f"figures/{block.name}.svg", drawings[block.name]
-            yield f"figures/{block.name}.pdf", pdf
+            yield f"figures/{block.name}.pdf", figure_pdf(drawings[block.name])
     yield PAGE, render_page(document, drawings, explorer.pack(ledger))
     yield "report.pdf", typeset(document, drawings)
 

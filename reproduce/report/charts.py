@@ -9,7 +9,6 @@ import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
-from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
@@ -38,22 +37,20 @@ _STYLE = {
     # A label may be a user's text, in which a dollar sign is a dollar sign.
     "text.parse_math": False,
     "svg.hashsalt": "reams",
-    "pdf.fonttype": 42,
+    # Text stays text, which can be searched and read aloud.
+    "svg.fonttype": "none",
 }
 
 
-def render(figure: Figure) -> tuple[bytes, bytes]:
-    """The SVG and the PDF. Neither holds a date, and the user's own matplotlibrc is ignored."""
+def as_svg(figure: Figure) -> bytes:
+    """It holds no date, and owes nothing to the user's own matplotlibrc."""
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        canvas = Canvas(figsize=(WIDTH_INCHES, figure.height))
+        canvas = Canvas(figsize=(WIDTH_INCHES, figure.height), layout="constrained")
         figure.draw(canvas)
-        # Laid out once, and not again for each format.
-        ConstrainedLayoutEngine().execute(canvas)
-        svg, pdf = io.BytesIO(), io.BytesIO()
-        canvas.savefig(svg, format="svg", metadata={"Date": None})
-        canvas.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return svg.getvalue(), pdf.getvalue()
+        svg = io.BytesIO()
+        canvas.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    return svg.getvalue()
 
 
 def _label(text: str, longest: int = LONGEST_LABEL) -> str:
@@ -132,7 +129,7 @@ def heat_map(
             colour = "white" if count > 0.6 * grid.max() else "black"
             axes.text(x + 0.5, y + 0.5, str(count), ha="center", va="center", color=colour)
     axes.set_xticks(np.arange(len(columns)) + 0.5, [_label(name, 11) for name in columns])
-    axes.set_yticks(np.arange(len(counts)) + 0.5, [_label(name, 26) for name in counts])
+    axes.set_yticks(np.arange(len(counts)) + 0.5, [_label(name, 32) for name in counts])
     axes.invert_yaxis()
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
     axes.spines[:].set_visible(False)

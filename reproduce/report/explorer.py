@@ -47,7 +47,7 @@ def picture(folder: Path, name: str | None) -> str:
 
 
 class _Texts(dict[str, int]):
-    """Numbers each distinct text. Methods share prompts, programs and plots, so each is kept once."""
+    """Numbers each distinct text, since methods share prompts, programs and plots."""
 
     def __missing__(self, text: str) -> int:
         self[text] = len(self)

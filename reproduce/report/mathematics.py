@@ -26,14 +26,15 @@ _SENTENCE = re.compile(r"(?<![\\\w])[A-Za-z]{2,}[,.]? +[A-Za-z]{2,}[,.]? +[A-Za-
 # A macro can expand without end.
 _DEFINITION = re.compile(r"\\(?:def|let|(?:re)?new[a-z]+|Declare)")
 
-_TAGS = frozenset(
-    "math mrow mi mn mo mtext mspace mfrac msqrt mroot msub msup msubsup munder mover munderover "
-    "mtable mtr mtd mstyle menclose mpadded mphantom".split()
-)
-_ATTRIBUTES = frozenset(
-    "display displaystyle stretchy fence form accent mathvariant linethickness columnalign "
-    "notation".split()
-)
+_TAGS = {
+    *("math", "mrow", "mi", "mn", "mo", "mtext", "mspace", "mfrac", "msqrt", "mroot", "msub"),
+    *("msup", "msubsup", "munder", "mover", "munderover", "mtable", "mtr", "mtd", "mstyle"),
+    *("menclose", "mpadded", "mphantom"),
+}
+_ATTRIBUTES = {
+    *("display", "displaystyle", "stretchy", "fence", "form", "accent", "mathvariant"),
+    *("linethickness", "columnalign", "notation"),
+}
 
 
 @functools.lru_cache(maxsize=4096)

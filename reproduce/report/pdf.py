@@ -1,5 +1,6 @@
 """The report as a PDF. Typst gets the document as data, so no text is ever read as markup."""
 
+import functools
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, replace
@@ -12,6 +13,12 @@ import typst
 
 from reproduce.report.document import Block, Document, Figure, Table
 
+_FIGURE = b"""
+#set document(date: none)
+#set page(width: auto, height: auto, margin: 0pt)
+#image(bytes(sys.inputs.svg), format: "svg")
+"""
+
 
 def typeset(document: Document, drawings: Mapping[str, bytes]) -> bytes:
     """`drawings` has each figure's SVG under its name."""
@@ -21,13 +28,23 @@ def typeset(document: Document, drawings: Mapping[str, bytes]) -> bytes:
         "blocks": [_as_data(block, drawings) for block in document.blocks],
     }
     template = resources.files(__package__) / "templates" / "report.typ"
-    # Typst's own fonts, and matplotlib's for the symbols that those lack.
-    fonts = Path(matplotlib.get_data_path()) / "fonts" / "ttf"
-    pdf = typst.compile(
-        template.read_bytes(), font_paths=[fonts], sys_inputs={"document": json.dumps(data)}
-    )
+    return _compile(template.read_bytes(), document=json.dumps(data))
+
+
+def figure_pdf(svg: bytes) -> bytes:
+    return _compile(_FIGURE, svg=svg.decode())
+
+
+def _compile(source: bytes, **inputs: str) -> bytes:
+    pdf = typst.compile(source, font_paths=_fonts(), sys_inputs=inputs)
     assert isinstance(pdf, bytes)
     return pdf
+
+
+@functools.cache
+def _fonts() -> typst.Fonts:
+    """Typst's own for the text, matplotlib's for figures, and the system's for other scripts."""
+    return typst.Fonts(font_paths=[Path(matplotlib.get_data_path()) / "fonts" / "ttf"])
 
 
 def _as_data(block: Block, drawings: Mapping[str, bytes]) -> dict[str, Any]:

@@ -33,8 +33,8 @@ def claims(ledger: Ledger, results: Results) -> Iterator[Block]:
         "A verdict on each claim. Tolerances are in percent, or in points for a gain.",
         [
             Column("", "left"),
-            Column("Claim", "left", width=4),
-            Column("Experiment", "left", width=2.7),
+            Column("Claim", "left", width=4.4),
+            Column("Experiment", "left", width=3),
             Column("Verdict", "left"),
             Column("Evidence", "left", width=3.8),
         ],
@@ -54,11 +54,12 @@ def claims(ledger: Ledger, results: Results) -> Iterator[Block]:
         yield Heading("What stand-ins show", 2)
         yield Paragraph(
             "These are the same experiments on other models or other problems. The sign of a gain "
-            "may carry over to the paper's set-up. A level does not, and neither is a verdict."
+            "may carry over to the paper's set-up, so it is given as a direction, never as a "
+            "verdict. A solve rate does not carry over."
         )
         yield Table(
             "directions",
-            "The claims' experiments, as this run could make them.",
+            "The claimed gains, as this run could measure them.",
             [
                 Column("", "left"),
                 Column("Experiment", "left"),
@@ -67,8 +68,13 @@ def claims(ledger: Ledger, results: Results) -> Iterator[Block]:
                 Column("Direction", "left"),
             ],
             [
-                [r.id, " − ".join(cells.named(ledger, method) for method in measured.methods)]
-                + [measured.set, measured.text, r.direction or ""]
+                [
+                    r.id,
+                    " − ".join(cells.named(ledger, method) for method in measured.methods),
+                    measured.set,
+                    measured.text,
+                    r.direction or "",
+                ]
                 for r, measured in shown
             ],
             cells.ran(ledger, [m for _, measured in shown for m in measured.methods]),

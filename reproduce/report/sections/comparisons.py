@@ -12,8 +12,8 @@ from reproduce.report import cells, charts
 from reproduce.report.document import Block, Cell, Column, Figure, Heading, Paragraph, Table, absent
 from reproduce.statistics import ALPHA, POWER
 
-# What fits on a page. A longer forest is drawn in parts.
-MOST_ROWS = 44
+# Half a page. A longer forest is drawn in parts.
+MOST_ROWS = 24
 
 
 def comparisons(ledger: Ledger, results: Results) -> Iterator[Block]:
@@ -21,12 +21,12 @@ def comparisons(ledger: Ledger, results: Results) -> Iterator[Block]:
     if results.gains:
         yield Paragraph(
             "The profile fixed these pairs before the run. Each is compared on the problems that "
-            "both methods had, by McNemar's exact test on those that only one solved. Each seed has "
-            "its own test, and Holm's correction runs over all the tests of a set. The intervals "
-            "are not corrected. “Detectable” is the smallest true difference that one such test "
-            f"would find {POWER:.0%} of the time, for methods that disagree as often as these."
+            "both methods had, by McNemar's exact test on those that only one solved. Each seed "
+            "has its own test, and Holm's correction runs over all the tests of a set. The "
+            "intervals are not corrected. “Detectable” is the smallest true difference that one "
+            f"such test would find {POWER:.0%} of the time, for methods that disagree as often as "
+            "these."
         )
-        yield from _forest(ledger, results.gains)
         seeds = {
             gain: [
                 c for c in results.comparisons if (c.set, c.a, c.b) == (gain.set, gain.a, gain.b)
@@ -37,6 +37,7 @@ def comparisons(ledger: Ledger, results: Results) -> Iterator[Block]:
             yield _tests(ledger, tested)
         if nested := {gain: rows for gain, rows in seeds.items() if gain.contained}:
             yield _rescues(ledger, nested)
+        yield from _forest(ledger, results.gains)
     else:
         yield absent("None of the profile's pairs of methods has run on the same problems.")
     if results.cochran:
@@ -109,7 +110,7 @@ def _tests(ledger: Ledger, tested: dict[Gain, list[Comparison]]) -> Table:
         "comparisons",
         "The paired tests, with differences in points. Under several seeds, each seed's counts "
         f"and the range of their p-values are given. Bold is under {ALPHA} for every seed.",
-        [Column("a − b", "left", width=1), *map(Column, titles)],
+        [Column("a − b", "left"), *map(Column, titles)],
         cells.under_sets((gain.set, row(gain, tests)) for gain, tests in tested.items()),
         _note(ledger, list(tested)),
     )

@@ -30,7 +30,7 @@ def findings(ledger: Ledger, results: Results) -> Iterator[Block]:
     )
     yield from cautions(ledger)
     points = (
-        ("Claims.", tally(results.claims)),
+        ("Claims.", _claims(results.claims)),
         ("Solve rates.", _solve_rates(ledger)),
         ("Does the reasoning help?", _thesis(ledger, results)),
         ("Reinforcement learning.", _training(ledger, results)),
@@ -79,6 +79,16 @@ def tally(rulings: Sequence[Ruling]) -> str:
     return f"Of the paper's {len(rulings)} claims: {digits.listed(parts)}."
 
 
+def _claims(rulings: Sequence[Ruling]) -> str:
+    text = tally(rulings)
+    if any(ruling.verdict == "not_tested" and ruling.measured for ruling in rulings):
+        text += " A verdict needs the paper's own models on the paper's own problems."
+    decided = [ruling for ruling in rulings if ruling.verdict != "not_tested"]
+    if decided:
+        text += f" {decided[0].id} is that “{decided[0].statement}” Measured: {decided[0].evidence}"
+    return text
+
+
 def _headline(ledger: Ledger, set_name: str) -> list[str]:
     methods = ledger.methods(set_name)
     return [m for m in methods if m in _HEADLINE + _TRAINED] or methods[: len(_HEADLINE)]
@@ -98,8 +108,8 @@ def _solve_rates(ledger: Ledger) -> str:
     text = f"On {sample}{set_name}, {digits.listed(said)}."
     if gated := [method for method in methods if ledger.gated(method)]:
         text += (
-            f" {digits.listed(gated)} {'are' if gated[1:] else 'is'} answer-gated: the right answer "
-            "decides whether to try again, so the score is not to be had on new problems."
+            f" {digits.listed(gated)} {'are' if gated[1:] else 'is'} answer-gated: the right "
+            "answer decides whether to try again, so the score is not to be had on new problems."
         )
     return text
 

@@ -135,8 +135,12 @@ def _blind(ledger: Ledger, results: Results) -> Block:
         "blind",
         "reams-blind, which never sees an answer, beside zero-shot and reams on its problems. An "
         "abstention counts as a failure.",
-        [Column("Set", "left"), *(Column(title, group=BLIND) for title in own)]
-        + [Column("zero-shot"), Column("reams†")],
+        [
+            Column("Set", "left"),
+            *(Column(title, group=BLIND) for title in own),
+            Column("zero-shot"),
+            Column("reams†"),
+        ],
         rows,
         cells.ran(ledger, [BLIND, "zero-shot", "reams"]),
     )

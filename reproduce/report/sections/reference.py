@@ -35,7 +35,7 @@ def paired_tables(name: str, rows: Sequence[Pairing]) -> Iterator[Table]:
             f"{name}-{kind}",
             f"The {kind} methods of {own[0].a} (a) and {own[0].b} (b), on the problems that they "
             "share. Differences are in points.",
-            [Column("Method", "left", width=1), *map(Column, titles)],
+            [cells.METHOD, *map(Column, titles)],
             cells.under_sets((row.set, _row(row)) for row in own),
             f"Models in a: {models_a}. Models in b: {models_b}.",
         )

@@ -66,11 +66,17 @@ def replay(ledger: Ledger, results: Results) -> Iterator[Block]:
         yield Table(
             "replay-causes",
             "Each program labelled automatic that is not correct today, by cause.",
-            [Column("Cause", "left", width=2), *(Column(_WAYS[r.method]) for r in replays)]
-            + [Column(f"Problems ({_WAYS[last.method].lower()})", "left", width=4)],
             [
-                [cause, *(str(len(found.causes.get(cause, ()))) for found in replays)]
-                + [_ids(last.causes.get(cause, []))]
+                Column("Cause", "left", width=2),
+                *(Column(_WAYS[r.method]) for r in replays),
+                Column(f"Problems ({_WAYS[last.method].lower()})", "left", width=4),
+            ],
+            [
+                [
+                    cause,
+                    *(str(len(found.causes.get(cause, ()))) for found in replays),
+                    _ids(last.causes.get(cause, [])),
+                ]
                 for cause in causes
             ],
             _NOTE,

@@ -22,8 +22,9 @@ def all_scores(ledger: Ledger, results: Results) -> Iterator[Block]:
     yield Heading("All scores")
     yield Paragraph(
         "A cell gives the solve rate, its Clopper-Pearson interval and the count. Under several "
-        "seeds it gives their mean and each seed's count, and the interval is widened by resampling "
-        "seeds and, for generated problems, templates. Seeds never count as more problems."
+        "seeds it gives their mean and each seed's count, and the interval is widened by "
+        "resampling seeds and, for generated problems, templates. Seeds never count as more "
+        "problems."
     )
     rows = []
     for set_name, method in ledger.marks:
@@ -36,7 +37,7 @@ def all_scores(ledger: Ledger, results: Results) -> Iterator[Block]:
         yield Table(
             "scores",
             "Every method on every set.",
-            [cells.METHOD, Column("Model", "left", width=1)]
+            [cells.METHOD, Column("Model", "left")]
             + [Column(t, group=g) for g in ("Blind", "Answer-gated") for t in ("Rate", "Solved")],
             cells.under_sets(rows),
             cells.ran(ledger, [m for name in ledger.sets for m in ledger.methods(name)]),
@@ -135,7 +136,8 @@ def _failures(ledger: Ledger, results: Results, set_name: str) -> Iterator[Block
     yield Figure(
         "failures",
         f"Failures on {set_name} by cause, for the attempt that each method stood by under its "
-        f"first seed. “Cut short” means that the reply ran out of tokens or began to repeat. {note}",
+        "first seed. “Cut short” means that the reply ran out of tokens or began to repeat. "
+        f"{note}",
         partial(charts.stacked_bars, shares=shares, axis="Share of the problems (%)"),
         1.0 + 0.18 * len(shares),
     )

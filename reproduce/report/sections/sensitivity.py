@@ -24,8 +24,8 @@ def sensitivity(ledger: Ledger, results: Results) -> Iterator[Block]:
         )
         if shown == MATHQ:
             text += (
-                " The later columns leave out the problems whose published answer we changed, those "
-                "whose question is garbled, and the second of each pair of duplicates."
+                " The later columns leave out the problems whose published answer we changed, "
+                "those whose question is garbled, and the second of each pair of duplicates."
             )
         yield Paragraph(text + " results.json has the intervals, and the other sets.")
         parts = list(dict.fromkeys(part for row in rates.values() for part in row))
@@ -57,8 +57,13 @@ def _overrules(ledger: Ledger, results: Results) -> Iterator[Block]:
             f"A reviewer's {digits.counted(len(overrules), 'verdict')}, of which {changed} "
             f"{'differs' if changed == 1 else 'differ'} from the judge's. Every number in this "
             "report follows the reviewer.",
-            [Column("Problem", "left", width=3), Column("Methods", "left", width=3)]
-            + [Column("Judge"), Column("Reviewer"), Column("Reason", "left", width=4)],
+            [
+                Column("Problem", "left", width=3),
+                Column("Methods", "left", width=3),
+                Column("Judge"),
+                Column("Reviewer"),
+                Column("Reason", "left", width=4),
+            ],
             [
                 [
                     Cell(o.problem, f"{o.set}, item {o.item}", problem=(o.set, o.problem)),
@@ -75,8 +80,8 @@ def _overrules(ledger: Ledger, results: Results) -> Iterator[Block]:
     if bounded := [score for score in results.scores if score.missed_retries]:
         yield Table(
             "bounds",
-            "Answer-gated methods that stopped on an answer which no longer stands, and so missed a "
-            "retry. Their scores are bounds, here and wherever they are shown.",
+            "Answer-gated methods that stopped on an answer which no longer stands, and so missed "
+            "a retry. Their scores are bounds, here and wherever they are shown.",
             [cells.METHOD, *map(Column, ("Seed", "Missed retries", "At least", "At most"))],
             cells.under_sets(
                 (

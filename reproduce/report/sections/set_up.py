@@ -36,17 +36,17 @@ def set_up(ledger: Ledger, results: Results) -> Iterator[Block]:
     manifest, paper = ledger.run.manifest, load_paper()
     yield Heading("Set-up")
     yield Paragraph(
-        "A method marked † is answer-gated: it is told whether its answer is right, and tries again "
-        "if not. The others are blind. The two kinds never share a column of scores. No answer "
-        "reaches a prompt or a program. A score counts only the verdict “correct”, over all the "
-        "problems that the method was given, and sets of problems are never pooled."
+        "A method marked † is answer-gated: it is told whether its answer is right, and tries "
+        "again if not. The others are blind. The two kinds never share a column of scores. No "
+        "answer reaches a prompt or a program. A score counts only the verdict “correct”, over "
+        "all the problems that the method was given, and sets of problems are never pooled."
     )
     if manifest.models:
         yield Table(
             "models",
             "The models that ran, and those that the paper names.",
             [Column(title, "left") for title in ("Role", "In the paper")]
-            + [Column("In this run", "left", width=1), Column("Precision", "left")],
+            + [Column("In this run", "left"), Column("Precision", "left")],
             [
                 [
                     role,
@@ -95,8 +95,8 @@ def _departures(ledger: Ledger) -> Iterator[tuple[str, str]]:
         yield (
             "The key.",
             f"For {faulty} of this run's {len(problems)} mathQ problems the published answer is "
-            "wrong, incomplete or corrupted, or the question is garbled. Our key corrects them; its "
-            "audit is model-labelled. Models see the original question, never the edited one.",
+            "wrong, incomplete or corrupted, or the question is garbled. Our key corrects them; "
+            "its audit is model-labelled. Models see the original question, never the edited one.",
         )
     if ledger.benchmark not in (MATHQ, None):
         yield "Problems.", f"No model ran on the paper's {paper.text.problems} problems."
@@ -110,8 +110,8 @@ def _departures(ledger: Ledger) -> Iterator[tuple[str, str]]:
         yield (
             "Prompts.",
             "The paper gives no prompts or decoding settings, so ours follow its description. "
-            f"Decoding is greedy{f', up to {digits.listed(limits)}' if limits else ''}. "
-            f"Algorithm 1 has one round of reasoning and Figure 2 repeats it; this run has {rounds}.",
+            f"Decoding is greedy{f', up to {digits.listed(limits)}' if limits else ''}. Algorithm "
+            f"1 has one round of reasoning and Figure 2 repeats it; this run has {rounds}.",
         )
     if "codex-few-shot" in manifest.methods:
         yield "Codex.", "It is withdrawn, so its few-shot procedure runs on this run's code model."

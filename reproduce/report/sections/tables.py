@@ -154,8 +154,7 @@ def _table_5(ledger: Ledger) -> Table | Paragraph:
             [Cell(name, problem=(MATHQ, name)), examples[name], *(end(name, m) for m in marks)]
             for name in tried
         ],
-        cells.ran(ledger, marks)
-        + f" The other {left_out} were not in the sample." * bool(left_out),
+        cells.ran(ledger, marks) + f" The sample lacks the other {left_out}." * bool(left_out),
     )
 
 

@@ -19,13 +19,14 @@ def _threats(ledger: Ledger) -> Iterator[tuple[str, str]]:
     if cells.stand_ins(ledger, ledger.run.manifest.methods):
         yield (
             "Other models.",
-            "A stand-in may be too weak to reason, or to follow reasoning, where the paper's models "
-            "are not. That a gain is absent here does not show that it is absent there.",
+            "A stand-in may be too weak to reason, or to follow reasoning, where the paper's "
+            "models are not. That a gain is absent here does not show that it is absent there.",
         )
     yield (
         "Contamination.",
-        "mathQ has been public since 2022, with its answers and the Codex programs, and MATH, SVAMP "
-        "and GSM8K for longer. Any later model, the paper's included, may have been trained on them.",
+        "mathQ has been public since 2022, with its answers and the Codex programs, and MATH, "
+        "SVAMP and GSM8K for longer. Any later model, the paper's included, may have been trained "
+        "on them.",
     )
     if set_name := ledger.benchmark:
         n = max(len(ledger.shared(set_name, [method])) for method in ledger.methods(set_name))
@@ -44,17 +45,19 @@ def _threats(ledger: Ledger) -> Iterator[tuple[str, str]]:
         )
     ends = [mark for key in ledger.marks for mark in ledger.each(*key)]
     unjudged = {(m.problem.set, m.problem.id) for m in ends if m.verdict == "unjudgeable"}
-    yield (
-        "The judge.",
-        "It can refuse a right answer in an odd form, and accept one that is right by luck, since it "
-        f"reads results and not derivations. It could not judge an output on "
-        f"{digits.counted(len(unjudged), 'problem')}; those count as unsolved.",
+    text = (
+        "It can refuse a right answer in an odd form, and accept one that is right by luck, since "
+        "it reads results and not derivations."
     )
+    if unjudged:
+        problems = digits.counted(len(unjudged), "problem")
+        text += f" It could not judge an output on {problems}; such an output counts as unsolved."
+    yield "The judge.", text
     if MATHQ in ledger.problems:
         yield (
             "The key.",
-            "Our corrections to mathQ's answers are model-labelled. Each has a program that derives "
-            "it, and the scores are also given without them.",
+            "Our corrections to mathQ's answers are model-labelled. Each has a program that "
+            "derives it, and the scores are also given without them.",
         )
     yield (
         "Our reading of the paper.",

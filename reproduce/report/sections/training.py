@@ -32,7 +32,8 @@ def training(ledger: Ledger, results: Results) -> Iterator[Block]:
         "The paper reports that PPO gave CodeT5 “a 10% increment”, without saying whether that is "
         "in points or relative, so both are given. Checkpoints are chosen on rl-validation, so "
         "scores there are optimistic. rl-held-out has new problems of the kinds trained on, and "
-        "rl-unseen has templates that were never trained on. Intervals resample seeds and templates."
+        "rl-unseen has templates that were never trained on. Intervals resample seeds and "
+        "templates."
     )
     note = cells.ran(ledger, methods)
     yield from _curves(ledger, results.trainings, note)
@@ -106,7 +107,7 @@ def _gains(ledger: Ledger, gains: Sequence[TrainingGain], note: str) -> Table:
         "training-gains",
         "What each training gained over its start, and the compute for each point of that gain. "
         "There is no cost for a point where nothing was gained, or between two rival trainings.",
-        [Column("", "left", width=1)]
+        [Column("", "left")]
         + [Column(title, group="Gain") for title in ("Points", "By seed", "Relative")]
         + [Column(title, group="For a point") for title in ("Seconds", "Tokens")],
         cells.under_sets((found.gain.set, row(found)) for found in gains),
@@ -118,9 +119,9 @@ def _costs(trainings: Sequence[Training], note: str) -> Table:
     titles = ("Seed", "Steps", "Step chosen", "Tokens", "Seconds", "CPU seconds", "In the reward")
     return Table(
         "training-cost",
-        "Each training's own cost, without validation and without the training that it starts from. "
-        "The reward's share of the time is that of running and judging programs.",
-        [cells.METHOD, *map(Column, titles), Column("Warnings", "left", width=1)],
+        "Each training's own cost, without validation and without the training that it starts "
+        "from. The reward's share of the time is that of running and judging programs.",
+        [cells.METHOD, *map(Column, titles), Column("Warnings", "left")],
         [
             [
                 t.method,

@@ -1,5 +1,6 @@
 // Lays out the blocks of reproduce/report/document.py. Strings from JSON are never markup.
 #let report = json(bytes(sys.inputs.document))
+#let text-width = 168mm
 #let grey = luma(90)
 #let tones = (good: rgb("#005a8c"), bad: rgb("#a33c00"), unsure: rgb("#6b5200"), strong: black)
 
@@ -33,6 +34,25 @@
   }
 }
 
+// Each column gets the width of its longest line, and sentences share what is left. Typst's own
+// `auto` can squeeze a column to nothing, so the widths are handed over as fractions.
+#let widths(item) = {
+  let rows = item.rows.filter(row => row.len() == item.columns.len())
+  let needs = item.columns.enumerate().map(((x, column)) => {
+    let longest = key => rows.map(row => row.at(x).at(key)).sorted(key: str.len).last(default: "")
+    let lines = column.title.split(" ").map(strong)
+    lines += (longest("text"), text(size: 0.88em, longest("detail")))
+    if rows.any(row => row.at(x).tone not in ("", "muted")) { lines.push(strong(longest("text"))) }
+    let need = calc.max(..lines.map(line => measure(line).width.pt())) * 1.04 + 9
+    if column.width > 0 { 0 } else { calc.min(need, 175) }
+  })
+  let weights = item.columns.map(column => column.width)
+  let prose = weights.sum() > 0
+  if not prose { weights = weights.map(_ => 1) }
+  let spare = calc.max(text-width.pt() - needs.sum(), if prose { 110 } else { 0 })
+  needs.zip(weights).map(((need, weight)) => (need + spare * weight / weights.sum()) * 1fr)
+}
+
 #let ruled(item) = {
   set text(size: if item.columns.len() > 7 { 8.3pt } else { 9pt }, hyphenate: false)
   set par(justify: false, leading: 0.42em)
@@ -44,17 +64,14 @@
       block(width: 100%, stroke: (bottom: 0.4pt), inset: (bottom: 3pt), strong(title))
     },
   ))
-  let rows = item.rows.map(row => if row.len() == 1 and count > 1 {
+  let rows = item.rows.map(row => if row.len() < count {
     table.header(
       level: 2,
       table.cell(colspan: count, align: left, fill: luma(240), emph(breakable(row.first().text))),
     )
-  } else { row.map(cell) })
-  let fixed = item.columns.all(column => column.width == 0)
-  table(
-    columns: item.columns.map(column => if column.width > 0 { column.width * 1fr } else if (
-      fixed and column.align == "center"
-    ) { 1fr } else { auto }),
+  } else { row.map(item => table.cell(breakable: false, cell(item))) })
+  context table(
+    columns: widths(item),
     align: (x, _) => if item.columns.at(x).align == "left" { left } else { center },
     inset: (x: 3.5pt, y: 3.1pt),
     stroke: none,
@@ -69,7 +86,7 @@
   )
 }
 
-#let show-table(item) = block(above: 1.3em, below: 1.3em, breakable: item.rows.len() > 9, {
+#let show-table(item) = block(above: 1.3em, below: 1.3em, breakable: item.rows.len() > 14, {
   block(sticky: true, below: 0.6em, caption("Table", item))
   ruled(item)
   if item.note != "" { block(above: 0.55em, text(size: 8.3pt, fill: grey, item.note)) }
@@ -83,11 +100,11 @@
 #let show-paragraph(item) = {
   let body = [#if item.lead != "" [#strong(item.lead) ]#item.text]
   if item.style == "point" {
-    block(spacing: 0.7em, list(body))
+    block(spacing: 0.85em, list(body))
   } else if item.style == "absent" {
     par(text(fill: grey, emph(body)))
   } else if item.style == "notice" {
-    block(width: 100%, fill: luma(243), stroke: (left: 2pt + grey), inset: 7pt, body)
+    block(width: 100%, fill: luma(243), stroke: (left: 2pt + grey), inset: 6pt, spacing: 0.7em, body)
   } else { par(body) }
 }
 
