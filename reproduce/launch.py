@@ -34,6 +34,8 @@ def launch(job: Job, isolation: Isolation, limits: Limits, images: ImageSettings
         image = os.environ.get("REAMS_IMAGE")
         where = f"inside {image}" if image else "on this machine"
         say(f"Programs are not containerized: they run in local isolation {where}.")
+        if not image and (images.runner_requirements or images.sandbox_requirements):
+            say("The profile's added requirements are for the images. Install them here yourself.")
         facts = IsolationFacts(
             containerized=False,
             protections=sandbox.protections,
