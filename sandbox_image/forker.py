@@ -10,6 +10,7 @@ import signal
 import socket
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import NoReturn
 
@@ -48,6 +49,9 @@ class Forker:
         os.environ.update(HOME=self._home, TMPDIR=self._home)
         tempfile.tempdir = self._home
         sys.path.insert(0, self._home)
+        if not plan.notify:
+            # Forks are then only counted from time to time, by a slot that they must not starve.
+            os.nice(10)
         signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
         _cap(resource.RLIMIT_NOFILE, OPEN_FILES)
         # Unlike 0, a limit of 1 also stops a core dump that would be piped to a crash reporter.
@@ -59,12 +63,13 @@ class Forker:
         slot = self._slot
         while True:
             order, pipes, _, _ = socket.recv_fds(slot, link.ORDER.size, 2)
+            started = time.monotonic()
             if not (pid := os.fork()):
                 self._become_program(order, pipes)
             try:
                 for pipe in pipes:
                     os.close(pipe)
-                slot.send(link.NEWS.pack(link.FORKED, pid, 0))
+                slot.send(link.NEWS.pack(link.FORKED, pid, started))
                 os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
                 slot.send(link.NEWS.pack(link.ENDED, 0, 0))
                 slot.recv(1)

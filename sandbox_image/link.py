@@ -11,7 +11,7 @@ REAP = b"R"
 
 # To the slot: a kind, a number and a time.
 NEWS = struct.Struct("cqd")
-FORKED = b"F"  # with the child's process id
+FORKED = b"F"  # with the child's process id, and the time of the fork
 CONFINED = b"C"  # from the child, with the descriptor on which its forks and signals are announced
 NOT_PYTHON = b"S"  # from the child, which closes the link before any of the program runs
 ENDED = b"X"

@@ -1,6 +1,5 @@
 """Lets `multiprocessing` work without /dev/shm or named sockets, which programs would share."""
 
-import _multiprocessing
 import atexit
 import ctypes
 import importlib
@@ -19,10 +18,10 @@ CORES = 2
 _semaphores: list[mmap.mmap] = []
 # A pair of sockets for each Manager. A new connection is passed in through it.
 _doors: list[tuple[socket.socket, socket.socket]] = []
-_Named: Any = _multiprocessing.SemLock
+_multiprocessing = importlib.import_module("_multiprocessing")
 
 
-class _Semaphore(_Named):  # type: ignore[misc]
+class _Semaphore(_multiprocessing.SemLock):  # type: ignore[misc, name-defined]
     """Lies in anonymous shared memory, which forks inherit."""
 
     def __new__(cls, kind: int, value: int, maxvalue: int, name: str, unlink: bool) -> Any:

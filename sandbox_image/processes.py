@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
+_PAGE = os.sysconf("SC_PAGE_SIZE")
 # __WALL: also a child that was cloned with an unusual exit signal.
 _ALL_CHILDREN = 0x40000000
 
@@ -18,6 +19,8 @@ class Process:
     parent: int
     group: int
     threads: int
+    resident: int
+    """Bytes, with shared pages counted in full."""
     runnable: bool
     """On a core, or waiting for one or for the disk."""
     cpu_seconds: float
@@ -39,6 +42,7 @@ def read(pids: Collection[int]) -> Iterator[Process]:
                 parent=int(fields[1]),
                 group=int(fields[2]),
                 threads=threads,
+                resident=int(fields[21]) * _PAGE,
                 runnable=b"R" in states or b"D" in states,
                 cpu_seconds=own / _TICKS_PER_SECOND,
                 children_cpu_seconds=children / _TICKS_PER_SECOND,
@@ -65,7 +69,7 @@ def memory(pids: Collection[int]) -> int:
 
 
 def address_space() -> int:
-    return int(Path("/proc/self/statm").read_text().split()[0]) * os.sysconf("SC_PAGE_SIZE")
+    return int(Path("/proc/self/statm").read_text().split()[0]) * _PAGE
 
 
 def end_program(leader: int) -> tuple[int, float]:

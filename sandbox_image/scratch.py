@@ -2,6 +2,7 @@
 
 import os
 import stat
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -10,24 +11,24 @@ from pathlib import Path
 _SMALLEST = 4096
 
 
-def exceeds(budget: int, folders: Iterable[Path], pids: Iterable[int] = ()) -> bool:
-    """Whether the folders, and the deleted files that `pids` hold open, are over the budget."""
-    budget -= sum(_deleted_files(pids).values())
+def size(folders: Iterable[Path], pids: Iterable[int] = (), enough: int = sys.maxsize) -> int:
+    """Bytes in the folders, and in deleted files that `pids` hold open. Stops past `enough`."""
+    total = sum(_deleted_files(pids).values())
     pending: list[Path | str] = list(folders)
-    while pending and budget >= 0:
+    while pending and total <= enough:
         try:
             with os.scandir(pending.pop()) as entries:
                 for entry in entries:
                     with suppress(FileNotFoundError):
                         if entry.is_dir(follow_symlinks=False):
                             pending.append(entry.path)
-                        budget -= max(_SMALLEST, entry.stat(follow_symlinks=False).st_size)
+                        total += max(_SMALLEST, entry.stat(follow_symlinks=False).st_size)
         except (FileNotFoundError, NotADirectoryError):
             continue
         except OSError:
             # A folder that is closed, or too deep to name, could hide any amount.
-            return True
-    return budget < 0
+            return sys.maxsize
+    return total
 
 
 def empty(folder: Path) -> None:

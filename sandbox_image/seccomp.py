@@ -10,6 +10,7 @@ import termios
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Literal
 
 from sandbox_image import kernel, syscalls
 
@@ -27,6 +28,7 @@ _RECEIVE, _SEND, _CONTINUE = 0xC0502100, 0xC0182101, 1
 # CLONE_PTRACE, CLONE_PARENT and every CLONE_NEW*.
 _ESCAPING_CLONES = 0x00002000 | 0x00008000 | 0x7E020000
 _CLONE_THREAD = 0x00010000
+_SHARED_ANONYMOUS = 0x01 | 0x20
 _TCGETS2 = 0x802C542A
 
 SIGNALS = ("kill", "tkill", "tgkill")
@@ -35,8 +37,8 @@ Instruction = tuple[int, int, int, int]
 Rule = tuple[Instruction, ...]
 
 
-def rules(spawn: int, signal: Rule) -> dict[str, Rule]:
-    """The calls that depend on their arguments, given what to do on a fork and on a signal."""
+def rules(budgeted: int, signal: Rule) -> dict[str, Rule]:
+    """The calls that need a rule, given what to do with budgeted calls and signals."""
     # Before its ABI 3, Landlock lets a file be truncated through an open that is not for writing.
     access = os.O_TRUNC | os.O_ACCMODE
     truncating = (os.O_TRUNC | os.O_RDONLY, os.O_TRUNC | os.O_ACCMODE)
@@ -59,9 +61,10 @@ def rules(spawn: int, signal: Rule) -> dict[str, Rule]:
         # A datagram socket can send to any address. A connected stream has its one peer.
         "socketpair": _when(1, (socket.SOCK_STREAM,), ALLOW, REFUSE, mask=0xF),
         "prlimit64": _when(0, (0,), ALLOW, REFUSE),
-        "clone": _when(0, (0,), spawn, REFUSE, mask=_ESCAPING_CLONES),
-        "fork": _always(spawn),
-        "vfork": _always(spawn),
+        "mmap": _when(3, (_SHARED_ANONYMOUS,), budgeted, ALLOW, mask=_SHARED_ANONYMOUS),
+        "clone": _when(0, (0,), budgeted, REFUSE, mask=_ESCAPING_CLONES),
+        "fork": _always(budgeted),
+        "vfork": _always(budgeted),
         # Its flags lie in memory, where no filter can see them.
         "clone3": _always(UNKNOWN),
         **dict.fromkeys(SIGNALS, signal),
@@ -119,22 +122,25 @@ class Filter:
 
 @dataclass(frozen=True)
 class Request:
-    """A fork or a signal that waits for approval."""
+    """A call that waits for approval."""
 
     id: int
-    target: int | None
-    """The process that a signal is for, as `kill` takes it. None for a fork or a new thread."""
-    thread: bool
+    kind: Literal["process", "thread", "signal", "shared memory"]
+    value: int = 0
+    """A signal's target, as `kill` takes it, or the memory's size."""
 
 
 def receive(listener: int) -> Request:
     message = bytearray(80)
     fcntl.ioctl(listener, _RECEIVE, message)
-    identifier, number, first = struct.unpack_from("=Q8xi12xi", message)
-    numbers = syscalls.ruled(MACHINE)
-    if number in [numbers[name] for name in SIGNALS]:
-        return Request(identifier, first, thread=False)
-    return Request(identifier, None, number == numbers["clone"] and bool(first & _CLONE_THREAD))
+    identifier, number, first, second = struct.unpack_from("=Q8xi12xi4xQ", message)
+    name = next(name for name, known in syscalls.ruled(MACHINE).items() if known == number)
+    if name in SIGNALS:
+        return Request(identifier, "signal", first)
+    if name == "mmap":
+        return Request(identifier, "shared memory", second)
+    thread = name == "clone" and first & _CLONE_THREAD
+    return Request(identifier, "thread" if thread else "process")
 
 
 def answer(listener: int, request: int, error: int = 0) -> None:
@@ -185,7 +191,7 @@ def _always(action: int) -> Rule:
 def _when(
     argument: int, values: Collection[int], then: int, otherwise: int, mask: int | None = None
 ) -> Rule:
-    """Compares the low half of an argument, which for these calls is all that the kernel reads."""
+    """Compares the low half of an argument, which for these calls holds all that matters."""
     load = [(_LOAD, 0, 0, 16 + 8 * argument)] + ([(_AND, 0, 0, mask)] if mask else [])
     tests = [(_IF_EQUAL, len(values) - i, 0, value) for i, value in enumerate(values)]
     return (*load, *tests, *_always(otherwise), *_always(then))

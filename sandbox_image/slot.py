@@ -11,7 +11,7 @@ from sandbox_image import link, scratch, wire
 from sandbox_image.link import Report
 from sandbox_image.plan import Plan
 from sandbox_image.preload import needs_libraries
-from sandbox_image.usage import Breach
+from sandbox_image.usage import Breach, Usage
 from sandbox_image.watch import Watch
 
 # A client that stalls in the middle of a message gives up its slot after this long.
@@ -57,10 +57,11 @@ class Slot:
     def _run(
         self, client: socket.socket, limits: wire.Limits, source: bytes
     ) -> tuple[dict[str, Any], list[bytes]]:
-        watch = Watch(self._full if needs_libraries(source) else self._small, limits)
+        forker = self._full if needs_libraries(source) else self._small
         try:
             self._program.write_bytes(source)
-            watch.run(client, self._writable, self._plan.notify)
+            watch = Watch(forker, limits, Usage(limits, self._writable, self._plan.notify))
+            watch.run(client)
             full = watch.news[link.REAPED][0] != 0 and any(map(scratch.is_full, self._writable))
         finally:
             ending, figures = self._report.take()

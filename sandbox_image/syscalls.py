@@ -24,7 +24,7 @@ _HARMLESS = (
     """
     # Its own memory.
     """
-    brk:12:214 mmap:9:222 munmap:11:215 mremap:25:216 mprotect:10:226 msync:26:227
+    brk:12:214 munmap:11:215 mremap:25:216 mprotect:10:226 msync:26:227
     """
     # Its own threads, children and signal handlers.
     """
@@ -46,7 +46,7 @@ _HARMLESS = (
 )
 # Those that seccomp.py has a rule for.
 _RULED = """
-    open:2: openat:257:56 fcntl:72:25 ioctl:16:29 madvise:28:233 socketpair:53:199
+    open:2: openat:257:56 fcntl:72:25 ioctl:16:29 mmap:9:222 madvise:28:233 socketpair:53:199
     prlimit64:302:261 clone:56:220 fork:57: vfork:58: clone3:435:435 kill:62:129 tkill:200:130
     tgkill:234:131 socket:41:198 setsid:112:157 setpgid:109:154 chmod:90: fchmod:91:52
     fchmodat:268:53 chown:92: fchown:93:55 lchown:94: fchownat:260:54 utimensat:280:88

@@ -10,7 +10,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
 from sandbox_image import link, seccomp
 from sandbox_image.usage import Breach, Usage
@@ -19,17 +18,17 @@ from sandbox_image.wire import Limits
 # How often a program is measured. Most have ended before the first time.
 TICK_SECONDS = 0.02
 # How long a program that is out of time gets to flush what it has printed.
-GRACE_SECONDS = 0.05
+GRACE_SECONDS = 0.2
 
 
 class Watch:
-    def __init__(self, forker: socket.socket, limits: Limits) -> None:
+    def __init__(self, forker: socket.socket, limits: Limits, usage: Usage) -> None:
         self.stdout, self.stderr = bytearray(), bytearray()
         self.breach: Breach | None = None
         self.news: dict[bytes, tuple[int, float]] = {}
         self.sent_signals = False
         self.seconds = 0.0
-        self._forker, self._limits = forker, limits
+        self._forker, self._limits, self._usage = forker, limits, usage
         self._room = limits.output_kb * 1024
         self._poll = select.poll()
         self._handlers: dict[int, Callable[[], bool]] = {}
@@ -37,13 +36,13 @@ class Watch:
         self._listener: int | None = None
         self._abandoned = False
 
-    def run(self, client: socket.socket, writable: list[Path], notify: bool) -> None:
+    def run(self, client: socket.socket) -> None:
         """Have the program forked, and return when none of its processes is left."""
         try:
             pipes = self._order()
             self._await(link.FORKED)
-            self._pid = self.news[link.FORKED][0]
-            self._usage = Usage(self._pid, self._limits, writable, notify)
+            self._pid, started = self.news[link.FORKED]
+            self._usage.start(self._pid, started)
             self._on(self._forker.fileno(), self._hear)
             self._on(client.fileno(), self._abandon, select.POLLRDHUP)
             readers = [
@@ -56,7 +55,7 @@ class Watch:
                 self._follow()
             finally:
                 self._end()
-            self.seconds = time.monotonic() - self._usage.started
+            self.seconds = time.monotonic() - started
             for reader in readers:
                 while reader():
                     pass
@@ -146,12 +145,17 @@ class Watch:
         # The caller may have been interrupted or killed meanwhile.
         with suppress(FileNotFoundError, InterruptedError):
             request = seccomp.receive(listener)
-            if request.target is not None:
-                seccomp.answer(listener, request.id, self._refusal_of_signal(request.target))
-            elif self._usage.admit(request.thread):
-                seccomp.answer(listener, request.id)
+            error, breach = 0, None
+            if request.kind == "signal":
+                error = self._refusal_of_signal(request.value)
+            elif request.kind == "shared memory":
+                breach = self._usage.admit_shared_memory(request.value)
             else:
-                self.breach = self.breach or "processes"
+                breach = self._usage.admit_task(request.kind == "thread")
+            # Left unanswered, the caller waits for the kill.
+            if not breach:
+                seccomp.answer(listener, request.id, error)
+            self.breach = self.breach or breach
         return True
 
     def _refusal_of_signal(self, target: int) -> int:

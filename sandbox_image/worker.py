@@ -71,7 +71,7 @@ def main() -> None:
             except Unconfinable as reason:
                 processes.end_children()
                 print(reason, file=sys.stderr, flush=True)
-                while _is_alive(lifeline, listener):
+                while _is_alive(lifeline, listener.fileno()):
                     _turn_away(listener, str(reason))
         finally:
             processes.end_children()
@@ -194,7 +194,7 @@ def _start_pool(
     )
 
 
-def _is_alive(lifeline: list[int], *wake_for: socket.socket) -> bool:
+def _is_alive(lifeline: list[int], *wake_for: int) -> bool:
     """Wait a moment, and say whether the process that started this worker is still there."""
     ready = select.select([*lifeline, *wake_for], [], [], CHECK_SECONDS)[0]
     return all(os.read(descriptor, 4096) for descriptor in lifeline if descriptor in ready)

@@ -70,7 +70,7 @@ class _Worker:
     def _start(self) -> subprocess.Popen[bytes]:
         environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         # Module systems on clusters name the libraries in PYTHONPATH.
-        paths = [KIT, *filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))]
+        paths = [str(KIT), *filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))]
         if site.ENABLE_USER_SITE:
             paths.append(site.getusersitepackages())
         environment["PYTHONPATH"] = os.pathsep.join(str(Path(path).resolve()) for path in paths)
