@@ -15,7 +15,9 @@ from reams.judge.functions import MIN_POINTS, constants, difference, sample
 from reams.judge.intervals import intervals
 from reams.judge.notation import plain
 from reams.judge.parser import parse
-from reams.judge.statements import Statement, read_statements
+from reams.judge.question import FORMULAS
+from reams.judge.scanner import read_statements
+from reams.judge.statement import Statement
 from reams.judge.tree import (
     Call,
     Node,
@@ -34,14 +36,15 @@ from reams.problems.problem import AnswerSpec
 MAX_CHARACTERS = 20_000
 MAX_DEPTH = 6
 
-_FORMULAS = ("expression", "antiderivative", "family", "series", "equation")
 _COMMON = {"kind", "names", "tolerance", "unit", "needs_unit", "needs_name", "optional"}
 _FIELDS = {
     **{kind: {"value"} for kind in ("number", "tuple", "direction", "line", "set", "interval")},
     **{kind: {"value"} for kind in ("matrix", "table", "eigen")},
-    **{kind: {"value", "domain"} for kind in _FORMULAS},
+    **{kind: {"value", "domain"} for kind in FORMULAS},
     **{kind: {kind} for kind in ("parts", "any", "unjudgeable")},
     "expression": {"value", "domain", "free"},
+    "number": {"value", "decimal"},
+    "family": {"value", "domain", "particular"},
     "series": {"value", "terms"},
     "word": {"value", "accept", "reject", "truth"},
     "decomposition": {"value", "form"},
@@ -283,7 +286,7 @@ def _of_value(answer: Answer, value: Node) -> Answer:
 def _checked(answer: Answer) -> Answer:
     """Refuses a value that no output could ever match."""
     value, options = answer.value, answer.options
-    if answer.kind in _FORMULAS:
+    if answer.kind in FORMULAS:
         domain = options.get("domain", [0, 1])
         if not (isinstance(domain, list) and len(domain) == 2 and all(map(_is_number, domain))):
             raise Unreadable("domain must be [low, high]")

@@ -7,26 +7,28 @@ from reams.judge import functions, shapes
 from reams.judge.answer import Answer
 from reams.judge.evaluate import number_of
 from reams.judge.intervals import intervals
-from reams.judge.precision import common_place, is_unfinished, same_number
+from reams.judge.precision import common_place, decimals, is_unfinished, same_number
 from reams.judge.tree import Call, Node, Num, Sym, TooLarge, call, is_call, symbols
 
 MAX_MEMBERS = 200
 
 
-def matches(answer: Answer, given: Node) -> bool:
+def matches(answer: Answer, given: Node, place: int | None = None) -> bool:
+    """`place` is the digit to which the other parts of the same answer were printed."""
     key, options = answer.value, answer.options
     domain = options.get("domain")
     value = shapes.scalar(given)
     match answer.kind:
         case "number":
-            return value is not None and _same_quantity(answer, value)
+            return value is not None and _same_quantity(answer, value, place)
         case "expression":
             free = options.get("free", ())
             return value is not None and functions.same_function(value, key, domain, free)
         case "antiderivative":
             return value is not None and functions.same_antiderivative(value, key, domain)
         case "family":
-            return value is not None and functions.same_family(value, key, domain)
+            particular = options.get("particular", False)
+            return value is not None and functions.same_family(value, key, domain, particular)
         case "series":
             return value is not None and functions.same_series(value, key, options.get("terms", 3))
         case "equation":
@@ -67,8 +69,10 @@ def _has_property(answer: Answer, given: Node) -> bool:
     return all(linear.holds(condition, unknowns) for condition in answer.conditions)
 
 
-def _same_quantity(answer: Answer, given: Node) -> bool:
+def _same_quantity(answer: Answer, given: Node, place: int | None) -> bool:
     if is_unfinished(given) and given != answer.value:
+        return False
+    if answer.options.get("decimal") and not decimals(given):
         return False
     readings = [given]
     if isinstance(given, Call) and given.name == "%":
@@ -79,7 +83,7 @@ def _same_quantity(answer: Answer, given: Node) -> bool:
             readings = [given.args[0]]
         elif may_be_percent:
             readings.append(given.args[0])
-    return any(same_number(reading, answer.value, answer.tolerance) for reading in readings)
+    return any(same_number(reading, answer.value, answer.tolerance, place) for reading in readings)
 
 
 def _equations(given: Node, key: Node) -> list[Node]:

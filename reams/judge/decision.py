@@ -10,11 +10,13 @@ from reams.judge import gathering, shapes, words
 from reams.judge.answer import Answer, show
 from reams.judge.comparison import matches
 from reams.judge.evaluate import number_of
-from reams.judge.names import best_score, terms
+from reams.judge.names import best_score, ends_with_name
 from reams.judge.parts import question_of, share, takes_values
-from reams.judge.precision import is_unfinished, same_number
-from reams.judge.selection import Choice, choose, fits, is_simulated
-from reams.judge.statements import Statement
+from reams.judge.precision import common_place, is_unfinished, same_number
+from reams.judge.conclusions import is_exact, is_simulated
+from reams.judge.question import fits
+from reams.judge.selection import Choice, choose
+from reams.judge.statement import Statement
 from reams.judge.tree import Num, Seq, Text
 from reams.judge.verdict import Judgement, Verdict
 
@@ -33,6 +35,8 @@ class Output:
     statements: Sequence[Statement]
     figures: Sequence[Mapping[str, Any]] | None = ()
     simulation: bool = False
+    place: int | None = None
+    """The digit to which the parts of an answer were all printed."""
 
 
 def decide(answer: Answer, output: Output) -> Judgement:
@@ -40,8 +44,7 @@ def decide(answer: Answer, output: Output) -> Judgement:
         case "unjudgeable":
             return Judgement("unjudgeable", answer.text)
         case "any":
-            judged = [decide(alternative, output) for alternative in answer.children]
-            return min(judged, key=lambda judgement: _BEST_FIRST.index(judgement.verdict))
+            return _any(answer, output)
         case "parts":
             return _parts(answer, output)
         case "plot":
@@ -54,6 +57,17 @@ def decide(answer: Answer, output: Output) -> Judgement:
     if choice is None:
         return Judgement("no_answer", "The output states no value of the kind that is asked for.")
     return _value(answer, choice, output)
+
+
+def _any(answer: Answer, output: Output) -> Judgement:
+    judged = [(alternative, decide(alternative, output)) for alternative in answer.children]
+    spoken = [found for alternative, found in judged if alternative.kind == "word" and found.final]
+    # A right value does not save an output that then denies the answer in words.
+    return min(spoken or [found for _, found in judged], key=_badness)
+
+
+def _badness(judgement: Judgement) -> tuple[int, bool]:
+    return _BEST_FIRST.index(judgement.verdict), judgement.final is None
 
 
 def _choice(answer: Answer, statements: Sequence[Statement]) -> Choice | None:
@@ -82,13 +96,13 @@ def quoted(text: str) -> str:
 def _value(answer: Answer, choice: Choice, output: Output) -> Judgement:
     final, last = quoted(choice.text), choice.statements[-1]
     subject, wanted = f"The final answer `{final}`", quoted(show(answer))
-    if answer.needs_name and not answer.children and not best_score(answer.names, last.label):
+    if answer.needs_name and not answer.children and not ends_with_name(answer.names, last.label):
         return Judgement("wrong", f"{subject} is not given as {answer.names[0]}.", final)
     if answer.needs_unit and not any(_has_unit(last, unit, output.text) for unit in answer.units):
         return Judgement("wrong", f"{subject} is not given in {answer.units[0]}.", final)
     if answer.kind == "number" and _is_estimate(answer, choice, output):
         return Judgement("approximate", f"{subject} is a simulation's estimate of {wanted}.", final)
-    if matches(answer, choice.value):
+    if any(v is not None and matches(answer, v, output.place) for v in (choice.value, choice.finer)):
         return Judgement("correct", f"{subject} matches {wanted}.", final)
     return Judgement("wrong", f"{subject} {_fault(answer, choice)}; the key is {wanted}.", final)
 
@@ -117,8 +131,7 @@ def _fault(answer: Answer, choice: Choice) -> str:
 
 def _is_estimate(answer: Answer, choice: Choice, output: Output) -> bool:
     last = choice.statements[-1]
-    is_exact = {"exact", "theoretical"} & set(terms(last.label))
-    if is_exact or not (output.simulation or is_simulated(last)):
+    if is_exact(last) or not (output.simulation or is_simulated(last)):
         return False
     value = shapes.constant(choice.value)
     if value is None or same_number(value, answer.value, tolerance=0):
@@ -133,8 +146,14 @@ def _is_estimate(answer: Answer, choice: Choice, output: Output) -> bool:
     return abs(x - k) <= max(ESTIMATE_ERROR * abs(k), min(spread, abs(k) / 2))
 
 
-def _table(answer: Answer, output: Output) -> Judgement:
-    found = gathering.columns(output.statements)
+def _table(answer: Answer, output: Output, other_names: Sequence[str] = ()) -> Judgement:
+    """`other_names` are those of the other parts, whose columns are not this one's."""
+    labelled = ((c, c.statements[-1].label) for c in gathering.columns(output.statements))
+    found = [
+        column
+        for column, label in labelled
+        if best_score(answer.names, label) or not best_score(other_names, label)
+    ]
     wanted = quoted(show(answer))
     for column in reversed(found):
         if matches(answer, column.value):
@@ -170,14 +189,18 @@ def _plot(answer: Answer, output: Output) -> Judgement:
 def _parts(answer: Answer, output: Output) -> Judgement:
     judged: list[Judgement] = []
     unseen = False
-    for part, own in zip(answer.children, share(answer.children, output.statements), strict=True):
+    shares = share(answer.children, output.statements)
+    place = common_place([own[-1].value for own in shares if own and shapes.constant(own[-1].value)])
+    for part, own in zip(answer.children, shares, strict=True):
         if part.kind == "plot" and (part.optional or output.figures is None):
             unseen |= not part.optional
             continue
-        is_table = part.kind == "table"
         if part.optional and takes_values(part) and not own:
             continue
-        found = decide(part, output if is_table else replace(output, statements=own))
+        if part.kind == "table":
+            found = _table(part, output, [name for p in answer.children for name in p.names])
+        else:
+            found = decide(part, replace(output, statements=own, place=place))
         if not (part.optional and found.verdict == "no_answer"):
             name = f"{part.names[0]}: " if part.names else ""
             judged.append(replace(found, reason=name + found.reason))
@@ -186,10 +209,9 @@ def _parts(answer: Answer, output: Output) -> Judgement:
     finals = "; ".join(dict.fromkeys(found.final for found in judged if found.final)) or None
     failed = [found for found in judged if found.verdict not in ("correct", "approximate")]
     if failed:
-        worst = min(failed, key=lambda found: _BEST_FIRST.index(found.verdict))
+        worst = min(failed, key=_badness)
         is_partial = worst.verdict == "no_answer" and len(failed) < len(judged)
         return Judgement("wrong" if is_partial else worst.verdict, worst.reason, finals)
     reason = " ".join(found.reason for found in judged)
     note = " The plot was not judged: no figures were supplied." if unseen else ""
-    is_exact = all(found.verdict == "correct" for found in judged)
-    return Judgement("correct" if is_exact else "approximate", reason + note, finals)
+    return Judgement(max(judged, key=_badness).verdict, reason + note, finals)

@@ -147,15 +147,18 @@ def same_equation(given: Node, key: Node, domain: Domain) -> bool:
     return False
 
 
-def same_family(given: Node, key: Node, domain: Domain) -> bool:
-    """Each of the output's functions is one of the key's, and it has as many free constants."""
+def same_family(given: Node, key: Node, domain: Domain, particular: bool) -> bool:
+    """Each of the output's functions is one of the key's, and it has as many free constants.
+
+    If a particular solution is asked for, it may have fewer.
+    """
     import numpy as np
 
     fixed = sorted(constants(key))
     variables = symbols(key) - set(fixed)
     rename = {v: min(variables) for v in _VARIABLES - variables} if len(variables) == 1 else {}
     own = sorted(symbols(given) - variables - set(rename))
-    if not len(fixed) <= len(own) <= len(fixed) + 2 or "y" in own:
+    if len(own) > len(fixed) + 2 or "y" in own or not (own or particular):
         return False
     points = [point for point, _ in sample(key, given, domain or (0.1, 1.3))]
     points = [point | {old: point[new] for old, new in rename.items()} for point in points]
@@ -175,7 +178,7 @@ def same_family(given: Node, key: Node, domain: Domain) -> bool:
         target, reach = values(given, own, setting), slopes(given, own, setting)
         if len(points) < MIN_POINTS or not np.isfinite([*target, *reach.flat]).all():
             return False
-        if np.linalg.matrix_rank(reach, rtol=1e-7) != len(fixed):
+        if not particular and np.linalg.matrix_rank(reach, rtol=1e-7) != len(fixed):
             return False
         fit = np.ones(len(fixed), dtype=complex)
         for _ in range(25):  # Gauss-Newton: one step is exact when the key is linear in them.

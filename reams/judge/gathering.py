@@ -1,11 +1,15 @@
 """Collects answers that spread over many statements: factors, eigenpairs and tables."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from reams.judge import shapes
+from reams.judge.names import stem
 from reams.judge.selection import Choice
-from reams.judge.statements import Statement
+from reams.judge.statement import Statement
 from reams.judge.tree import Dict, Node, Num, Seq
 
 # No decomposition has more than three factors; one more allows for an inverse or a check.
@@ -64,8 +68,9 @@ def eigenpairs(statements: Sequence[Statement], given: Node) -> Choice | None:
             label = statement.label.lower()
             rows, entries = shapes.matrix(piece), shapes.vector(piece)
             if rows and len(rows[0]) > 1:
-                are_rows = not (shapes.items(piece) and all(len(shapes.matrix(r) or ()) == 0 for r in shapes.items(piece) or ()))
-                columns = rows if are_rows else zip(*rows, strict=True)
+                # A list of column matrices holds the vectors; a matrix has them as its columns.
+                is_list = all(map(shapes.matrix, shapes.items(piece) or ()))
+                columns = rows if is_list else zip(*rows, strict=True)
                 vectors = vectors or [Seq("[]", tuple(column)) for column in columns]
             elif entries and len(entries) == size:
                 lists_values = "vector" not in label.rpartition("value")[2] and "value" in label
@@ -95,8 +100,12 @@ def _sympy_pairs(value: Node) -> list[Node]:
 
 
 def columns(statements: Sequence[Statement]) -> list[Choice]:
-    """Every printed list, and every column of every printed table."""
-    found: list[Choice] = []
+    """Every printed list, every column of a printed table, and the values of each label."""
+    by_label = defaultdict(list)
+    for statement in statements:
+        if statement.label and shapes.scalar(statement.value):
+            by_label[stem(statement.label)].append([(statement.value, statement)])
+    found = [column for rows in by_label.values() for column in _columns(rows)]
     table: list[list[tuple[Node, Statement]]] = []
     for _, on_line in groupby(statements, lambda statement: statement.line):
         row = []
@@ -118,7 +127,13 @@ def columns(statements: Sequence[Statement]) -> list[Choice]:
 
 
 def _columns(table: list[list[tuple[Node, Statement]]]) -> list[Choice]:
-    return [
-        Choice(Seq("", tuple(value for value, _ in column)), tuple(s for _, s in column))
-        for column in zip(*table, strict=True)
-    ]
+    found = []
+    for index, column in enumerate(zip(*table, strict=True)):
+        values, statements = zip(*column, strict=True)
+        heading = statements[0].context.partition("\n")[0].strip(" |")
+        cells = re.split(r"\s*\|\s*|\s{2,}|\t", heading)
+        cells = cells if len(cells) == len(table[0]) else heading.split()
+        if len(cells) == len(table[0]) and not statements[0].label:
+            statements = tuple(replace(s, label=cells[index]) for s in statements)
+        found.append(Choice(Seq("", values), statements))
+    return found

@@ -13,8 +13,9 @@ from reams.judge.comparison import same_members, same_value
 from reams.judge.decision import Output, decide, quoted
 from reams.judge.notation import plain
 from reams.judge.programs import is_simulation, prints_only_literals
-from reams.judge.selection import Choice, Question, choose
-from reams.judge.statements import read_statements
+from reams.judge.question import Question
+from reams.judge.selection import Choice, choose
+from reams.judge.scanner import read_statements
 from reams.judge.tree import Node, Seq, Text, TooLarge
 from reams.judge.verdict import Case, Judgement
 from reams.problems.problem import AnswerSpec

@@ -7,6 +7,7 @@ NumPy's `[1 -2]`. It stops where prose begins, and the caller goes on from there
 import re
 from fractions import Fraction
 
+from reams.judge.folding import add, divide, multiply
 from reams.judge.notation import plain
 from reams.judge.reprs import construct
 from reams.judge.tokens import CLOSERS, OPENERS, Token, numeral, tokenize
@@ -79,7 +80,7 @@ class Parser:
                 return after.text in ("(", "^") or self._is_operand(index + 1)
             return is_symbol(token.text) or self._is_used_as_symbol(index)
         if token.text in ("-", "+", "±"):
-            return after.text in ("-", "+") or self.starts_value(index + 1)
+            return after.text not in ("-", "+", "±") and self.starts_value(index + 1)
         return token.kind == "numeral" or token.text in OPENERS
 
     def equation(self) -> Node:
@@ -132,7 +133,7 @@ class Parser:
                 break
             self.at += 1
             terms.append(self._product() if sign == "+" else negative(self._product()))
-        return Call("+", tuple(terms)) if len(terms) > 1 else terms[0]
+        return add(terms)
 
     def _sign_starts_item(self) -> bool:
         """`[1 -2]` has two entries. NumPy pads complex numbers, so `[1. +2.j]` has one."""
@@ -141,10 +142,11 @@ class Parser:
             return False
         if self._open:
             return self._open[-1] == "row"
-        return sign.text == "-" and before.kind == after.kind == "numeral" and self._all_numeric()
+        return sign.text == "-" and _is_numeric(before) and _is_numeric(after) and self._all_numeric()
 
     def _all_numeric(self) -> bool:
-        return all(token.kind != "name" for token in self.tokens[self._start : self.at][-20:])
+        recent = self.tokens[max(self._start, self.at - 20) : self.at]
+        return all(token.kind != "name" or _is_numeric(token) for token in recent)
 
     def _product(self) -> Node:
         factors = [self._signed()]
@@ -153,15 +155,15 @@ class Parser:
                 factors.append(self._signed())
             elif self.token.text == "/" and not self._prose_follows():
                 self.at += 1
-                factors[-1:] = _divide(factors[-1], self._signed())
+                factors[-1:] = divide(factors[-1], self._signed())
             elif self.token.text == "%":
                 self.at += 1
-                factors = [call("Mod", _multiply(factors), self._signed())]
+                factors = [call("Mod", multiply(factors), self._signed())]
                 self._spend(STEPS_PER_TOKEN)
             elif (factor := self._juxtaposed(factors[-1])) is not None:
                 factors.append(factor)
             else:
-                return _multiply(factors)
+                return multiply(factors)
 
     def _juxtaposed(self, left: Node) -> Node | None:
         """The next factor, if it is multiplied with no sign."""
@@ -177,7 +179,8 @@ class Parser:
             return None
         if not token.spaced:
             return None if before.text == "]" == self.tokens[self.at - 2].text else self._power()
-        if isinstance(left, Seq) or self._open[-1:] == ["row"] or self._starred:
+        is_differential = token.text in ("dx", "dy", "dz", "dt")
+        if isinstance(left, Seq) or self._open[-1:] == ["row"] or (self._starred and not is_differential):
             return None
         return self._bracketed_sum() if token.kind == "sign" else self._spaced_name()
 
@@ -277,16 +280,13 @@ class Parser:
     def _named(self, name: str) -> Node:
         if name in ELEMENTARY:
             return self._elementary(name)
-        if name == "Interval" and self.token.text == ".":
-            name = f"Interval_{self.tokens[self.at + 1].text}"
-            self.at = min(self.at + 2, len(self.tokens) - 2)
         if name.startswith("log_") and name[4:].isdecimal():
             return self._elementary("log", numeral(name[4:]))
         if self.token.text in ("(", "[") and not self.token.spaced:
             arguments = self._arguments()
             is_factor = len(arguments) == 1 and is_call(arguments[0], "+")
             if is_factor and is_symbol(name) and name not in ("u", "H", "theta", "O", "f", "g"):
-                return call("*", Sym(name), arguments[0])
+                return call("letters", Sym(name.replace("_", "")), arguments[0])
             return construct(name, arguments)
         if is_prose(name) and name not in SHORT_WORDS:
             letters = re.findall(r"[A-Za-z](?:_?\d)?", name)
@@ -304,7 +304,7 @@ class Parser:
             self._depth -= 1
             while name not in ("sqrt", "cbrt") and is_symbol(self.token.text):
                 factors.append(self._power())
-            node = call(name, _multiply(factors), *base)
+            node = call(name, multiply(factors), *base)
         if exponent == Num(Fraction(-1)) and "a" + name in ELEMENTARY:
             return Call("a" + name, node.args)
         return node if exponent is None else call("^", node, exponent)
@@ -367,12 +367,5 @@ class Parser:
         return rows, keys, self.tokens[self.at - 1].text
 
 
-def _multiply(factors: list[Node]) -> Node:
-    return Call("*", tuple(factors)) if len(factors) > 1 else factors[0]
-
-
-def _divide(top: Node, bottom: Node) -> list[Node]:
-    match top, bottom:
-        case Num(a, None), Num(b, None) if b and a.denominator == b.denominator == 1:
-            return [Num(a / b)]
-    return [top, call("reciprocal", bottom)]
+def _is_numeric(token: Token) -> bool:
+    return token.kind == "numeral" or token.text == "oo"

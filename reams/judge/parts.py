@@ -6,15 +6,17 @@ from dataclasses import replace
 from reams.judge import gathering, shapes
 from reams.judge.answer import Answer
 from reams.judge.names import Score, best_score
-from reams.judge.selection import Question, choose, conclusions, fits, may_hold
-from reams.judge.statements import Statement
-from reams.judge.tree import Node
+from reams.judge.conclusions import conclusions
+from reams.judge.question import Question, fits, may_hold
+from reams.judge.selection import choose
+from reams.judge.statement import Statement
+from reams.judge.tree import Node, Seq, symbols
 
 
 def question_of(answer: Answer) -> Question:
     """All that selection may know of an answer."""
     entries = shapes.matrix(answer.value) if answer.kind == "matrix" else shapes.vector(answer.value)
-    return Question(answer.kind, len(entries or ()), answer.names)
+    return Question(answer.kind, len(entries or ()), answer.names, frozenset(symbols(answer.value)))
 
 
 def _forms(part: Answer) -> list[Answer]:
@@ -33,7 +35,7 @@ def share(
 ) -> list[list[Statement]]:
     """Each part's statements. Unnamed ones go by order: the last ones, unless `from_start`."""
     names = tuple(name for part in parts for form in _forms(part) for name in form.names)
-    pool = conclusions(Question("unknown", names=names), statements)
+    pool = conclusions([_as_row(statement, names) for statement in statements], names)
     required = [i for i, part in enumerate(parts) if not part.optional and takes_values(part)]
     owners = _owners(parts, pool)
     shares = [[s for s, owner in zip(pool, owners, strict=True) if owner == i] for i in range(len(parts))]
@@ -60,14 +62,25 @@ def share(
     return shares
 
 
+def _as_row(statement: Statement, names: Sequence[str]) -> Statement:
+    """In a table of two columns, the first may name the second."""
+    value, first = statement.value, statement.text.partition(" ")[0]
+    is_row = isinstance(value, Seq) and not value.brackets and len(value.items) == 2
+    if isinstance(value, Seq) and is_row and not statement.label and best_score(names, first):
+        return replace(statement, value=value.items[1], label=first)
+    return statement
+
+
 def _owners(parts: Sequence[Answer], pool: Sequence[Statement]) -> list[int | None]:
     """For each statement, the part that its label names best, or else its context."""
     owners: list[int | None] = []
     for position, statement in enumerate(pool):
         able = [i for i, part in enumerate(parts) if _may_hold(part, statement)]
         owner = _named(parts, able, statement.label)
-        if owner is None and not statement.aside and _named(parts, range(len(parts)), statement.label) is None:
-            owner = _named(parts, [i for i in able if not parts[i].optional], statement.context)
+        if owner is None and _named(parts, range(len(parts)), statement.label) is None:
+            asked = [i for i in able if not parts[i].optional]
+            asked = [i for i in asked if not statement.aside or parts[i].kind == "eigen"]
+            owner = _named(parts, asked, statement.context)
         if owner is None and statement.unit:
             by_unit = [i for i in able if statement.unit in parts[i].units]
             owner = by_unit[0] if len(by_unit) == 1 else None
@@ -113,7 +126,8 @@ def _split(statement: Statement, parts: Sequence[Answer]) -> list[Statement] | N
 
 def _fits(part: Answer, value: Node) -> bool:
     if part.kind == "eigen":
-        return shapes.vector(value) is None and shapes.matrix(value) is None and not shapes.scalar(value)
+        pairs = gathering.eigenpairs([Statement(value, "")], part.value)
+        return pairs is not None and len(shapes.items(pairs.value) or ()) > 1
     return any(fits(question_of(form), value) for form in _forms(part))
 
 

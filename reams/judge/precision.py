@@ -1,6 +1,7 @@
 """When a printed number is the key's number."""
 
 import cmath
+import math
 from collections.abc import Sequence
 from fractions import Fraction
 
@@ -99,11 +100,26 @@ def common_place(entries: Sequence[Node]) -> int | None:
     return place if place > -20 and largest.digits >= MIN_DIGITS else None
 
 
+def sharpness(value: Node) -> float:
+    return max((number.digits for number in decimals(value)), default=math.inf)
+
+
+def is_rounding_of(coarse: Node, fine: Node) -> bool:
+    """Whether `coarse` is `fine`, or `fine` rounded to however few decimals."""
+    printed = decimals(coarse)
+    place = (printed[0].place or 0) - 2 * is_call(coarse, "%") if len(printed) == 1 else None
+    is_whole = isinstance(coarse, Num) and coarse.value.denominator == 1
+    return same_number(coarse, fine, place=None if is_whole else place)
+
+
 def is_unfinished(given: Node) -> bool:
     """Arithmetic that is left undone, as an echo of the question would be."""
     if isinstance(given, Num) or is_call(given, "%"):
         return False
     value = number_of(given)
-    if not isinstance(value, Fraction) or any(isinstance(part, Sym) for part in walk(given)):
-        return False
-    return max(abs(value.numerator), value.denominator) < LARGE
+    if isinstance(value, Fraction):
+        return max(abs(value.numerator), value.denominator) < LARGE
+    # Beside roots and logarithms, which may stay, it shows as two plain numbers not combined.
+    is_whole = value is not None and abs(value) < LARGE and abs(value - round(value.real)) < ZERO
+    joins = (part for part in walk(given) if isinstance(part, Call) and part.name in ("+", "*"))
+    return is_whole and any(sum(isinstance(arg, Num) for arg in part.args) > 1 for part in joins)

@@ -12,7 +12,7 @@ _RENAMED = {
     **{"Eq": "=", "Ne": "!=", "Lt": "<", "Le": "<=", "Gt": ">", "Ge": ">="},
     **dict.fromkeys(("theta", "u", "H", "heaviside"), "Heaviside"),
 }
-_INTERVALS = {"Interval": "[]", "Interval_open": "()", "Interval_Lopen": "(]", "Interval_Ropen": "[)"}
+_INTERVALS = {"Interval": "[]", "Interval.open": "()", "Interval.Lopen": "(]", "Interval.Ropen": "[)"}
 
 
 def construct(name: str, arguments: tuple[Node, ...]) -> Node:
@@ -27,7 +27,7 @@ def construct(name: str, arguments: tuple[Node, ...]) -> Node:
             return call("+", real, call("*", imaginary, Sym("I")))
         case "FiniteSet", _:
             return Seq("{}", args)
-        case "Point" | "Point2D" | "Point3D" | "Tuple", _:
+        case "Point" | "Point2D" | "Point3D" | "Tuple" | "Circle", _:
             return Seq("()", args)
         case "Lambda", (_, body):
             return body

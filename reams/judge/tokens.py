@@ -24,7 +24,7 @@ _OUTER_NUMERAL = re.compile(
 _INNER_NUMERAL = re.compile(r"(?:\d+(?:\.(?!\.)\d*)?|\.\d+)" + _EXPONENT, re.ASCII)
 _COMPOUND = re.compile(r"\d+(?:st|nd|rd|th)\b|[A-Za-z0-9]+(?:-([A-Za-z]{3,}))+(?![\w(*])")
 _GLUED_FUNCTION = re.compile(r"(?:sin|cos|tan|ln|sqrt)(?=\d|[xt]\b|pi\b)")
-_NAME = re.compile(r"(?:(?:np|numpy|sp|sympy|math|[A-Z])\.(?=[a-zTF]))?([^\W\d]\w*(?:'[a-z]+|'*))")
+_NAME = re.compile(r"(?:(?:np|numpy|sp|sympy|math|[A-Z])\.(?=[a-zTF]))?(Interval\.[LR]?open|[^\W\d]\w*(?:'[a-z]+|'*))")
 _STRING = re.compile(r"'[^'\n]*'|\"[^\"\n]*\"")
 _SIGN = re.compile(r"\*\*|\.\.\.|[<>=!]=|[-=]+>|\S")
 _SAME_SIGNS = {"**": "^", "==": "=", "=>": "->", "-->": "->", "==>": "->", "@": "*"}

@@ -15,10 +15,10 @@ _OPPOSITES = (
     (("yes", "true"), ("no", "false")),
 )
 _BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
-_BOOLEAN = re.compile(r"(?:^|[:=?(]|->|\bis)\W*(?:np\.)?(true|yes|false|no)(?:\W*$|\s*[,.)}])", re.I)
-_NEGATION = re.compile(r"(?:\b(?:not|no|non|never|neither|nor|fails? to)|n't)(?:[ -]+\w+){0,4}\W*$", re.I)
+_BOOLEAN = re.compile(r"(?:^|[:=?(]|->|\bis)\W*(?:np\.)?(true|yes|false|no)_?(?:\W*$|\s*[,.)}])", re.I)
+_NEGATION = re.compile(r"(?:\b(?:not|no|non|never|neither|nor|fails? to)|n't)(?:[ -]+(?!(?:but|so|and|thus|hence|therefore)\b)\w+){0,8}[ -]*$", re.I)
 _REASON = re.compile(r"\b(?:since|because|whether|if|as the|compar\w+ (?:to|with))\b[^,:]*[,]?", re.I)
-_SENTENCE_END = re.compile(r"[.;!]\s+|(?<![?:])\n|(?<=True|alse),\s")
+_SENTENCE_END = re.compile(r"[.;!]\s+|(?<![?:])\n|(?<=True|alse),?\s(?![(])")
 
 
 @dataclass(frozen=True)

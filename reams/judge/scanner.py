@@ -1,10 +1,11 @@
-"""Splits an output into statements: each value that it gives, with the words that label it."""
+"""Finds the statements in an output, line by line, between its words."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from reams.judge.emphasis import STATED, Sentence
 from reams.judge.parser import Parser
+from reams.judge.statement import Statement, entries
 from reams.judge.tokens import CLOSERS, OPENERS, Token, tokenize
 from reams.judge.tree import (
     RELATIONS,
@@ -34,29 +35,10 @@ _DENIAL = re.compile(
     r"|does not exist|cannot be determined)\W*$",
     re.IGNORECASE,
 )
+# A value that opens its clause is labelled by what follows: `3 days at mine A`.
+_PREDICATE = re.compile(r"(?> (?!and\b|or\b)[A-Za-z'-]+\b){2,8}+(?! ?[=:(])")
 _LEADS_ON = re.compile(r"(?:[:=?]|\bis|\bare)\s*$")
 _BETWEEN_ITEMS = (",", "and", "or", "|", ";")
-
-
-@dataclass(frozen=True, slots=True)
-class Statement:
-    value: Node
-    text: str
-    """The value as it was printed."""
-    label: str = ""
-    context: str = ""
-    """The heading above it, and all that stands before it on its line."""
-    unit: str = ""
-    """The word after the value."""
-    left: Node | None = None
-    """What an equals sign joined it to."""
-    line: int = 0
-    sentence: int = 0
-    aside: bool = False
-    """It only qualifies another value, as `x = 3` does in `the maximum is 9 at x = 3`."""
-    boxed: bool = False
-    listed: bool = False
-    """It is one unknown of several that were solved for at once."""
 
 
 def read_statements(text: str) -> list[Statement]:
@@ -70,7 +52,7 @@ def read_statements(text: str) -> list[Statement]:
                 found[0] = replace(found[0], label=label)
             if heading:
                 found = [replace(s, context=f"{heading}\n{s.context}") for s in found]
-            statements += [entry for statement in found for entry in _entries(statement)]
+            statements += [entry for statement in found for entry in entries(statement)]
             label = ""
         elif _DENIAL.search(line):
             statements.append(Statement(Text(line), line, line=number))
@@ -93,51 +75,6 @@ def _logical_lines(text: str) -> list[str]:
         joined.append(" ".join(lines[start:end]))
         start = end
     return [line for line in joined if line.strip("[] ") or line == "[]"]
-
-
-def _entries(statement: Statement) -> list[Statement]:
-    """A dict, a list of equations or `(x, y) = (1, 2)` makes a statement for each name."""
-    value = statement.value
-    while isinstance(value, Seq) and len(value.items) == 1:
-        value = value.items[0]
-    pairs: list[tuple[Node, Node]] = []
-    match statement.left, value:
-        case _, Dict(keys, items) if not all(isinstance(key, Num) for key in keys):
-            pairs = list(zip(keys, items, strict=True))
-        case _, Call("=", (left, right)):
-            label = f"{statement.label} {_name(left)}".strip()
-            return [replace(statement, value=right, left=left, label=label)]
-        case _, Seq(_, items) if items and all(is_call(item, "=") for item in items):
-            pairs = [(item.args[0], item.args[1]) for item in items if isinstance(item, Call)]
-        case Seq(_, names), Seq(_, items) if len(names) == len(items):
-            pairs = list(zip(names, items, strict=True))
-    if not pairs or not all(_name(key) for key, _ in pairs):
-        return [statement]
-    context = f"{statement.context} {statement.label}"
-    entries = [
-        replace(statement, value=item, left=key, label=_name(key), context=context, unit="")
-        for key, item in pairs
-    ]
-    if len(entries) == 1:
-        entries = [replace(entries[0], label=f"{statement.label} {entries[0].label}".strip())]
-    elif not any(isinstance(key, Text) for key, _ in pairs):
-        entries = [replace(entry, listed=True) for entry in entries]
-    return [
-        inner
-        for entry in entries
-        for inner in (_entries(entry) if isinstance(entry.value, Dict) else [entry])
-    ]
-
-
-def _name(key: Node) -> str:
-    match key:
-        case Sym(name) | Text(name):
-            return name
-        case Call("letters", letters):
-            return "".join(map(_name, letters))
-        case Call(name, (Sym(variable),)) if is_symbol(name):
-            return f"{name}({variable})"
-    return ""
 
 
 class _Scanner:
@@ -171,7 +108,7 @@ class _Scanner:
     def _may_start(self, at: int) -> bool:
         token, after = self.tokens[at : at + 2]
         if token.text.lower() in NUMBER_WORDS:
-            return (at == 0 or self.sentence.expects_value) and after.text in ("", ".", ",")
+            return self.sentence.expects_value and after.text != "of" if at else not after.text
         return self.parser.starts_value(at)
 
     def _end_sentence(self, position: int) -> None:
@@ -220,13 +157,13 @@ class _Scanner:
         if self._is_remark(at, *read):
             return None
         sides, start, end = [read[0]], at, read[1]
-        while self.tokens[end].text == "=" and (read := self._value(end + 1)):
+        while self.tokens[end].text in ("=", "->") and (read := self._value(end + 1)):
             sides.append(read[0])
             start, end = end + 1, read[1]
-        if self.tokens[end].text in (":", "=") or self._is_words(sides, at, end):
+        if self.tokens[end].text in (":", "=", "->") or self._is_words(sides, at, end):
             self.sentence.see("")
             return end  # All of it belongs to a label.
-        if not self.tokens[at].spaced and self.tokens[at - 1].text in ("*", "^", "/", "·"):
+        if at == start and not self.tokens[at].spaced and self.tokens[at - 1].text in ("*", "^", "/", "·"):
             return self._record(Text("a fragment"), sides, at, start, end)
         value, end = self._list(sides[-1], end)
         return self._record(value, sides, at, start, end)
@@ -250,7 +187,9 @@ class _Scanner:
             at = end
             while self.tokens[at].text in _BETWEEN_ITEMS and at < end + 2:
                 at += 1
-            read = self._value(at) if self.parser.starts_value(at) else None
+            is_unit = self.tokens[at].kind == "name" and self.tokens[at + 1].text != "("
+            is_unit &= at == end and not symbols(first)
+            read = self._value(at) if self.parser.starts_value(at) and not is_unit else None
             if read is None or (at == end and self.tokens[at].text == "(" and _is_scalar(read[0])):
                 break
             node, after = read
@@ -280,10 +219,12 @@ class _Scanner:
         else:
             rank = 0  # A condition on what came before, such as `s > 0`.
         label_start = self.stated_end if rank == STATED else self.last_end
+        label = self.line[label_start : first.start].strip(" ,;|⟦⟧")[-200:]
+        predicate = _PREDICATE.match(self.line, last.end) if label in ("", "and") else None
         statement = Statement(
             value,
             text=self.line[first.start : last.end],
-            label=self.line[label_start : first.start].strip(" ,;|⟦⟧")[-200:],
+            label=predicate[0].strip() if predicate else label,
             context=self.line[max(0, first.start - 200) : first.start],
             unit=word,
             left=left,
@@ -298,6 +239,8 @@ class _Scanner:
                 self.sentence.see(self.tokens[end].text)
                 end += 1
             self.last_end = unit.end() if self.tokens[end].text in ",;" else last.end
+        if predicate:
+            self.last_end = max(self.last_end, predicate.end())
         if rank == STATED:
             self.stated_end = self.last_end
         return end
