@@ -30,6 +30,7 @@ _PLAIN_NUMBER = re.compile(r"-?\d{1,100}(\.\d{1,100})?", re.ASCII)
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
+@functools.lru_cache
 def _category_key(text: str) -> str:
     """Equal for `Counting & Probability` and `counting_and_probability`, `18.01` and `18,01`."""
     return field_name(text.replace("&", " and ").lower())

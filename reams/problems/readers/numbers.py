@@ -20,6 +20,9 @@ _NUMBER = re.compile(
     re.ASCII,
 )
 _FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－＋％", "0123456789.,-+%")
+_ESTIMATE = re.compile(r"(?:about|approx\w*\.?|around|roughly|circa|ca\.|[~≈]) *-?\d", re.I)
+# A spreadsheet's fraction format writes 1.5 as 1 1/2.
+_MIXED = re.compile(r"(-?)(\d+) +(\d+)/(\d+)")
 # Accountants write -1.5 as (1.5) or as 1.5-.
 _ACCOUNTING = re.compile(r"\([$€£]?(\d+(?:\.\d+)?|\d+(?:,\d{3})+\.\d+)\)|(\d[\d.,]*)-")
 
@@ -41,6 +44,14 @@ def plain_number(text: str, mark: Mark, dialect: Dialect) -> str:
     if doubt := _ACCOUNTING.fullmatch(text):
         number = doubt[1] or doubt[2]
         raise Fault(f"the answer {text!r} may or may not be negative. Write -{number} or {number}.")
+    if _ESTIMATE.match(text):
+        raise Fault(
+            f"the answer {text!r} is an estimate. Give the exact value, or say how near is near "
+            'enough, as in {"value": "12.5", "tolerance": 0.05}.'
+        )
+    if mixed := _MIXED.fullmatch(text):
+        whole, numerator, denominator = map(int, mixed.groups()[1:])
+        return f"{mixed[1]}{whole * denominator + numerator}/{denominator}"
     match = _match(text)
     digits = _digits(match["digits"], mark, dialect) if match else None
     if not match or digits is None:

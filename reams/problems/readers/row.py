@@ -84,7 +84,7 @@ def field_name(heading: object) -> str:
 
 
 def name_for(field: str, names: Collection[str]) -> str | None:
-    return next((name for name in NAMES[field] if name in names), None)
+    return next(filter(names.__contains__, NAMES[field]), None)
 
 
 def names_a_problem(names: Collection[str]) -> bool:
