@@ -98,7 +98,10 @@ print(sp.Matrix([5, -1, -2]).cross(sp.Matrix([-3, 2, 4])))
 gap = sp.simplify((t * sp.sin(6 * t)) ** 2 + (t * sp.cos(6 * t)) ** 2 - t**2)
 print("lies on the cone:", gap == 0)
 ts = np.linspace(0, 6, 600)
-plt.axes(projection="3d").plot(ts * np.sin(6 * ts), ts * np.cos(6 * ts), ts)
+axes = plt.axes(projection="3d")
+axes.plot(ts * np.sin(6 * ts), ts * np.cos(6 * ts), ts)
+xs, ys = np.meshgrid(np.linspace(-6, 6, 21), np.linspace(-6, 6, 21))
+axes.plot_wireframe(xs, ys, np.hypot(xs, ys))
 
 # %% 18.02_Question_19
 print(sp.integrate(3 * x + 4 * y, (x, 0, 4), (y, 0, 2)))
