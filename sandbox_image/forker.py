@@ -53,9 +53,9 @@ class Forker:
             # Forks are then only counted from time to time, by a slot that they must not starve.
             os.nice(10)
         signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-        _cap(resource.RLIMIT_NOFILE, OPEN_FILES)
+        kernel.cap(resource.RLIMIT_NOFILE, OPEN_FILES)
         # Unlike 0, a limit of 1 also stops a core dump that would be piped to a crash reporter.
-        _cap(resource.RLIMIT_CORE, 1)
+        kernel.cap(resource.RLIMIT_CORE, 1)
         held = (int(entry.name) for entry in os.scandir("/proc/self/fd"))
         self._descriptors = max(OPEN_FILES, *held) + 1
 
@@ -105,12 +105,6 @@ class Forker:
             kernel.set_inspectable(True)
         else:
             landlock.restrict(self._ruleset)
-        _cap(resource.RLIMIT_AS, self._address_space + memory)
-        _cap(resource.RLIMIT_FSIZE, file_size)
-        _cap(resource.RLIMIT_CPU, cpu_seconds)
-
-
-def _cap(kind: int, value: int) -> None:
-    if (hard := resource.getrlimit(kind)[1]) != resource.RLIM_INFINITY:
-        value = min(value, hard)
-    resource.setrlimit(kind, (value, value))
+        kernel.cap(resource.RLIMIT_AS, self._address_space + memory)
+        kernel.cap(resource.RLIMIT_FSIZE, file_size)
+        kernel.cap(resource.RLIMIT_CPU, cpu_seconds)

@@ -1,7 +1,8 @@
-"""The calls to Linux that the standard library does not wrap."""
+"""Small calls to Linux, most of which the standard library does not wrap."""
 
 import ctypes
 import os
+import resource
 import signal
 import struct
 
@@ -47,6 +48,13 @@ def drop_privileges(keep_reading: bool) -> None:
     _checked(libc.capget(header, held))
     kept = struct.unpack_from("I", held.raw)[0] & (_CAP_DAC_READ_SEARCH if keep_reading else 0)
     _checked(libc.capset(header, struct.pack("6I", kept, kept, 0, 0, 0, 0)))
+
+
+def cap(kind: int, value: int) -> None:
+    """Set a resource limit for good, or keep the lower one that is already there."""
+    if (hard := resource.getrlimit(kind)[1]) != resource.RLIM_INFINITY:
+        value = min(value, hard)
+    resource.setrlimit(kind, (value, value))
 
 
 def _prctl(option: int, value: int) -> None:

@@ -1,4 +1,4 @@
-"""Chooses how programs are confined on this machine."""
+"""How programs are confined on this machine: chosen by the worker, and handed to the pool."""
 
 import json
 import os

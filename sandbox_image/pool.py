@@ -76,8 +76,9 @@ class Pool:
         # Programs get an import path and an environment that name only what they can read.
         sys.path[:] = [entry for entry in sys.path if self._plan.can_read(Path(entry))]
         sys.dont_write_bytecode = True
-        for name in ("PYTHONPATH", "PWD"):
-            os.environ.pop(name, None)
+        os.environ.pop("PWD", None)
+        named = os.environ["PYTHONPATH"].split(os.pathsep)
+        os.environ["PYTHONPATH"] = os.pathsep.join(entry for entry in named if entry in sys.path)
         Forker(self._plan, bay.number, slot, Script(bay.report, collect)).serve()
 
     def _start_all(self, serve: Callable[[Bay], None]) -> None:

@@ -16,6 +16,7 @@ from sandbox_image.script import Collect
 
 # A program that imports only these is forked from a small process, at a fraction of the cost.
 BASICS = "cmath collections decimal fractions functools itertools math operator random statistics"
+
 # Those that programs use often. Each one makes every fork a little slower, so seaborn, networkx
 # and z3 are left to the programs that want them.
 LIBRARIES = (

@@ -90,8 +90,8 @@ def _conclude(watch: Watch, ending: int, limits: wire.Limits) -> dict[str, Any]:
     if watch.breach:
         status = "timeout" if watch.breach in ("cpu", "wall") else "limit"
         return {"status": status, "note": NOTES[watch.breach].format(limits)}
-    if code == -signal.SIGKILL and not watch.sent_signals:
-        note = "Stopped: the system killed the program, most likely for want of memory."
+    if -code in (signal.SIGKILL, signal.SIGTERM) and not watch.sent_signals:
+        note = "Stopped: the program was killed from outside, most likely for want of memory."
         return {"status": "limit", "note": note, "killed": True}
     if link.CONFINED not in watch.news:
         cause = watch.stderr.decode(errors="replace") or f"exit code {code}"

@@ -3,10 +3,10 @@
 A message is a 4-byte length, a JSON header of that length, and then the parts whose sizes the
 header lists under `parts`.
 
-| request                   | reply                                                            |
-| `limits`; part: the code  | `status`, `note`, `seconds`, `folders`, `killed`;                |
-|                           | parts: standard output, standard error, figures                  |
-| no `limits` (a greeting)  | `protections`, `slots`                                           |
+A request has `protocol` and one part. With `limits`, that part is a program, and the reply has
+`status`, `note` (why it was stopped), `seconds`, `folders` (to cut from tracebacks), `killed` (if
+from outside), and three parts: standard output, standard error and figures. Without `limits` it is
+a greeting, and the reply has `protections` and `slots`.
 
 Any request may get `fault` instead: the machinery failed, and the program has no result.
 """

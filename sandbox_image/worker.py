@@ -11,6 +11,7 @@ If any process of the pool dies, the worker kills all that is left and starts a 
 
 import argparse
 import os
+import resource
 import select
 import signal
 import socket
@@ -54,7 +55,10 @@ def main() -> None:
     options = _parse_arguments()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, _stop)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     kernel.adopt_orphans()
+    # Clusters often raise this, and each thread's stack counts against a program's memory.
+    kernel.cap(resource.RLIMIT_STACK, 8 * 2**20)
     # When memory runs out, the kernel should take a program, and not the models' process.
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")
