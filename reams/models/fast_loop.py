@@ -2,7 +2,7 @@
 
 Each step feeds one flat list of tokens through the network, so nothing is ever padded: the next
 token of every reply in progress, and a piece of one new prompt. A reply that ends gives its place
-to the next prompt, which copies the keys and values of the start that it shares with the last.
+to the next prompt, which reuses the keys and values of the start that it shares with the last.
 When few replies are left, each also feeds a guess at its next tokens, and keeps those that the
 model would have chosen anyway.
 """
@@ -13,23 +13,27 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import accumulate
+from itertools import accumulate, count
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import linear, rms_norm, scaled_dot_product_attention, silu
+from torch.nn.functional import embedding_bag, linear, rms_norm, scaled_dot_product_attention, silu
 
 from reams.models.reply import Reply
 
 # Prompt tokens in one step: plenty to keep the arithmetic busy, few enough to stay in the caches.
 PROMPT_CHUNK = 256
+# Keys and values are kept in pages of this many positions, which rows take as they grow.
+PAGE = 64
 # A step with fewer tokens than this mostly waits for the weights, so guesses are nearly free.
 GUESS_UP_TO = 12
 # A guess continues an earlier stretch that matches the last tokens: at most this many of them.
 LONGEST_MATCH = 8
 
 Linear = Callable[[Tensor], Tensor]
+# From queries (token, head, width) and one layer's keys and values, to what each query reads.
+Attention = Callable[[Tensor, Tensor, Tensor], Tensor]
 
 
 def covers(config: dict[str, Any]) -> bool:
@@ -91,9 +95,9 @@ class Row:
     reply: Reply
     ids: list[int]
     """The prompt's tokens, then the reply's."""
-    cache: Tensor
-    """Keys and values: (layer, key or value, head, position, width)."""
+    pages: list[int] = field(default_factory=list)
     cached: int = 0
+    """How many positions have their keys and values in those pages."""
     feed: list[int] = field(default_factory=list)
     """This step's tokens, from position `cached` on."""
 
@@ -101,6 +105,22 @@ class Row:
     def scored(self) -> int:
         """How many of the last tokens fed need logits: none in mid-prompt, more with a guess."""
         return max(0, self.cached + len(self.feed) - len(self.ids) + 1)
+
+
+class Pages:
+    """Keys and values for all rows. Memory is touched only as pages are taken, lowest first."""
+
+    def __init__(self, layers: int, pages: int, heads: int, width: int) -> None:
+        self.keys = torch.empty(layers, pages, heads, width, PAGE)
+        self.values = torch.empty(layers, pages, heads, PAGE, width)
+
+    def add(self, row: Row, rows: list[Row], copy_of: int | None = None) -> None:
+        """Give the row a page that none of `rows` holds."""
+        taken = {page for other in (row, *rows) for page in other.pages}
+        row.pages.append(next(page for page in count() if page not in taken))
+        for pool in (self.keys, self.values):
+            # Positions that are masked are still multiplied, so they must hold numbers.
+            pool[:, row.pages[-1]] = 0 if copy_of is None else pool[:, copy_of]
 
 
 class FastLoop:
@@ -124,49 +144,38 @@ class FastLoop:
         """Yield each reply as it ends."""
         # In this order, each prompt follows the one with which it shares the longest start.
         waiting = deque(sorted(replies, key=lambda reply: reply.prompt.ids))
+        sizes = [_pages_for(reply) for reply in replies]
+        room = min(self.cache_tokens // PAGE, sum(sorted(sizes)[-self.batch :]))
+        # Beyond the room: one reply that is too long for it, and the newest row's after its end.
+        total = max(room, *sizes, 0) + max(sizes, default=0)
+        pages = Pages(len(self.layers), total, self.shared_heads, self.width)
         rows: list[Row] = []
-        newest = None
+        newest: list[Row] = []
         while waiting or rows:
             started = time.perf_counter()
-            if waiting and self._has_room(rows, waiting[0]):
-                newest = self._admit(waiting.popleft(), newest)
-                rows.append(newest)
-            self._step(rows)
+            if waiting and (not rows or self._may_join(waiting[0], rows, room)):
+                newest = [_admit(waiting.popleft(), newest, rows, pages)]
+                rows += newest
+            _choose_feeds(rows)
+            for row in rows:
+                while len(row.pages) * PAGE < row.cached + len(row.feed):
+                    pages.add(row, rows + newest)
+            self._step(rows, pages)
             seconds = (time.perf_counter() - started) / sum(len(row.feed) for row in rows)
             for row in rows:
                 row.reply.seconds += seconds * len(row.feed)
             yield from (row.reply for row in rows if row.reply.finish)
             rows = [row for row in rows if not row.reply.finish]
 
-    def _has_room(self, rows: list[Row], reply: Reply) -> bool:
-        needed = sum(_capacity(r) for r in (reply, *(row.reply for row in rows)))
-        return not rows or (
-            bool(rows[-1].reply.tokens) and len(rows) < self.batch and needed <= self.cache_tokens
-        )
+    def _may_join(self, reply: Reply, rows: list[Row], room: int) -> bool:
+        """Only once the last prompt has been read, and if every reply could reach its limit."""
+        needed = _pages_for(reply) + sum(_pages_for(row.reply) for row in rows)
+        return bool(rows[-1].reply.tokens) and len(rows) < self.batch and needed <= room
 
     @torch.inference_mode()
-    def _admit(self, reply: Reply, previous: Row | None) -> Row:
-        shape = (len(self.layers), 2, self.shared_heads, _capacity(reply), self.width)
-        row = Row(reply, list(reply.prompt.ids), torch.empty(shape))
-        if previous:
-            # The last token is always fed, for its logits.
-            row.cached = _common_start(row.ids[:-1], previous.reply.prompt.ids)
-            row.cache[..., : row.cached, :] = previous.cache[..., : row.cached, :]
-        return row
-
-    @torch.inference_mode()
-    def _step(self, rows: list[Row]) -> None:
-        for row in rows:
-            row.feed = row.ids[row.cached : row.cached + PROMPT_CHUNK]
-        spare = GUESS_UP_TO - sum(len(row.feed) for row in rows)
-        for place, row in enumerate(rows):
-            left = row.reply.limit - len(row.reply.tokens) - 1
-            guessed = guess(row.ids, min(left, math.ceil(spare / (len(rows) - place))))
-            row.feed += guessed
-            spare -= len(guessed)
-
+    def _step(self, rows: list[Row], pages: Pages) -> None:
         counts = [row.scored for row in rows]
-        for row, logits in zip(rows, self._forward(rows).split(counts), strict=True):  # type: ignore[no-untyped-call]
+        for row, logits in zip(rows, self._forward(rows, pages).split(counts), strict=True):  # type: ignore[no-untyped-call]
             fed = row.cached + len(row.feed)
             guessed = row.feed[len(row.ids) - row.cached :]
             for scores, expected in zip(logits, [*guessed, None], strict=False):
@@ -178,30 +187,29 @@ class FastLoop:
             # A wrong guess's keys and values are overwritten in the next step.
             row.cached = min(fed, len(row.ids) - 1)
 
-    def _forward(self, rows: list[Row]) -> Tensor:
+    def _forward(self, rows: list[Row], pages: Pages) -> Tensor:
         """The logits of every row's scored tokens."""
-        x = self.embedding[[token for row in rows for token in row.feed]].float()
-        positions = [row.cached + offset for row in rows for offset in range(len(row.feed))]
-        cos, sin = (part[0, :, None] for part in self.rotary(x, torch.tensor([positions])))
-        ends = list(accumulate(len(row.feed) for row in rows))
+        x: Tensor = self.embedding[[token for row in rows for token in row.feed]].float()
+        places = [(row, row.cached + offset) for row in rows for offset in range(len(row.feed))]
+        page = torch.tensor([row.pages[position // PAGE] for row, position in places])
+        positions = torch.tensor([position for _, position in places])
+        slot = positions % PAGE
+        cos, sin = (part[0, :, None] for part in self.rotary(x, positions[None]))
+        ends = accumulate(len(row.feed) for row in rows)
         scored = [
             at for row, end in zip(rows, ends, strict=True) for at in range(end - row.scored, end)
         ]
+        attend = self._attention(rows, places)
 
-        # Every layer writes to these two, so each row's views of them are made once a step.
-        heads = torch.empty(len(x), self.heads + 2 * self.shared_heads, self.width)
-        attended = torch.empty(len(x), self.heads, self.width)
-        attentions = [
-            self._attention(row, heads[end - len(row.feed) : end])
-            for row, end in zip(rows, ends, strict=True)
-        ]
-        turning = heads[:, : self.heads + self.shared_heads]
-        for number, layer in enumerate(self.layers):
-            heads.view(len(x), -1).copy_(layer.query_key_value(self._norm(x, layer.attention_norm)))
+        for layer, keys, values in zip(self.layers, pages.keys, pages.values, strict=True):
+            heads = layer.query_key_value(self._norm(x, layer.attention_norm))
+            heads = heads.view(len(x), -1, self.width)
+            turning = heads[:, : -self.shared_heads]
             first, second = turning.chunk(2, -1)
-            torch.add(turning * cos, torch.cat((-second, first), -1) * sin, out=turning)
-            torch.cat([attend(number) for attend in attentions], out=attended)
-            mixed = attended.flatten(1)
+            turned = turning * cos + torch.cat((-second, first), -1) * sin
+            keys[page, :, :, slot] = turned[:, self.heads :]
+            values[page, :, slot] = heads[:, -self.shared_heads :]
+            mixed = attend(turned[:, : self.heads], keys, values).flatten(1)
             if layer is self.layers[-1]:
                 # No later layer reads the other positions.
                 if not scored:
@@ -212,31 +220,97 @@ class FastLoop:
             x += layer.down(silu(gate).mul_(up))
         return self.head(self._norm(x, self.norm))
 
-    def _attention(self, row: Row, heads: Tensor) -> Callable[[int], Tensor]:
-        """Given a layer's number, store the row's new keys and values there and attend."""
-        count, end = len(row.feed), row.cached + len(row.feed)
-        new = heads[:, self.heads :].unflatten(1, (2, -1)).permute(1, 2, 0, 3)
-        slots = row.cache[..., row.cached : end, :].unbind()
-        keys, values = (row.cache[:, part, None, :, :end].unbind() for part in (0, 1))
-        if count == 1:
-            # The heads that share keys pose as positions of one head, which reads the keys once.
-            queries = heads[:, : self.heads].unflatten(1, (self.shared_heads, -1))
-            mask = None
-        else:
-            queries = heads[None, :, : self.heads].transpose(1, 2)
-            mask = torch.full((count, end), -math.inf).triu_(row.cached + 1)
+    def _attention(self, rows: list[Row], places: list[tuple[Row, int]]) -> Attention:
+        """Only the last row can be in its prompt. A long piece of that is attended on its own."""
+        piece = len(rows[-1].feed)
+        if piece <= GUESS_UP_TO:
+            return self._attend_tokens(places)
+        prompt = _attend_prompt(rows[-1])
+        if len(rows) == 1:
+            return prompt
+        tokens = self._attend_tokens(places[:-piece])
+        return lambda q, k, v: torch.cat((tokens(q[:-piece], k, v), prompt(q[-piece:], k, v)))
 
-        def attend(layer: int) -> Tensor:
-            slots[layer].copy_(new)
-            mixed = scaled_dot_product_attention(
-                queries, keys[layer], values[layer], mask, enable_gqa=count > 1
+    def _attend_tokens(self, places: list[tuple[Row, int]]) -> Attention:
+        """Attention for single tokens of many rows at once, straight from their pages.
+
+        Both of its products are weighted sums of short rows of a table, which is what
+        `embedding_bag` computes, at twice the speed of a small matrix product for each row.
+        """
+        most = max(len(row.pages) for row, _ in places)
+        tables = torch.tensor([row.pages + [0] * (most - len(row.pages)) for row, _ in places])
+        positions = torch.tensor([position for _, position in places])
+        # A block is one page, as one head of one token reads it.
+        is_read = (torch.arange(most) * PAGE <= positions[:, None, None]).expand(-1, self.heads, -1)
+        token, head, nth = is_read.nonzero().unbind(1)
+        block = tables[token, nth] * self.shared_heads + head // (self.heads // self.shared_heads)
+        query = token * self.heads + head
+        cell = query * most + nth
+        key_rows = block[:, None] * self.width + torch.arange(self.width)
+        value_rows = (block[:, None] * PAGE + torch.arange(PAGE)).flatten()
+        value_starts = (nth == 0).nonzero().flatten() * PAGE
+        ahead = (nth * PAGE - positions[token])[:, None] + torch.arange(PAGE) > 0
+        mask = torch.where(ahead, -math.inf, 0.0)
+        grid = torch.full((is_read.numel(), PAGE), -math.inf)
+
+        def attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+            scaled = (queries * self.width**-0.5).reshape(-1, self.width).index_select(0, query)
+            scores = embedding_bag(
+                key_rows, keys.view(-1, PAGE), mode="sum", per_sample_weights=scaled
             )
-            return mixed.reshape(1, self.heads, -1) if count == 1 else mixed[0].transpose(0, 1)
+            grid.index_copy_(0, cell, scores.add_(mask))
+            shares = grid.view(-1, most * PAGE).softmax(1).view(-1, PAGE).index_select(0, cell)
+            return embedding_bag(
+                value_rows,
+                values.view(-1, self.width),
+                value_starts,
+                mode="sum",
+                per_sample_weights=shares.flatten(),
+            ).view_as(queries)
 
         return attend
 
     def _norm(self, x: Tensor, weight: Tensor) -> Tensor:
         return rms_norm(x, list(weight.shape), weight, self.epsilon)
+
+
+def _attend_prompt(row: Row) -> Attention:
+    end, own = row.cached + len(row.feed), torch.tensor(row.pages)
+    mask = torch.full((len(row.feed), end), -math.inf).triu_(row.cached + 1)
+
+    def attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        return scaled_dot_product_attention(
+            queries.transpose(0, 1)[None],
+            keys[own].permute(1, 0, 3, 2).contiguous().flatten(1, 2)[None, :, :end],
+            values[own].transpose(0, 1).flatten(1, 2)[None, :, :end],
+            mask,
+            enable_gqa=True,
+        )[0].transpose(0, 1)
+
+    return attend
+
+
+def _admit(reply: Reply, newest: list[Row], rows: list[Row], pages: Pages) -> Row:
+    row = Row(reply, list(reply.prompt.ids))
+    for previous in newest:
+        # The last token is always fed, for its logits.
+        row.cached = _common_start(row.ids[:-1], previous.reply.prompt.ids)
+        whole, part = divmod(row.cached, PAGE)
+        row.pages = previous.pages[:whole]
+        if part:
+            pages.add(row, rows + newest, copy_of=previous.pages[whole])
+    return row
+
+
+def _choose_feeds(rows: list[Row]) -> None:
+    for row in rows:
+        row.feed = row.ids[row.cached : row.cached + PROMPT_CHUNK]
+    spare = GUESS_UP_TO - sum(len(row.feed) for row in rows)
+    for place, row in enumerate(rows):
+        left = row.reply.limit - len(row.reply.tokens) - 1
+        guessed = guess(row.ids, min(left, math.ceil(spare / (len(rows) - place))))
+        row.feed += guessed
+        spare -= len(guessed)
 
 
 def guess(ids: list[int], most: int) -> list[int]:
@@ -260,5 +334,5 @@ def _common_start(a: list[int], b: list[int]) -> int:
     return next(differing, min(len(a), len(b)))
 
 
-def _capacity(reply: Reply) -> int:
-    return len(reply.prompt.ids) + reply.limit
+def _pages_for(reply: Reply) -> int:
+    return math.ceil((len(reply.prompt.ids) + reply.limit) / PAGE)

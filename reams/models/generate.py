@@ -33,9 +33,9 @@ class Generate:
         """Yield each reply as it ends. Batches hold prompts of like length, longest first."""
         waiting = deque(sorted(replies, key=lambda reply: -len(reply.prompt.ids)))
         while waiting:
-            width = len(waiting[0].prompt.ids) + max(reply.limit for reply in waiting)
-            rows = max(1, min(self.batch, self.cache_tokens // width, len(waiting)))
-            batch = [waiting.popleft() for _ in range(rows)]
+            batch = [waiting.popleft()]
+            while waiting and self._fits([*batch, waiting[0]]):
+                batch.append(waiting.popleft())
             try:
                 yield from self._write_batch(batch)
                 continue
@@ -44,17 +44,23 @@ class Generate:
                     raise
             # Outside the handler, whose traceback would keep the failed batch's tensors alive.
             release_memory()
-            if rows == 1:
+            if len(batch) == 1:
                 raise MachineryError(
                     "Out of memory on a single prompt. Free some memory, or use a lower "
                     "`precision`, a shorter `context` or a server. Finished work is kept."
                 )
-            self.batch = rows // 2
-            say(f"Out of memory with {rows} prompts at once: going on with {self.batch}.")
+            self.batch = len(batch) // 2
+            say(f"Out of memory with {len(batch)} prompts at once: going on with {self.batch}.")
             for reply in reversed(batch):
                 if not reply.finish:
                     reply.tokens.clear()
                     waiting.appendleft(reply)
+
+    def _fits(self, batch: list[Reply]) -> bool:
+        # Rows that have ended are still fed, so each grows as long as the longest reply.
+        width = len(batch[0].prompt.ids) + max(reply.limit for reply in batch)
+        positions = getattr(self.network.config, "max_position_embeddings", width)
+        return len(batch) <= min(self.batch, self.cache_tokens // width) and width <= positions
 
     def _write_batch(self, batch: list[Reply]) -> Iterator[Reply]:
         # `generate` returns only when its slowest row ends. In a thread, it can hand over the rest.

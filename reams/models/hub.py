@@ -117,19 +117,24 @@ def _listing(spec: ModelSpec) -> tuple[str, dict[str, int], int]:
         info = model_info(
             spec.name, revision=spec.revision, files_metadata=True, timeout=HUB_SECONDS
         )
+        listed = {file.rfilename: file.size for file in info.siblings or ()}
+        if "config.json" not in listed or not _weight_files(listed):
+            raise InputError(
+                f"{spec.name} has no weights that transformers can load ({' or '.join(_WEIGHTS)}). "
+                "To use another format, such as GGUF, serve the model and set `server`."
+            )
+
+        def ask_size(name: str) -> int:
+            url = hf_hub_url(spec.name, name, revision=info.sha)
+            return get_hf_file_metadata(url, timeout=HUB_SECONDS).size or 0
+
         if info.gated:
             # Anyone may list a gated model. Only asking for a file shows who may have it.
-            url = hf_hub_url(spec.name, "config.json", revision=info.sha)
-            get_hf_file_metadata(url, timeout=HUB_SECONDS)
-    sizes = {file.rfilename: file.size or 0 for file in info.siblings or ()}
-    if "config.json" not in sizes or not _weight_files(sizes):
-        raise InputError(
-            f"{spec.name} has no weights that transformers can load ({' or '.join(_WEIGHTS)}). "
-            "To use another format, such as GGUF, serve the model and set `server`."
-        )
+            ask_size("config.json")
+        # Mirrors of the hub may list files without their sizes.
+        sizes = {name: listed[name] or ask_size(name) for name in _needed(listed)}
     at_least = sum(sizes[name] for name in _weight_files(sizes)) // 4
-    parameters = info.safetensors.total if info.safetensors else at_least
-    return str(info.sha), {name: sizes[name] for name in _needed(sizes)}, parameters
+    return str(info.sha), sizes, info.safetensors.total if info.safetensors else at_least
 
 
 def _weight_files(names: Collection[str]) -> list[str]:

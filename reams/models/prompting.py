@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from reams.errors import InputError
 from reams.models.model import Prompt
 
 # Llama 3's templates insert a date, and some take today's. This is Llama 3.1's own default.
@@ -101,9 +102,12 @@ def _render(tokenizer: Any, messages: list[dict[str, str]]) -> str:
             add_generation_prompt=messages[-1]["role"] == "user",
             date_string=TEMPLATE_DATE,
         )
-    except TemplateError:
+    except TemplateError as error:
         if messages[0]["role"] != "system":
-            raise
+            raise InputError(
+                f"The chat template in {tokenizer.name_or_path} fails ({error}). "
+                "Mend it, or set chat = false."
+            ) from error
         # Some templates refuse a system turn.
         system, first, *rest = messages
         merged = {"role": "user", "content": f"{system['content']}\n\n{first['content']}"}

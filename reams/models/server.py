@@ -203,14 +203,15 @@ class ServerModel:
             options["extra_body"] = {"continue_final_message": True, "add_generation_prompt": False}
         options["messages"] = self._messages(prompt)
         field = self._limit_field
+        options[field] = request.max_tokens
         try:
-            create = self._client.chat.completions.with_raw_response.create
-            return create(**options | {field: request.max_tokens}).content
+            return self._client.chat.completions.with_raw_response.create(**options).content
         except openai.BadRequestError as error:
             # Some hosted models take only the newer name, which older servers ignore.
-            if (error.param, error.code) != ("max_tokens", "unsupported_parameter"):
-                raise
-            if field != "max_tokens":
+            if field != "max_tokens" or (error.param, error.code) != (
+                field,
+                "unsupported_parameter",
+            ):
                 raise
             self._limit_field = "max_completion_tokens"
             return self._post(request)
@@ -238,9 +239,10 @@ class ServerModel:
         """The reply with its prefill, up to the stop, which some servers leave in."""
         prompt = request.prompt
         if self._starts_afresh(prompt):
-            if prompt.prefill not in text:
+            opening = prompt.prefill.splitlines(keepends=True)[0]
+            if opening not in text:
                 return text
-            opened = text.index(prompt.prefill) + len(prompt.prefill)
+            opened = text.index(opening) + len(opening)
         else:
             prefill = self._prefill(prompt)
             # Some servers repeat the prefill.
