@@ -46,7 +46,7 @@ NAMES = {
     "operations": ("operations",),
 }
 
-_INVISIBLE = str.maketrans("\u00a0\u202f\u2009", "   ", "\u00ad\u200b\u200e\u200f\u2060\ufeff")
+_INVISIBLE = str.maketrans("\u00a0\u202f\u2009", "   ", "\u200b\u200e\u200f\u2060\ufeff")
 
 # Where the text came from, which decides what a comma or a point in a number may mean.
 Dialect = Literal["plain", "tab", "semicolon"]
