@@ -50,8 +50,8 @@ def install() -> None:
     # A surface's polygons are private and projected in place, so keep what it was made from.
     _after(Axes3D, "plot_surface", _keep_mesh)
     _after(Axes3D, "plot_trisurf", _keep_mesh)
-    for owner in (Figure, Axes):
-        owner.clear = _capturing(owner.clear)
+    _capture_before_clear(Figure)
+    _capture_before_clear(Axes)
     plt.show = _show
 
 
@@ -90,7 +90,9 @@ def _keep_mesh(surface: Any, _axes: Any, *args: Any, **options: Any) -> None:
     surface.reams_mesh = mesh[:3]
 
 
-def _capturing(clear: Callable[..., Any]) -> Callable[..., Any]:
+def _capture_before_clear(owner: Any) -> None:
+    clear = owner.clear
+
     @functools.wraps(clear)
     def capture_then_clear(self: Any, *args: Any, **options: Any) -> Any:
         global _clearing
@@ -108,7 +110,7 @@ def _capturing(clear: Callable[..., Any]) -> Callable[..., Any]:
         finally:
             _clearing = False
 
-    return capture_then_clear
+    owner.clear = capture_then_clear
 
 
 def _show(*_: Any, block: bool | None = None) -> None:
@@ -124,7 +126,7 @@ def _capture(figure: Any) -> None:
         warnings.simplefilter("ignore")
         drawn = [axes for axes in figure.axes if _is_drawn(axes)][:MAX_AXES]
         if drawn:
-            data = [_axes_data(axes, MAX_POINTS // len(drawn)) for axes in drawn]
+            data = [_axes_data(axes, len(drawn)) for axes in drawn]
             _captured.append(({"format": FORMAT, "axes": data}, _png(figure)))
 
 
@@ -144,7 +146,9 @@ def _png(figure: Any) -> bytes:
     return picture.getvalue()
 
 
-def _axes_data(axes: Any, budget: int) -> dict[str, Any]:
+def _axes_data(axes: Any, siblings: int) -> dict[str, Any]:
+    """The axes of a figure share its limits equally."""
+    most_traces, budget = MAX_TRACES // siblings, MAX_POINTS // siblings
     view = [sorted(axes.get_xlim()), sorted(axes.get_ylim())]
     data: dict[str, Any] = {}
     if axes.name == "3d":
@@ -156,7 +160,7 @@ def _axes_data(axes: Any, budget: int) -> dict[str, Any]:
 
     traces: list[tuple[str, Rows]] = []
     for artist in (*axes.lines, *axes.collections, *axes.patches, *axes.texts):
-        if len(traces) >= MAX_TRACES:
+        if len(traces) >= most_traces:
             break
         try:
             if artist.get_visible():
@@ -165,7 +169,7 @@ def _axes_data(axes: Any, budget: int) -> dict[str, Any]:
             # Dates, symbols and the like have no place on a numeric plane.
             continue
 
-    traces = traces[:MAX_TRACES]
+    traces = traces[:most_traces]
     total = sum(min(len(rows), MAX_TRACE_POINTS) for _, rows in traces)
     for kind, rows in traces:
         keep = min(len(rows), MAX_TRACE_POINTS)
@@ -180,7 +184,7 @@ def _tidy(traces: Traces, axes: Any, span: Rows) -> Iterator[tuple[str, Rows]]:
     """Finite Cartesian rows, with lines broken at their gaps."""
     specks = []
     for kind, raw in traces:
-        rows = np.ma.filled(np.ma.asarray(raw, dtype=float), np.nan)
+        rows = _floats(raw)
         if not rows.size:
             continue
         if axes.name == "polar":
@@ -189,7 +193,7 @@ def _tidy(traces: Traces, axes: Any, span: Rows) -> Iterator[tuple[str, Rows]]:
                 rows = np.hstack([tails, tips - tails])
             else:
                 rows = np.hstack([_unroll(rows, axes), rows[:, 2:]])
-        finite = (np.abs(rows) < 1e300).all(axis=1)
+        finite = np.asarray((np.abs(rows) < 1e300).all(axis=1))
         if kind in ("lines", "fills", "contours"):
             pieces = np.split(np.arange(len(rows)), np.flatnonzero(~finite)[: 10 * MAX_TRACES])
         else:
@@ -223,7 +227,7 @@ def _traces(artist: Any, axes: Any) -> Traces:
     elif isinstance(artist, Quiver):
         yield "arrows", _columns(artist.X, artist.Y, artist.U, artist.V)
     elif isinstance(artist, FancyArrow):
-        yield "arrows", [[artist._x, artist._y, artist._dx, artist._dy]]
+        yield "arrows", [[getattr(artist, name) for name in ("_x", "_y", "_dx", "_dy")]]
     elif isinstance(artist, Annotation):
         if artist.arrow_patch and artist.xycoords == artist.anncoords == "data":
             yield "arrows", [[*artist.xyann, *np.subtract(artist.xy, artist.xyann)]]
@@ -271,7 +275,7 @@ def _contours(contours: Any) -> Traces:
     # Drawing a contour in space overwrites its paths with their projections.
     paths = getattr(contours, "_3dverts_and_codes", paths)
     for level, (vertices, codes) in zip(contours.levels, paths, strict=False):
-        starts = [] if codes is None else np.flatnonzero(codes == 1)[1:]
+        starts: Any = [] if codes is None else np.flatnonzero(codes == 1)[1:]
         for piece in np.split(vertices[:, :2], starts):
             if contours.filled:
                 yield "fills", piece
@@ -280,8 +284,11 @@ def _contours(contours: Any) -> Traces:
 
 
 def _columns(*values: Any) -> Rows:
-    filled = (np.ma.filled(np.ma.asarray(value, dtype=float), np.nan) for value in values)
-    return np.column_stack([column.ravel() for column in np.broadcast_arrays(*filled)])
+    return np.column_stack([c.ravel() for c in np.broadcast_arrays(*map(_floats, values))])
+
+
+def _floats(values: Any) -> Rows:
+    return np.asarray(np.ma.filled(np.ma.asarray(values, dtype=float), np.nan))
 
 
 def _in_data(points: Any, transform: Any, axes: Any) -> Any:

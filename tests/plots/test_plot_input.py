@@ -93,3 +93,10 @@ def test_extreme_numbers_give_a_reason_and_no_error(axes):
 def test_an_unreadable_answer_is_refused(shape, message):
     with pytest.raises(InputError, match=message):
         check_plot({"kind": "plot", "draws": [shape]})
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_empty_axes_show_nothing(shape):
+    right, reason = judge_plot({"draws": [shape]}, [figure(lines=[])])
+    assert not right
+    assert "malformed" not in reason

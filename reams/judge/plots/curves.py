@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from reams.judge.arrays import function_of
-from reams.judge.plots.scene import Flags, Mismatch, Rows, Scene, stack
+from reams.judge.plots.scene import Flags, Mismatch, Rows, Scene, stack, unstack
 from reams.judge.plots.spec import Graph, Parametric, Polar, Region, Span
 
 # A vertex is on a curve within this share of the curve's own size, so that no choice of view
@@ -41,7 +41,7 @@ class Curve:
     detail: bool = False
 
     def stretch(self, span: Span) -> Rows:
-        return self.at(np.linspace(*span, 200))
+        return self.at(np.linspace(span[0], span[1], 200))
 
     @cached_property
     def centre(self) -> Rows:
@@ -50,7 +50,7 @@ class Curve:
     @cached_property
     def size(self) -> Rows:
         size = np.ptp(self.stretch(self.show[0]), axis=0)
-        return np.where(size > 1e-9 * size.max(), size, size.max())
+        return np.asarray(np.where(size > 1e-9 * size.max(), size, size.max()))
 
     @cached_property
     def _samples(self) -> Any:
@@ -59,14 +59,14 @@ class Curve:
         return KDTree(points[np.isfinite(points).all(axis=1)])
 
     def holds(self, points: Rows, blur: Rows) -> Flags:
-        """Which points are on the curve."""
+        """Which points are on the curve, each to within its own blur."""
         away = np.abs(points - self.centre)
         if self.axis is None:
             distance = self._samples.query(np.clip(points / self.size, -1e100, 1e100))[0]
             allowed = ON_CURVE * (1 + np.linalg.norm(away / self.size, axis=1))
-            return np.asarray(distance <= allowed + (blur / self.size).max())
+            return np.asarray(distance <= allowed + (blur / self.size).max(axis=1))
         # Where the curve is steep, a small error along the axis is a large one across it.
-        values, step = points[:, self.axis], (ON_CURVE * self.size + blur)[self.axis]
+        values, step = points[:, self.axis], (ON_CURVE * self.size + blur)[:, self.axis]
         near = [values + step * share for share in (-1, -0.5, 0, 0.5, 1)]
         if self.domain is not None:
             near = [np.clip(shifted, *self.domain) for shifted in near]
@@ -111,23 +111,25 @@ def sort_traces(curves: Sequence[Curve], scene: Scene) -> tuple[list[Trace], lis
     if scene.dimensions == 2:
         traces += [Trace("contour", points[:, :2]) for points in scene.contours]
     curves = [curve for curve in curves if len(curve.size) == scene.dimensions]
-    kept, stray = [], []
-    for trace in traces:
-        on = [curve.holds(trace.points, _blur(trace, scene)) for curve in curves]
+    kept: list[Trace] = []
+    stray: list[Trace] = []
+    for trace, *on in zip(traces, *(_on(curve, traces, scene) for curve in curves), strict=True):
         (kept if on and np.any(on, axis=0).mean() >= MOST else stray).append(trace)
     return kept, stray
 
 
-def _blur(trace: Trace, scene: Scene) -> Rows:
-    return scene.span * (GRID_ERROR if trace.kind in ("contour", "dots") else 0)
+def _on(curve: Curve, traces: Sequence[Trace], scene: Scene) -> list[Flags]:
+    points = [trace.points for trace in traces]
+    gridded = [trace.kind in ("contour", "dots") for trace in traces]
+    blur = GRID_ERROR * np.outer(np.repeat(gridded, list(map(len, points))), scene.span)
+    return unstack(curve.holds(stack(points, scene.dimensions), blur), points) if traces else []
 
 
 def match_curve(curve: Curve, traces: Sequence[Trace], scene: Scene) -> None:
     if len(curve.size) != scene.dimensions:
         raise Mismatch(f"{curve.name} needs {len(curve.size)} axes")
     starts, ends = [], []
-    for trace in traces:
-        on = curve.holds(trace.points, _blur(trace, scene))
+    for trace, on in zip(traces, _on(curve, traces, scene), strict=True):
         if trace.kind == "dots":
             starts.append(trace.points[on])
             ends.append(trace.points[on])

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from reams.judge.arrays import function_of
-from reams.judge.plots.scene import Flags, Mismatch, Rows, Scene, stack
+from reams.judge.plots.scene import Flags, Mismatch, Rows, Scene, stack, unstack
 from reams.judge.plots.spec import SlopeField, VectorField
 
 # Angles as the view shows them, in radians. An arrow or a mark is computed from the formula;
@@ -88,15 +88,19 @@ def _following(direction: Direction, scene: Scene, others: int, *, directed: boo
         if right.sum() >= FEWEST_MARKS and right.mean() >= MOST:
             found.append(strokes[right, :2])
 
-    curves, strays = [], 0
-    for line in scene.lines:
-        steps = np.diff(line, axis=0)
-        shown = scene.in_view(line[:-1]) & (np.abs(steps) > SHORTEST * scene.span).any(axis=1)
-        if len(line) > 2 and shown.any():
-            if agree(line[:-1][shown], steps[shown], CURVE_ERROR, (0, 0.5, 1)).mean() >= MOST:
-                curves.append(line)
-            else:
-                strays += 1
+    lines = [line for line in scene.lines if len(line) > 2]
+    starts = [line[:-1] for line in lines]
+    start, step = stack(starts, 2), stack([np.diff(line, axis=0) for line in lines], 2)
+    seen = unstack(
+        scene.in_view(start) & (np.abs(step) > SHORTEST * scene.span).any(axis=1), starts
+    )
+    follows = unstack(agree(start, step, CURVE_ERROR, (0, 0.5, 1)), starts)
+    curves = [
+        line
+        for line, shown, along in zip(lines, seen, follows, strict=True)
+        if shown.any() and along[shown].mean() >= MOST
+    ]
+    strays = sum(bool(shown.any()) for shown in seen) - len(curves)
     if len(curves) >= FEWEST_CURVES and strays <= max(others, (1 - MOST) * (len(curves) + strays)):
         found += curves
     points = stack(found, 2)

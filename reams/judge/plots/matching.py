@@ -80,7 +80,7 @@ def _faults(plot: Plot, curves: Sequence[Curve], scene: Scene) -> list[str]:
             elif isinstance(shape, Region):
                 match_region(shape, kept, scene)
             else:
-                match_curve(*curves_of(shape), kept, scene)
+                match_curve(curves_of(shape)[0], kept, scene)
         except Mismatch as mismatch:
             faults.append(str(mismatch))
 

@@ -57,6 +57,11 @@ def stack(traces: Sequence[Rows], width: int) -> Rows:
     return np.vstack([np.empty((0, width)), *traces])
 
 
+def unstack(flags: Flags, traces: Sequence[Rows]) -> list[Flags]:
+    """The flags of stacked traces, trace by trace. One pass over all is far quicker than many."""
+    return np.split(flags, np.cumsum([len(trace) for trace in traces], dtype=int))[:-1]
+
+
 def read_scenes(figures: Sequence[Mapping[str, Any]]) -> list[Scene]:
     try:
         _require(len(figures) <= MAX_FIGURES)
@@ -67,19 +72,18 @@ def read_scenes(figures: Sequence[Mapping[str, Any]]) -> list[Scene]:
 
 def _figure(figure: Mapping[str, Any]) -> list[Scene]:
     _require(figure["format"] == FORMAT and len(figure["axes"]) <= MAX_AXES)
-    # The capture keeps two points of every trace, however many axes share its budget.
-    room = MAX_POINTS // max(len(figure["axes"]), 1) + 2 * MAX_TRACES
-    return [_scene(axes, room) for axes in figure["axes"]]
+    return [_scene(axes, len(figure["axes"])) for axes in figure["axes"]]
 
 
-def _scene(axes: Mapping[str, Any], room: int) -> Scene:
+def _scene(axes: Mapping[str, Any], siblings: int) -> Scene:
     _require(len(axes["view"]) in (2, 3))
     view = _rows(axes["view"], 2)
     _require(bool((view[:, 0] < view[:, 1]).all()))
     size = len(view)
     widths = {"lines": size, "dots": size, "fills": size, "contours": 3, "arrows": 4, "surfaces": 3}
     traces = [trace for kind in widths for trace in axes.get(kind, ())]
-    _require(len(traces) <= MAX_TRACES and sum(map(len, traces)) <= room)
+    _require(len(traces) * siblings <= MAX_TRACES)
+    _require(sum(map(len, traces)) * siblings <= MAX_POINTS)
     read = {
         kind: tuple(_rows(trace, width) for trace in axes.get(kind, ()))
         for kind, width in widths.items()
