@@ -1,0 +1,65 @@
+import pytest
+
+from baselines.codex_replay import as_notebook_cell, replay_methods
+from reams.errors import InputError
+from reams.method import Attempt, Outcome, Tools
+from reams.problems.problem import Problem
+
+# Each program, with what it shows as a script (None where it fails) and as a notebook's cell.
+PROGRAMS = {
+    "print(2 + 3)": ("5\n", "5\n"),
+    "a = 2\na + 3  # the sum": ("", "5\n"),
+    "a = 'é'; (len(a) +\n  4)": ("", "5\n"),
+    "a = 2\na + 3;": ("", ""),
+    "def f():\n    print(5)\nf()": ("5\n", "5\n"),
+    "def f():\n    return 5": ("", ""),
+    "print(int(np.sqrt(25)), stats.norm.cdf(0))": (None, "5 0.5\n"),
+    "solve(Symbol('x') - 5)": (None, "[5]\n"),
+    "%matplotlib inline\nprint(5)": (None, "5\n"),
+    "get_ipython().run_line_magic('matplotlib', 'inline')\nprint(5)": (None, "5\n"),
+    "import matplotlib.pyplot as plt\nplt.plot([1, 5])": ("", ""),
+    "print(undefined)": (None, None),
+    "print 5": (None, None),
+    "": ("", ""),
+}
+PROBLEMS = [Problem(program, "") for program in PROGRAMS]
+
+
+class Counting:
+    def __init__(self, sandbox):
+        self.sandbox, self.ran = sandbox, []
+
+    def run(self, programs):
+        self.ran += programs
+        return self.sandbox.run(programs)
+
+
+def tools(sandbox):
+    return Tools(model=None, sandbox=sandbox, is_correct=None, same_answer=None, embed=None)
+
+
+def test_each_program_is_replayed_both_ways_and_run_once(sandbox):
+    counting = Counting(sandbox)
+    methods = replay_methods({program: program for program in PROGRAMS})
+    assert [method.name for method in methods] == ["codex-replay", "codex-replay-notebook"]
+    for way, method in enumerate(methods):
+        steps = list(method.run(PROBLEMS, tools(counting)))
+        attempts = [step for step in steps if isinstance(step, Attempt)]
+        shown = {a.problem.id: a.output if a.execution.status == "ok" else None for a in attempts}
+        assert shown == {program: outputs[way] for program, outputs in PROGRAMS.items()}
+        assert steps[1::2] == [Outcome(problem, 0) for problem in PROBLEMS]
+        assert {attempt.program for attempt in attempts} <= set(counting.ran)
+    assert len(counting.ran) == len(set(counting.ran))
+
+
+@pytest.mark.parametrize(
+    "program", ["import numpy as np\nprint(np.pi)\n", "def f(sp):\n    return sp\nprint(f(1))"]
+)
+def test_a_script_that_needs_nothing_is_unchanged(program):
+    assert as_notebook_cell(program) == program
+
+
+def test_a_problem_with_no_published_program_is_refused():
+    script, _ = replay_methods({})
+    with pytest.raises(InputError, match="only on the mathq problems"):
+        list(script.run([Problem("mine", "")], tools(None)))
