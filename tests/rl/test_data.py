@@ -1,0 +1,155 @@
+import json
+from collections import Counter
+
+import pytest
+from pydantic import ValidationError
+
+from reams.errors import InputError
+from reams.problems.problem import CATEGORIES, Problem
+from reams.problems.sets import load_problems
+from reams.problems.sources import fetch_source
+from rl_codet5 import gsm8k
+from rl_codet5.config import Config, Data
+from rl_codet5.data import Corpus, Source, load_corpus, skeleton
+from rl_codet5.generator import generate
+from rl_codet5.reward import Environment
+from rl_codet5.sets import NAMES, load_set
+from rl_codet5.training_file import read_training_file
+
+
+def questions(examples):
+    return {example.entry.problem.question for example in examples}
+
+
+def problems(*names):
+    return [entry.problem for name in names for entry in load_problems(name)]
+
+
+def test_each_template_s_program_earns_the_reward(sandbox, judge):
+    examples = generate("train", 52, seed=0) + generate("unseen", 26, seed=0)
+    rollouts = Environment(sandbox, judge).run(
+        [example.entry for example in examples], [Config().preamble + e.program for e in examples]
+    )
+    assert len({example.entry.tags["template"] for example in examples}) == 39
+    assert [rollout.program for rollout in rollouts if not rollout.solved] == []
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_each_set_covers_the_categories_evenly(name):
+    counts = Counter(entry.problem.category for entry in load_set(name, Config()))
+    assert set(counts) == set(CATEGORIES)
+    assert len(set(counts.values())) == 1
+
+
+def test_splits_share_no_question_whatever_their_seeds():
+    splits = [
+        questions(generate(split, 2000, seed))
+        for seed, split in enumerate(["train", "validation", "held-out", "unseen"])
+    ]
+    assert len(set().union(*splits)) == 8000
+    assert not set(map(skeleton, splits[0])) & set(map(skeleton, splits[3]))
+
+
+def test_the_generator_is_seeded_and_nests():
+    assert generate("train", 30, seed=1) == generate("train", 60, seed=1)[:30]
+    assert generate("train", 30, seed=1) != generate("train", 30, seed=2)
+
+
+def test_a_scored_problem_takes_its_template_out_of_training():
+    scored = Problem("mine", "how many  OUTFITS come from 1,000 shirts and 2.5 hats")
+    held_out = [entry.problem for entry in load_set("rl-held-out", Config())]
+    [source] = load_corpus(Data(generated=52), {}, [scored, *held_out]).sources
+    assert source.overlapping == 2
+    assert not any("outfits" in question for question in questions(source.examples))
+
+
+def test_the_generator_overlaps_no_bundled_set():
+    [source] = load_corpus(Data(), {}, problems("starter", "commonsense")).sources
+    assert source.overlapping == 0
+
+
+@pytest.mark.public_data
+def test_nothing_that_is_trained_on_is_like_a_public_scored_problem():
+    scored = problems("mathq", "svamp", "gsm8k")
+    generated, public = load_corpus(Data(), {"gsm8k": fetch_source("gsm8k")}, scored).sources
+    assert generated.overlapping == 0
+    assert len(public.examples) + public.overlapping == 7473
+    assert {skeleton(p.question) for p in scored}.isdisjoint(
+        map(skeleton, questions(public.examples))
+    )
+
+
+@pytest.mark.public_data
+def test_gsm8k_s_programs_print_their_answers():
+    examples = [example for example in gsm8k.read_gsm8k(fetch_source("gsm8k")) if example.program]
+    assert len(examples) > 6500
+    for example in examples:
+        printed = []
+        # Safe to run here: the notes are checksummed, and hold only digits and operators.
+        exec(example.program, {"print": printed.append})
+        assert printed == [pytest.approx(float(example.entry.answer))], example.program
+
+
+def test_calculator_notes_become_a_program():
+    solution = "Start with <<8=8>>8. Thirds: <<27/3=9>>9. In all <<9*-2+.5=-17.5>>."
+    assert gsm8k.program(solution, "-17.5") == "a = 27 / 3\nprint(a * -2 + .5)"
+    assert gsm8k.program(solution, "40") is None
+
+
+def test_batches_mix_by_weight_and_use_each_example_once_an_epoch():
+    examples = generate("train", 40, seed=0)
+    corpus = Corpus(
+        (Source("a", 3, tuple(examples[:30])), Source("b", 1, tuple(examples[30:]))), ()
+    )
+    batches = [corpus.batch("stream", step, 4) for step in range(10)]
+    assert all(sum(example in examples[30:] for example in batch) == 1 for batch in batches)
+    assert len(set().union(*map(questions, batches))) == 40
+    assert batches[0] != corpus.batch("another", 0, 4)
+
+
+LINES = [
+    json.dumps({"question": f"Double {n}, café?", "answer": 2 * n}, ensure_ascii=False)
+    for n in range(30)
+]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_training_file_keeps_a_tenth_for_validation(tmp_path, encoding):
+    (path := tmp_path / "mine.jsonl").write_bytes(
+        "\r\n".join([*LINES, "", *LINES]).encode(encoding)
+    )
+    training, validation = map(questions, read_training_file(path))
+    assert (len(training), len(validation)) == (27, 3)
+    assert training | validation == {f"Double {n}, café?" for n in range(30)}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "two different questions"),
+        (LINES[0] + "\n{oops", "line 2: Invalid JSON"),
+        ('{"question": "Why?"}', "line 1: answer: Field required"),
+        ('{"question": "Why?", "answer": ""}', "line 1"),
+    ],
+)
+def test_a_faulty_training_file_is_explained(tmp_path, text, message):
+    (path := tmp_path / "mine.jsonl").write_text(text, "utf-8")
+    with pytest.raises(InputError, match=message):
+        read_training_file(path)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"reward": "grades"}, "graded, binary, or a .py file"),
+        ({"prompt": "Solve it."}, "where the question goes"),
+        ({"seeds": [1, 1]}, "different whole numbers"),
+        ({"ppo": {"minibatch": 5}}, "multiple of ppo.minibatch"),
+        ({"processes": 3}, "times processes"),
+        ({"advantage": "group", "ppo": {"samples": 1}}, "compares rollouts"),
+        ({"data": {"generated_weight": 0}}, "checkpoints are chosen on"),
+    ],
+)
+def test_settings_that_cannot_work_are_refused(settings, message):
+    with pytest.raises(ValidationError, match=message):
+        Config(**settings)
