@@ -119,7 +119,11 @@ def _problems(set_name: str, n: int) -> Iterator[StoredProblem]:
     for index in range(n):
         category, number = places[index % len(places)]
         number += 1 + 25 * (index // len(places))
-        prefix = category if category in COURSES else f"MATH_{category.replace(' ', '_')}"
+        prefix = (
+            category
+            if category in COURSES
+            else f"MATH_{category.replace(' and ', ' & ').replace(' ', '_')}"
+        )
         tags: dict[str, str | int | bool] = {}
         if set_name == "mathq":
             tags["codex_label"] = ("manual", "few-shot", *["zero-shot"] * 4)[index % 6]

@@ -1,7 +1,9 @@
 """Intervals and tests for solved-or-not data. docs/statistics.md gives the reasons for each."""
 
 import functools
+import gc
 from collections.abc import Hashable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,7 +70,12 @@ def _lower_limit(wins: float, losses: float, n: int) -> float:
 def holm(p_values: Sequence[float]) -> list[float]:
     if not p_values:
         return []
-    return [float(p) for p in multitest.multipletests(p_values, ALPHA, method="holm")[1]]
+    # statsmodels ends with a full garbage collection, which would walk all of a run's records.
+    gc.freeze()
+    try:
+        return [float(p) for p in multitest.multipletests(p_values, ALPHA, method="holm")[1]]
+    finally:
+        gc.unfreeze()
 
 
 def cochran_q(solved: NDArray[np.bool_]) -> tuple[float, float]:
@@ -104,7 +111,6 @@ def resampled_interval(values: NDArray[np.float64], clusters: Sequence[Hashable]
     Seeds and whole clusters of problems are resampled. Percentiles of three seeds would be far
     too narrow, so the two variances go into a t interval with Welch's degrees of freedom.
     """
-    random = np.random.default_rng(0)
     numbers = {cluster: number for number, cluster in enumerate(dict.fromkeys(clusters))}
     cluster_of = [numbers[cluster] for cluster in clusters]
     factors = (
@@ -114,9 +120,7 @@ def resampled_interval(values: NDArray[np.float64], clusters: Sequence[Hashable]
     variance = welch = 0.0
     for sums, sizes in factors:
         if (count := len(sums)) > 1:
-            drawn = random.integers(count, size=(RESAMPLES, count))
-            means = sums[drawn].sum(axis=1) / sizes[drawn].sum(axis=1)
-            part = float(means.var()) * count / (count - 1)
+            part = _bootstrap_variance(sums, sizes) * count / (count - 1)
             variance += part
             welch += part**2 / (count - 1)
     mean = float(values.mean())
@@ -124,3 +128,12 @@ def resampled_interval(values: NDArray[np.float64], clusters: Sequence[Hashable]
         return mean, mean
     margin = float(special.stdtrit(variance**2 / welch, 1 - ALPHA / 2)) * variance**0.5
     return mean - margin, mean + margin
+
+
+def _bootstrap_variance(sums: NDArray[Any], sizes: NDArray[Any]) -> float:
+    """The variance of the mean when groups of these sums and sizes are drawn with replacement."""
+    if (sizes == sizes[0]).all():
+        # What endless draws would give.
+        return float((sums / sizes).var() / len(sums))
+    drawn = np.random.default_rng(0).integers(len(sums), size=(RESAMPLES, len(sums)))
+    return float((sums[drawn].sum(axis=1) / sizes[drawn].sum(axis=1)).var())

@@ -14,10 +14,11 @@
 #show heading: set block(above: 1.35em, below: 0.75em)
 
 // A digest or a user's id has no spaces, and would otherwise run out of its column.
-#let breakable(words) = words.replace(
-  regex("[^\\s-]{24,}"),
-  found => found.text.clusters().chunks(8).map(array.join).join("\u{200B}"),
-)
+// An empty box allows a break and, unlike a zero-width space, is not copied with the text.
+#let breakable(words) = {
+  show regex("[^\\s-]{24,}"): found => found.text.clusters().chunks(8).map(array.join).join(box())
+  words
+}
 
 #let caption(label, item) = text(size: 9.5pt)[*#label #item.number.* #item.caption]
 

@@ -1,0 +1,129 @@
+from collections import Counter
+
+import pytest
+
+from reams.problems.sets import load_problems
+from reproduce.analysis.claims import decide, rulings
+from reproduce.analysis.paper import load_paper
+from reproduce.analysis.paper_checks import attainable, check_paper
+from reproduce.analysis.programs import imports
+from reproduce.statistics import clopper_pearson
+
+PAPERS_MODELS = {
+    "code": "codellama/CodeLlama-13b-Instruct-hf",
+    "reason": "meta-llama/Llama-3.1-8B-Instruct",
+    "codet5": "Salesforce/codet5p-220m-py",
+}
+SYSTEMS = ["zero-shot", "reams", "resample"]
+AS_PUBLISHED = {"zero-shot": 0.83, "reams": 0.45, "resample": 0.0}
+
+
+@pytest.fixture
+def rule(make_run, ledger_of):
+    def rule(layout, **options):
+        return {ruling.id: ruling for ruling in rulings(ledger_of(make_run(layout, **options)))}
+
+    return rule
+
+
+@pytest.mark.parametrize(
+    ("interval", "verdict"),
+    [
+        ((0.85, 0.94), "reproduced"),
+        ((0.75, 0.85), "inconclusive"),
+        ((0.7, 1.0), "inconclusive"),
+        ((0.1, 0.79), "not_reproduced"),
+        ((0.96, 1.0), "not_reproduced"),
+        (None, "inconclusive"),
+    ],
+)
+def test_the_rule(interval, verdict):
+    assert decide(interval, (0.8, 0.95)) == verdict
+
+
+@pytest.mark.parametrize(
+    ("claim", "solved", "n"),
+    [
+        *[("C1", 239, 265), ("C2", 220, 265), ("C3", 239, 265), ("C4", 19, 265), ("C4", 34, 265)],
+        *[("C6", 137, 175), ("C7", 158, 175), ("C8", 68, 90), ("C9", 81, 90), ("C10", 215, 265)],
+    ],
+)
+def test_the_papers_own_counts_would_be_reproduced(claim, solved, n):
+    low, high = next(c for c in load_paper().claims if c.id == claim).tolerance
+    assert decide(clopper_pearson(solved, n), (low / 100, high / 100)) == "reproduced"
+
+
+def test_the_papers_models_get_verdicts(rule):
+    found = rule([("mathq", 265, SYSTEMS)], models=PAPERS_MODELS, chance=AS_PUBLISHED)
+    assert {found[claim].verdict for claim in ("C1", "C3", "C4", "C5", "C15")} == {"reproduced"}
+    assert "CodeLlama-13b-Instruct-hf" in found["C1"].evidence
+    assert (found["C6"].measured.n, found["C8"].measured.n) == (175, 90)
+    assert found["C12"].verdict == "not_tested"
+
+
+def test_a_low_score_refutes_and_a_small_sample_cannot_confirm(rule):
+    low = rule([("mathq", 26, SYSTEMS)], models=PAPERS_MODELS, chance=0.2)
+    small = rule([("mathq", 26, SYSTEMS)], name="small", models=PAPERS_MODELS, chance=AS_PUBLISHED)
+    assert (low["C1"].verdict, small["C1"].verdict) == ("not_reproduced", "inconclusive")
+
+
+def test_a_stand_in_gives_a_direction_and_never_a_verdict(rule):
+    models = PAPERS_MODELS | {"reason": "HuggingFaceTB/SmolLM2-360M-Instruct"}
+    found = rule([("mathq", 265, SYSTEMS)], models=models, chance=AS_PUBLISHED)
+    assert (found["C5"].verdict, found["C5"].direction) == ("not_tested", "a gain, as claimed")
+    assert "SmolLM2-360M-Instruct" in found["C1"].evidence
+    # Zero-shot never asks the reasoning model.
+    assert found["C2"].verdict != "not_tested"
+
+
+def test_other_problems_give_no_verdict(rule):
+    found = rule([("starter", 78, SYSTEMS)], models=PAPERS_MODELS)
+    assert {ruling.verdict for ruling in found.values()} == {"not_tested"}
+
+
+def test_a_relative_gain_over_nothing_is_inconclusive(rule):
+    layout = [("mathq", 100, ["codet5", "codet5-ppo-cold"])]
+    found = rule(layout, models=PAPERS_MODELS, chance={"codet5": 0, "codet5-ppo-cold": 0.6})
+    assert (found["C12"].verdict, found["C13"].verdict) == ("not_reproduced", "inconclusive")
+
+
+@pytest.mark.parametrize(
+    ("role", "name", "stand_in"),
+    [
+        ("code", "codellama:13b-instruct", False),
+        ("code", "/models/CodeLlama-13b-Python-hf/", False),
+        ("code", "codellama/CodeLlama-7b-Instruct-hf", True),
+        ("code", "meta-llama/Llama-3.1-8B-Instruct", True),
+        ("reason", "meta-llama/Meta-Llama-3.1-8B-Instruct", False),
+        ("reason", "someone/Tuned-Llama-3.1-8B", True),
+        ("codet5", "google/flan-t5-small", True),
+    ],
+)
+def test_which_models_are_the_papers(role, name, stand_in):
+    assert load_paper().is_stand_in(role, name) == stand_in
+
+
+def test_the_paper_against_itself():
+    checks = {check.subject: check for check in check_paper(load_paper())}
+    assert checks["Tables 1 and 2, intervals"].agrees
+    assert checks["Tables against text, reams"].agrees
+    assert "205 solves; section 7 comes to 220" in checks["Tables against text, zero-shot"].finding
+    assert not checks["Abstract, REAMS"].agrees
+    assert [attainable(p, n) for p, n in ((75.55, 90), (88, 25), (99, 25))] == [True, True, False]
+
+
+def test_imports_are_found_in_a_program_that_was_cut_short():
+    program = (
+        "import numpy as np, scipy.linalg\nfrom matplotlib.pyplot import plot\n# import os\nf("
+    )
+    assert imports(program) == {"numpy", "scipy", "matplotlib"}
+
+
+@pytest.mark.public_data
+def test_the_stored_facts_about_mathq_are_true():
+    entries, paper = load_problems("mathq"), load_paper()
+    labels = Counter((entry.problem.category, entry.tags["codex_label"]) for entry in entries)
+    assert paper.mathq_labels == {
+        c: (labels[c, "zero-shot"], labels[c, "few-shot"]) for c, _ in labels
+    }
+    assert len({e.problem.category for e in entries if e.problem.id in paper.table5}) == 13

@@ -1,0 +1,60 @@
+import json
+import re
+
+import pytest
+
+from reams.errors import InputError
+from reproduce.commands.compare import compare
+from reproduce.commands.review import review
+
+SYSTEMS = ["zero-shot", "reams"]
+
+
+def test_compare_pairs_shared_problems(make_run, capsys):
+    a = make_run([("mathq", 30, SYSTEMS)], "a", chance=1)
+    b = make_run([("mathq", 8, ["zero-shot", "direct"])], "b", chance=0)
+    compare([a, b], as_json=True)
+    row = json.loads(capsys.readouterr().out)
+    assert (row["method"], row["n"], row["only_a"], row["only_b"]) == ("zero-shot", 8, 8, 0)
+    assert row["p"] == pytest.approx(2 / 2**8)
+    compare([a, b, a])
+    assert capsys.readouterr().out.count("Models in a: coder") == 3
+
+
+def test_compare_pairs_runs_that_differ_only_in_their_seeds(make_run, capsys):
+    runs = [make_run([("mathq", 8, ["resample"])], str(seed), seeds=(seed,)) for seed in (1, 2)]
+    compare(runs, as_json=True)
+    assert json.loads(capsys.readouterr().out)["n"] == 8
+
+
+def test_compare_does_not_pair_different_questions_with_one_id(make_run, rewrite):
+    a, b = (make_run([("mine.csv", 5, SYSTEMS)], name) for name in "ab")
+    rewrite(b, "problems", lambda problem: problem.model_copy(update={"question": "Another."}))
+    with pytest.raises(InputError, match="no method on the same problems"):
+        compare([a, b])
+
+
+def test_compare_refuses_what_is_not_two_runs(make_run, tmp_path):
+    run = make_run([("mathq", 2, SYSTEMS)])
+    with pytest.raises(InputError, match="at least two"):
+        compare([run])
+    with pytest.raises(InputError, match="not a run's folder"):
+        compare([run, tmp_path])
+
+
+def test_a_review_hides_methods_and_its_entries_overrule(make_run, ledger_of):
+    folder = make_run([("mathq", 40, SYSTEMS)], chance=0.2)
+    review(folder, limit=8)
+    page = (folder / "review.html").read_text("utf-8")
+    assert not re.search("zero-shot|reams|coder|sympy", page)
+    assert 3 <= page.count("<strong>correct.") <= 5
+    assert not ledger_of(folder).overrules
+
+    path = folder / "overrules.toml"
+    filled = re.sub(r"(?m)^# (\[\[|\w+ = )", r"\1", path.read_text())
+    path.write_text(filled.replace('verdict = ""', 'verdict = "wrong"'))
+    assert list(ledger_of(folder).overrules) == re.findall(r"item (\w{12})<", page)
+
+    review(folder, limit=8, seed=1)
+    assert len(ledger_of(folder).overrules) == 8
+    assert (folder / "review.html").read_text("utf-8") != page

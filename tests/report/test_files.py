@@ -1,0 +1,226 @@
+import csv
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from reproduce.analysis import pairing
+from reproduce.analysis.results import analyse
+from reproduce.report import summary, write_report
+from reproduce.report.document import Figure, Paragraph, Table
+from reproduce.report.explorer import picture
+from reproduce.report.mathematics import with_mathematics
+from reproduce.report.sections import compose
+
+SYSTEMS = ["zero-shot", "reams", "codex-few-shot", "resample"]
+
+
+def contents(folder):
+    return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def table(folder, name):
+    with (folder / "tables" / f"{name}.csv").open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture
+def blocks_of(ledger_of):
+    def blocks_of(folder):
+        ledger = ledger_of(folder)
+        return compose(ledger, analyse(ledger)).blocks
+
+    return blocks_of
+
+
+def test_results_have_the_public_shape(reported):
+    results = json.loads((reported / "results.json").read_text())
+    assert results["format"] == 1
+    assert results["scores"][0].keys() >= {
+        "set",
+        "method",
+        "seed",
+        "solved",
+        "n",
+        "interval",
+        "by_category",
+    }
+    assert results["comparisons"][0].keys() >= {"set", "a", "b", "only_a", "only_b", "p", "p_holm"}
+    assert results["claims"][0].keys() >= {"id", "verdict", "evidence"}
+
+
+def test_the_same_records_give_the_same_bytes_with_no_torch(reported, tmp_path):
+    copy = tmp_path / "elsewhere"
+    shutil.copytree(reported, copy, ignore=shutil.ignore_patterns("re*t*.*", "tables", "figures"))
+    assert not (copy / "results.json").exists()
+    records = (copy / "records.jsonl").read_bytes().splitlines(keepends=True)
+    (copy / "records.jsonl").write_bytes(b"".join(reversed(records)))
+    program = (
+        "import pathlib, sys;"
+        "from reproduce.analysis import pairing; pairing.REFERENCES = pathlib.Path(sys.argv[2]);"
+        "from reproduce.cli import app; app(['report', sys.argv[1]], standalone_mode=False);"
+        "print('torch' in sys.modules)"
+    )
+    command = [sys.executable, "-c", program, copy, pairing.REFERENCES]
+    done = subprocess.run(
+        command, env=os.environ | {"PYTHONHASHSEED": "7"}, capture_output=True, text=True
+    )
+    assert done.stdout == f"{copy / 'report.html'}\nFalse\n", done.stderr
+    ours, theirs = contents(reported), contents(copy)
+    assert ours.keys() == theirs.keys()
+    assert [name for name in ours if ours[name] != theirs[name]] == ["records.jsonl"]
+
+
+def test_every_table_and_figure_comes_in_both_forms(reported, blocks_of):
+    blocks = blocks_of(reported)
+    figures = {block.name for block in blocks if isinstance(block, Figure)}
+    assert figures >= {"paper-figure-1", "paper-figure-2", "forest", "ppo-curves", "failures"}
+    for name in figures:
+        assert (reported / "figures" / f"{name}.pdf").read_bytes().startswith(b"%PDF")
+        assert "<text" in (reported / "figures" / f"{name}.svg").read_text("utf-8")
+    for block in blocks:
+        if isinstance(block, Table):
+            assert len(table(reported, block.name)) == sum(len(row) > 1 for row in block.rows)
+            assert "\\bottomrule" in (reported / "tables" / f"{block.name}.tex").read_text("utf-8")
+            assert all(len(row) in (1, len(block.columns)) for row in block.rows)
+
+
+def test_table_1_sets_published_beside_measured(reported):
+    row = table(reported, "paper-table-1")[0]
+    score = json.loads((reported / "results.json").read_text())["scores"][0]["by_category"]["18.01"]
+    assert row["REAMS zero-shot: Published"] == "76% (55–91)"
+    assert row["REAMS zero-shot: Measured (detail)"] == f"{score['solved']}/{score['n']}"
+
+
+def test_every_table_of_scores_names_its_models_and_keeps_gated_scores_apart(reported, blocks_of):
+    score = re.compile(r"^[<>]?\d+%( to \d+%)?( \(\d+–\d+\))?$")
+    checked = 0
+    for block in blocks_of(reported):
+        if not isinstance(block, Table):
+            continue
+        rows = [row for row in block.cells if len(row) > 1]
+        for index, column in enumerate(block.columns):
+            if gated := {"†" in row[0].text for row in rows if score.match(row[index].text)}:
+                checked += 1
+                assert len(gated) == 1, (block.name, column.title)
+                assert re.search("stand-in|Codex", block.note), block.name
+    assert checked > 40
+
+
+def test_the_report_and_the_summary_say_what_ran(reported):
+    for text in ((reported / "report.html").read_text("utf-8"), summary(reported)):
+        assert "not containerized" in text
+        assert "Stand-in models" in text
+        assert "A reviewer set 1 verdict" in text
+    assert table(reported, "bounds")[0]["Missed retries"] == "1"
+
+
+def test_text_stays_text_in_every_form(reported, markup):
+    assert 'id="injected"' not in (reported / "report.html").read_text("utf-8")
+    assert table(reported, "overrules")[0]["Reason"] == f"'{markup}"
+    latex = (reported / "tables" / "overrules.tex").read_text("utf-8")
+    assert r'\#panic("x") \textbackslash{}input\{x\} \$\_ \& 50\%' in latex
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs Poppler's pdftotext")
+def test_the_pdf_shows_markup_as_text_and_holds_no_question(reported):
+    text = subprocess.check_output(["pdftotext", reported / "report.pdf", "-"], text=True)
+    assert '#panic("x")' in text
+    assert "A pen costs" not in text + (reported / "results.json").read_text()
+
+
+@pytest.mark.parametrize(
+    ("layout", "chance", "words"),
+    [
+        ([("mathq", 13, SYSTEMS)], 0, "The second stage rescued 0 of 13 failures"),
+        ([("mathq", 13, SYSTEMS)], 1, "no problem had a second try"),
+        ([("mine.csv", 1, SYSTEMS)], 0, "no paired test can find any difference"),
+        ([("mathq", 13, ["codex-replay"])], 0.5, "No model has finished a set"),
+    ],
+    ids=["no solves", "all solves", "one problem", "one method"],
+)
+def test_extreme_runs_give_a_sensible_report(make_run, layout, chance, words):
+    folder = make_run(layout, chance=chance)
+    page = write_report(folder).read_text("utf-8").partition('<script id="data"')[0]
+    text = re.sub(r'src="data:[^"]*"', "", page)
+    assert words in text
+    assert not re.search(r"\b(nan|inf)\b|None(?! of)", text)
+    assert "NaN" not in (folder / "results.json").read_text()
+    assert "The experiment of the paper&#39;s section 5.2 did not run." in text
+
+
+def test_a_run_that_has_only_begun_is_reported_and_old_tables_go(make_run):
+    folder = make_run([("mathq", 3, ["direct"])])
+    outcomes = (folder / "outcomes.jsonl").rename(folder / "later")
+    assert "Unfinished run" in write_report(folder).read_text("utf-8")
+    assert table(folder, "unfinished")[0]["Problems done"] == "0/3"
+    outcomes.rename(folder / "outcomes.jsonl")
+    (folder / "tables" / "mine.tex").write_text("A reader's own table.")
+    write_report(folder)
+    assert not list(folder.glob("tables/unfinished.*"))
+    assert (folder / "tables" / "mine.tex").exists()
+
+
+def test_a_run_is_compared_with_each_reference(
+    make_run, blocks_of, ledger_of, monkeypatch, tmp_path
+):
+    folder = make_run([("mathq", 13, ["zero-shot"])], chance=1)
+    lines = [block.text for block in blocks_of(folder) if isinstance(block, Paragraph)]
+    assert any("no other reference run" in line for line in lines)
+
+    models = {"code": "someone/larger"}
+    reference = make_run([("mathq", 40, ["zero-shot", "direct"])], "old", chance=0, models=models)
+    (tmp_path / "results" / "cpu").mkdir(parents=True)
+    (tmp_path / "results" / "cpu" / "results.json").write_text(
+        analyse(ledger_of(reference)).as_json()
+    )
+    monkeypatch.setattr(pairing, "REFERENCES", tmp_path / "results")
+    (found,) = [b for b in blocks_of(folder) if getattr(b, "name", "").startswith("reference")]
+    assert found.rows[1][:7] == ["zero-shot", "0", "13", "13", "0", "13", "0"]
+    assert found.note == "Models in a: coder. Models in b: larger."
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A pen costs $5 and a pad $6.",
+        "Between $5-$10, or $1,000/$2,000.",
+        "She had $ 5 and he has $ 6 = enough.",
+        "It costs 5$ and then some more 6$ too",
+        r"\$x\$ and `$y$`",
+        r"$\def\a{\a\a}\a$",
+        r"$\frac{$ is broken",
+    ],
+)
+def test_what_is_not_mathematics_stays_text(text):
+    assert with_mathematics(text) == text
+
+
+@pytest.mark.parametrize(
+    "text", ["$x^2$", "$ x^2 $", "$$x^2$$", r"\(x^2\)", r"\[x^2\]", "$3, $x^2$"]
+)
+def test_mathematics_is_rendered(text):
+    assert "<msup><mi>x</mi><mn>2</mn></msup>" in with_mathematics(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"$\text{<b>x</b>}$",
+        r"$\href{page.html}{x}$",
+        r"$\style{color:red}{x}$",
+        r"$\text{&lt;b&gt;}$",
+    ],
+)
+def test_mathematics_carries_no_markup_of_its_own(text):
+    assert not re.search("<b>|href=|style=", with_mathematics(text))
+
+
+def test_only_pictures_inside_the_run_are_embedded(reported, tmp_path):
+    outside = shutil.copy(reported / "plots" / "line.png", tmp_path)
+    assert picture(reported, "plots/line.png").startswith("data:image/png")
+    assert picture(reported, outside) == picture(reported, "manifest.json") == ""

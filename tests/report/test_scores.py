@@ -1,0 +1,240 @@
+import pytest
+
+from reams.errors import InputError
+from reproduce import statistics
+from reproduce.analysis.estimates import ACCEPTED, gain, rate
+from reproduce.analysis.replay import AUTOMATIC, MANUAL
+from reproduce.analysis.results import analyse
+from reproduce.run import load_run
+
+
+def solved_by(folder, method, seed=0, set_name="mathq"):
+    return {
+        outcome.problem
+        for outcome in load_run(folder).outcomes
+        if (outcome.set, outcome.method, outcome.seed) == (set_name, method, seed)
+        and outcome.verdict == "correct"
+    }
+
+
+def test_scores_count_outcomes_by_set_method_and_seed(make_run, ledger_of):
+    folder = make_run([("mathq", 39, ["zero-shot", "resample"]), ("starter", 13, ["zero-shot"])])
+    scores = analyse(ledger_of(folder)).scores
+    assert [(s.set, s.method, s.seed, s.n) for s in scores] == [
+        ("mathq", "zero-shot", 0, 39),
+        *(("mathq", "resample", seed, 39) for seed in range(3)),
+        ("starter", "zero-shot", 0, 13),
+    ]
+    for score in scores:
+        assert score.solved == len(solved_by(folder, score.method, score.seed, score.set))
+        assert score.solved == sum(count.solved for count in score.by_category.values())
+        assert score.interval == statistics.clopper_pearson(score.solved, score.n)
+
+
+def test_methods_are_compared_on_the_problems_that_they_share(make_run, ledger_of):
+    folder = make_run([("mathq", 60, ["zero-shot"]), ("mathq", 20, ["direct"])])
+    sample = set(load_run(folder).manifest.experiments[1].problems)
+    a, b = solved_by(folder, "zero-shot") & sample, solved_by(folder, "direct")
+    (row,) = analyse(ledger_of(folder)).comparisons
+    assert (row.n, row.only_a, row.only_b) == (20, len(a - b), len(b - a))
+    assert row.p == row.p_holm == statistics.mcnemar(len(a - b), len(b - a))
+
+
+def test_a_method_that_contains_another_gets_a_rescue_rate_and_no_p_value(make_run, ledger_of):
+    folder = make_run([("mathq", 60, ["zero-shot", "reams"])])
+    first, both = len(solved_by(folder, "zero-shot")), len(solved_by(folder, "reams"))
+    results = analyse(ledger_of(folder))
+    (row,), (flow,) = results.comparisons, results.workflows
+    assert row.p is row.p_holm is None
+    assert (row.rescue.rescued, row.rescue.failed) == (both - first, 60 - first)
+    assert (flow.first_try, flow.retried, flow.rescued) == (first, 60 - first, both - first)
+    rescues = [r for r in load_run(folder).records if r.attempt and r.verdict == "correct"]
+    assert flow.stated == sum(r.reasoning_states_answer for r in rescues)
+    assert flow.literal == sum(r.literal for r in rescues)
+
+
+def test_holm_corrects_within_a_set_over_every_seed(make_run, ledger_of):
+    layout = [(name, 60, ["reams", "resample"]) for name in ("mathq", "starter")]
+    rows = analyse(ledger_of(make_run(layout, chance={"reams": 0.7}))).comparisons
+    own = [row for row in rows if row.set == "mathq"]
+    assert [row.seed for row in own] == [0, 1, 2]
+    assert [row.p_holm for row in own] == statistics.holm([row.p for row in own])
+
+
+def test_more_seeds_never_narrow_an_interval(make_run, ledger_of):
+    layout = [("mathq", 30, ["codet5-warm"])]
+    one, five = (
+        rate(
+            ledger_of(make_run(layout, str(n), chance=0, seeds=tuple(range(n)))),
+            "mathq",
+            "codet5-warm",
+        )
+        for n in (1, 5)
+    )
+    assert (
+        (five.n, five.interval) == (one.n, one.interval) == (30, statistics.clopper_pearson(0, 30))
+    )
+
+
+def test_problems_of_one_template_are_resampled_together(make_run, ledger_of, rewrite):
+    folder = make_run([("rl-held-out", 104, ["codet5"])])
+    solved = solved_by(folder, "codet5", set_name="rl-held-out")
+    apart = rate(ledger_of(folder), "rl-held-out", "codet5").interval
+
+    def template(problem):
+        name = f"{problem.id in solved} {int(problem.answer) % 4}"
+        return problem.model_copy(update={"tags": {"template": name}})
+
+    rewrite(folder, "problems", template)
+    together = rate(ledger_of(folder), "rl-held-out", "codet5").interval
+    assert together[1] - together[0] > 2 * (apart[1] - apart[0])
+
+
+def test_a_half_finished_method_is_not_scored_on_its_successes(make_run, ledger_of, rewrite):
+    folder = make_run([("mathq", 30, ["zero-shot", "reams"])])
+    rewrite(
+        folder, "outcomes", lambda o: o if o.method != "reams" or o.verdict == "correct" else None
+    )
+    results = analyse(ledger_of(folder))
+    assert [score.method for score in results.scores] == ["zero-shot"]
+    assert [(u.method, u.planned) for u in results.unfinished] == [("reams", 30)]
+
+
+def test_a_gated_method_would_have_stopped_at_an_accepted_simulation(make_run, ledger_of, rewrite):
+    folder = make_run([("mathq", 10, ["reams"])], chance=0)
+    rewrite(
+        folder,
+        "records",
+        lambda r: r if r.attempt else r.model_copy(update={"verdict": "approximate"}),
+    )
+    ledger = ledger_of(folder)
+    assert rate(ledger, "mathq", "reams").solved == (0,)
+    assert rate(ledger, "mathq", "reams", solved=ACCEPTED).solved == (10,)
+
+
+def test_sensitivity_leaves_out_faulty_problems(make_run, ledger_of):
+    folder = make_run([("mathq", 40, ["zero-shot"])], chance=1)
+    sizes = {split.part: split.rate.n for split in analyse(ledger_of(folder)).sensitivity}
+    # Problems 3, 17, 24, 31 and 38 have a changed key, 10 is garbled and 20 is a duplicate.
+    assert [
+        sizes[f"Without {part}"] for part in ("changed keys", "garbled", "duplicates", "all three")
+    ] == [35, 39, 39, 33]
+
+
+def test_manual_programs_do_not_count_for_codex(make_run, ledger_of):
+    results = analyse(ledger_of(make_run([("mathq", 60, ["codex-replay"])], chance=1)))
+    (score,), (replay,) = results.scores, results.replays
+    assert (score.solved, score.n) == (50, 60)
+    assert (replay.by_label[AUTOMATIC].correct, replay.by_label[MANUAL].correct) == (50, 10)
+    assert not results.comparisons
+
+
+def test_every_lost_codex_program_has_one_cause(make_run, ledger_of):
+    (replay,) = analyse(ledger_of(make_run([("mathq", 60, ["codex-replay"])]))).replays
+    held = replay.by_label[AUTOMATIC]
+    assert sum(map(len, replay.causes.values())) == held.programs - held.correct
+    assert "Raises NameError" in replay.causes
+
+
+def test_a_group_is_right_only_when_all_of_it_is(make_run, ledger_of):
+    folder = make_run([("commonsense", 40, ["direct"])], chance=0.7)
+    solved = solved_by(folder, "direct", set_name="commonsense")
+    names = [problem.id for problem in load_run(folder).problems]
+    (split,) = analyse(ledger_of(folder)).probes["whole_groups"]
+    assert split.rate.n == 20
+    assert split.rate.solved == (sum({*names[i : i + 2]} <= solved for i in range(0, 40, 2)),)
+
+
+def test_an_abstention_is_a_failure_and_no_answer(make_run, ledger_of, rewrite):
+    folder = make_run([("mathq", 26, ["reams-blind"])], chance=1, seeds=(0,))
+    abstain = {"attempt": None, "verdict": "no_answer"}
+    rewrite(
+        folder, "outcomes", lambda o: o.model_copy(update=abstain) if "02" in o.problem[-2:] else o
+    )
+    results = analyse(ledger_of(folder))
+    (blind,) = results.blind
+    assert (blind.accuracy.value, blind.answered.value, blind.right_when_answering) == (0.5, 0.5, 1)
+    assert results.failures[0].causes["abstained"] == 13
+
+
+def test_training_gains_in_points_relative_and_per_second(make_run, ledger_of):
+    layout = [("rl-held-out", 100, ["codet5-warm", "codet5-ppo"])]
+    folder = make_run(layout, chance={"codet5-ppo": 0.6})
+    warm, ppo = (
+        sum(len(solved_by(folder, method, seed, "rl-held-out")) for seed in range(3)) / 3
+        for method in ("codet5-warm", "codet5-ppo")
+    )
+    (found,) = analyse(ledger_of(folder)).training_gains
+    assert (found.gain.value, found.gain.relative) == pytest.approx(
+        ((ppo - warm) / 100, ppo / warm - 1)
+    )
+    assert found.seconds_per_point == pytest.approx(300 / (ppo - warm))
+
+
+def record_of(folder, method, attempt, verdict):
+    records = load_run(folder).records
+    return next(
+        r for r in records if (r.method, r.attempt, r.verdict) == (method, attempt, verdict)
+    )
+
+
+def test_refusing_a_first_try_leaves_a_gated_score_as_bounds(make_run, ledger_of, overrule):
+    folder = make_run([("mathq", 30, ["zero-shot", "reams"])])
+    first, both = len(solved_by(folder, "zero-shot")), len(solved_by(folder, "reams"))
+    overrule(folder, record_of(folder, "zero-shot", 0, "correct"), "wrong")
+    ledger = ledger_of(folder)
+    results = analyse(ledger)
+    assert [(s.solved, s.missed_retries) for s in results.scores] == [(first - 1, 0), (both - 1, 1)]
+    assert results.scores[1].interval[1] == statistics.clopper_pearson(both, 30)[1]
+    assert results.overrules[0].methods == ("reams", "zero-shot")
+    assert gain(ledger, "mathq", "reams", "zero-shot").missed_retries == 1
+
+
+def test_refusing_a_last_try_misses_no_retry(make_run, ledger_of, overrule):
+    folder = make_run([("mathq", 30, ["reams"])])
+    overrule(folder, record_of(folder, "reams", 1, "correct"), "wrong")
+    (score,) = analyse(ledger_of(folder)).scores
+    assert (score.solved, score.missed_retries) == (len(solved_by(folder, "reams")) - 1, 0)
+
+
+def test_accepting_a_first_try_solves_it_for_a_gated_method(make_run, ledger_of, overrule):
+    folder = make_run([("mathq", 10, ["reams"])], chance=0)
+    overrule(folder, record_of(folder, "reams", 0, "wrong"), " Correct")
+    assert analyse(ledger_of(folder)).scores[0].solved == 1
+
+
+def test_a_regraded_verdict_gives_bounds_too(make_run, ledger_of, rewrite):
+    folder = make_run([("mathq", 4, ["reams"])], chance=1)
+    regraded = {"verdict": "wrong", "notes": {"verdict_was": "correct"}}
+    rewrite(folder, "records", lambda record: record.model_copy(update=regraded))
+    found = rate(ledger_of(folder), "mathq", "reams")
+    assert (found.value, found.at_most) == (0, 1)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_overrules_are_read_as_people_save_them(make_run, ledger_of, overrule, encoding):
+    folder = make_run([("mathq", 5, ["zero-shot"])], chance=1)
+    overrule(folder, load_run(folder).records[0], "no answer", "café")
+    path = folder / "overrules.toml"
+    path.write_text(path.read_text(), encoding, newline="\r\n")
+    (found,) = ledger_of(folder).overrules.values()
+    assert (found.verdict, found.reason) == ("no_answer", "café")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda text: text + text, "overrule 2: item .* twice"),
+        (lambda text: text.replace('item = "', 'item = "x'), "no output of this run"),
+        (lambda text: text.replace("wrong", "right"), "overrule 1 verdict: .*'correct'"),
+        (lambda text: text.replace("reason", "raeson"), "raeson"),
+        (lambda text: text.replace('"', ""), "not valid TOML.*line 2"),
+    ],
+)
+def test_a_bad_overrule_is_named(make_run, ledger_of, overrule, change, message):
+    folder = make_run([("mathq", 2, ["zero-shot"])])
+    overrule(folder, load_run(folder).records[0], "wrong")
+    path = folder / "overrules.toml"
+    path.write_text(change(path.read_text()))
+    with pytest.raises(InputError, match=message):
+        ledger_of(folder)
