@@ -27,6 +27,10 @@ options=(
   --env REAMS_CACHE=/cache --env HF_HUB_CACHE=/models --env HF_HUB_OFFLINE=1
   --env "OMP_NUM_THREADS=${SLURM_CPUS_PER_TASK:-1}"
 )
+# For a kernel with no Landlock. The image has no bubblewrap of its own.
+if bwrap=$(command -v bwrap); then
+  options+=(--bind "$bwrap:/usr/bin/bwrap:ro")
+fi
 if [ -n "${CUDA_VISIBLE_DEVICES:-}" ]; then
   options+=(--nv)
   export APPTAINERENV_CUDA_VISIBLE_DEVICES=$CUDA_VISIBLE_DEVICES

@@ -1,5 +1,8 @@
 """The locked environment that the nox sessions share. It needs only what nox brings."""
 
+# So that an older Python gets as far as being told that it is too old.
+from __future__ import annotations
+
 import hashlib
 import shutil
 import subprocess
@@ -54,12 +57,12 @@ def _install(python: Path, variant: str, editable: bool) -> None:
         _say("The CPU build of torch cannot be had. PyPI's build (3 GB) runs on the CPU too.")
         _install_lock(python, locks.TORCH["cuda"], "--no-compile")
     if editable:
-        _run(python, "-m", "pip", "install", "-q", "--no-deps", "--no-build-isolation", "-e", ROOT)
+        _run(python, "-m", "pip", "install", "-qq", "--no-deps", "--no-build-isolation", "-e", ROOT)
 
 
 def _install_lock(python: Path, lock: str, *options: str) -> None:
     _say(f"Installing {lock}")
-    command = [python, "-m", "pip", "install", "--quiet", *locks.LOCKED, *options]
+    command = [python, "-m", "pip", "install", "-qq", *locks.LOCKED, *options]
     *earlier, last = ([*command, "-r", ROOT / lock, *index] for index in locks.indexes(lock))
     if all(subprocess.run(attempt, capture_output=True).returncode for attempt in earlier):
         _run(*last)

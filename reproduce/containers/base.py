@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from docker.errors import APIError
+from docker.errors import DockerException
 
 from reams.errors import InputError, MachineryError
 from reams.progress import say
@@ -73,6 +73,6 @@ def _pull(engine: Engine, name: str) -> str | None:
     say(f"Pulling {name}.")
     try:
         events = list(engine.pull(name, stream=True, decode=True))
-    except APIError as error:
-        return str(error.explanation)
+    except DockerException as error:
+        return str(getattr(error, "explanation", error))
     return next((event["error"] for event in events if "error" in event), None)

@@ -45,7 +45,7 @@ def open_engine() -> Iterator[Engine]:
             raise MachineryError(_explain(str(error.explanation or error))) from None
         except (DockerException, requests.ConnectionError) as error:
             raise MachineryError(
-                f"The Docker engine stopped answering ({error}). Run the command again."
+                f"Docker failed ({error}). Check that `docker info` works, and try again."
             ) from None
 
 

@@ -161,7 +161,7 @@ def _tag(repository: str, parent: str, files: Mapping[str, bytes]) -> str:
 
 def _build(engine: Engine, step: Step, machine: str) -> None:
     wheels = fetch_wheels(step.lock, step.pins, machine)
-    say(f"Building {step.tag}" + (f" from {step.lock}." if step.lock else "."))
+    say(f"Building {step.tag}" + (f" from {step.lock}. This is done once." if step.lock else "."))
     # The CUDA wheels are too large for a /tmp that is in memory.
     with TemporaryFile(dir=cache_dir()) as context:
         with tarfile.open(fileobj=context, mode="w") as archive:
