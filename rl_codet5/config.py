@@ -35,7 +35,7 @@ class Lora(Table):
 class Warm(Table):
     """`[rl.warm]`: supervised training, for the warm start and its controls."""
 
-    steps: int = Field(20, gt=0)
+    steps: int = Field(25, gt=0)
     batch: int = Field(16, gt=0, description="problems in a step, over all processes")
     learning_rate: float = Field(2e-3, gt=0)
 
@@ -43,13 +43,13 @@ class Warm(Table):
 class Ppo(Table):
     """`[rl.ppo]`"""
 
-    steps: int = Field(30, gt=0)
+    steps: int = Field(40, gt=0)
     batch: int = Field(32, gt=1, description="rollouts in a step, over all processes")
     minibatch: int = Field(16, gt=1, description="rollouts in an update, over all processes")
     samples: int = Field(4, gt=0, description="rollouts of each problem")
     epochs: int = Field(1, gt=0)
-    learning_rate: float = Field(3e-4, gt=0)
-    value_learning_rate: float = Field(1e-2, gt=0, description="of the value head")
+    learning_rate: float = Field(5e-4, gt=0)
+    value_learning_rate: float = Field(3e-3, gt=0, description="of the value head")
     value_coefficient: float = Field(0.1, ge=0)
     kl_coefficient: float = Field(0.02, ge=0)
     clip: float = Field(0.2, gt=0)
@@ -70,7 +70,7 @@ class Config(Table):
     question_tokens: int = Field(64, gt=0, description="longest prompt that is trained on")
     program_tokens: int = Field(32, gt=1, description="longest program")
     max_gradient_norm: float = Field(1.0, gt=0)
-    validate_every: int = Field(20, gt=0, description="steps; the last one is always validated")
+    validate_every: int = Field(25, gt=0, description="steps; the last one is always validated")
     checkpoint_every: int = Field(5, gt=0, description="steps")
     processes: int = Field(1, gt=0, le=64, description="more than 1 trains under torchrun")
     data: Data = Data()

@@ -48,7 +48,7 @@ class ActorCritic(AutoModelForCausalLMWithValueHead):  # type: ignore[misc]
 class Trainer(PPOTrainer):  # type: ignore[misc]
     def __init__(self, policy: Policy, reference: Policy, config: Config, processes: int) -> None:
         ppo = config.ppo
-        self.group = ppo.samples if config.advantage == "group" else None
+        self.samples, self.critic = ppo.samples, config.advantage == "gae"
         self.actor = ActorCritic(policy)
         self.traces: Sequence[Trace] = ()
         self.adam = torch.optim.Adam(
@@ -69,7 +69,7 @@ class Trainer(PPOTrainer):  # type: ignore[misc]
                 init_kl_coef=ppo.kl_coefficient,
                 cliprange=ppo.clip,
                 lam=ppo.gae_lambda,
-                vf_coef=0.0 if self.group else ppo.value_coefficient,
+                vf_coef=ppo.value_coefficient if self.critic else 0.0,
                 max_grad_norm=config.max_gradient_norm,
                 # Without it, each process that torchrun starts on a CPU trains alone.
                 accelerator_kwargs={"cpu": policy.network.device.type == "cpu"},
@@ -93,6 +93,10 @@ class Trainer(PPOTrainer):  # type: ignore[misc]
     ) -> dict[str, float | None]:
         """One PPO step on rollouts that the policy has just written."""
         self.traces = traces
+        scores = torch.tensor(rewards, dtype=torch.float32)
+        if self.samples > 1:
+            # A new critic cannot tell a hard problem from a bad program. Its other rollouts can.
+            scores = centred(scores, self.samples)
         # TRL draws its minibatches from NumPy's global state, which no checkpoint holds.
         np.random.seed(seed % 2**32)
         with warnings.catch_warnings():
@@ -101,7 +105,7 @@ class Trainer(PPOTrainer):  # type: ignore[misc]
             stats = self.step(
                 [torch.tensor(query) for query in queries],
                 [torch.tensor(trace.tokens) for trace in traces],
-                [torch.tensor(float(reward)) for reward in rewards],
+                list(scores),
             )
         # TRL leaves dropout on, and rollouts drawn with it drive the KL negative.
         self.model.eval()
@@ -110,7 +114,7 @@ class Trainer(PPOTrainer):  # type: ignore[misc]
             "kl": float(stats["objective/kl"]),
             "entropy": float(stats["objective/entropy"]),
             "clip_fraction": float(stats["ppo/policy/clipfrac"]),
-            "explained_variance": None if self.group or not np.isfinite(explained) else explained,
+            "explained_variance": explained if self.critic and np.isfinite(explained) else None,
             "loss": float(stats["ppo/loss/total"]),
         }
 
@@ -139,18 +143,18 @@ class Trainer(PPOTrainer):  # type: ignore[misc]
     def compute_advantages(
         self, values: Tensor, rewards: Tensor, mask: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
-        if self.group is None:
+        if self.critic:
             return super().compute_advantages(values, rewards, mask)  # type: ignore[no-any-return]
         returns = (rewards * mask).sum(1)
-        advantages = group_advantages(returns, self.group)
+        advantages = centred(returns, self.samples)
         return values, advantages[:, None] * mask, returns[:, None] * mask
 
 
-def group_advantages(returns: Tensor, group: int) -> Tensor:
+def centred(returns: Tensor, samples: int) -> Tensor:
     """Each rollout's return, less the mean over the rollouts of its problem.
 
     There is no division by their spread, which would blow up the KL penalty's small differences
     wherever the rewards all agree.
     """
-    groups = returns.view(-1, group)
+    groups = returns.view(-1, samples)
     return (groups - groups.mean(1, keepdim=True)).flatten()

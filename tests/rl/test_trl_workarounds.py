@@ -6,7 +6,7 @@ from trl import AutoModelForSeq2SeqLMWithValueHead, PPOConfig, PPOTrainer
 
 from rl_codet5.checkpoint import Progress, load_checkpoint, save_checkpoint, weights_of
 from rl_codet5.passes import score
-from rl_codet5.trl_ppo import Trainer, group_advantages
+from rl_codet5.trl_ppo import Trainer, centred
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::UserWarning")
 
@@ -115,4 +115,4 @@ def test_a_process_that_would_train_alone_stops(tiny, toy):
 
 def test_the_group_advantage_compares_rollouts_of_one_problem():
     returns = torch.tensor([1.0, 0.0, 5.0, 5.0])
-    assert group_advantages(returns, 2).tolist() == [0.5, -0.5, 0, 0]
+    assert centred(returns, 2).tolist() == [0.5, -0.5, 0, 0]
