@@ -16,6 +16,7 @@ from pydantic import TypeAdapter
 
 from reams.errors import InputError, MachineryError
 from reams.models.model import Completion, Model, Request
+from reams.models.wrapped import Wrapped
 
 FORMAT = 1
 
@@ -89,21 +90,8 @@ class CompletionCache:
 
 
 @dataclass(frozen=True)
-class _CachedModel:
-    model: Model
+class _CachedModel(Wrapped):
     cache: CompletionCache
-
-    @property
-    def name(self) -> str:
-        return self.model.name
-
-    @property
-    def identity(self) -> str:
-        return self.model.identity
-
-    @property
-    def chat(self) -> bool:
-        return self.model.chat
 
     def complete(self, requests: Sequence[Request]) -> Iterator[tuple[int, Completion]]:
         askers = defaultdict(list)
@@ -120,9 +108,6 @@ class _CachedModel:
         for place, completion in self.model.complete([requests[askers[k][0]] for k in missing]):
             self.cache.put(missing[place], completion)
             yield from ((index, completion) for index in askers[missing[place]])
-
-    def close(self) -> None:
-        self.model.close()
 
     def _key(self, request: Request) -> str:
         temperature = float(request.temperature)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from reams.models.model import Completion, Model, Request
+from reams.models.wrapped import Wrapped
 
 
 class OneAtATime:
@@ -24,25 +25,9 @@ class OneAtATime:
 
 
 @dataclass(frozen=True)
-class _Turn:
-    model: Model
+class _Turn(Wrapped):
     turns: OneAtATime
-
-    @property
-    def name(self) -> str:
-        return self.model.name
-
-    @property
-    def identity(self) -> str:
-        return self.model.identity
-
-    @property
-    def chat(self) -> bool:
-        return self.model.chat
 
     def complete(self, requests: Sequence[Request]) -> Iterator[tuple[int, Completion]]:
         self.turns.turn_to(self.model)
         return self.model.complete(requests)
-
-    def close(self) -> None:
-        self.model.close()
