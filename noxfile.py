@@ -82,6 +82,18 @@ def bench(session: nox.Session) -> None:
         run(session, "python", "-m", f"benchmarks.{name}")
 
 
+@nox.session
+def verify(session: nox.Session) -> None:
+    """Execute and judge the programs under results/ again, and confirm their numbers."""
+    run(session, "python", "-m", "reproduce.reference", "verify", *session.posargs)
+
+
+@nox.session
+def export(session: nox.Session) -> None:
+    """Save a finished run under results/, without the public data: `-- RUN NAME`."""
+    run(session, "python", "-m", "reproduce.reference", "export", *session.posargs)
+
+
 @nox.session(venv_backend="virtualenv")
 def lock(session: nox.Session) -> None:
     """Renew the locks from pyproject.toml. `-- --upgrade` takes the newest versions."""

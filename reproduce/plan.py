@@ -44,7 +44,8 @@ def make_plan(profile: Profile, earlier: Manifest | None = None) -> Plan:
     methods = method_facts(profile)
     omitted = dict(earlier.omitted) if earlier else {}
     loaded: dict[str, list[Entry]] = {}
-    experiments, problems = [], {}
+    problems: dict[tuple[str, str], StoredProblem] = {}
+    experiments = []
     for experiment in profile.experiments:
         name = set_name(experiment.set)
         if experiment.set not in loaded and name not in omitted:

@@ -122,9 +122,9 @@ def _read(name: str, folder: Path, extended_by: tuple[Path, ...]) -> dict[str, A
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
     table = {"name": path.stem} | _located(table, path.parent)
-    if (base := table.pop("extends", None)) is None:
-        return table
-    return _merged(_read(str(base), path.parent, (*extended_by, path)), table)
+    if (base := table.pop("extends", None)) is not None:
+        table = _merged(_read(str(base), path.parent, (*extended_by, path)), table)
+    return dict(table)
 
 
 def _parse_override(override: str) -> dict[str, Any]:

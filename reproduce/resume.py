@@ -27,13 +27,17 @@ def is_finished(folder: Path) -> bool:
 
 def refuse_changes(folder: Path, before: dict[str, Any], now: dict[str, Any]) -> None:
     """Raise, naming each difference, unless a run is being resumed as it was started."""
-    if found := list(_differences(before, now, "")):
+    if found := differences(before, now):
         more = len(found) - SHOWN_DIFFERENCES
         listed = "; ".join(found[:SHOWN_DIFFERENCES]) + (f"; and {more} more" if more > 0 else "")
         raise InputError(
             f"The run in {folder.name} was started with other settings: {listed}. "
             "Go back to those to resume it, or start a new run with --out."
         )
+
+
+def differences(before: dict[str, Any], now: dict[str, Any]) -> list[str]:
+    return list(_differences(before, now, ""))
 
 
 def _differences(before: Any, now: Any, place: str) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """The files of a run's folder."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -14,6 +15,8 @@ MANIFEST = "manifest.json"
 PROBLEMS = "problems.jsonl"
 RECORDS = "records.jsonl"
 OUTCOMES = "outcomes.jsonl"
+# What else the report reads.
+BESIDE_THE_RECORDS = ("overrules.toml", "training/*/*/log.jsonl", "training/*/*/summary.json")
 
 Line = TypeVar("Line", bound=Stored)
 
@@ -55,6 +58,12 @@ def read_manifest(folder: Path) -> Manifest:
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
     write_atomically(folder / MANIFEST, manifest.model_dump_json(indent=1) + "\n")
+
+
+def copy_files(source: Path, target: Path, patterns: Iterable[str]) -> None:
+    for pattern in patterns:
+        for path in source.glob(pattern):
+            write_atomically(target / path.relative_to(source), path.read_bytes())
 
 
 def read_lines(path: Path, kind: type[Line]) -> tuple[Line, ...]:

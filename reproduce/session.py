@@ -23,11 +23,17 @@ from reproduce.records import Manifest, ModelFacts, StoredProblem
 from reproduce.regrade import with_todays_answers
 from reproduce.report import summary, write_report
 from reproduce.resume import is_finished, refuse_changes
-from reproduce.run import MANIFEST, PROBLEMS, load_run, read_manifest, write_manifest
+from reproduce.run import (
+    BESIDE_THE_RECORDS,
+    MANIFEST,
+    PROBLEMS,
+    copy_files,
+    load_run,
+    read_manifest,
+    write_manifest,
+)
 
 LOCK = ".lock"
-# What the report reads beside the records.
-KEPT_BY_REGRADE = ("overrules.toml", "training/*/seed-*/*.json*", "training/*.json")
 
 
 def reproduce(profile: Profile, out: Path, isolation: Isolation) -> None:
@@ -101,9 +107,7 @@ def regrade(source: Path, out: Path, isolation: Isolation) -> None:
             manifest = run.manifest.model_copy(update={"regraded_from": origin})
             _begin(out, manifest, with_todays_answers(run.problems))
         if not is_finished(out):
-            for pattern in KEPT_BY_REGRADE:
-                for path in source.glob(pattern):
-                    write_atomically(out / path.relative_to(source), path.read_bytes())
+            copy_files(source, out, BESIDE_THE_RECORDS)
             job = Job(task="regrade", out=out.resolve(), inputs={"run": source.resolve()})
             launch(job, isolation, profile.sandbox, profile.images)
         _report(out)

@@ -1,0 +1,88 @@
+"""Exports a run for committing, and restores it from the downloads."""
+
+import gzip
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from baselines.codex_replay import as_notebook_cell
+from reams.errors import InputError
+from reams.files import write_atomically
+from reams.problems import sets
+from reproduce.analysis.results import RESULTS
+from reproduce.methods import REPLAYS
+from reproduce.records import StoredProblem
+from reproduce.reference.quotes import Quotes
+from reproduce.resume import is_finished
+from reproduce.run import (
+    BESIDE_THE_RECORDS,
+    MANIFEST,
+    OUTCOMES,
+    PROBLEMS,
+    RECORDS,
+    copy_files,
+    load_run,
+)
+
+Line = dict[str, Any]
+
+
+def export(source: Path, target: Path) -> None:
+    """Leaves out the public questions, the Codex programs, the pictures and the weights."""
+    run = load_run(source)
+    if not is_finished(source):
+        raise InputError(f"The run in {source} is not finished. Resume it first.")
+    if target.exists() and any(target.iterdir()):
+        raise InputError(f"{target} is not empty. Remove it first.")
+    quotes = _quotes(run.problems)
+    problems = [
+        p.model_dump(include={"set", "id"} if p.set in sets.SOURCES else None) for p in run.problems
+    ]
+    records = []
+    for record in run.records:
+        # A traceback quotes its program. Running the program again gives back both.
+        left_out = {"figures", "program", "stderr"} if record.method in REPLAYS else {"figures"}
+        records.append(quotes.remove(record.model_dump(mode="json", exclude=left_out)))
+    outcomes = [outcome.model_dump() for outcome in run.outcomes]
+    for name, lines in {PROBLEMS: problems, RECORDS: records, OUTCOMES: outcomes}.items():
+        write_atomically(target / f"{name}.gz", gzip.compress(_text(lines).encode(), mtime=0))
+    copy_files(source, target, (MANIFEST, RESULTS, "report.pdf", *BESIDE_THE_RECORDS))
+    for log in target.glob("training/*/*/log.jsonl"):
+        # The sample programs come with their questions, some of which are GSM8K's.
+        steps = (json.loads(line) for line in log.read_bytes().splitlines())
+        write_atomically(log, _text({k: v for k, v in s.items() if k != "samples"} for s in steps))
+
+
+def restore(source: Path, target: Path) -> None:
+    stored = _lines(source, PROBLEMS)
+    public = {
+        (name, entry.problem.id): StoredProblem.of(name, entry)
+        for name in {line["set"] for line in stored} & sets.SOURCES.keys()
+        for entry in sets.load_problems(name)
+    }
+    problems = [public.get((line["set"], line["id"])) or StoredProblem(**line) for line in stored]
+    records = _quotes(problems).restore(_lines(source, RECORDS))
+    for record in records:
+        if record["method"] in REPLAYS:
+            code = str(public[record["set"], record["problem"]].tags["codex_code"])
+            record["program"] = (
+                code if record["method"] == "codex-replay" else as_notebook_cell(code)
+            )
+    write_atomically(target / PROBLEMS, _text(problem.model_dump() for problem in problems))
+    write_atomically(target / RECORDS, _text(records))
+    write_atomically(target / OUTCOMES, _text(_lines(source, OUTCOMES)))
+    copy_files(source, target, (MANIFEST, *BESIDE_THE_RECORDS))
+
+
+def _quotes(problems: Iterable[StoredProblem]) -> Quotes:
+    return Quotes({f"{p.set}/{p.id}": p.question for p in problems if p.set in sets.SOURCES})
+
+
+def _text(lines: Iterable[Line]) -> str:
+    return "".join(json.dumps(line) + "\n" for line in lines)
+
+
+def _lines(folder: Path, name: str) -> list[Line]:
+    content = gzip.decompress((folder / f"{name}.gz").read_bytes())
+    return [json.loads(line) for line in content.splitlines()]

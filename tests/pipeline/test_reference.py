@@ -1,0 +1,67 @@
+import gzip
+import json
+import random
+
+import pytest
+
+from reams.errors import ReamsError
+from reproduce import session
+from reproduce.analysis.ledger import read_ledger
+from reproduce.analysis.results import analyse
+from reproduce.narrow import narrowed
+from reproduce.profile import load_profile
+from reproduce.reference.__main__ import verify
+from reproduce.reference.archive import export, restore
+from reproduce.reference.quotes import SHORTEST_QUOTE, Quotes
+from reproduce.run import load_run
+
+QUESTIONS = {
+    "long": "A heron eats 14 eels a week. How many does it eat in May?",
+    "short": "Add 2, 9.",
+}
+
+
+def test_quotes_are_removed_and_restored_exactly():
+    quotes, chance = Quotes(QUESTIONS), random.Random(0)
+    long = QUESTIONS["long"]
+    for _ in range(200):
+        start = chance.randrange(len(long))
+        pieces = [long[start : start + chance.randrange(50)], *QUESTIONS.values(), "x", "$parts"]
+        value = {"calls": [{"text": "".join(chance.choices(pieces, k=4))}], "seed": 1}
+        stored = json.dumps(quotes.remove(value))
+        assert quotes.restore(json.loads(stored)) == value
+        assert QUESTIONS["short"] not in stored
+        windows = (long[n : n + SHORTEST_QUOTE] for n in range(len(long) - SHORTEST_QUOTE + 1))
+        assert not any(window in stored for window in windows)
+
+
+@pytest.mark.public_data
+def test_an_export_holds_no_public_text_and_verifies(kit, scripted, tmp_path, monkeypatch):
+    def write_results(out):
+        (out / "results.json").write_text(analyse(read_ledger(load_run(out))).as_json())
+
+    monkeypatch.setattr(session, "_report", write_results)
+    kit.model = scripted(lambda request: f"print(2)  # {request.prompt.request[:40]!r}")
+    methods = "reams,codex-replay,codex-replay-notebook"
+    run = load_run(kit.run(narrowed(load_profile("smoke"), "mathq", methods, 3)))
+    reference = tmp_path / "reference"
+
+    export(run.folder, reference)
+
+    saved = b"".join(gzip.decompress(path.read_bytes()) for path in reference.glob("*.gz")).decode()
+    for problem in run.problems:
+        for text in (problem.question[:SHORTEST_QUOTE], problem.tags["codex_code"]):
+            assert json.dumps(text)[1:-1] not in saved
+    restore(reference, tmp_path / "restored")
+    restored = load_run(tmp_path / "restored")
+    assert restored.problems == run.problems
+    assert [(r.calls, r.program) for r in restored.records] == [
+        (r.calls, r.program) for r in run.records
+    ]
+    verify([reference])
+
+    results = json.loads((reference / "results.json").read_text())
+    results["scores"][0]["solved"] += 1
+    (reference / "results.json").write_text(json.dumps(results))
+    with pytest.raises(ReamsError, match=r"scores\.0\.solved was"):
+        verify([reference])
