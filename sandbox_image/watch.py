@@ -61,6 +61,8 @@ class Watch:
                     pass
             self.breach = self.breach or self._usage.check_at_end(self.news[link.REAPED][1])
         finally:
+            # They refer back to this object, whose output would stay until a collection.
+            self._handlers.clear()
             for descriptor in self._owned:
                 os.close(descriptor)
 
