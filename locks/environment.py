@@ -62,8 +62,8 @@ def _install(python: Path, variant: str, editable: bool) -> None:
 
 def _install_lock(python: Path, lock: str, *options: str) -> None:
     _say(f"Installing {lock}")
-    command = [python, "-m", "pip", "install", "-qq", *locks.LOCKED, *options]
-    *earlier, last = ([*command, "-r", ROOT / lock, *index] for index in locks.indexes(lock))
+    command = [str(python), "-m", "pip", "install", "-qq", *locks.LOCKED, "-r", str(ROOT / lock)]
+    *earlier, last = ([*command, *options, *index] for index in locks.indexes(lock))
     if all(subprocess.run(attempt, capture_output=True).returncode for attempt in earlier):
         _run(*last)
 

@@ -128,8 +128,7 @@ def _try_sandbox(sandbox: Client) -> tuple[bool, str]:
     if execution.stdout != "2\n":
         return False, f"A small program failed ({execution.status}): {execution.stderr.strip()}"
     in_force = [name for name, holds in sandbox.protections.items() if holds]
-    unused = [name for name, holds in sandbox.protections.items() if not holds]
-    return True, f"In force: {', '.join(in_force)}. Not in force: {', '.join(unused) or 'none'}."
+    return True, f"In force: {', '.join(in_force)}. docs/sandbox.md explains each."
 
 
 def _gigabytes(size: float) -> str:

@@ -77,7 +77,7 @@ def fetch_wheels(lock: str, pins: Sequence[Pin], machine: str) -> list[Path]:
                     place = store / hashlib.file_digest(content, "sha256").hexdigest()
                 place.mkdir(exist_ok=True)
                 wheel.replace(place / wheel.name)
-    return [wheel for pin in pins if (wheel := cached(pin))]
+    return [found for pin in pins if (found := cached(pin))]
 
 
 def _download(lock: str, pins: Sequence[Pin], machine: str, folder: Path) -> None:
