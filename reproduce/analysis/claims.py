@@ -10,6 +10,7 @@ from reproduce.analysis.estimates import ACCEPTED, gain, in_categories, rate
 from reproduce.analysis.ledger import MATHQ, REPLAYS, Ledger
 from reproduce.analysis.paper import Claim, load_paper
 from reproduce.analysis.programs import libraries
+from reproduce.analysis.replay import shortfall
 from reproduce.statistics import Interval
 
 ClaimVerdict = Literal["reproduced", "not_reproduced", "inconclusive", "not_tested"]
@@ -71,7 +72,7 @@ def _rule(ledger: Ledger, claim: Claim) -> Ruling:
     methods = measured.methods if measured else claim.methods[0]
     ruling = replace(ruling, experiment=" against ".join(methods), measured=measured)
     if measured is None:
-        return replace(ruling, evidence="Not run on the paper's problems.")
+        return replace(ruling, evidence="Its experiment did not run.")
 
     paper = load_paper()
     writers = {role: name for method in methods for role, name in ledger.writers(method).items()}
@@ -79,20 +80,24 @@ def _rule(ledger: Ledger, claim: Claim) -> Ruling:
     stand_ins = dict.fromkeys(n for role, n in writers.items() if paper.is_stand_in(role, n))
     reasons = []
     if stand_ins:
-        reasons.append(f"Run on a stand-in ({', '.join(stand_ins)}).")
+        reasons.append(f"a stand-in ({', '.join(stand_ins)})")
     elif not replayed and not paper.models.keys() & writers.keys():
-        reasons.append("The manifest names none of the paper's models for it.")
+        reasons.append("an unnamed model")
     if measured.set != MATHQ:
-        reasons.append(f"The problems were {measured.set}, not mathQ.")
+        reasons.append(f"other problems ({measured.set})")
     if reasons:
-        return replace(ruling, evidence=" ".join(reasons), direction=_direction(ledger, measured))
+        evidence = f"Run on {' and '.join(reasons)}."
+        return replace(ruling, evidence=evidence, direction=_direction(ledger, measured))
 
     low, high = claim.tolerance
     models = digits.listed(dict.fromkeys(m for method in methods for m in ledger.models(method)))
+    evidence = f"{measured.text}{', answer-gated' * ledger.gated(methods[0])}. Model: {models}."
+    if replayed:
+        evidence = f"{measured.text}, from the published programs. {shortfall(ledger, methods[0])}"
     return replace(
         ruling,
         verdict=decide(measured.interval, (low / 100, high / 100)),
-        evidence=f"{measured.text}{', answer-gated' * ledger.gated(methods[0])}. Model: {models}.",
+        evidence=evidence.strip(),
     )
 
 

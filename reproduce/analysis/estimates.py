@@ -108,7 +108,7 @@ def gain(
         a,
         b,
         len(names),
-        seeds=tuple(max(seeds_a, seeds_b, key=len)),
+        seeds=tuple(seeds_a if len(seeds_a) >= len(seeds_b) else seeds_b),
         only_a=_counts(wins_a & ~wins_b),
         only_b=_counts(wins_b & ~wins_a),
         solved_b=_counts(wins_b),

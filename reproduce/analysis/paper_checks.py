@@ -72,7 +72,7 @@ def _sum(paper: Paper, method: str, stated: int, topics: int) -> Check:
     courses = sum(nearest_count(row[method].percent, paper.course_problems) for row in rows)
     math = nearest_count(paper.table2[method].percent, topics)
     finding = (
-        f"The tables sum to {courses} + {math} = {courses + math} solves; "
+        f"The tables sum to {courses} + {math} = {courses + math} {method} solves; "
         f"section 7 comes to {stated}."
     )
     return Check(f"Tables against text, {method}", courses + math == stated, finding)
@@ -81,10 +81,12 @@ def _sum(paper: Paper, method: str, stated: int, topics: int) -> Check:
 def _lead(paper: Paper) -> Check:
     text = paper.text
     lead = 100 * text.zero_shot_lead_problems / text.problems
+    labelled = sum(zero_shot for zero_shot, _ in paper.mathq_labels.values())
+    over_labels = text.zero_shot - 100 * labelled / text.problems
     finding = (
-        f"The lead is given as {text.zero_shot_lead_problems} problems and as "
-        f"{text.zero_shot_lead_percent:g}%. {text.zero_shot_lead_problems} problems are "
-        f"{lead:.1f} points, so the two may refer to different baselines."
+        f"It is given as {text.zero_shot_lead_problems} problems, which are {lead:.1f} points, and "
+        f"as {text.zero_shot_lead_percent:g}%. The lead over mathQ's {labelled} zero-shot labels "
+        f"is {over_labels:.1f} points, so the two may refer to different baselines."
     )
     agrees = round(lead, 1) == text.zero_shot_lead_percent
     return Check("Section 7, lead over the baseline", agrees, finding)

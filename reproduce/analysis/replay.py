@@ -70,6 +70,18 @@ def replays(ledger: Ledger) -> tuple[Replay, ...]:
     return tuple(found)
 
 
+def shortfall(ledger: Ledger, method: str) -> str:
+    """What a verdict on Codex rests on, since part of any loss is owed to this kit's own rules."""
+    lost = [m for m in ledger.each(MATHQ, method) if _automatic(m.problem) and not m.accepted]
+    stopped = sum(bool(mark.chosen and mark.chosen.status != "ok") for mark in lost)
+    rekeyed = sum(mark.verdict == "wrong" and "fault" in mark.problem.tags for mark in lost)
+    text = (
+        f"Of the {len(lost)} lost, {stopped} do not run today, {rekeyed} fail where we corrected "
+        f"the key, and our judge refuses {len(lost) - stopped - rekeyed} more."
+    )
+    return text if lost else ""
+
+
 def _tally(marks: list[Mark]) -> Tally:
     verdicts = Counter(mark.verdict for mark in marks)
     return Tally(len(marks), verdicts["correct"], verdicts["correct"] + verdicts["approximate"])

@@ -7,10 +7,12 @@ from reproduce.analysis.estimates import Gain, Rate
 from reproduce.analysis.ledger import REPLAYS, Ledger
 from reproduce.analysis.paper import load_paper
 from reproduce.analysis.splits import Split
+from reproduce.report import explorer
 from reproduce.report.document import Cell, Column, Table
 
 NOT_RUN = Cell("not run", tone="muted")
 METHOD = Column("Method", "left")
+_DAGGER = " †\N{NO-BREAK SPACE}Answer-gated."
 
 # More than this would not fit across a page, so a wider table is set in parts.
 MOST_COLUMNS = 7
@@ -24,6 +26,14 @@ def named(ledger: Ledger, method: str) -> str:
 
 def pair_named(ledger: Ledger, gain: Gain) -> str:
     return f"{named(ledger, gain.a)} − {named(ledger, gain.b)}"
+
+
+def linked(ledger: Ledger, set_name: str, *methods: str) -> Cell:
+    """A method's name, leading to its attempts; or a pair's, leading to where they disagree."""
+    filters = {"set": set_name}
+    for role, method in zip(("method", "rival"), methods, strict=False):
+        filters[role] = explorer.label(ledger, method, next(iter(ledger.marks[set_name, method])))
+    return Cell(" − ".join(named(ledger, method) for method in methods), explore=filters)
 
 
 def by_seed(values: Iterable[object]) -> str:
@@ -79,7 +89,7 @@ def ran(ledger: Ledger, methods: Iterable[str], dagger: bool | None = None) -> s
     known = [method for method in methods if method in ledger.run.manifest.methods]
     if dagger is None:
         dagger = any(map(ledger.gated, known))
-    return f"Models that ran: {models_of(ledger, known)}.{' † Answer-gated.' * dagger}"
+    return f"Models that ran: {models_of(ledger, known)}.{_DAGGER * dagger}"
 
 
 def score_tables(

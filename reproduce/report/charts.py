@@ -4,12 +4,12 @@ import io
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
-from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from reproduce.report.document import Figure
@@ -75,7 +75,7 @@ def dots(
 ) -> None:
     """`keys` names the first kind of dot, the second kind, and the ticks."""
     axes = canvas.subplots()
-    styles = (
+    styles: Sequence[Mapping[str, Any]] = (
         {"marker": "o", "color": BLUE, "markersize": 4.5},
         {"marker": "s", "color": RED, "markersize": 4.5, "markerfacecolor": "white"},
         {
@@ -123,7 +123,7 @@ def heat_map(
 ) -> None:
     axes = canvas.subplots()
     grid = np.array([[row.get(column, 0) for column in columns] for row in counts.values()])
-    axes.pcolormesh(grid, cmap="Blues", vmin=0, vmax=grid.max() * 1.15, ec="white", lw=1)
+    axes.pcolormesh(grid, cmap="Blues", vmin=0, vmax=1.15 * max(grid.max(), 1), ec="white", lw=1)
     for (y, x), count in np.ndenumerate(grid):
         if count:
             colour = "white" if count > 0.6 * grid.max() else "black"
@@ -131,7 +131,7 @@ def heat_map(
     axes.set_xticks(np.arange(len(columns)) + 0.5, [_label(name, 11) for name in columns])
     axes.set_yticks(np.arange(len(counts)) + 0.5, [_label(name, 32) for name in counts])
     axes.invert_yaxis()
-    axes.tick_params(length=0, labeltop=True, labelbottom=False)
+    axes.tick_params(length=0, labeltop=True, labelbottom=False, labelsize=7)
     axes.spines[:].set_visible(False)
 
 
@@ -141,13 +141,19 @@ def stacked_bars(canvas: Canvas, shares: Mapping[str, Mapping[str, float]], axis
     for index, part in enumerate(next(iter(shares.values()))):
         widths = np.array([100 * row[part] for row in shares.values()])
         if (shown := np.flatnonzero(widths)).size:
-            style = {"color": _COLOURS[index], "hatch": _HATCHES[index], "ec": "white", "lw": 0.6}
+            style: dict[str, Any] = {
+                "color": _COLOURS[index],
+                "hatch": _HATCHES[index],
+                "ec": "white",
+                "lw": 0.6,
+            }
             axes.barh(shown, widths[shown], 0.72, left[shown], label=part, **style)
         left += widths
     axes.set_yticks(range(len(shares)), [_label(name) for name in shares])
     axes.set(xlabel=axis, xlim=(0, 100), ylim=(len(shares) - 0.4, -0.6))
     axes.tick_params(axis="y", length=0)
-    canvas.legend(loc="outside upper center", ncols=5, columnspacing=1.2, handlelength=1.4)
+    parts = len(axes.containers)
+    canvas.legend(loc="outside upper center", ncols=parts if parts <= 5 else -(-parts // 2))
 
 
 @dataclass(frozen=True)
@@ -168,7 +174,9 @@ def against_cost(canvas: Canvas, panels: Mapping[str, Sequence[Spend]]) -> None:
         for point in points:
             index = labels.index(point.label)
             colour = (*_COLOURS[:6], "black")[index % 7]
-            axes.plot([point.tokens] * 2, 100 * np.array(point.interval), color=colour, lw=0.6)
+            axes.plot(
+                [point.tokens] * 2, 100 * np.array(point.interval), color=colour, lw=0.6, alpha=0.5
+            )
             (handles[point.label],) = axes.plot(
                 point.tokens,
                 100 * point.value,
@@ -186,28 +194,43 @@ def against_cost(canvas: Canvas, panels: Mapping[str, Sequence[Spend]]) -> None:
     canvas.legend(handles.values(), [_label(n, 24) for n in handles], loc="outside right center")
 
 
-Curve = tuple[Sequence[float], Sequence[float]]
+Curve = Mapping[int, float]
 
 
-def curves(canvas: Canvas, panels: Mapping[str, Mapping[str, Sequence[Curve]]]) -> None:
-    """By panel and method, a line for each seed."""
-    methods = list(dict.fromkeys(method for lines in panels.values() for method in lines))
-    dashes = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
-    styles = {m: {"color": _COLOURS[i % 5], "ls": dashes[i % 5]} for i, m in enumerate(methods)}
+def curves(
+    canvas: Canvas,
+    panels: Mapping[str, Mapping[str, Sequence[Curve]]],
+    methods: Sequence[str],
+    axis: str = "",
+) -> None:
+    """By panel and method, a line for each seed. With `axis`, the panels share one from zero."""
+    dashes = ("--", ":", "-", "-.", (0, (5, 1, 1, 1, 1, 1)))
+    handles = {}
     columns = min(len(panels), 3)
-    rows = -(-len(panels) // columns)
-    for index, (title, lines) in enumerate(panels.items(), 1):
-        axes = canvas.add_subplot(rows, columns, index, title=title)
+    grid = canvas.subplots(-(-len(panels) // columns), columns, sharey=bool(axis), squeeze=False)
+    for axes, (title, lines) in zip(grid.flat, panels.items(), strict=False):
         for method, seeds in lines.items():
-            for steps, values in seeds:
-                marker = "." if len(steps) < 15 else ""
-                axes.plot(steps, values, lw=0.9, marker=marker, **styles[method])
-        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-        axes.yaxis.set_major_locator(MaxNLocator(4))
-        if index > len(panels) - columns:
-            axes.set_xlabel("Step")
-    handles = [Line2D([], [], label=_label(method), **style) for method, style in styles.items()]
-    canvas.legend(handles=handles, loc="outside upper center", ncols=5)
+            index = methods.index(method) % len(dashes)
+            for curve in seeds:
+                (handles[_label(method)],) = axes.plot(
+                    list(curve),
+                    list(curve.values()),
+                    color=(ORANGE, GREEN, BLUE, RED, PURPLE)[index],
+                    linestyle=dashes[index],
+                    linewidth=0.9,
+                    marker="." if len(curve) < 15 else "",
+                    clip_on=False,
+                )
+        axes.set_title(title)
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5]))
+        axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5]))
+    for axes in grid.flat[len(panels) :]:
+        axes.set_axis_off()
+    for axes in grid[-1]:
+        axes.set_xlabel("Step")
+    if axis:
+        grid[0, 0].set(ylabel=axis, xlim=(0, None), ylim=(0, max(10, grid[0, 0].get_ylim()[1])))
+    canvas.legend(handles.values(), handles.keys(), loc="outside upper center", ncols=5)
 
 
 def workflow(canvas: Canvas, boxes: Sequence[str], arrows: Sequence[str]) -> None:

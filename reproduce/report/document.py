@@ -1,6 +1,6 @@
 """The report as a list of blocks. Every string in it is plain text, in every form."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -32,8 +32,8 @@ class Cell:
     detail: str = ""
     """A second, smaller line, such as an interval."""
     tone: Tone = ""
-    problem: tuple[str, str] | None = None
-    """The set and id that the HTML links to."""
+    explore: Mapping[str, str] | None = None
+    """In the HTML, it links to the explorer with these filters."""
 
 
 @dataclass(frozen=True)

@@ -46,6 +46,12 @@ def picture(folder: Path, name: str | None) -> str:
     return f"data:image/png;base64,{encoded}" if content.startswith(_PNG) else ""
 
 
+def label(ledger: Ledger, method: str, seed: int) -> str:
+    """What the explorer calls a method under one seed."""
+    facts = ledger.run.manifest.methods.get(method)
+    return f"{method}, seed {seed}" if facts and len(facts.seeds) > 1 else method
+
+
 class _Texts(dict[str, int]):
     """Numbers each distinct text, since methods share prompts, programs and plots."""
 
@@ -105,7 +111,7 @@ def pack(ledger: Ledger) -> str:
         facts = ledger.run.manifest.methods.get(method)
         tried.setdefault((set_name, name), []).append(
             {
-                "method": f"{method}, seed {seed}" if facts and len(facts.seeds) > 1 else method,
+                "method": label(ledger, method, seed),
                 "gated": bool(facts and facts.answer_gated),
                 "verdict": mark.verdict if mark else "unfinished",
                 "chosen": mark.chosen.attempt if mark and mark.chosen else chosen,

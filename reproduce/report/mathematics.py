@@ -19,7 +19,9 @@ _FORMULA = re.compile(
     # Pandoc's rule, by which "$5 and $6" are prices: no space inside, and no digit after.
     rf"|\$(?P<inline>(?![\s$])(?:[^$\\]|\\.){_UP_TO})(?<![\s(])\$(?!\d)"
     # Spaces inside are forgiven where a command or a relation shows that it is no sentence.
-    rf"|\$(?P<spaced>(?!\d)(?=[^$\n]{{0,200}}[\\^_=])[^$\n]{_UP_TO})\$(?!\d)",
+    rf"|\$(?P<spaced>(?!\d)(?=[^$\n]{{0,200}}[\\^_=])[^$\n]{_UP_TO})\$(?!\d)"
+    # A command with arguments needs no delimiters, and some of mathQ's questions have none.
+    r"|(?P<bare>\\[a-z]+(?:[_^]?\{(?:[^{}\n]|\{[^{}\n]{0,99}\}){1,99}\}){1,4})",
     re.DOTALL,
 )
 _SENTENCE = re.compile(r"(?<![\\\w])[A-Za-z]{2,}[,.]? +[A-Za-z]{2,}[,.]? +[A-Za-z]{2,}")
@@ -45,10 +47,11 @@ def with_mathematics(text: str) -> str:
         if match.lastgroup is None:
             continue
         latex = match[match.lastgroup]
-        inline = match.lastgroup in ("inline", "spaced", "parentheses")
+        inline = match.lastgroup in ("inline", "spaced", "parentheses", "bare")
         if inline and "\\" not in latex and _SENTENCE.search(latex):
             continue
-        if mathml := _mathml(latex, "inline" if inline else "block"):
+        # A command that the converter does not know is left in its output.
+        if (mathml := _mathml(latex, "inline" if inline else "block")) and "\\" not in mathml:
             parts += [html.escape(text[done : match.start()]), mathml]
             done = match.end()
     return "".join([*parts, html.escape(text[done:])])

@@ -7,31 +7,30 @@ from reproduce.analysis import digits
 from reproduce.analysis.claims import rulings
 from reproduce.analysis.estimates import rate
 from reproduce.analysis.ledger import read_ledger
+from reproduce.analysis.replay import replays
 from reproduce.report import cells
 from reproduce.report.document import Table
-from reproduce.report.sections.findings import cautions, tally
+from reproduce.report.sections.findings import cautions, replay_in_words, tally
 from reproduce.run import load_run
 
 
 def summarise(folder: Path) -> str:
     ledger = read_ledger(load_run(folder))
-    rows = cells.under_sets(
-        (
-            set_name,
-            [
-                method,
-                *(("", cell) if ledger.gated(method) else (cell, "")),
-                digits.listed(ledger.models(method)),
-            ],
-        )
-        for set_name, method in ledger.marks
-        if (found := rate(ledger, set_name, method))
-        for cell in [f"{cells.counts(found)}: {cells.rate_text(found)}"]
-    )
+    rows = []
+    for set_name in ledger.sets:
+        rows += [[set_name]] * bool(ledger.methods(set_name))
+        for method in ledger.methods(set_name):
+            if found := rate(ledger, set_name, method):
+                score = f"{cells.counts(found)}: {cells.rate_text(found)}"
+                sides = ["", score] if ledger.gated(method) else [score, ""]
+                rows.append([method, *sides, digits.listed(ledger.models(method))])
     header = ["", "blind (95% interval)", "answer-gated", "model"]
-    scores = _aligned([header, *([str(cell) for cell in row] for row in rows)]) if rows else []
-    notices = [f"{caution.lead} {caution.text}" for caution in cautions(ledger)]
-    return "\n".join([*scores, "", tally(rulings(ledger)), *notices]).strip("\n")
+    lines = [*_aligned([header, *rows]), ""] if rows else []
+    if replayed := replays(ledger):
+        lines.append(f"Codex: {replay_in_words(replayed)}")
+    lines.append(tally(rulings(ledger)))
+    lines += [f"{caution.lead} {caution.text}" for caution in cautions(ledger)]
+    return "\n".join(lines)
 
 
 def as_text(table: Table) -> str:

@@ -63,6 +63,10 @@ def test_filters_agree_with_the_scores(page, reported):
     page.select_option("#rival", "codex-few-shot")
     assert listed(page) == solved["reams"] ^ solved["codex-few-shot"] != set()
     page.select_option("#set", "gsm8k")
+    page.click("#table-comparisons a")
+    expect(page.locator("#rival")).to_have_value("codex-few-shot")
+    assert listed(page) == solved["reams"] ^ solved["codex-few-shot"]
+    page.select_option("#set", "gsm8k")
     page.select_option("#category", "18.01")
     assert listed(page) == {"18.01_Question_01"}
 

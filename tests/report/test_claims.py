@@ -107,7 +107,10 @@ def test_the_paper_against_itself():
     checks = {check.subject: check for check in check_paper(load_paper())}
     assert checks["Tables 1 and 2, intervals"].agrees
     assert checks["Tables against text, reams"].agrees
-    assert "205 solves; section 7 comes to 220" in checks["Tables against text, zero-shot"].finding
+    assert (
+        "205 zero-shot solves; section 7 comes to 220"
+        in checks["Tables against text, zero-shot"].finding
+    )
     assert not checks["Abstract, REAMS"].agrees
     assert [attainable(p, n) for p, n in ((75.55, 90), (88, 25), (99, 25))] == [True, True, False]
 

@@ -201,7 +201,8 @@ def test_what_is_not_mathematics_stays_text(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["$x^2$", "$ x^2 $", "$$x^2$$", r"\(x^2\)", r"\[x^2\]", "$3, $x^2$"]
+    "text",
+    ["$x^2$", "$ x^2 $", "$$x^2$$", r"\(x^2\)", r"\[x^2\]", "$3, $x^2$", r"Find \sqrt{x^2}."],
 )
 def test_mathematics_is_rendered(text):
     assert "<msup><mi>x</mi><mn>2</mn></msup>" in with_mathematics(text)

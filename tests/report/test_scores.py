@@ -130,10 +130,12 @@ def test_manual_programs_do_not_count_for_codex(make_run, ledger_of):
 
 
 def test_every_lost_codex_program_has_one_cause(make_run, ledger_of):
-    (replay,) = analyse(ledger_of(make_run([("mathq", 60, ["codex-replay"])]))).replays
+    results = analyse(ledger_of(make_run([("mathq", 60, ["codex-replay"])])))
+    (replay,), (claim,) = results.replays, [c for c in results.claims if c.id == "C10"]
     held = replay.by_label[AUTOMATIC]
     assert sum(map(len, replay.causes.values())) == held.programs - held.correct
-    assert "Raises NameError" in replay.causes
+    assert claim.verdict == "not_reproduced"
+    assert f"{len(replay.causes['Raises NameError'])} do not run today" in claim.evidence
 
 
 def test_a_group_is_right_only_when_all_of_it_is(make_run, ledger_of):

@@ -33,17 +33,17 @@ def claims(ledger: Ledger, results: Results) -> Iterator[Block]:
         "A verdict on each claim. Tolerances are in percent, or in points for a gain.",
         [
             Column("", "left"),
-            Column("Claim", "left", width=4.4),
-            Column("Experiment", "left", width=3),
+            Column("Claim", "left", width=4.2),
             Column("Verdict", "left"),
-            Column("Evidence", "left", width=3.8),
+            Column("Experiment", "left", width=3),
+            Column("Evidence", "left", width=4.2),
         ],
         [
             [
                 ruling.id,
                 Cell(ruling.statement, ruling.place),
-                _experiment(ruling),
                 Cell(ruling.verdict.replace("_", " "), tone=_TONES[ruling.verdict]),
+                _experiment(ruling),
                 ruling.evidence,
             ]
             for ruling in results.claims

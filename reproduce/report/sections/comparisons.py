@@ -95,7 +95,7 @@ def _tests(ledger: Ledger, tested: dict[Gain, list[Comparison]]) -> Table:
         clear = all(test.p_holm is not None and test.p_holm < ALPHA for test in tests)
         smallest = max(test.detectable or float("inf") for test in tests)
         return [
-            cells.pair_named(ledger, gain),
+            cells.linked(ledger, gain.set, gain.a, gain.b),
             str(gain.n),
             cells.by_seed(gain.only_a),
             cells.by_seed(gain.only_b),

@@ -7,15 +7,20 @@ from functools import partial
 from reproduce.analysis import digits
 from reproduce.analysis.claims import Ruling
 from reproduce.analysis.estimates import Gain, gain, rate
-from reproduce.analysis.ledger import MATHQ, RL_SETS, Ledger
+from reproduce.analysis.ledger import MATHQ, REPLAYS, Ledger
 from reproduce.analysis.paper import load_paper
-from reproduce.analysis.replay import AUTOMATIC
+from reproduce.analysis.replay import AUTOMATIC, Replay
 from reproduce.analysis.results import Results
 from reproduce.report import cells, charts
 from reproduce.report.document import Block, Figure, Heading, Paragraph
-from reproduce.statistics import ALPHA, POWER, detectable_difference
+from reproduce.statistics import ALPHA, detectable_difference
 
 _HEADLINE = ("zero-shot", "reams", "codex-few-shot", "resample", "reams-blind")
+_IN_WORDS = {
+    "zero-shot": "the code model alone",
+    "reams": "REAMS",
+    "codex-few-shot": "the few-shot baseline",
+}
 _TRAINED = ("codet5", "codet5-warm", "codet5-ppo")
 
 
@@ -34,7 +39,7 @@ def findings(ledger: Ledger, results: Results) -> Iterator[Block]:
         ("Solve rates.", _solve_rates(ledger)),
         ("Does the reasoning help?", _thesis(ledger, results)),
         ("Reinforcement learning.", _training(ledger, results)),
-        ("The Codex baseline.", _replay(results)),
+        ("The Codex baseline.", replay_in_words(results.replays)),
         ("The paper's own figures.", _checks(results)),
     )
     yield from (Paragraph(text, lead, "point") for lead, text in points)
@@ -66,6 +71,8 @@ def cautions(ledger: Ledger) -> Iterator[Paragraph]:
 
 def tally(rulings: Sequence[Ruling]) -> str:
     counts = Counter(ruling.verdict for ruling in rulings)
+    if counts["not_tested"] == len(rulings):
+        return f"This run tests none of the paper's {len(rulings)} claims."
     parts = [
         f"{counts[verdict]} {verdict.replace('_', ' ')}"
         + (
@@ -85,7 +92,9 @@ def _claims(rulings: Sequence[Ruling]) -> str:
         text += " A verdict needs the paper's own models on the paper's own problems."
     decided = [ruling for ruling in rulings if ruling.verdict != "not_tested"]
     if decided:
-        text += f" {decided[0].id} is that “{decided[0].statement}” Measured: {decided[0].evidence}"
+        text += (
+            f" {decided[0].id} reads: “{decided[0].statement}” We measured {decided[0].evidence}"
+        )
     return text
 
 
@@ -100,16 +109,16 @@ def _solve_rates(ledger: Ledger) -> str:
     methods = _headline(ledger, set_name)[:3]
     among = ledger.shared(set_name, methods) or None
     said = [
-        f"{method} solved {cells.rate_text(found)}"
+        f"{_IN_WORDS.get(method, method)} solved {cells.rate_text(found)}"
         for method in methods
         if (found := rate(ledger, set_name, method, among))
     ]
     sample = f"{digits.counted(len(among), 'problem')} of " if among else ""
     text = f"On {sample}{set_name}, {digits.listed(said)}."
-    if gated := [method for method in methods if ledger.gated(method)]:
+    if gated := [_IN_WORDS.get(method, method) for method in methods if ledger.gated(method)]:
         text += (
-            f" {digits.listed(gated)} {'are' if gated[1:] else 'is'} answer-gated: the right "
-            "answer decides whether to try again, so the score is not to be had on new problems."
+            f" For {digits.listed(gated)}, the right answer decides whether to try again. Such an "
+            "answer-gated score is not to be had on a problem whose answer is unknown."
         )
     return text
 
@@ -128,21 +137,21 @@ def _thesis(ledger: Ledger, results: Results) -> str:
     set_name = ledger.benchmark or MATHQ
     flow = next((flow for flow in results.workflows if flow.set == set_name), None)
     if flow is None:
-        return "Not tested: reams did not run."
+        return "Not tested: REAMS did not run."
     if not flow.retried:
         return "Not tested: no problem had a second try."
     text = f"The second stage rescued {flow.rescued} of {digits.counted(flow.retried, 'failure')}. "
     if (lead := gain(ledger, set_name, "reams", "resample")) is None:
         return text + "Any second try can rescue some, and the control for that did not run."
     text += (
-        f"Against a second try with no reasoning, reams scored {cells.gain_text(lead)} points: "
+        f"Against a second try with no reasoning, REAMS scored {cells.gain_text(lead)} points: "
         f"{_reading(lead, results)}."
     )
     if lead.interval[0] <= 0 <= lead.interval[1]:
         smallest = detectable_difference(lead.n, lead.only_a[0] + lead.only_b[0])
         text += (
-            f" This sample would find a true difference of {100 * smallest:.0f} points "
-            f"{POWER:.0%} of the time."
+            f" A true difference under {100 * smallest:.0f} points could well be missed in a "
+            "sample of this size."
             if smallest
             else " This sample is too small to find any difference."
         )
@@ -152,8 +161,8 @@ def _thesis(ledger: Ledger, results: Results) -> str:
 def _training(ledger: Ledger, results: Results) -> str:
     gains = {(g.gain.set, g.gain.a, g.gain.b): g.gain for g in results.training_gains}
     pairs = {
-        "over the untrained model, as the paper reads": ("codet5-ppo-cold", "codet5"),
-        "over its warm start": ("codet5-ppo", "codet5-warm"),
+        "from the untrained model, as the paper reads": ("codet5-ppo-cold", "codet5"),
+        "after a supervised warm start": ("codet5-ppo", "codet5-warm"),
         "against as many more supervised steps": ("codet5-ppo", "codet5-sft"),
     }
     said = []
@@ -161,19 +170,18 @@ def _training(ledger: Ledger, results: Results) -> str:
         parts = [
             f"{cells.gain_text(found)} {words}"
             for words, pair in pairs.items()
-            if (found := gains.get((set_name, *pair))) and (set_name in RL_SETS or not said)
+            if (found := gains.get((set_name, *pair)))
         ]
+        where = "new problems of the kinds trained on" if set_name == "rl-held-out" else set_name
         if parts:
-            said.append(f"On {set_name}, PPO's gain in points was {'; '.join(parts)}.")
-        elif found := gains.get((set_name, "codet5-ppo", "codet5-warm")):
-            said.append(f"On {set_name} it was {cells.gain_text(found)} over the warm start.")
+            said.append(f"On {where}, PPO's gain in points was {'; '.join(parts)}.")
     return " ".join(said) or "Not tested: PPO was not scored beside its start."
 
 
-def _replay(results: Results) -> str:
-    if not results.replays:
+def replay_in_words(replays: Sequence[Replay]) -> str:
+    if not replays:
         return "Not tested: the published programs were not replayed."
-    best = results.replays[-1]
+    best = replays[-1]
     held, way = (
         best.by_label[AUTOMATIC],
         "notebook cells" if "notebook" in best.method else "scripts",
@@ -190,31 +198,38 @@ def _checks(results: Results) -> str:
     differing = [check for check in results.paper_checks if not check.agrees]
     text = f"In {len(differing)} of {len(results.paper_checks)} checks by computation they differ "
     text += "from each other or from their sources."
-    return f"{text} {differing[0].subject}: {differing[0].finding}" if differing else text
+    return f"{text} {differing[0].finding}" if differing else text
 
 
 def _picture(ledger: Ledger) -> Iterator[Figure]:
-    if (set_name := ledger.benchmark) is None:
-        return
     paper = load_paper().text
-    published = {"zero-shot": paper.zero_shot, "reams": paper.reams, "codex-few-shot": paper.codex}
-    methods = sorted(_headline(ledger, set_name), key=ledger.gated)
-    rows = [
-        charts.Estimate(
-            f"{cells.named(ledger, method)} (n = {found.n})",
-            found.value,
-            found.interval,
-            ledger.gated(method),
-            [published[method] / 100] if set_name == MATHQ and method in published else [],
-        )
-        for method in methods
-        if (found := rate(ledger, set_name, method))
-    ]
+    published = {"zero-shot": paper.zero_shot, "reams": paper.reams}
+    published |= dict.fromkeys(("codex-few-shot", *REPLAYS), paper.codex)
+    parts = {"Codex's programs, on mathq": (MATHQ, list(REPLAYS))}
+    if benchmark := ledger.benchmark:
+        methods = sorted(_headline(ledger, benchmark), key=ledger.gated)
+        parts = {f"This run's models, on {benchmark}": (benchmark, methods)} | parts
+    rows, shown = [], []
+    for title, (set_name, methods) in parts.items():
+        rates = {m: found for m in methods if (found := rate(ledger, set_name, m))}
+        shown += list(rates)
+        rows += [charts.Estimate(title)] * bool(rates)
+        rows += [
+            charts.Estimate(
+                f"{cells.named(ledger, method)} (n = {found.n})",
+                found.value,
+                found.interval,
+                # Codex's programs were kept or replaced according to their answers.
+                ledger.gated(method) or method in REPLAYS,
+                [published[method] / 100] if set_name == MATHQ and method in published else [],
+            )
+            for method, found in rates.items()
+        ]
     if rows:
         keys = ("blind", "answer-gated", "published, with the paper's models")
         yield Figure(
             "headline",
-            f"Solve rates on {set_name}. {cells.ran(ledger, methods)}",
+            f"Solve rates, counting only correct answers. {cells.ran(ledger, shown)}",
             partial(charts.dots, rows=rows, axis="Solved (%)", keys=keys, whole=True),
             charts.dots_height(rows),
         )

@@ -31,7 +31,11 @@ _PROBES = {
         "problem of a group is right, under the first seed.",
         "",
     ),
-    "difficulty": ("Difficulty", "Accuracy by difficulty, which is model-labelled.", ""),
+    "difficulty": (
+        "Difficulty",
+        "Accuracy by difficulty. That of the bundled problems is model-labelled.",
+        "",
+    ),
 }
 
 

@@ -41,7 +41,8 @@ def reasoning(ledger: Ledger, results: Results) -> Iterator[Block]:
 
 
 def _controls(ledger: Ledger) -> Block:
-    rows, methods = [], ["reams"]
+    rows: list[tuple[str, cells.Row]] = []
+    methods = ["reams"]
     for set_name in ledger.sets:
         for control, stands_for in _CONTROLS.items():
             if (lead := gain(ledger, set_name, "reams", control)) is None:
@@ -51,11 +52,11 @@ def _controls(ledger: Ledger) -> Block:
             spent = [found for method in pair if (found := cost(ledger, set_name, method, among))]
             scores = [cells.rate_cell(found.rate) for found in spent]
             tokens = " : ".join(digits.rounded(found.tokens) for found in spent)
-            label = cells.named(ledger, control)
+            label = cells.linked(ledger, set_name, control)
             rows.append((set_name, [label, stands_for, *scores, cells.gain_text(lead), tokens]))
             methods.append(control)
     if not rows:
-        return absent("No control ran beside reams.")
+        return absent("No control ran beside REAMS.")
     note = cells.ran(ledger, methods)
     if any(record.notes.get("same_model") for record in ledger.run.records):
         note += (
@@ -64,7 +65,7 @@ def _controls(ledger: Ledger) -> Block:
         )
     return Table(
         "controls",
-        "reams against each control, on the problems that both had. Tokens are those written for "
+        "REAMS against each control, on the problems that both had. Tokens are those written for "
         "a problem by reams and by the control.",
         [Column("Control", "left"), Column("Stands for", "left")]
         + [Column(title) for title in ("reams†", "Control†", "Lead (points)", "Tokens")],
@@ -75,7 +76,7 @@ def _controls(ledger: Ledger) -> Block:
 
 def _rescues(ledger: Ledger, results: Results) -> Block:
     if not results.workflows:
-        return absent("reams did not run, so there are no rescues to examine.")
+        return absent("REAMS did not run, so there are no rescues to examine.")
     kinds = ("Answer stated", "Only printed", "Both")
     return Table(
         "stated-answers",
@@ -96,7 +97,7 @@ def _rescues(ledger: Ledger, results: Results) -> Block:
 
 def _examples(ledger: Ledger, results: Results) -> Block:
     if not (found := results.few_shot_examples):
-        return absent("codex-few-shot made no retry, so there are no examples to count.")
+        return absent("The few-shot baseline made no retry, so there are no examples to count.")
     sizes = sorted({row.examples for row in found})
     counts = {(row.set, row.examples): f"{row.rescued}/{row.retries}" for row in found}
     return Table(
@@ -114,8 +115,8 @@ def _examples(ledger: Ledger, results: Results) -> Block:
 
 def _blind(ledger: Ledger, results: Results) -> Block:
     if not results.blind:
-        return absent("reams-blind, the solver that never sees an answer, did not run.")
-    rows = []
+        return absent("The solver that never sees an answer (reams-blind) did not run.")
+    rows: list[cells.Row] = []
     for row in results.blind:
         among = ledger.shared(row.set, [BLIND])
         others = [rate(ledger, row.set, method, among) for method in ("zero-shot", "reams")]
@@ -133,7 +134,7 @@ def _blind(ledger: Ledger, results: Results) -> Block:
     own = ("Accuracy", "Answered", "Right when it answers", "Tokens")
     return Table(
         "blind",
-        "reams-blind, which never sees an answer, beside zero-shot and reams on its problems. An "
+        "The solver that never sees an answer, beside zero-shot and reams on its problems. An "
         "abstention counts as a failure.",
         [
             Column("Set", "left"),

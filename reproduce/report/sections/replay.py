@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from reproduce.analysis.estimates import share
-from reproduce.analysis.ledger import REPLAYS, Ledger
+from reproduce.analysis.ledger import MATHQ, REPLAYS, Ledger
 from reproduce.analysis.replay import AUTOMATIC, Tally
 from reproduce.analysis.results import Results
 from reproduce.report import cells
 from reproduce.report.document import Block, Cell, Column, Heading, Paragraph, Table, absent
+from reproduce.report.sections.tables import library_figure
 
-_WAYS = dict(zip(REPLAYS, ("As a script", "As a notebook cell"), strict=True))
+_WAYS = dict(zip(REPLAYS, ("Script", "Notebook"), strict=True))
 _NOTE = "Model: Codex, through the programs that Drori et al. published."
 
 
@@ -69,7 +70,7 @@ def replay(ledger: Ledger, results: Results) -> Iterator[Block]:
             [
                 Column("Cause", "left", width=2),
                 *(Column(_WAYS[r.method]) for r in replays),
-                Column(f"Problems ({_WAYS[last.method].lower()})", "left", width=4),
+                Column(f"Problem numbers ({_WAYS[last.method].lower()})", "left", width=4),
             ],
             [
                 [
@@ -81,6 +82,8 @@ def replay(ledger: Ledger, results: Results) -> Iterator[Block]:
             ],
             _NOTE,
         )
+    if figure := library_figure(ledger, MATHQ, REPLAYS[0]):
+        yield figure
 
 
 def _cell(count: int, n: int) -> Cell:

@@ -26,13 +26,13 @@ def all_scores(ledger: Ledger, results: Results) -> Iterator[Block]:
         "resampling seeds and, for generated problems, templates. Seeds never count as more "
         "problems."
     )
-    rows = []
+    rows: list[tuple[str, cells.Row]] = []
     for set_name, method in ledger.marks:
         if method not in REPLAYS and (found := rate(ledger, set_name, method)):
             score = [cells.rate_text(found), cells.counts(found)]
             sides = ["", "", *score] if ledger.gated(method) else [*score, "", ""]
             models = digits.listed(ledger.models(method))
-            rows.append((set_name, [cells.named(ledger, method), models, *sides]))
+            rows.append((set_name, [cells.linked(ledger, set_name, method), models, *sides]))
     if rows:
         yield Table(
             "scores",

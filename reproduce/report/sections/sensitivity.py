@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from reproduce.analysis import digits
-from reproduce.analysis.estimates import Rate
 from reproduce.analysis.ledger import MATHQ, REPLAYS, Ledger
 from reproduce.analysis.results import Results
 from reproduce.report import cells
@@ -12,41 +11,42 @@ from reproduce.report.document import Block, Cell, Column, Heading, Paragraph, T
 
 def sensitivity(ledger: Ledger, results: Results) -> Iterator[Block]:
     yield Heading("Other ways to score")
-    shown = ledger.benchmark or MATHQ
-    rates: dict[tuple[str, str], dict[str, Rate]] = {}
+    models: dict[tuple[str, str], dict[str, Cell]] = {}
+    replays: dict[str, dict[str, Cell]] = {}
     for split in results.sensitivity:
-        if split.set == shown:
-            rates.setdefault((split.set, split.method), {})[split.part] = split.rate
-    if rates:
-        text = (
-            "An approximate answer is a simulation's estimate of an exact value, which the paper "
-            "accepts. A literal is a program that only prints a constant, which we accept and flag."
+        cell = Cell(cells.level(split.rate), cells.counts(split.rate))
+        if split.method in REPLAYS:
+            replays.setdefault(split.method, {})[split.part] = cell
+        elif split.set == ledger.benchmark:
+            models.setdefault((split.set, split.method), {})[split.part] = cell
+    text = (
+        "An approximate answer is a simulation's estimate of an exact value, which the paper "
+        "accepts. A literal is a program that only prints a constant, which we accept and flag. "
+    )
+    if MATHQ in ledger.sets:
+        text += (
+            "For mathq, the later columns leave out the problems whose published answer we "
+            "changed, those whose question is garbled, and the second of each pair of duplicates. "
         )
-        if shown == MATHQ:
-            text += (
-                " The later columns leave out the problems whose published answer we changed, "
-                "those whose question is garbled, and the second of each pair of duplicates."
-            )
-        yield Paragraph(text + " results.json has the intervals, and the other sets.")
-        parts = list(dict.fromkeys(part for row in rates.values() for part in row))
-        rows = {key: [_brief(row.get(part)) for part in parts] for key, row in rates.items()}
-        scored = {key: row for key, row in rows.items() if key[1] not in REPLAYS}
-        caption = "Solve rates under other rules"
-        yield from cells.score_tables(ledger, "sensitivity", caption, parts, scored)
-        if replayed := [[key[1], *row] for key, row in rows.items() if key[1] in REPLAYS]:
-            columns = [cells.METHOD, *map(Column, parts)]
-            note = cells.ran(ledger, REPLAYS)
-            yield Table("sensitivity-replay", f"{caption}: the replay.", columns, replayed, note)
+    if results.sensitivity:
+        yield Paragraph(text + "results.json has the intervals, and every set.")
     else:
         yield absent("There is no score yet.")
+
+    caption = "Solve rates under other rules"
+    parts = list(dict.fromkeys(part for row in models.values() for part in row))
+    rows = {key: [row.get(part, cells.NOT_RUN) for part in parts] for key, row in models.items()}
+    yield from cells.score_tables(ledger, "sensitivity", caption, parts, rows)
+    if replays:
+        yield Table(
+            "sensitivity-replay",
+            f"{caption}: the replay.",
+            [cells.METHOD, *map(Column, next(iter(replays.values())))],
+            [[method, *row.values()] for method, row in replays.items()],
+            cells.ran(ledger, replays),
+        )
     yield Heading("Overrules", 2)
     yield from _overrules(ledger, results)
-
-
-def _brief(rate: Rate | None) -> Cell:
-    if rate is None:
-        return Cell("no problems", tone="muted")
-    return Cell(cells.level(rate), cells.counts(rate))
 
 
 def _overrules(ledger: Ledger, results: Results) -> Iterator[Block]:
@@ -66,7 +66,11 @@ def _overrules(ledger: Ledger, results: Results) -> Iterator[Block]:
             ],
             [
                 [
-                    Cell(o.problem, f"{o.set}, item {o.item}", problem=(o.set, o.problem)),
+                    Cell(
+                        o.problem,
+                        f"{o.set}, item {o.item}",
+                        explore={"set": o.set, "search": o.problem},
+                    ),
                     ", ".join(o.methods),
                     *(verdict.replace("_", " ") for verdict in (o.judge, o.verdict)),
                     o.reason,

@@ -27,8 +27,8 @@ _METHODS = {
     "codet5-ppo": "The warm start, then PPO against the execution reward.",
     "codet5-sft": "The warm start, then as many more supervised steps as PPO had.",
     "codet5-answer": "A warm start on answers in place of programs.",
-    "codex-replay": "The published Codex programs, run as scripts.",
-    "codex-replay-notebook": "The published Codex programs, run as notebook cells.",
+    "codex-replay": "Codex's programs, published because they worked, run as scripts.",
+    "codex-replay-notebook": "Codex's programs, run as notebook cells.",
 }
 
 
@@ -98,8 +98,17 @@ def _departures(ledger: Ledger) -> Iterator[tuple[str, str]]:
             "wrong, incomplete or corrupted, or the question is garbled. Our key corrects them; "
             "its audit is model-labelled. Models see the original question, never the edited one.",
         )
-    if ledger.benchmark not in (MATHQ, None):
-        yield "Problems.", f"No model ran on the paper's {paper.text.problems} problems."
+    most = max((len(ledger.shared(MATHQ, [m])) for m in ledger.methods(MATHQ)), default=0)
+    if ledger.benchmark and most < paper.text.problems:
+        yield (
+            "Problems.",
+            f"The models ran on {most or 'none'} of the paper's {paper.text.problems}.",
+        )
+    if cells.stand_ins(ledger, manifest.methods):
+        text = "Those marked above are stand-ins for the paper's."
+        if "reason" in manifest.models and manifest.models["reason"] == manifest.models.get("code"):
+            text += " One model both reasons and writes programs, where the paper has two."
+        yield "Models.", text
     if {"zero-shot", "reams"} & manifest.methods.keys():
         limits = [
             f"{settings[key]} tokens for {words}"

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from reams.problems.problem import COURSES, MATH_TOPICS
 from reproduce.analysis import digits
 from reproduce.analysis.estimates import in_categories, rate
-from reproduce.analysis.ledger import MATHQ, Ledger
+from reproduce.analysis.ledger import MATHQ, REPLAYS, Ledger
 from reproduce.analysis.paper import Published, load_paper
 from reproduce.analysis.programs import libraries
 from reproduce.analysis.results import Results
@@ -30,6 +31,7 @@ _SYSTEMS = {
     "reams": "REAMS with reasoning†",
 }
 _MEASURED = ("codex-few-shot", "zero-shot", "reams")
+_LIBRARIES = ("numpy", "sympy", "matplotlib", "math", "random", "scipy")
 
 # What fits across the page in Figure 1, and down it.
 MOST_LIBRARIES = 8
@@ -132,7 +134,11 @@ def _table_2(ledger: Ledger, set_name: str, note: str) -> Table:
 def _table_5(ledger: Ledger) -> Table | Paragraph:
     """By id alone, since a report may be published and the questions are not ours to publish."""
     examples = load_paper().table5
-    marks = {m: {k.problem.id: k for k in ledger.each(MATHQ, m)} for m in ("zero-shot", "reams")}
+    marks = {
+        method: {mark.problem.id: mark for mark in ledger.each(MATHQ, method)}
+        for method in ("zero-shot", "reams", REPLAYS[-1])
+        if (MATHQ, method) in ledger.marks
+    }
     tried = [name for name in examples if any(name in own for own in marks.values())]
     if not tried:
         return absent("None of the examples of the paper's Table 5 was among this run's problems.")
@@ -142,16 +148,22 @@ def _table_5(ledger: Ledger) -> Table | Paragraph:
             return cells.NOT_RUN
         final = " ".join(((mark.chosen and mark.chosen.final) or "").split())
         shown = final if len(final) <= 24 else f"{final[:23]}…"
-        return Cell(mark.verdict.replace("_", " "), shown, "good" if mark.solved else "")
+        right = mark.verdict == "correct"
+        return Cell(mark.verdict.replace("_", " "), shown, "good" if right else "")
 
     left_out = len(examples) - len(tried)
     return Table(
         "paper-table-5",
         "The examples of the paper's Table 5, with each method's verdict and final answer. In the "
         "HTML report, an id opens the question and the attempts.",
-        [Column("Problem", "left"), Column("Published"), Column("zero-shot"), Column("reams†")],
+        [Column("Problem", "left"), Column("Published")]
+        + [Column(cells.named(ledger, method)) for method in marks],
         [
-            [Cell(name, problem=(MATHQ, name)), examples[name], *(end(name, m) for m in marks)]
+            [
+                Cell(name, explore={"set": MATHQ, "search": name}),
+                examples[name],
+                *(end(name, m) for m in marks),
+            ]
             for name in tried
         ],
         cells.ran(ledger, marks) + f" The sample lacks the other {left_out}." * bool(left_out),
@@ -162,23 +174,27 @@ def _figure_1(ledger: Ledger) -> Iterator[Block]:
     set_name = next((name for name in ledger.sets if (name, "zero-shot") in ledger.marks), None)
     if set_name is None:
         yield absent("The paper's Figure 1 is not drawn, since zero-shot did not run.")
-        return
-    used = libraries(ledger, set_name, "zero-shot")
-    sizes = Counter(mark.problem.category for mark in ledger.each(set_name, "zero-shot"))
-    shown = dict(list(used.items())[:MOST_CATEGORIES])
-    totals = sum(map(Counter, shown.values()), Counter[str]())
-    if not totals:
+    elif figure := library_figure(ledger, set_name, "zero-shot"):
+        caption = f"The paper's Figure 1. {figure.caption}"
+        yield replace(figure, name="paper-figure-1", caption=caption)
+    else:
         yield absent("The paper's Figure 1 is not drawn, since no program imports a library.")
-        return
-    counts = {f"{name or set_name} ({sizes[name]})": row for name, row in shown.items()}
-    columns = [name for name, _ in totals.most_common(MOST_LIBRARIES)]
-    yield Figure(
-        "paper-figure-1",
-        f"The paper's Figure 1: how many zero-shot programs on {set_name} import each of the "
-        "commonest libraries, by category (with its number of programs). The prompt names only "
-        f"SymPy and plotting. {cells.ran(ledger, ['zero-shot'])}",
+
+
+def library_figure(ledger: Ledger, set_name: str, method: str) -> Figure | None:
+    used = dict(list(libraries(ledger, set_name, method).items())[:MOST_CATEGORIES])
+    if not (totals := sum(map(Counter, used.values()), Counter[str]())):
+        return None
+    sizes = Counter(mark.problem.category for mark in ledger.each(set_name, method))
+    counts = {f"{name or set_name} ({sizes[name]})": row for name, row in used.items()}
+    columns = [*dict.fromkeys([*_LIBRARIES, *dict(totals.most_common())])][:MOST_LIBRARIES]
+    return Figure(
+        f"libraries-{method}",
+        f"How many {method} programs on {set_name} import each library, by category, with its "
+        "number of programs. The first six libraries are those that the paper names. "
+        + cells.ran(ledger, [method]),
         partial(charts.heat_map, counts=counts, columns=columns),
-        0.35 + 0.19 * len(counts),
+        0.35 + 0.17 * len(counts),
     )
 
 
@@ -198,8 +214,8 @@ def _figure_2(ledger: Ledger, results: Results) -> Iterator[Block]:
         "Run it: is the\nanswer right?",
         f"{unsolved} unsolved",
     )
-    arrows = ("", "", f"yes: {flow.first_try}", f"no: {flow.n - flow.first_try}", "", "")
-    arrows += (f"yes: {flow.rescued}", f"no: {unsolved}")
+    arrows = ["", "", f"yes: {flow.first_try}", f"no: {flow.n - flow.first_try}", "", ""]
+    arrows += [f"yes: {flow.rescued}", f"no: {unsolved}"]
     yield Figure(
         "paper-figure-2",
         f"The paper's Figure 2: the workflow of reams†, with its counts on {flow.set} over all "

@@ -10,6 +10,7 @@ from reproduce.analysis.results import Results
 from reproduce.analysis.training import Training, TrainingGain, read_logs
 from reproduce.report import cells, charts
 from reproduce.report.document import Block, Cell, Column, Figure, Heading, Paragraph, Table, absent
+from rl_codet5.arms import ARMS, UNTRAINED
 
 _CURVES = {
     "reward": "Reward",
@@ -55,37 +56,32 @@ def training(ledger: Ledger, results: Results) -> Iterator[Block]:
 
 def _curves(ledger: Ledger, trainings: Sequence[Training], note: str) -> Iterator[Block]:
     logs = read_logs(ledger.run.folder)
+    draw = partial(charts.curves, methods=list(dict.fromkeys(method for method, _ in logs)))
     ppo: dict[str, dict[str, list[charts.Curve]]] = {}
     for field, title in _CURVES.items():
         for (method, _), steps in logs.items():
-            if known := {s.step: value for s in steps if (value := getattr(s, field)) is not None}:
-                ppo.setdefault(title, {}).setdefault(method, []).append(
-                    ([*known], [*known.values()])
-                )
+            if curve := {s.step: value for s in steps if (value := getattr(s, field)) is not None}:
+                ppo.setdefault(title, {}).setdefault(method, []).append(curve)
     if ppo:
         caption = f"PPO, step by step, with a line for each seed. {note}"
-        yield Figure(
-            "ppo-curves", caption, partial(charts.curves, panels=ppo), 0.5 + 1.4 * -(-len(ppo) // 3)
-        )
+        yield Figure("ppo-curves", caption, partial(draw, panels=ppo), 3.2)
     else:
         yield absent("This run's folder holds no log of PPO, so there are no curves.")
 
     finished = {(t.method, t.seed): t for t in trainings}
     panels: dict[str, dict[str, list[charts.Curve]]] = {}
     for (method, seed), steps in logs.items():
-        known = {step.step: 100 * step.validation for step in steps if step.validation is not None}
-        own = finished.get((method, seed))
-        start = finished.get((own.start, seed)) if own and own.start else None
-        if start and start.validation is not None:
-            known = {0: 100 * start.validation} | known
-        if len(known) > 1:
-            title = f"From {start.method} (%)" if start else "From the untrained policy (%)"
-            panels.setdefault(title, {}).setdefault(method, []).append(
-                ([*known], [*known.values()])
-            )
+        curve = {step.step: 100 * step.validation for step in steps if step.validation is not None}
+        start = (method in ARMS and ARMS[method].start) or UNTRAINED
+        if (before := finished.get((start, seed))) and before.validation is not None:
+            curve = {0: 100 * before.validation} | curve
+        if curve:
+            panels.setdefault(f"Starting from {start}", {}).setdefault(method, []).append(curve)
     if panels:
         caption = f"The greedy solve rate on rl-validation, with a line for each seed. {note}"
-        yield Figure("validation-curves", caption, partial(charts.curves, panels=panels), 2.2)
+        yield Figure(
+            "validation-curves", caption, partial(draw, panels=panels, axis="Solved (%)"), 2.2
+        )
 
 
 def _gains(ledger: Ledger, gains: Sequence[TrainingGain], note: str) -> Table:
@@ -96,7 +92,7 @@ def _gains(ledger: Ledger, gains: Sequence[TrainingGain], note: str) -> Table:
             cells.pair_named(ledger, gain),
             cells.gain_text(gain),
             cells.by_seed(digits.points(value, gain.n) for value in each),
-            "from zero" if gain.relative is None else f"{digits.points(gain.relative, gain.n)}%",
+            "undefined" if gain.relative is None else f"{digits.points(gain.relative, gain.n)}%",
             *(
                 Cell("–", tone="muted") if cost is None else digits.rounded(cost)
                 for cost in (found.seconds_per_point, found.tokens_per_point)
@@ -105,8 +101,9 @@ def _gains(ledger: Ledger, gains: Sequence[TrainingGain], note: str) -> Table:
 
     return Table(
         "training-gains",
-        "What each training gained over its start, and the compute for each point of that gain. "
-        "There is no cost for a point where nothing was gained, or between two rival trainings.",
+        "What each training gained over its start, and the compute for each point of that gain. A "
+        "relative gain over zero is undefined. There is no cost for a point where nothing was "
+        "gained, or between two rival trainings.",
         [Column("", "left")]
         + [Column(title, group="Gain") for title in ("Points", "By seed", "Relative")]
         + [Column(title, group="For a point") for title in ("Seconds", "Tokens")],

@@ -33,8 +33,8 @@ const badge = (verdict, label = "") => element("span", `badge ${verdict}`, label
 const titled = (title, ...nodes) => [element("h4", "", title), ...nodes];
 
 function showCall(call) {
-  const cut = call.finish === "stop" ? "" : `, cut short (${call.finish})`;
-  const about = `${call.role} model, ${texts[call.model]}; ${call.tokens} tokens${cut}`;
+  const cut = call.finish === "stop" ? "" : `, cut short by ${call.finish}`;
+  const about = `${call.role} model, ${texts[call.model]}; reply of ${call.tokens} tokens${cut}`;
   const exchange = () => [
     element("pre", "wrapped", texts[call.prompt]),
     ...titled("Reply", element("pre", "wrapped", texts[call.reply])),
@@ -114,6 +114,8 @@ function showMore() {
 
 function update() {
   matching = problems.filter(matches);
+  const named = matching.filter((problem) => problem.id === byId("search").value.trim());
+  if (named.length) matching = named;
   const all = problems.filter((problem) => problem.set === byId("set").value).length;
   byId("count").textContent = `${matching.length} of ${all} problems`;
   byId("problems").replaceChildren();
@@ -134,13 +136,14 @@ function offerSet() {
   offer("verdict", ends.map((end) => end.verdict).sort(), "any", words);
 }
 
-// A table links to a problem as #problem/["set","id"].
+// A table links here as #explorer?set=mathq&method=reams.
 function followLink() {
-  if (!location.hash.startsWith("#problem/")) return;
-  const [set, id] = JSON.parse(decodeURIComponent(location.hash.slice("#problem/".length)));
-  byId("set").value = set;
-  byId("search").value = id;
+  const [place, query] = location.hash.split("?");
+  if (place !== "#explorer" || !query) return;
+  const filters = new URLSearchParams(query);
+  byId("set").value = filters.get("set");
   offerSet();
+  for (const id of ["method", "rival", "search"]) byId(id).value = filters.get(id) ?? "";
   update();
   byId("explorer").scrollIntoView();
 }

@@ -87,7 +87,7 @@
   )
 }
 
-#let show-table(item) = block(above: 1.3em, below: 1.3em, breakable: item.rows.len() > 14, {
+#let show-table(item) = block(above: 1.3em, below: 1.3em, breakable: item.rows.len() > 9, {
   block(sticky: true, below: 0.6em, caption("Table", item))
   ruled(item)
   if item.note != "" { block(above: 0.55em, text(size: 8.3pt, fill: grey, item.note)) }
@@ -115,7 +115,7 @@
   block(above: 0.9em, below: 1.2em, text(fill: grey, report.subtitle))
 })
 
-#for item in report.blocks {
+#for (index, item) in report.blocks.enumerate() {
   if item.kind == "heading" {
     // The findings have the first page to themselves.
     if item.number == "2" { pagebreak(weak: true) }
@@ -125,6 +125,9 @@
   } else if item.kind == "figure" {
     show-figure(item)
   } else {
-    show-paragraph(item)
+    // A paragraph that introduces a table or a figure stays on its page.
+    let next = report.blocks.at(index + 1, default: item)
+    let introduces = item.style == "plain" and next.kind in ("table", "figure")
+    if introduces { block(sticky: true, show-paragraph(item)) } else { show-paragraph(item) }
   }
 }
