@@ -11,6 +11,8 @@ Breach = Literal["cpu", "wall", "memory", "processes", "output", "disk"]
 
 # Waiting for a core is not held against a program, up to this many times its wall limit.
 PATIENCE = 40
+# On a busy host checks are far apart, and one glance says little about all the time between.
+_LONGEST_NAP_SECONDS = 0.05
 # Forks are charged a share of the preloaded libraries, which take about this much.
 _LIBRARIES_MB = 200
 
@@ -45,15 +47,16 @@ class Usage:
         self._shared += size
         return "memory" if self._shared > self._limits.memory_mb * 2**20 else None
 
-    def check(self) -> Breach | None:
-        """The cheapest measures come first: a program with many processes starves this one."""
+    def check(self, held_up: bool) -> Breach | None:
+        """`held_up`: whether the program may be waiting for the slot, which is not sleep."""
+        # The cheapest measures come first: a program with many processes starves this one.
         limits, pids = self._limits, self._pids()
         if len(pids) > limits.processes:
             return "processes"
         found = list(processes.read(pids))
         if sum(process.threads for process in found) > limits.processes:
             return "processes"
-        if breach := self._check_time(found):
+        if breach := self._check_time(found, held_up):
             return breach
         if self._is_over_disk(pids):
             return "disk"
@@ -68,7 +71,7 @@ class Usage:
             return "cpu"
         return "disk" if self._is_over_disk([]) else None
 
-    def _check_time(self, found: list[processes.Process]) -> Breach | None:
+    def _check_time(self, found: list[processes.Process], held_up: bool) -> Breach | None:
         # The first sum misses children that lived between two checks, and the second those that
         # nobody waited for.
         self._cpu_by_pid |= {process.pid: process.cpu_seconds for process in found}
@@ -77,8 +80,9 @@ class Usage:
             sum(process.cpu_seconds + process.children_cpu_seconds for process in found),
         )
         now = time.monotonic()
-        if found and not any(process.runnable for process in found):
-            self._asleep += max(0.0, now - self._measured - max(0.0, cpu - self._cpu))
+        if found and not held_up and not any(process.runnable for process in found):
+            idle = now - self._measured - max(0.0, cpu - self._cpu)
+            self._asleep += min(max(0.0, idle), _LONGEST_NAP_SECONDS)
         self._cpu, self._measured = cpu, now
         if cpu > self._limits.cpu_seconds:
             return "cpu"

@@ -88,7 +88,7 @@ class Watch:
                 self._dispatch(due)
                 continue
             spent = time.process_time()
-            self.breach = self._usage.check()
+            self.breach = self._usage.check(held_up=bool(self._poll.poll(0)))
             due = time.monotonic() + max(TICK_SECONDS, time.process_time() - spent)
         if self.breach in ("cpu", "wall"):
             os.kill(self._pid, signal.SIGXCPU)
