@@ -23,11 +23,11 @@ DIRECT_TOKENS = 64
 
 
 def direct(problems: Sequence[Problem], tools: Tools) -> Steps:
-    return _answer(problems, tools, DIRECT_REQUEST, DIRECT_PREFILL, DIRECT_TOKENS, ("\n\n",))
+    return _answer(problems, tools, DIRECT_REQUEST, DIRECT_PREFILL, DIRECT_TOKENS)
 
 
 def chain_of_thought(problems: Sequence[Problem], tools: Tools) -> Steps:
-    return _answer(problems, tools, STEPS_REQUEST, STEPS_PREFILL, tools.settings.reasoning_tokens)
+    return _answer(problems, tools, STEPS_REQUEST, STEPS_PREFILL, tools.settings.solution_tokens)
 
 
 def _answer(
@@ -36,9 +36,10 @@ def _answer(
     request: str,
     prefill: str,
     max_tokens: int,
-    stop: tuple[str, ...] = (),
 ) -> Steps:
     prompts = {p: Prompt(request.format(question=p.question), prefill=prefill) for p in problems}
+    # A model that only continues text goes on to make up the next request.
+    stop = () if tools.model("code").chat else (request.partition(".")[0],)
     calls = tools.ask("code", prompts, max_tokens=max_tokens, stop=stop)
     return stand_by([Attempt(problem, 0, (call,)) for problem, call in calls.items()])
 

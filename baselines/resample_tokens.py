@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from baselines.resample import sample_again
+from reams.errors import InputError
 from reams.method import Attempt, Method, Steps, Tools
 from reams.problems.problem import Problem
 from reams.solver import answer_gated, reams
@@ -34,6 +35,8 @@ def resample_tokens(problems: Sequence[Problem], tools: Tools) -> Steps:
 
 
 def _tokens(attempt: Attempt) -> int:
+    if uncounted := [c.model for c in attempt.calls if not c.tokens and c.finish != "context"]:
+        raise InputError(f"resample-tokens needs token counts, and {uncounted[0]} reports none.")
     return sum(call.tokens for call in attempt.calls)
 
 

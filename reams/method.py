@@ -17,10 +17,11 @@ from reams.sandbox.execution import Execution, Sandbox
 class Settings(BaseModel):
     """The `[settings]` table of a profile."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     program_tokens: int = Field(512, gt=0, description="longest program")
     reasoning_tokens: int = Field(768, gt=0, description="longest explanation")
+    solution_tokens: int = Field(768, gt=0, description="longest chain-of-thought reply")
     rounds: int = Field(1, gt=0, description="of reasoning: 1 in Algorithm 1, more in Figure 2")
     examples: int = Field(5, ge=0, description="most examples in a few-shot prompt")
     temperature: float = Field(0.7, gt=0, description="of every sampled reply")

@@ -1,5 +1,6 @@
 """Answers one question that has no known answer, with the solver of `reams.blind`."""
 
+import re
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -82,6 +83,8 @@ def solve(
 def checked(question: str) -> str:
     if not question.strip():
         raise InputError("The question is empty.")
+    if re.search(r"[\ud800-\udfff]", question):
+        raise InputError("The question is not valid text. Check the terminal's encoding.")
     if len(question) > MOST_CHARACTERS:
         raise InputError(
             f"The question is longer than the limit of {MOST_CHARACTERS:,} characters."

@@ -46,9 +46,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in COMMANDS:
-    app.command()(command)
+    # Inside typer, which would end Ctrl-C in silence.
+    app.command()(one_message()(command))
 
 
 def main() -> None:
-    with one_message():
-        app(prog_name="reams")
+    app(prog_name="reams")

@@ -16,6 +16,8 @@ ENDINGS = {
 
 def judgement_of(attempt: Attempt, problem: StoredProblem, judge: Judge) -> Judgement:
     execution = attempt.execution
+    if attempt.calls and attempt.calls[-1].finish == "context":
+        return Judgement("no_answer", "The prompt is longer than the model's context.")
     if execution is not None and execution.status != "ok":
         return Judgement("no_answer", ENDINGS[execution.status])
     if execution is None and attempt.calls and attempt.calls[-1].finish != "stop":

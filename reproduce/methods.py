@@ -63,7 +63,7 @@ def find_method(name: str, profile: Profile, inputs: Mapping[str, Path]) -> Meth
         return rl_methods.adapter_method(name)
     path = inputs.get(str(file), file)
     with blaming(path):
-        method = runpy.run_path(str(path), run_name=name).get("METHOD")
+        method = runpy.run_path(str(path), run_name=f"own_method_{name}").get("METHOD")
     if not isinstance(method, Method):
         raise InputError(f"{file} must define METHOD, a reams.Method (docs/methods.md).")
     return replace(method, name=name)

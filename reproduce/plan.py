@@ -104,6 +104,12 @@ def fetch(profile: Profile) -> dict[str, Path]:
 
 def method_facts(profile: Profile) -> dict[str, MethodFacts]:
     """Check the profile's methods against its sets and models, before anything is downloaded."""
+    served = {(m.name, m.revision, m.server) for m in profile.models.values() if m.server}
+    if len({model[:2] for model in served}) < len(served):
+        raise InputError(
+            "Two servers give their models one name. Use one server, or tell the models apart "
+            "with `revision`, since replies are cached by name."
+        )
     for comparison in profile.comparisons:
         check_name(comparison.a, profile)
         check_name(comparison.b, profile)

@@ -59,7 +59,7 @@ class OwnMethod(Table):
 
 class Profile(Table):
     format: Literal[1] = 1
-    name: str
+    name: str = Field(pattern=r"^[^./\\][^/\\]*$", description="of the default run folder")
     seeds: tuple[Seed, ...] = Field((0,), min_length=1, description="of the sampled methods")
     sample_seed: Seed = Field(0, description="chooses the samples of problems")
     models: dict[Name, ModelSpec] = {}
@@ -100,7 +100,7 @@ def located_set(name: str, folder: Path) -> str:
     """A set's name as it is, or else the absolute path of the user's problems."""
     if name in SET_NAMES:
         return name
-    path = (folder / Path(name).expanduser()).resolve()
+    path = _absolute(name, folder)
     if not path.exists():
         raise InputError(
             f"{name} is neither a file nor a problem set. The sets are {', '.join(SET_NAMES)}."
@@ -110,7 +110,7 @@ def located_set(name: str, folder: Path) -> str:
 
 def _read(name: str, folder: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
     bundled = name in bundled_names()
-    path = BUNDLED / f"{name}.toml" if bundled else (folder / Path(name).expanduser()).resolve()
+    path = BUNDLED / f"{name}.toml" if bundled else _absolute(name, folder)
     if not path.exists():
         raise InputError(
             f"{name} is neither a file nor a profile. Profiles: {', '.join(bundled_names())}."
@@ -119,7 +119,7 @@ def _read(name: str, folder: Path, extended_by: tuple[Path, ...]) -> dict[str, A
         raise InputError(f"{path} extends itself, directly or through another profile.")
     try:
         table = tomllib.loads(read_text(path, MOST_BYTES))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
     table = {"name": path.stem} | _located(table, path.parent)
     if (base := table.pop("extends", None)) is not None:
@@ -130,14 +130,15 @@ def _read(name: str, folder: Path, extended_by: tuple[Path, ...]) -> dict[str, A
 def _parse_override(override: str) -> dict[str, Any]:
     key, equals, text = (part.strip() for part in override.partition("="))
     try:
+        override.encode()
         keys = tomllib.loads(f"{key} = 0")
-    except tomllib.TOMLDecodeError:
+    except ValueError:
         equals = ""
     if not equals:
         raise InputError(f"--set takes KEY=VALUE, such as settings.rounds=2, not {override!r}.")
     try:
         value = tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
+    except (ValueError, RecursionError):
         value = text  # The shell has taken the quotes off a string.
 
     def filled(nest: Any) -> Any:
@@ -168,19 +169,23 @@ def _located(value: Any, folder: Path, place: tuple[str, ...] = ()) -> Any:
     if not isinstance(value, str) or not value:
         return value
 
-    def absolute(path: str) -> Path:
-        return (folder / Path(path).expanduser()).resolve()
-
     match place:
         case ("experiments", "set"):
             return located_set(value, folder)
-        case ("models", _, "name") if absolute(value).is_dir():
-            return str(absolute(value))
+        case ("models", _, "name") if _absolute(value, folder).is_dir():
+            return str(_absolute(value, folder))
         case ("rl", "reward") if value.endswith(".py"):
-            return str(absolute(value))
+            return str(_absolute(value, folder))
         case (*_, "file" | "adapter" | "runner_requirements" | "sandbox_requirements"):
-            return str(absolute(value))
+            return str(_absolute(value, folder))
     return value
+
+
+def _absolute(path: str, folder: Path) -> Path:
+    try:
+        return (folder / Path(path).expanduser()).resolve()
+    except (RuntimeError, ValueError) as error:
+        raise InputError(f"{path!r} is not a usable path: {error}") from None
 
 
 def _describe(fault: Mapping[str, Any]) -> str:

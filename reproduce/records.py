@@ -11,7 +11,7 @@ from reams.sandbox.execution import Status
 
 
 class Stored(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, ser_json_inf_nan="strings")
 
 
 class StoredProblem(Stored):

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from reams.errors import InputError
+from reproduce.profile import Profile
 from reproduce.records import StoredOutcome
-from reproduce.run import OUTCOMES, read_lines, read_manifest
+from reproduce.run import MANIFEST, OUTCOMES, PROBLEMS, read_lines, read_manifest
 
 SHOWN_DIFFERENCES = 6
 SHOWN_CHARACTERS = 80
@@ -23,6 +24,21 @@ def is_finished(folder: Path) -> bool:
         for seed in manifest.methods[method].seeds
         for problem in experiment.problems
     )
+
+
+def has_begun(folder: Path) -> bool:
+    """A start that failed before any work leaves nothing to resume, and binds no setting."""
+    kept = (path for path in folder.iterdir() if not path.name.startswith("."))
+    return any(path.name not in (MANIFEST, PROBLEMS) for path in kept)
+
+
+def binding(profile: Profile) -> dict[str, Any]:
+    """The settings that a run must keep. How a model is reached may change."""
+    free = {"batch", "memory_gb", "key_variable", "concurrency", "retries", "timeout"}
+    table = profile.model_dump(mode="json", exclude={"models": {"__all__": free}})
+    for model in table["models"].values():
+        model["server"] = model["server"] and "a server"
+    return table
 
 
 def refuse_changes(folder: Path, before: dict[str, Any], now: dict[str, Any]) -> None:

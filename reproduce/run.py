@@ -46,8 +46,9 @@ class _Versioned(Stored):
 
 def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
-    if not path.is_file():
-        raise InputError(f"{folder} is not a run's folder: it has no {MANIFEST}.")
+    for name in (MANIFEST, PROBLEMS):
+        if not (folder / name).is_file():
+            raise InputError(f"{folder} is not a run's folder: it has no {name}.")
     text = path.read_bytes()
     if (found := _parse(text, _Versioned, str(path)).format) > FORMAT:
         raise InputError(

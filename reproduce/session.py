@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -22,7 +21,7 @@ from reproduce.profile import Profile
 from reproduce.records import Manifest, ModelFacts, StoredProblem
 from reproduce.regrade import with_todays_answers
 from reproduce.report import summary, write_report
-from reproduce.resume import is_finished, refuse_changes
+from reproduce.resume import binding, has_begun, is_finished, refuse_changes
 from reproduce.run import (
     BESIDE_THE_RECORDS,
     MANIFEST,
@@ -42,13 +41,11 @@ def reproduce(profile: Profile, out: Path, isolation: Isolation) -> None:
         if earlier:
             if earlier.regraded_from:
                 raise InputError(f"{out} holds a regraded run. Choose another --out.")
-            refuse_changes(
-                out, _as_table(Profile.model_validate(earlier.profile)), _as_table(profile)
-            )
+            refuse_changes(out, binding(Profile.model_validate(earlier.profile)), binding(profile))
         plan = make_plan(profile, earlier)
         if earlier:
             refuse_changes(out, {"data": earlier.data}, {"data": plan.data})
-        _say_what_is_omitted(plan)
+        _say_what_is_omitted(plan, resumed=earlier is not None)
         if earlier and is_finished(out):
             say(f"{out} is finished already.")
         else:
@@ -64,12 +61,12 @@ def _run(plan: Plan, earlier: Manifest | None, out: Path, isolation: Isolation) 
         role: ModelFacts(
             name=spec.name,
             revision=hub.revision_of(spec, None if spec.server else inputs[spec.name]),
-            precision=f"as served by {spec.server}" if spec.server else spec.precision,
+            precision="as served" if spec.server else spec.precision,
         )
         for role, spec in specs.items()
     }
     manifest = Manifest(
-        profile=_as_table(plan.profile),
+        profile=plan.profile.model_dump(mode="json"),
         experiments=plan.experiments,
         methods=plan.methods,
         models=models,
@@ -80,6 +77,7 @@ def _run(plan: Plan, earlier: Manifest | None, out: Path, isolation: Isolation) 
     if earlier:
         pinned = {"models", "methods", "experiments"}
         refuse_changes(out, earlier.model_dump(include=pinned), manifest.model_dump(include=pinned))
+        write_manifest(out, earlier.model_copy(update={"profile": manifest.profile}))
     else:
         _begin(out, manifest, plan.problems)
     with _key_files([spec.key_variable for spec in specs.values() if spec.key_variable]) as keys:
@@ -133,10 +131,12 @@ def _report(out: Path) -> None:
 
 @contextmanager
 def claimed(out: Path) -> Iterator[Manifest | None]:
-    """Lock a run's folder, and yield the manifest that it has already, if any."""
+    """Lock a run's folder, and yield its manifest if work there has begun."""
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file. --out takes a folder.")
-    if out.is_dir() and not (out / MANIFEST).exists():
+    if (out / MANIFEST).exists():
+        read_manifest(out)  # Another program's file of that name is refused, not replaced.
+    elif out.is_dir():
         # A start that was killed before its manifest leaves the lock beside what it wrote.
         ours = {LOCK, PROBLEMS} if (out / LOCK).exists() else set()
         if any(p.name not in ours and p.suffix != ".partial" for p in out.iterdir()):
@@ -151,17 +151,14 @@ def claimed(out: Path) -> Iterator[Manifest | None]:
             f"Another run is using {out}. Wait for it, or choose another --out."
         ) from None
     with lock:
-        yield read_manifest(out) if (out / MANIFEST).exists() else None
+        yield read_manifest(out) if has_begun(out) else None
 
 
-def _as_table(profile: Profile) -> dict[str, Any]:
-    return profile.model_dump(mode="json")
-
-
-def _say_what_is_omitted(plan: Plan) -> None:
+def _say_what_is_omitted(plan: Plan, resumed: bool) -> None:
     for name, reason in plan.omitted.items():
         effect = "Training" if name == TRAINING_DATA else "This run"
-        say(f"{effect} goes on without {name}. {reason}")
+        began = "It could not be had when the run began; a new --out would try again."
+        say(f"{effect} goes on without {name}. {began if resumed else reason}")
 
 
 @contextmanager

@@ -46,8 +46,8 @@ class Generate:
             release_memory()
             if len(batch) == 1:
                 raise MachineryError(
-                    "Out of memory on a single prompt. Free some memory, or use a lower "
-                    "`precision`, a shorter `context` or a server. Finished work is kept."
+                    "Out of memory on a single prompt. Free some memory and run again: finished "
+                    "work is kept. Or start a new run with a lower `precision` or a server."
                 )
             self.batch = len(batch) // 2
             say(f"Out of memory with {len(batch)} prompts at once: going on with {self.batch}.")

@@ -4,6 +4,7 @@ import functools
 import hashlib
 import json
 import logging
+import os
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -93,7 +94,7 @@ def revision_of(spec: ModelSpec, folder: Path | None) -> str:
 
 def _at_hand(spec: ModelSpec) -> Path | None:
     """The model's folder, if it can be had without the network."""
-    path = Path(spec.name).expanduser()
+    path = Path(os.path.expanduser(spec.name))  # noqa: PTH111 (it never raises)
     if path.is_dir():
         if missing := _missing(path):
             raise InputError(

@@ -31,9 +31,12 @@ class Gpu:
     capability: float
 
 
-def check(specs: Iterable[ModelSpec]) -> None:
-    """Raise one error that lists every fault, so that one visit mends them all."""
-    errors = list(_errors(specs))
+def check(specs: Iterable[ModelSpec], *, to_run: bool = True) -> None:
+    """Raise one error that lists every fault, so that one visit mends them all.
+
+    Where the models are only to be fetched, for another machine to run, only access and disk count.
+    """
+    errors = list(_errors(specs, to_run))
     if len(errors) == 1:
         raise errors[0]
     if errors:
@@ -65,9 +68,9 @@ def find_gpu() -> Gpu | None:
     return None
 
 
-def _errors(specs: Iterable[ModelSpec]) -> Iterator[ReamsError]:
-    specs = list(dict.fromkeys(specs))
-    on_gpu = [spec for spec in specs if spec.device == "cuda"]
+def _errors(specs: Iterable[ModelSpec], to_run: bool = True) -> Iterator[ReamsError]:
+    specs = [spec for spec in dict.fromkeys(specs) if to_run or not spec.server]
+    on_gpu = [spec for spec in specs if to_run and spec.device == "cuda"]
     gpu = find_gpu() if on_gpu else None
     if on_gpu and not gpu:
         yield MachineryError(
@@ -82,7 +85,7 @@ def _errors(specs: Iterable[ModelSpec]) -> Iterator[ReamsError]:
                 _check_server(spec)
                 continue
             downloads[spec.name, spec.revision] = download_size(spec)
-            if spec.device == "cpu":
+            if to_run and spec.device == "cpu":
                 _check_memory(spec)
             elif gpu:
                 _check_gpu(spec, gpu)
@@ -138,15 +141,13 @@ def _check_server(spec: ModelSpec) -> None:
         raise InputError(f"{spec.key_variable} is not set. Put the key of {spec.server} in it.")
     model = ServerModel(spec.model_copy(update={"retries": min(spec.retries, 1)}), key)
     try:
-        reply = model.answer(Request(Prompt("Count to three.", prefill="1,"), max_tokens=1))
+        model.answer(Request(Prompt("Count to three.", prefill="1,"), max_tokens=1))
     except ReamsError:
         # The model of the `embed` role writes no text.
         with suppress(ReamsError):
             model.embed(["Count to three."])
             return
         raise
-    if reply.finish == "context":
-        raise MachineryError(f"{spec.server} has no room for even a short prompt. See its log.")
 
 
 def _distinct(errors: Iterable[ReamsError]) -> list[str]:

@@ -77,9 +77,10 @@ class ServerModel:
 
     @property
     def identity(self) -> str:
+        """The URL is no part of it, so that a server may come back at another address."""
         spec = self.spec
         form = "text" if not self.chat else "chat, prefilled" if spec.prefill else "chat"
-        return f"server {spec.server} {spec.name} {spec.revision} {form}"
+        return f"server {spec.name} {spec.revision} {form}"
 
     @property
     def chat(self) -> bool:
@@ -123,8 +124,8 @@ class ServerModel:
         if unanswered:
             say(
                 f"{self.name} ran out of tokens before it wrote anything for {unanswered} of "
-                f"{len(requests)} prompts. Give the server a longer context or, for a model that "
-                "thinks first, raise program_tokens and reasoning_tokens."
+                f"{len(requests)} prompts. For a model that thinks first, start a new run with "
+                "higher program_tokens and reasoning_tokens."
             )
 
     def close(self) -> None:
@@ -137,8 +138,15 @@ class ServerModel:
             tries.append(replace(tries[-1], max_tokens=tries[-1].max_tokens // 2))
         for shorter in tries:
             with suppress(_TooLong):
-                return self._ask(shorter)
-        return Completion(self._shown(tries[-1].prompt), "", 0, 0, "context", 0.0)
+                reply = self._ask(shorter)
+                if reply.finish == "stop" or shorter.max_tokens == request.max_tokens:
+                    return reply
+                break
+        # The server's set-up is at fault, so this must not count against the model.
+        raise MachineryError(
+            f"The server at {self.spec.server} has too short a context for a question and its "
+            "reply. Give it a longer one, then run again: finished work is kept."
+        )
 
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
         vectors: list[list[float]] = []

@@ -8,10 +8,12 @@ def fetch(
 ) -> None:
     """Download all the data and models that a run needs, for a node with no network."""
     from reams.files import cache_dir
+    from reams.models import preflight
     from reams.progress import say
     from reproduce.plan import fetch_inputs, make_plan
 
     plan = make_plan(chosen_profile(profile, model, overrides))
+    preflight.check(plan.models.values(), to_run=False)
     for name, path in fetch_inputs(plan).items():
         print(f"{name}\t{path}")
     for name, reason in plan.omitted.items():

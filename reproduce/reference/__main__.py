@@ -43,9 +43,9 @@ def verify(
             session.regrade(restored, again, isolation)
             records = load_run(again).records
             faults = [
-                f"{r.method} on {r.problem} was {r.notes['verdict_was']} and is now {r.verdict}"
-                for r in records
-                if "verdict_was" in r.notes
+                f"{new.method} on {new.problem} was {old.verdict} and is now {new.verdict}"
+                for old, new in zip(load_run(restored).records, records, strict=True)
+                if old.verdict != new.verdict
             ] + differences(_numbers(reference), _numbers(again))
         if faults:
             raise ReamsError(f"{reference} is not confirmed:\n" + "\n".join(faults[:20]))

@@ -13,6 +13,7 @@ from baselines import (
 )
 from baselines.duplicates import duplicates
 from reams import Problem
+from reams.errors import InputError
 from reams.problems.sets import load_problems
 
 TWO = [Problem("a", "first question"), Problem("b", "second question")]
@@ -76,6 +77,11 @@ def test_resample_tokens_spends_what_reams_spent_on_each_problem(play, scripted)
     assert spent == {"a": 27 + 3, "b": 6 + 3}
     assert outcomes == {"a": 10, "b": 3}
     assert all(call.role == "code" for a in attempts["a"] for call in a.calls)
+
+
+def test_resample_tokens_refuses_a_model_that_counts_no_tokens(play, scripted):
+    with pytest.raises(InputError, match="needs token counts"):
+        play(resample_tokens.METHOD, TWO, NEVER, scripted(lambda request: " "))
 
 
 def test_the_reasoner_writes_the_second_program_from_the_question_alone(play, scripted):

@@ -51,7 +51,9 @@ def test_a_plot_is_an_answer(solve):
     assert solution.answer is None and solution.plots[0].startswith(b"\x89PNG")
 
 
-@pytest.mark.parametrize("question", ["  ", "x" * 20_001])
+@pytest.mark.parametrize(
+    "question", ["  ", "x" * 20_001, "caf\udce9"], ids=["empty", "huge", "bytes"]
+)
 def test_an_empty_or_huge_question_is_refused_before_any_model_loads(question):
     with pytest.raises(InputError, match="question is"):
         reams.solve(question, code="no/such-model")

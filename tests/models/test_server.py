@@ -110,12 +110,10 @@ def test_what_the_model_left_unfinished_is_its_reply(scripted, capsys):
     assert one(served(scripted(says("print(", "length"))[0])).finish == "length"
     assert one(served(scripted(says("", tokens=1))[0])).text == ""
     assert one(served(scripted(says(None, "length"))[0])).finish == "length"
-    assert capsys.readouterr().err.count("raise program_tokens") == 1
+    assert capsys.readouterr().err.count("higher program_tokens") == 1
 
 
-@pytest.mark.parametrize(
-    ("room", "expected"), [(69, (2, 64)), (67, (1, 64)), (40, (0, 32)), (1, (0, 0))]
-)
+@pytest.mark.parametrize(("room", "expected"), [(69, (2, 64)), (67, (1, 64)), (40, (0, 32))])
 def test_a_context_error_drops_examples_and_never_the_question(listen, room, expected):
     def respond(request):
         messages, tokens = request.json["messages"], request.json["max_tokens"]
@@ -126,7 +124,17 @@ def test_a_context_error_drops_examples_and_never_the_question(listen, room, exp
 
     reply = one(served(listen(respond)), Request(Prompt("Q", (("a", "1"), ("b", "2"))), 64))
     assert (reply.examples, reply.tokens) == expected
-    assert (reply.finish == "context") == (room == 1)
+
+
+@pytest.mark.parametrize("room", [0, 40])
+def test_a_context_too_short_for_the_question_or_its_reply_stops_the_run(listen, room):
+    def respond(request):
+        if request.json["max_tokens"] > room:
+            return 400, {"error": {"message": "This model's maximum context length is 9 tokens."}}
+        return says("print(", "length")
+
+    with pytest.raises(MachineryError, match="too short a context"):
+        one(served(listen(respond)), Request(Prompt("Q"), 64))
 
 
 def test_the_newer_name_of_the_token_limit_is_used_when_asked_for(scripted):

@@ -27,6 +27,12 @@ def test_the_manuals_method_runs(run_own):
     assert len(run.records) == 3
 
 
+def test_a_note_that_is_not_a_number_leaves_the_run_readable(run_own):
+    body = "    yield from (Attempt(p, 0, notes={'ratio': float('nan')}), Outcome(p, 0))"
+    run = run_own(f"{HEAD}{body}\nMETHOD = Method('x', run)")
+    assert run.records[0].notes == {"ratio": "NaN"}
+
+
 @pytest.mark.parametrize(
     ("body", "message"),
     [

@@ -34,6 +34,11 @@ def test_a_profile_extends_another_and_its_paths_start_at_its_folder(tmp_path, e
         ('extends = "bad.toml"', "extends itself"),
         ('extends = "nothing"', "neither a file nor a profile"),
         ('extends = "smoke"\nformat = 2', "format"),
+        ('extends = "smoke"\nname = "../up"', "name: String should match"),
+        ('extends = "smoke"\nsettings.temperature = inf', "finite"),
+        ('extends = "smoke"\nmodels.code.name = "~no-such-user/m"', "not a usable path"),
+        ('extends = "smoke"\nmodels.code.name = "\\u0000"', "not a usable path"),
+        pytest.param("seeds = " + "9" * 5000, "not valid TOML", id="huge"),
         ('extends = "smoke"\nseeds = [1, 1]', "each seed once"),
         (
             'extends = "smoke"\nsettings.round = 2',

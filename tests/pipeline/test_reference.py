@@ -43,7 +43,7 @@ def test_an_export_holds_no_public_text_and_verifies(kit, scripted, tmp_path, mo
     monkeypatch.setattr(session, "_report", write_results)
     kit.model = scripted(lambda request: f"print(2)  # {request.prompt.request[:40]!r}")
     methods = "reams,codex-replay,codex-replay-notebook"
-    run = load_run(kit.run(narrowed(load_profile("smoke"), "mathq", methods, 3)))
+    run = load_run(kit.run(narrowed(load_profile("smoke", ["sample_seed=1"]), "mathq", methods, 3)))
     reference = tmp_path / "reference"
 
     export(run.folder, reference)
