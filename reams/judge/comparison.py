@@ -8,7 +8,7 @@ from reams.judge.answer import Answer
 from reams.judge.evaluate import number_of
 from reams.judge.intervals import intervals
 from reams.judge.precision import common_place, decimals, is_unfinished, same_number
-from reams.judge.tree import Call, Node, Num, Sym, TooLarge, call, is_call, symbols
+from reams.judge.tree import Call, Node, Num, Seq, Sym, TooLarge, call, is_call, symbols
 
 MAX_MEMBERS = 200
 
@@ -26,16 +26,12 @@ def matches(answer: Answer, given: Node, place: int | None = None) -> bool:
             return value is not None and functions.same_function(value, key, domain, free)
         case "antiderivative":
             return value is not None and functions.same_antiderivative(value, key, domain)
-        case "family":
-            particular = options.get("particular", False)
-            return value is not None and functions.same_family(value, key, domain, particular)
-        case "series":
-            return value is not None and functions.same_series(value, key, options.get("terms", 3))
         case "equation":
             return any(functions.same_equation(e, key, domain) for e in _equations(given, key))
         case "tuple":
             wanted = shapes.vector(key) or ()
             entries = shapes.vector(given) or _components(given, len(wanted))
+            entries = entries if len(entries) == len(wanted) else shapes.weights(given) or ()
             return same_entries(entries, wanted, answer.tolerance)
         case "table":
             wanted = shapes.vector(key) or ()
@@ -44,29 +40,41 @@ def matches(answer: Answer, given: Node, place: int | None = None) -> bool:
         case "matrix":
             rows, wanted_rows = shapes.matrix(given) or (), shapes.matrix(key) or ()
             flat = [[entry for row in found for entry in row] for found in (rows, wanted_rows)]
-            return len(rows) == len(wanted_rows) and same_entries(*flat, answer.tolerance)
+            return len(rows) == len(wanted_rows) and same_entries(
+                flat[0], flat[1], answer.tolerance
+            )
         case "set":
             return same_members(shapes.members(given), shapes.members(key), answer.tolerance)
         case "interval":
             return _same_intervals(given, key, answer.tolerance)
-    return _has_property(answer, given)
+    return _by_linear_algebra(answer, given)
 
 
-def _has_property(answer: Answer, given: Node) -> bool:
-    from reams.judge import linear  # NumPy is slow to import, and numbers do not need it.
+def _by_linear_algebra(answer: Answer, given: Node) -> bool:
+    # NumPy is slow to import, and numbers and formulas do not need it.
+    import numpy as np
 
-    pieces = getattr(given, "items", ())
-    match answer.kind:
-        case "direction":
-            return linear.parallel(given, answer.value)
-        case "line":
-            return linear.same_line(given, answer.value)
-        case "eigen":
-            return linear.are_eigenpairs(pieces, answer.value)
-        case "decomposition":
-            return linear.are_factors(answer.options["form"], pieces, answer.value)
-    unknowns = dict(zip(answer.options["unknowns"], pieces, strict=True))
-    return all(linear.holds(condition, unknowns) for condition in answer.conditions)
+    from reams.judge import families, linear
+
+    key, options, value = answer.value, answer.options, shapes.unwrap(given)
+    pieces = given.items if isinstance(given, Seq) else ()
+    with np.errstate(all="ignore"):
+        match answer.kind:
+            case "family":
+                particular = options.get("particular", False)
+                return families.same_family(value, key, options.get("domain"), particular)
+            case "series":
+                return families.same_series(value, key, options.get("terms", 3))
+            case "direction":
+                return linear.parallel(given, key)
+            case "line":
+                return linear.same_line(given, key)
+            case "eigen":
+                return linear.are_eigenpairs(pieces, key)
+            case "decomposition":
+                return linear.are_factors(options["form"], pieces, key)
+        unknowns = dict(zip(options["unknowns"], pieces, strict=True))
+        return all(linear.holds(condition, unknowns) for condition in answer.conditions)
 
 
 def _same_quantity(answer: Answer, given: Node, place: int | None) -> bool:
@@ -78,7 +86,7 @@ def _same_quantity(answer: Answer, given: Node, place: int | None) -> bool:
     if isinstance(given, Call) and given.name == "%":
         # A key such as 25 that names no unit may well be in percent. One such as 0.25 is not.
         size = number_of(answer.value)
-        may_be_percent = not answer.units and size is not None and abs(size) > 1
+        may_be_percent = not answer.units and size is not None and abs(size.real) > 1
         if "%" in answer.units or "percent" in answer.units:
             readings = [given.args[0]]
         elif may_be_percent:

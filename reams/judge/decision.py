@@ -9,11 +9,11 @@ from typing import Any
 from reams.judge import gathering, shapes, words
 from reams.judge.answer import Answer, show
 from reams.judge.comparison import matches
+from reams.judge.conclusions import is_exact, is_simulated
 from reams.judge.evaluate import number_of
 from reams.judge.names import best_score, ends_with_name
 from reams.judge.parts import question_of, share, takes_values
 from reams.judge.precision import common_place, is_unfinished, same_number
-from reams.judge.conclusions import is_exact, is_simulated
 from reams.judge.question import fits
 from reams.judge.selection import Choice, choose
 from reams.judge.statement import Statement
@@ -79,7 +79,9 @@ def _choice(answer: Answer, statements: Sequence[Statement]) -> Choice | None:
         case "property":
             # What is constructed is printed first, and the products that check it afterwards.
             shares = share(answer.children, statements, from_start=True)
-            found = [choose(question_of(u), own) for u, own in zip(answer.children, shares, strict=True)]
+            found = [
+                choose(question_of(u), own) for u, own in zip(answer.children, shares, strict=True)
+            ]
             chosen = [choice for choice in found if choice is not None]
             if len(chosen) < len(found):
                 return None
@@ -102,7 +104,9 @@ def _value(answer: Answer, choice: Choice, output: Output) -> Judgement:
         return Judgement("wrong", f"{subject} is not given in {answer.units[0]}.", final)
     if answer.kind == "number" and _is_estimate(answer, choice, output):
         return Judgement("approximate", f"{subject} is a simulation's estimate of {wanted}.", final)
-    if any(v is not None and matches(answer, v, output.place) for v in (choice.value, choice.finer)):
+    if any(
+        v is not None and matches(answer, v, output.place) for v in (choice.value, choice.finer)
+    ):
         return Judgement("correct", f"{subject} matches {wanted}.", final)
     return Judgement("wrong", f"{subject} {_fault(answer, choice)}; the key is {wanted}.", final)
 
@@ -140,7 +144,9 @@ def _is_estimate(answer: Answer, choice: Choice, output: Output) -> bool:
     if found is None or number_of(answer.value) == 0:
         return False
     x, k = found
-    if abs(x - k) <= 1e-9 * abs(k) or (isinstance(value, Num) and value.place is None and x.real % 1 == 0):
+    if abs(x - k) <= 1e-9 * abs(k) or (
+        isinstance(value, Num) and value.place is None and x.real % 1 == 0
+    ):
         return False
     spread = 3 * math.sqrt(k.real * (1 - k.real) / ESTIMATE_TRIALS) if 0 < k.real < 1 else 0
     return abs(x - k) <= max(ESTIMATE_ERROR * abs(k), min(spread, abs(k) / 2))
@@ -165,7 +171,7 @@ def _table(answer: Answer, output: Output, other_names: Sequence[str] = ()) -> J
 
 def _word(answer: Answer, output: Output) -> Judgement:
     assert answer.word is not None
-    found = words.said(answer.word, output.text, answer.names)
+    found = words.said(answer.word, output.text, answer.names, answer.needs_name)
     if found is None:
         verdict: Verdict = "wrong" if output.text.strip() and not answer.optional else "no_answer"
         return Judgement(verdict, f"The output does not say `{answer.text}`.")
@@ -190,7 +196,9 @@ def _parts(answer: Answer, output: Output) -> Judgement:
     judged: list[Judgement] = []
     unseen = False
     shares = share(answer.children, output.statements)
-    place = common_place([own[-1].value for own in shares if own and shapes.constant(own[-1].value)])
+    place = common_place(
+        [own[-1].value for own in shares if own and shapes.constant(own[-1].value)]
+    )
     for part, own in zip(answer.children, shares, strict=True):
         if part.kind == "plot" and (part.optional or output.figures is None):
             unseen |= not part.optional

@@ -12,7 +12,7 @@ from reams.judge.vocabulary import words
 STATED = 5.0
 """After a colon, an equals sign or a verb such as `is`."""
 _OUTCOME = 4.0
-"""After a participle and its preposition: `arranged in 24 ways`."""
+"""`arranged in 24 ways`, `leaves a remainder of 6`."""
 _PLAIN = 3.0
 _SETTING = 2.0
 """`at x = 3`."""
@@ -49,6 +49,9 @@ class Sentence:
     setting: bool = False
     """A phrase such as `at x = 1, y = 2` is open."""
 
+    indefinite: bool = False
+    """A phrase such as `a remainder of` or `its maximum of` is open."""
+
     @property
     def expects_value(self) -> bool:
         return self.previous == ":" or self.previous in _VERBS
@@ -60,6 +63,8 @@ class Sentence:
     def see(self, word: str) -> None:
         word = word.lower()
         self.first = self.first or word
+        if word in ("a", "an", "its"):
+            self.indefinite = self.previous not in _PREPOSITIONS
         if word in _FILLERS or (word in _CONCLUSIONS and self.expects_value):
             return
         if word == "to" and (self.previous in _VERBS or self.previous.endswith(("es", "ds"))):
@@ -82,11 +87,13 @@ class Sentence:
             rank = _SUBORDINATE
         elif left is not None or self.expects_value:
             rank = STATED
+        elif self.previous == "of" and self.indefinite:
+            rank = _OUTCOME
         elif self.previous in ("in", "to", "at", "by") and self.earlier.endswith(("ed", "s")):
             rank = _OUTCOME if self.earlier != "divided" else _OBJECT
         else:
             rank = _OBJECT if self.previous in _PREPOSITIONS else _PLAIN
-        self.best = max(self.best, rank)
+        self.best, self.indefinite = max(self.best, rank), False
         self.first = self.first or "a value"
         self.previous, self.earlier = "", self.previous
         return rank

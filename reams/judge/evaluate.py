@@ -99,7 +99,7 @@ def _power(base: Number, exponent: Number) -> Number:
 
 
 def _real(value: Number) -> Fraction | float:
-    if abs(value.imag) > 1e-12 * abs(value.real):
+    if isinstance(value, complex) and abs(value.imag) > 1e-12 * abs(value.real):
         raise ValueError("it is not real")
     return value.real
 
@@ -125,7 +125,7 @@ def _binomial(top: Number, bottom: Number) -> int:
 
 
 def _sine_integral(x: Number) -> Number:
-    if abs(x) > 10:
+    if abs(complex(x)) > 10:
         raise ValueError("the series of Si loses its digits here")
     odd = range(1, 80, 2)
     return sum((-1) ** (n // 2) * complex(x) ** n / (n * math.factorial(n)) for n in odd) + 0j

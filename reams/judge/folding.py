@@ -1,9 +1,9 @@
 """Builds sums and products. Two integers make a fraction, and a factor goes into its vector."""
 
-from reams.judge.tree import Call, Node, Num, Seq, call
+from reams.judge.tree import Call, Node, Num, Seq, call, size
 
-# Each entry gets its own copy of a factor, so a long vector is left as it is.
-MAX_ENTRIES = 30
+# Each entry gets its own copy of the factor, so a long one is left outside.
+MAX_FACTOR_NODES = 20
 
 
 def add(terms: list[Node]) -> Node:
@@ -15,8 +15,8 @@ def add(terms: list[Node]) -> Node:
 
 def multiply(factors: list[Node]) -> Node:
     vectors = [factor for factor in factors if isinstance(factor, Seq)]
-    if len(vectors) == 1 < len(factors) and len(vectors[0].items) <= MAX_ENTRIES:
-        scale = [factor for factor in factors if factor is not vectors[0]]
+    scale = [factor for factor in factors if not isinstance(factor, Seq)]
+    if len(vectors) == 1 and scale and size(Call("*", tuple(scale))) <= MAX_FACTOR_NODES:
         scaled = (multiply([*scale, entry]) for entry in vectors[0].items)
         return Seq(vectors[0].brackets, tuple(scaled))
     return Call("*", tuple(factors)) if len(factors) > 1 else factors[0]

@@ -20,12 +20,12 @@ def _pieces(value: Node) -> Iterator[Node]:
     """The numbers, vectors and matrices in a value, outside in."""
     entries = shapes.items(value)
     is_grouping = isinstance(value, Seq) and value.brackets in ("", "()")
-    if entries and any(shapes.scalar(entry) is None for entry in entries):
-        if is_grouping or not (shapes.matrix(value) or shapes.vector(value)):
-            for entry in entries:
-                yield from _pieces(entry)
-            return
-    yield value
+    is_array = not is_grouping and (shapes.matrix(value) or shapes.vector(value))
+    if not entries or is_array or all(map(shapes.scalar, entries)):
+        yield value
+    else:
+        for entry in entries:
+            yield from _pieces(entry)
 
 
 def _arrays(statements: Sequence[Statement], given: Node) -> list[tuple[Node, Statement]]:
@@ -42,7 +42,9 @@ def _arrays(statements: Sequence[Statement], given: Node) -> list[tuple[Node, St
 
 def _same_rows(a: list[list[complex] | None], b: list[list[complex] | None]) -> bool:
     flat = [[entry for row in rows for entry in row or ()] for rows in (a, b)]
-    return len(flat[0]) == len(flat[1]) and all(abs(x - y) < 1e-3 for x, y in zip(*flat, strict=True))
+    return len(flat[0]) == len(flat[1]) and all(
+        abs(x - y) < 1e-3 for x, y in zip(*flat, strict=True)
+    )
 
 
 def _choice(values: Sequence[Node], used: Sequence[Statement]) -> Choice | None:
@@ -74,7 +76,9 @@ def eigenpairs(statements: Sequence[Statement], given: Node) -> Choice | None:
                 vectors = vectors or [Seq("[]", tuple(column)) for column in columns]
             elif entries and len(entries) == size:
                 lists_values = "vector" not in label.rpartition("value")[2] and "value" in label
-                if not values and (len(vectors) >= size or (lists_values and piece is statement.value)):
+                if not values and (
+                    len(vectors) >= size or (lists_values and piece is statement.value)
+                ):
                     values = list(entries)
                 else:
                     vectors.insert(0, piece)

@@ -1,18 +1,21 @@
 """Reads an interval, or a union of them, from any of its notations."""
 
+import math
 from dataclasses import dataclass, replace
+from fractions import Fraction
 
 from reams.judge import shapes
 from reams.judge.evaluate import number_of
 from reams.judge.tree import Call, Node, Seq, Sym, call, negative, symbols
 
 _INFINITY = Sym("oo")
+_MINUS_INFINITY = negative(_INFINITY)
 _FLIPPED = {">": "<", ">=": "<="}
 
 
 @dataclass(frozen=True)
 class Interval:
-    low: Node = call("neg", _INFINITY)
+    low: Node = _MINUS_INFINITY
     high: Node = _INFINITY
     low_closed: bool = False
     high_closed: bool = False
@@ -24,12 +27,17 @@ def intervals(node: Node) -> list[Interval] | None:
         case Call("Interval", (inner,)):
             return intervals(inner)
         case Seq("()" | "[]" | "(]" | "[)" as brackets, (low, high)) if _are_real(low, high):
-            closed = (brackets[0] == "[" and _is_finite(low), brackets[1] == "]" and _is_finite(high))
+            closed = (
+                brackets[0] == "[" and _is_finite(low),
+                brackets[1] == "]" and _is_finite(high),
+            )
             return [Interval(low, high, *closed)]
         case Call("Union" | "Or", pieces):
             found = [intervals(piece) for piece in pieces]
             flat = [interval for piece in found for interval in piece or ()]
-            return sorted(flat, key=lambda interval: _position(interval.low)) if all(found) else None
+            return (
+                sorted(flat, key=lambda interval: _position(interval.low)) if all(found) else None
+            )
         case Call("And", bounds):
             return _intersection([intervals(bound) for bound in bounds])
         case Call(">" | ">=" as sign, (left, right)):
@@ -67,10 +75,10 @@ def _are_real(*nodes: Node) -> bool:
 
 
 def _is_finite(node: Node) -> bool:
-    return abs(_position(node)) != float("inf")
+    return _position(node) not in (math.inf, -math.inf)
 
 
-def _position(node: Node) -> float:
+def _position(node: Node) -> Fraction | float:
     value = number_of(node)
     assert value is not None
-    return float(max(-1e308, min(1e308, value.real))) if abs(value.real) < float("inf") else float(value.real)
+    return value.real

@@ -8,14 +8,14 @@ from typing import Self
 
 from reams.errors import ReamsError
 from reams.judge import shapes
-from reams.judge.answer import read_answer
 from reams.judge.comparison import same_members, same_value
 from reams.judge.decision import Output, decide, quoted
 from reams.judge.notation import plain
 from reams.judge.programs import is_simulation, prints_only_literals
 from reams.judge.question import Question
-from reams.judge.selection import Choice, choose
 from reams.judge.scanner import read_statements
+from reams.judge.selection import Choice, choose
+from reams.judge.spec import read_answer
 from reams.judge.tree import Node, Seq, Text, TooLarge
 from reams.judge.verdict import Case, Judgement
 from reams.problems.problem import AnswerSpec
@@ -90,7 +90,9 @@ def _judge(case: Case) -> Judgement:
     answer = read_answer(case.answer)
     try:
         simulation = case.program is not None and is_simulation(case.program)
-        return decide(answer, replace(_read(case.output), figures=case.figures, simulation=simulation))
+        return decide(
+            answer, replace(_read(case.output), figures=case.figures, simulation=simulation)
+        )
     except TooLarge as error:
         return Judgement("wrong", f"The output is past the judge's limits: {error}.")
     except ReamsError:

@@ -58,7 +58,7 @@ _REWRITES = [
 
 
 def from_latex(text: str) -> str:
-    if "\\" not in text and "^{" not in text and "_{" not in text:
+    if not any(mark in text for mark in ("\\", "^{", "_{", "{,}")):
         return text
     text = _MATRIX.sub(_matrix, text)
     for pattern, replacement in _REWRITES:
@@ -68,7 +68,7 @@ def from_latex(text: str) -> str:
 
 def _matrix(found: re.Match[str]) -> str:
     rows = [row.split("&") for row in found[2].split("\\\\") if row.strip()]
-    inner = ", ".join("[" + ", ".join(cell.strip() for cell in row) + "]" for row in rows)
+    inner = ", ".join("[" + ", ".join(f"({cell.strip()})" for cell in row) + "]" for row in rows)
     return f"[{inner}]"
 
 
@@ -99,7 +99,9 @@ def _convert(text: str, depth: int) -> str:
         elif piece.endswith("{") and (piece != "{" or (out and re.search(r"[\w)]$", out[-1][-1:]))):
             at -= 1
             inner = argument()
-            out.append("_" + re.sub(r"\W", "", inner) if piece == "_{" else f"{piece[:-1]}({inner})")
+            out.append(
+                "_" + re.sub(r"\W", "", inner) if piece == "_{" else f"{piece[:-1]}({inner})"
+            )
         else:
             out.append(piece)
     return "".join(out)

@@ -53,7 +53,7 @@ def parallel(given: Node, key: Node) -> bool:
 
 
 def _parallel(x: Array, k: Array, allowed: float) -> bool:
-    if x.shape != k.shape or np.abs(x).max() < 1e-9:
+    if x.shape != k.shape or not 1e-9 < np.abs(x).max() < 1e100:
         return False
     x, k = x / np.linalg.norm(x), k / np.linalg.norm(k)
     return _close(x, k * np.vdot(k, x), allowed)
@@ -63,7 +63,9 @@ def same_line(given: Node, key: Node) -> bool:
     traces = []
     for node in (given, key):
         entries, names = shapes.vector(node) or (), symbols(node)
-        points = [[value_at(e, dict.fromkeys(names, t + 0j)) for e in entries] for t in (0, 1, -2.5)]
+        points = [
+            [value_at(e, dict.fromkeys(names, t + 0j)) for e in entries] for t in (0, 1, -2.5)
+        ]
         if len(names) != 1 or not entries:
             return False
         traces.append(np.array(points, dtype=complex))

@@ -58,12 +58,18 @@ def score(name: str, label: str) -> Score | None:
         return None  # `A @ A_inv` is a check on the inverse.
     else:
         wanted = tuple(term.lower() for term in wanted)
-        given = tuple(term.lower() for term in terms(label))
+        given = tuple(_spelled_out(term.lower(), wanted) for term in terms(label))
     if not wanted or Counter(wanted) - Counter(given):
         return None
     last = max(index for index, term in enumerate(given) if term in wanted)
     is_subject = last < len(terms(_PREPOSITION.split(label)[0]))
     return len(wanted), is_subject, last - len(given)
+
+
+def _spelled_out(term: str, wanted: Sequence[str]) -> str:
+    """`dim` is short for `dimension`."""
+    is_short = 3 <= len(term) <= 5 and term.isalpha() and term not in wanted
+    return next((word for word in wanted if is_short and word.startswith(term)), term)
 
 
 def best_score(names: Sequence[str], label: str) -> Score | None:

@@ -10,8 +10,9 @@ from fractions import Fraction
 from reams.judge.folding import add, divide, multiply
 from reams.judge.notation import plain
 from reams.judge.reprs import construct
-from reams.judge.tokens import CLOSERS, OPENERS, Token, numeral, tokenize
+from reams.judge.tokens import CLOSERS, MAX_BRACKETS, OPENERS, Token, numeral, tokenize
 from reams.judge.tree import (
+    RELATIONS,
     Call,
     Dict,
     Node,
@@ -24,6 +25,7 @@ from reams.judge.tree import (
     call,
     is_call,
     negative,
+    size,
     symbols,
 )
 from reams.judge.vocabulary import (
@@ -35,11 +37,14 @@ from reams.judge.vocabulary import (
     is_symbol,
 )
 
-MAX_DEPTH = 50
+MAX_DEPTH = 2 * MAX_BRACKETS
 # A failed reading is tried again from the next token, so the work is counted, per token.
 STEPS_PER_TOKEN = 30
+MAX_REPEATED_NODES = 50
 
 _COMPARISONS = ("<", "<=", ">", ">=", "!=")
+_JOINERS = {"&": "And", "|": "Or", "or": "Or", "∪": "Union"}
+_DIFFERENTIALS = ("dx", "dy", "dz", "dt")
 _NUMERIC_STRING = re.compile(r"-?\d[\d./]*(?:e[-+]?\d+)?%?")
 
 
@@ -111,17 +116,21 @@ class Parser:
 
     def _logic(self) -> Node:
         parts, name = [self._comparison()], ""
-        while self.token.text in ("&", "∪") and name in ("", self.token.text):
-            name = self.token.text
+        while (joiner := _JOINERS.get(self.token.text)) and name in ("", joiner):
+            joins_conditions = is_call(parts[0], *RELATIONS) and self.starts_value(self.at + 1)
+            if joiner != "Union" and not joins_conditions:
+                break
+            name = joiner
             self.at += 1
             parts.append(self._comparison())
-        return Call("And" if name == "&" else "Union", tuple(parts)) if name else parts[0]
+        return Call(name, tuple(parts)) if name else parts[0]
 
     def _comparison(self) -> Node:
-        left, links = self._sum(), []
+        left = self._sum()
+        links: list[Node] = []
         while (sign := self.token.text) in _COMPARISONS:
             self.at += 1
-            right = self._sum()
+            left, right = _repeatable(left) if links else left, self._sum()
             links.append(call(sign, left, right))
             left = right
         return Call("And", tuple(links)) if len(links) > 1 else links[0] if links else left
@@ -142,7 +151,9 @@ class Parser:
             return False
         if self._open:
             return self._open[-1] == "row"
-        return sign.text == "-" and _is_numeric(before) and _is_numeric(after) and self._all_numeric()
+        return (
+            sign.text == "-" and _is_numeric(before) and _is_numeric(after) and self._all_numeric()
+        )
 
     def _all_numeric(self) -> bool:
         recent = self.tokens[max(self._start, self.at - 20) : self.at]
@@ -159,7 +170,7 @@ class Parser:
             elif self.token.text == "%":
                 self.at += 1
                 factors = [call("Mod", multiply(factors), self._signed())]
-                self._spend(STEPS_PER_TOKEN)
+                self._depth += 1  # It is not given back: each remainder nests in the next.
             elif (factor := self._juxtaposed(factors[-1])) is not None:
                 factors.append(factor)
             else:
@@ -175,12 +186,14 @@ class Parser:
             applied = self._is_used_as_symbol(self.at) and token.text[:2] not in UNITS
             short = len(token.text) <= 3
             return self._power() if (glued and (short or applied)) or (applied and short) else None
-        if token.text not in ("(", "[") and not (token.kind == "name" and self.starts_value(self.at)):
+        if token.text not in ("(", "[") and not (
+            token.kind == "name" and self.starts_value(self.at)
+        ):
             return None
         if not token.spaced:
             return None if before.text == "]" == self.tokens[self.at - 2].text else self._power()
-        is_differential = token.text in ("dx", "dy", "dz", "dt")
-        if isinstance(left, Seq) or self._open[-1:] == ["row"] or (self._starred and not is_differential):
+        is_next_value = self._starred and not self._open and token.text not in _DIFFERENTIALS
+        if isinstance(left, Seq) or self._open[-1:] == ["row"] or is_next_value:
             return None
         return self._bracketed_sum() if token.kind == "sign" else self._spaced_name()
 
@@ -221,8 +234,8 @@ class Parser:
         elif self._accept("+"):
             node = self._signed()
         elif self._accept("±"):
-            size = self._product()
-            node = Seq("{}", (negative(size), size))
+            magnitude = _repeatable(self._product())
+            node = Seq("{}", (negative(magnitude), magnitude))
         else:
             node = self._power()
         self._depth -= 1
@@ -365,6 +378,13 @@ class Parser:
         self._open.pop()
         self._depth -= 1
         return rows, keys, self.tokens[self.at - 1].text
+
+
+def _repeatable(node: Node) -> Node:
+    """A node that will stand twice in the tree. Nested, such nodes would double it each time."""
+    if size(node) > MAX_REPEATED_NODES:
+        raise Unreadable("a repeated term is too long")
+    return node
 
 
 def _is_numeric(token: Token) -> bool:

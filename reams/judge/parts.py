@@ -5,18 +5,22 @@ from dataclasses import replace
 
 from reams.judge import gathering, shapes
 from reams.judge.answer import Answer
-from reams.judge.names import Score, best_score
 from reams.judge.conclusions import conclusions
+from reams.judge.names import Score, best_score
 from reams.judge.question import Question, fits, may_hold
 from reams.judge.selection import choose
 from reams.judge.statement import Statement
-from reams.judge.tree import Node, Seq, symbols
+from reams.judge.tree import Node, Seq, Text, symbols
 
 
 def question_of(answer: Answer) -> Question:
     """All that selection may know of an answer."""
-    entries = shapes.matrix(answer.value) if answer.kind == "matrix" else shapes.vector(answer.value)
-    return Question(answer.kind, len(entries or ()), answer.names, frozenset(symbols(answer.value)))
+    value = answer.value
+    if answer.kind == "set":
+        value = (shapes.members(value) or (Text(""),))[0]
+    entries = shapes.matrix(value) if answer.kind == "matrix" else shapes.vector(value)
+    variables = frozenset(symbols(answer.value)) | {"x", "y", "z"}
+    return Question(answer.kind, len(entries or ()), answer.names, variables)
 
 
 def _forms(part: Answer) -> list[Answer]:
@@ -35,10 +39,12 @@ def share(
 ) -> list[list[Statement]]:
     """Each part's statements. Unnamed ones go by order: the last ones, unless `from_start`."""
     names = tuple(name for part in parts for form in _forms(part) for name in form.names)
-    pool = conclusions([_as_row(statement, names) for statement in statements], names)
+    pool = conclusions(_as_rows(statements, names), names)
     required = [i for i, part in enumerate(parts) if not part.optional and takes_values(part)]
     owners = _owners(parts, pool)
-    shares = [[s for s, owner in zip(pool, owners, strict=True) if owner == i] for i in range(len(parts))]
+    shares = [
+        [s for s, owner in zip(pool, owners, strict=True) if owner == i] for i in range(len(parts))
+    ]
     free = [s for s, owner in zip(pool, owners, strict=True) if owner is None]
     if len(required) == 1 and not from_start:
         only = required[0]
@@ -46,6 +52,9 @@ def share(
         return shares
     missing = [i for i in required if not shares[i] and not parts[i].needs_name]
     everything = [i for i, part in enumerate(parts) if takes_values(part)]
+    is_one_each = len(free) == len(pool) == len(everything)
+    if is_one_each and all(_fits(parts[i], s.value) for i, s in zip(everything, pool, strict=True)):
+        missing = everything
     for statement in reversed(free):
         # One tuple may give all the parts. As the last word, it overrules what was named before.
         groups = (everything, required, missing) if missing or statement is pool[-1] else ()
@@ -62,13 +71,15 @@ def share(
     return shares
 
 
-def _as_row(statement: Statement, names: Sequence[str]) -> Statement:
+def _as_rows(statements: Sequence[Statement], names: Sequence[str]) -> Sequence[Statement]:
     """In a table of two columns, the first may name the second."""
-    value, first = statement.value, statement.text.partition(" ")[0]
-    is_row = isinstance(value, Seq) and not value.brackets and len(value.items) == 2
-    if isinstance(value, Seq) and is_row and not statement.label and best_score(names, first):
-        return replace(statement, value=value.items[1], label=first)
-    return statement
+    rows = {}
+    for index, statement in enumerate(statements):
+        first = statement.text.partition(" ")[0]
+        match statement.value:
+            case Seq("", (_, second)) if not statement.label and best_score(names, first):
+                rows[index] = replace(statement, value=second, label=first)
+    return [rows.get(i, s) for i, s in enumerate(statements)] if len(rows) > 1 else statements
 
 
 def _owners(parts: Sequence[Answer], pool: Sequence[Statement]) -> list[int | None]:
@@ -76,7 +87,12 @@ def _owners(parts: Sequence[Answer], pool: Sequence[Statement]) -> list[int | No
     owners: list[int | None] = []
     for position, statement in enumerate(pool):
         able = [i for i, part in enumerate(parts) if _may_hold(part, statement)]
-        owner = _named(parts, able, statement.label)
+        owner = None
+        if position and owners[-1] is not None and pool[position - 1].is_beside(statement):
+            # In `centre (1, 0) and radius = 2`, the first name is spent.
+            owner = _named(parts, able, statement.label.partition(pool[position - 1].text)[2])
+        if owner is None:
+            owner = _named(parts, able, statement.label)
         if owner is None and _named(parts, range(len(parts)), statement.label) is None:
             asked = [i for i in able if not parts[i].optional]
             asked = [i for i in asked if not statement.aside or parts[i].kind == "eigen"]
@@ -85,7 +101,11 @@ def _owners(parts: Sequence[Answer], pool: Sequence[Statement]) -> list[int | No
             by_unit = [i for i in able if statement.unit in parts[i].units]
             owner = by_unit[0] if len(by_unit) == 1 else None
         previous = owners[-1] if owners else None
-        if owner is None and previous in able and _continues(parts[previous], statement, pool[position - 1]):
+        if (
+            owner is None
+            and previous in able
+            and _continues(parts[previous], statement, pool[position - 1])
+        ):
             owner = previous
         owners.append(owner)
     return owners
@@ -127,7 +147,7 @@ def _split(statement: Statement, parts: Sequence[Answer]) -> list[Statement] | N
 def _fits(part: Answer, value: Node) -> bool:
     if part.kind == "eigen":
         pairs = gathering.eigenpairs([Statement(value, "")], part.value)
-        return pairs is not None and len(shapes.items(pairs.value) or ()) > 1
+        return pairs is not None and isinstance(pairs.value, Seq) and len(pairs.value.items) > 1
     return any(fits(question_of(form), value) for form in _forms(part))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from reams.judge.evaluate import Number, number_of
-from reams.judge.tree import Call, Node, Num, Sym, is_call, walk
+from reams.judge.tree import Call, Node, Num, is_call, walk
 
 # Fewer digits fit too many values: 0.02 is 1/50 as much as it is 88/4165.
 MIN_DIGITS = 3
@@ -50,7 +50,7 @@ def same_number(
     digits = max((number.digits for number in printed), default=0)
     is_float = digits >= SOLVER_DIGITS or (not printed and not isinstance(x, Fraction))
     allowed = SOLVER_ERROR if printed or _is_measured(key) else 100 * FLOAT_ERROR
-    if is_float and error <= min(size * Fraction(allowed), MAX_SOLVER_ERROR):
+    if is_float and error <= min(size * Fraction(allowed), Fraction(MAX_SOLVER_ERROR)):
         return True
     return not is_whole and _is_rounding(given, k, error, size, place)
 
@@ -68,7 +68,9 @@ def _distance(a: Number, b: Number) -> Fraction:
     return max(abs(Fraction(a.real) - Fraction(b.real)), abs(Fraction(a.imag) - Fraction(b.imag)))
 
 
-def _is_rounding(given: Node, k: Number, error: Fraction, size: Fraction, place: int | None) -> bool:
+def _is_rounding(
+    given: Node, k: Number, error: Fraction, size: Fraction, place: int | None
+) -> bool:
     match given:
         case Call("%", (Num(value, last),)):
             given = Num(value / 100, (last or 0) - 2)

@@ -12,7 +12,7 @@ _BAR = "─"
 _TOPS = {"⎛": "⎞", "⎡": "⎤", "⎧": "⎫"}
 _BOTTOMS = "⎝⎣⎩"
 _CONTINUED = "⎛⎜⎡⎢⎧⎪⎨"
-_BRACKETS = {"⎛": "()", "⎡": "[]", "⎧": "{}"}
+_BRACKETS = {"⎛": ("(", ")"), "⎡": ("[", "]"), "⎧": ("{", "}")}
 
 Grid = list[str]
 
@@ -56,7 +56,8 @@ def _linked(upper: str, lower: str) -> bool:
     """Whether two lines belong to one drawing."""
     if max(len(upper), len(lower)) > MAX_WIDTH or not upper.strip() or not lower.strip():
         return False
-    if upper.isascii() and lower.isascii() and upper[0] != " " and "--" not in upper + lower:
+    has_dashes = "--" in upper + lower or "-" in (upper, lower)
+    if upper.isascii() and lower.isascii() and upper[0] != " " and not has_dashes:
         return False
     pairs = list(zip_longest(_with_bars(upper), _with_bars(lower), fillvalue=" "))
     for above, below in pairs:
@@ -70,7 +71,9 @@ def _linked(upper: str, lower: str) -> bool:
 
 
 def _with_bars(line: str) -> str:
-    return re.sub(r"--+", lambda dashes: _BAR * len(dashes[0]), line)
+    """With the signs of ASCII printing, as far as they can be told from minus signs."""
+    line = re.sub(r"--+|^-$", lambda dashes: _BAR * len(dashes[0]), line)
+    return line.replace("\\/", "╲╱")
 
 
 def _flatten_block(block: list[str]) -> str:

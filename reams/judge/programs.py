@@ -66,7 +66,11 @@ class _Literals:
                 function = name
             case ast.Call(callee) if _last_name(callee) in _PRINTING:
                 self.prints.append(None if chosen else node)
-            case ast.Name(name, ast.Store()) | ast.arg(name) | ast.Subscript(ast.Name(name), _, ast.Store()):
+            case (
+                ast.Name(name, ast.Store())
+                | ast.arg(name)
+                | ast.Subscript(ast.Name(name), _, ast.Store())
+            ):
                 self.sources[name].append(None)
             case ast.Call(ast.Attribute(ast.Name(name), method)) if method != "format":
                 self.sources[name].append(None)  # A method may change its object.
@@ -84,6 +88,8 @@ class _Literals:
                 return self._is_literal_name(name)
             case ast.BinOp(ast.Constant(str()), ast.Mod() | ast.Add(), right):
                 return self._is_literal(right)
+            case ast.Call(ast.Name("int"), [_, _]):
+                return False  # A change of base.
             case ast.Call(callee, args) if _last_name(callee) in _DRESSING:
                 return all(map(self._is_literal, args))
             case ast.Call(ast.Name(name)):

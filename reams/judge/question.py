@@ -16,7 +16,7 @@ class Question:
     kind: str
     """A kind of answer, or `unknown` when there is no key."""
     size: int = 0
-    """The entries of a tuple, or the rows of a matrix."""
+    """The entries of a tuple or of a set's members, or the rows of a matrix."""
     names: tuple[str, ...] = ()
     variables: frozenset[str] = frozenset()
 
@@ -34,11 +34,14 @@ def fits(question: Question, value: Node) -> bool:
         case kind if kind in FORMULAS:
             return shapes.scalar(value) is not None and bool(symbols(value))
         case kind if kind in _VECTORS:
-            return len(shapes.vector(value) or ()) == question.size or _is_in_basis(value)
+            sizes = {len(view(value) or ()) for view in (shapes.vector, shapes.weights)}
+            return question.size in sizes or _is_in_basis(value)
         case "matrix":
             return len((shapes.matrix(value) or ((),))[0]) > 1
         case "set":
-            return isinstance(value, Seq | Dict) and shapes.members(value) is not None
+            found = shapes.members(value) if isinstance(value, Seq | Dict) else None
+            sizes = {len(shapes.vector(member) or ()) for member in found or ()}
+            return found is not None and sizes <= {question.size}
         case "interval":
             return intervals(value) is not None
     return True

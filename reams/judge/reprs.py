@@ -1,18 +1,24 @@
 """Sees through the constructors in the reprs of NumPy, SymPy and the standard library."""
 
 import re
+from fractions import Fraction
 
 from reams.judge.tree import Call, Dict, Node, Num, Seq, Sym, call
+
+MAX_DIAGONAL = 20
 
 _WRAPPER = re.compile(
     r"(?:float|u?int|complex|bool_?|longdouble|str_)\d*|(?:Imm|M)utable\w+|Matrix|Array|array|matrix"
     r"|tensor|Decimal|Float|Integer|mpf|mpz|Poly|dict_\w+|list|tuple|set|frozenset|Counter|S"
 )
-_RENAMED = {
-    **{"Eq": "=", "Ne": "!=", "Lt": "<", "Le": "<=", "Gt": ">", "Ge": ">="},
-    **dict.fromkeys(("theta", "u", "H", "heaviside"), "Heaviside"),
+_RELATIONS = {"Eq": "=", "Ne": "!=", "Lt": "<", "Le": "<=", "Gt": ">", "Ge": ">="}
+_STEPS = ("theta", "u", "H", "heaviside")
+_INTERVALS = {
+    "Interval": "[]",
+    "Interval.open": "()",
+    "Interval.Lopen": "(]",
+    "Interval.Ropen": "[)",
 }
-_INTERVALS = {"Interval": "[]", "Interval.open": "()", "Interval.Lopen": "(]", "Interval.Ropen": "[)"}
 
 
 def construct(name: str, arguments: tuple[Node, ...]) -> Node:
@@ -25,6 +31,10 @@ def construct(name: str, arguments: tuple[Node, ...]) -> Node:
             return Num(whole + top / bottom)
         case "mpc" | "complex", (real, imaginary):
             return call("+", real, call("*", imaginary, Sym("I")))
+        case "diag", _ if len(args) <= MAX_DIAGONAL and all(isinstance(a, Num) for a in args):
+            zeros = (Num(Fraction(0)),) * len(args)
+            rows = (Seq("[]", (*zeros[:i], a, *zeros[i + 1 :])) for i, a in enumerate(args))
+            return Seq("[]", tuple(rows))
         case "FiniteSet", _:
             return Seq("{}", args)
         case "Point" | "Point2D" | "Point3D" | "Tuple" | "Circle", _:
@@ -39,4 +49,6 @@ def construct(name: str, arguments: tuple[Node, ...]) -> Node:
             return first
         case _, () if name.endswith("Result"):
             return Seq("()", arguments)  # A named tuple, such as NumPy's EigResult.
-    return Call(_RENAMED.get(name, name), arguments)
+        case _, (_, _) if name in _RELATIONS:
+            return Call(_RELATIONS[name], args)
+    return Call("Heaviside" if name in _STEPS else name, arguments)

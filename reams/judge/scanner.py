@@ -6,10 +6,9 @@ from dataclasses import replace
 from reams.judge.emphasis import STATED, Sentence
 from reams.judge.parser import Parser
 from reams.judge.statement import Statement, entries
-from reams.judge.tokens import CLOSERS, OPENERS, Token, tokenize
+from reams.judge.tokens import CLOSERS, OPENERS, Token, numeral, tokenize
 from reams.judge.tree import (
     RELATIONS,
-    Call,
     Dict,
     Node,
     Num,
@@ -22,7 +21,7 @@ from reams.judge.tree import (
     symbols,
     walk,
 )
-from reams.judge.vocabulary import NUMBER_WORDS, SHORT_WORDS, is_symbol
+from reams.judge.vocabulary import NUMBER_WORDS, SCALES, SHORT_WORDS
 
 MAX_JOINED_LINES = 200
 MAX_REMARK_DEPTH = 3
@@ -35,9 +34,15 @@ _DENIAL = re.compile(
     r"|does not exist|cannot be determined)\W*$",
     re.IGNORECASE,
 )
+_FAILURE = re.compile(
+    r"^(?:[A-Z][a-z]\w*(?:Error|Exception):|Traceback \(|File \")"
+    r"|(?:cannot|can't|unable to) (?:determine|solve)"
+)
 # A value that opens its clause is labelled by what follows: `3 days at mine A`.
-_PREDICATE = re.compile(r"(?> (?!and\b|or\b)[A-Za-z'-]+\b){2,8}+(?! ?[=:(])")
+_PREDICATE = re.compile(r"(?> (?!and\b|or\b)[A-Za-z'-]+\b){2,8}+(?! ?[-=:(\d])")
+_ABOUT_ODDS = re.compile(r"odds|ratio|^[\d.]+ to [\d.]+$", re.IGNORECASE)
 _LEADS_ON = re.compile(r"(?:[:=?]|\bis|\bare)\s*$")
+_LETTER_CONSTANTS = tuple(map(Sym, "eEiIj"))
 _BETWEEN_ITEMS = (",", "and", "or", "|", ";")
 
 
@@ -46,7 +51,7 @@ def read_statements(text: str) -> list[Statement]:
     statements: list[Statement] = []
     heading = label = ""
     for number, line in enumerate(_logical_lines(text)):
-        found = _Scanner(line, number).scan()
+        found = [] if _FAILURE.search(line) else _Scanner(line, number).scan()
         if found:
             if label and not found[0].label:
                 found[0] = replace(found[0], label=label)
@@ -54,7 +59,7 @@ def read_statements(text: str) -> list[Statement]:
                 found = [replace(s, context=f"{heading}\n{s.context}") for s in found]
             statements += [entry for statement in found for entry in entries(statement)]
             label = ""
-        elif _DENIAL.search(line):
+        elif _DENIAL.search(line) or _FAILURE.search(line):
             statements.append(Statement(Text(line), line, line=number))
         elif any(character.isalpha() for character in line):
             heading = f"{label}\n{line}" if label else line
@@ -107,8 +112,13 @@ class _Scanner:
 
     def _may_start(self, at: int) -> bool:
         token, after = self.tokens[at : at + 2]
+        if token.text.lower() == "no":  # `There are no such numbers` counts them.
+            is_counted = self.sentence.previous in ("are", "has", "is") and after.kind == "name"
+            return is_counted and after.text not in ("other", "more", "further", "longer", "need")
         if token.text.lower() in NUMBER_WORDS:
-            return self.sentence.expects_value and after.text != "of" if at else not after.text
+            follows_sign = self.tokens[at - 1].text == "="
+            is_expected = (self.sentence.expects_value or follows_sign) and after.text != "of"
+            return is_expected if at else not after.text
         return self.parser.starts_value(at)
 
     def _end_sentence(self, position: int) -> None:
@@ -126,7 +136,7 @@ class _Scanner:
 
     def _value(self, at: int) -> tuple[Node, int] | None:
         word = self.tokens[at].text.lower()
-        if word in NUMBER_WORDS:
+        if word in NUMBER_WORDS and self._may_start(at):
             return Num(NUMBER_WORDS[word]), at + 1
         if not self.parser.starts_value(at):
             return None
@@ -140,13 +150,12 @@ class _Scanner:
         """`3:2` is a ratio, and so is `3 to 2` on a line about odds."""
         sign, second = self.tokens[at : at + 2]
         if isinstance(node, Num) and sign.text in (":", "to") and second.kind == "numeral":
-            about_odds = re.search("odds|ratio", self.line[:200], re.IGNORECASE)
+            about_odds = _ABOUT_ODDS.search(self.line, 0, 200)
             is_pair = sign.text == ":" and sign.spaced == second.spaced
             is_whole = node.place is None and second.text.isdecimal()
-            if (is_pair and is_whole) or (about_odds and (is_pair or sign.text == "to")):
-                bottom = self._value(at + 1) if self.tokens[at + 2].text != ":" else None
-                if bottom and isinstance(bottom[0], Num) and bottom[0].value:
-                    return Num(node.value / bottom[0].value), bottom[1]
+            is_ratio = (is_pair and is_whole) or (about_odds and (is_pair or sign.text == "to"))
+            if is_ratio and (bottom := numeral(second.text).value):
+                return Num(node.value / bottom), at + 2
         return node, at
 
     def _statement(self, at: int) -> int | None:
@@ -163,7 +172,11 @@ class _Scanner:
         if self.tokens[end].text in (":", "=", "->") or self._is_words(sides, at, end):
             self.sentence.see("")
             return end  # All of it belongs to a label.
-        if at == start and not self.tokens[at].spaced and self.tokens[at - 1].text in ("*", "^", "/", "·"):
+        if (
+            at == start
+            and not self.tokens[at].spaced
+            and self.tokens[at - 1].text in ("*", "^", "/", "·")
+        ):
             return self._record(Text("a fragment"), sides, at, start, end)
         value, end = self._list(sides[-1], end)
         return self._record(value, sides, at, start, end)
@@ -173,7 +186,8 @@ class _Scanner:
         if len(sides) > 1 or any(isinstance(part, Num) for part in walk(sides[0])):
             return False
         if isinstance(sides[0], Seq | Dict) or not symbols(sides[0]):
-            return sides[0] in map(Sym, "eEiIj") and not self._stands_alone(at, end)
+            is_letter = sides[0] in _LETTER_CONSTANTS and not self.sentence.expects_value
+            return is_letter and not self._stands_alone(at, end)
         return not self._stands_alone(at, end)
 
     def _stands_alone(self, at: int, end: int) -> bool:
@@ -210,13 +224,20 @@ class _Scanner:
         first, last = self.tokens[start], self.tokens[end - 1]
         unit = _UNIT.match(self.line, last.end)
         word = unit[1] if unit and unit[1] not in SHORT_WORDS - {"in", "sec", "day"} else ""
+        if word in SCALES and isinstance(value, Num):
+            power = SCALES[word]
+            value = Num(
+                value.value * 10**power, None if value.place is None else value.place + power
+            )
+        if self.sentence.previous in ("not", "than") and len(sides) == 1:
+            value = Text("a denial or a bound")
         if word == "percent" or self.line.startswith(" per cent", last.end):
             value = call("%", value)
         left = sides[-2] if len(sides) > 1 else None
         rank = self.sentence.rank(sides[0] if left else None)
-        if not _is_relation(value) or not self.found:
-            rank = STATED if first.boxed else rank
-        else:
+        if first.boxed:
+            rank = STATED
+        elif _is_relation(value) and self.found:
             rank = 0  # A condition on what came before, such as `s > 0`.
         label_start = self.stated_end if rank == STATED else self.last_end
         label = self.line[label_start : first.start].strip(" ,;|⟦⟧")[-200:]

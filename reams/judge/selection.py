@@ -13,7 +13,7 @@ from reams.judge.names import ends_with_preposition, explained, stem, terms
 from reams.judge.precision import decimals, is_rounding_of, is_unfinished, sharpness
 from reams.judge.question import Question, fits, may_hold
 from reams.judge.statement import Statement
-from reams.judge.tree import Node, Seq, Sym, Text, call, is_call, symbols, walk
+from reams.judge.tree import Node, Num, Seq, Sym, Text, call, is_call, symbols, walk
 from reams.judge.vocabulary import words
 
 # No value is spread over more statements than this.
@@ -33,6 +33,9 @@ class Choice:
 
     @property
     def text(self) -> str:
+        last = self.statements[-1]
+        if is_call(self.value, "=") and last.label.endswith("="):
+            return f"{last.label.rpartition(':')[2].strip()} {last.text}"
         return ", ".join(dict.fromkeys(statement.text for statement in self.statements))
 
 
@@ -79,6 +82,8 @@ def _label(statement: Statement) -> str:
 def _displaces(question: Question, other: Choice, best: Choice) -> bool:
     """Whether a statement that is not the last is the answer all the same."""
     labels = [_label(choice.statements[0]) for choice in (other, best)]
+    if best.statements[-1].listed and question.is_scalar:
+        labels[1] = best.statements[-1].label
     named, current = (explained(question.names, label) for label in labels)
     own, theirs = ({term.lower() for term in stem(label)} for label in labels)
     candidate, last = other.statements[-1], best.statements[-1]
@@ -94,7 +99,7 @@ def _displaces(question: Question, other: Choice, best: Choice) -> bool:
         is_concluding = bool(theirs & (CONCLUDING - {"number"})) and not last.listed
         return named > current if current else not is_concluding and bool(theirs or named)
     # `mean` may overrule a later `variance`; `mean of the first half` may not.
-    is_plain = candidate.is_beside(last) or own <= named | theirs | CONCLUDING
+    is_plain = candidate.is_beside(last) or len(own - named - theirs - CONCLUDING) < len(named)
     says_more = named > current and theirs & CONCLUDING <= own
     return bool(theirs) and is_plain and says_more
 
@@ -148,7 +153,7 @@ def _members(before: Sequence[Statement]) -> list[Statement]:
         shared = _subject(run[0])
         if shapes.scalar(statement.value) is None:
             break
-        if shared and _subject(statement)[-len(shared) :] != shared:
+        if shared and _subject(statement)[-1:] != shared[-1:]:
             if any(s.line == statement.line for s in run) and len(run) < len(before):
                 continue  # Each line has the same preamble, such as its first guess.
             break
@@ -191,11 +196,14 @@ def _is_settling(earlier: Node, later: Node) -> bool:
 
 
 def _collapsed(value: Node) -> Node:
-    """`1/3 0.3333` or `7/16, 43.75%` gives one number twice."""
+    """`1/3 0.3333` or `7/16, 43.75%` gives one number twice, and `3 1/2` is a mixed number."""
     is_loose = isinstance(value, Seq) and value.brackets in ("", "()")
     entries = shapes.vector(value) if is_loose else None
     if not entries or len(entries) > 4:
         return value
+    match entries:
+        case Num(whole, None), Num(part, None) if whole.denominator == 1 and 0 < part < 1 <= whole:
+            return Num(whole + part)
     finest = max(entries, key=sharpness)
     return finest if all(is_rounding_of(entry, finest) for entry in entries) else value
 

@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 
-from reams.judge.evaluate import number_of
+from reams.judge.evaluate import Number, number_of
 from reams.judge.tree import RELATIONS, Call, Dict, Node, Num, Seq, Sym, is_call, symbols
 
 # The second number of `quad`'s pair is an error bound only if it is this small a part of the first.
@@ -42,7 +42,7 @@ def _is_condition(node: Node) -> bool:
 def _is_error_bound(value: Num, error: Num) -> bool:
     both_floats = value.place is not None and error.place is not None
     is_exact_zero = error.value == 0 and value.value != 0
-    small = 0 <= error.value <= max(abs(value.value), 1) * MAX_ERROR_BOUND
+    small = 0 <= error.value <= max(abs(value.value), Fraction(1)) * MAX_ERROR_BOUND
     return both_floats and small and not is_exact_zero
 
 
@@ -76,6 +76,16 @@ def vector(node: Node) -> tuple[Node, ...] | None:
     return found if entries is not None and len(found) == len(values) else None
 
 
+def weights(node: Node) -> tuple[Node, ...] | None:
+    """The `2` and `3` of `2*(1, 0) + 3*(0, 1)`, whose entries the parser has spelled out."""
+    found = set()
+    for entry in vector(node) or ():
+        terms = entry.args if isinstance(entry, Call) and entry.name == "+" else (entry,)
+        found.add(tuple(t.args[0] for t in terms if isinstance(t, Call) and t.name == "*"))
+    shared = found.pop() if len(found) == 1 else ()
+    return shared if len(shared) > 1 and all(isinstance(w, Num) for w in shared) else None
+
+
 def matrix(node: Node) -> tuple[tuple[Node, ...], ...] | None:
     rows = [vector(row) for row in items(unwrap(node)) or ()]
     full = tuple(row for row in rows if row)
@@ -87,6 +97,9 @@ def members(node: Node) -> tuple[Node, ...] | None:
     """A set's members. SymPy gives roots and eigenvalues as a dict of their multiplicities."""
     if isinstance(node, Dict) and all(isinstance(n, Num) and n.place is None for n in node.items):
         return node.keys
+    match node:
+        case Seq("()" | "", (values, vectors)) if len(matrix(vectors) or ()) > 1 and vector(values):
+            return vector(values)  # NumPy's `eig` gives the eigenvectors too.
     entries = items(node)
     if entries is None:
         return None if (value := scalar(node)) is None else (value,)
@@ -94,7 +107,12 @@ def members(node: Node) -> tuple[Node, ...] | None:
     return found if all(scalar(entry) or vector(entry) for entry in found) else None
 
 
+def _is_ordinary(value: Number) -> bool:
+    """Far enough inside the range of floats that products stay in it."""
+    return -1e100 < value.real < 1e100 and -1e100 < value.imag < 1e100
+
+
 def numbers(nodes: tuple[Node, ...] | None) -> list[complex] | None:
     values = [number_of(node) for node in nodes or ()]
-    found = [complex(value) for value in values if value is not None and abs(value) < 1e300]
+    found = [complex(value) for value in values if value is not None and _is_ordinary(value)]
     return found if nodes and len(found) == len(values) else None

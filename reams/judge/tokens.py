@@ -10,6 +10,7 @@ from reams.judge.vocabulary import ELEMENTARY, SPELLINGS, is_prose
 
 # Python refuses to convert much longer numerals, because the time is quadratic.
 MAX_DIGITS = 4000
+MAX_BRACKETS = 25
 
 OPENERS = frozenset("([{")
 CLOSERS = frozenset(")]}")
@@ -24,7 +25,9 @@ _OUTER_NUMERAL = re.compile(
 _INNER_NUMERAL = re.compile(r"(?:\d+(?:\.(?!\.)\d*)?|\.\d+)" + _EXPONENT, re.ASCII)
 _COMPOUND = re.compile(r"\d+(?:st|nd|rd|th)\b|[A-Za-z0-9]+(?:-([A-Za-z]{3,}))+(?![\w(*])")
 _GLUED_FUNCTION = re.compile(r"(?:sin|cos|tan|ln|sqrt)(?=\d|[xt]\b|pi\b)")
-_NAME = re.compile(r"(?:(?:np|numpy|sp|sympy|math|[A-Z])\.(?=[a-zTF]))?(Interval\.[LR]?open|[^\W\d]\w*(?:'[a-z]+|'*))")
+_NAME = re.compile(
+    r"(?:(?:np|numpy|sp|sympy|math|[A-Z])\.(?=[a-zTF]))?(Interval\.[LR]?open|[^\W\d]\w*(?:'[a-z]+|'*))"
+)
 _STRING = re.compile(r"'[^'\n]*'|\"[^\"\n]*\"")
 _SIGN = re.compile(r"\*\*|\.\.\.|[<>=!]=|[-=]+>|\S")
 _SAME_SIGNS = {"**": "^", "==": "=", "=>": "->", "-->": "->", "==>": "->", "@": "*"}
@@ -56,6 +59,8 @@ def tokenize(line: str) -> list[Token]:
         else:
             kind, text, end = _next(line, position, depth)
             depth = max(0, depth + (text in OPENERS) - (text in CLOSERS))
+            if depth > MAX_BRACKETS:
+                raise TooLarge(f"brackets are nested more than {MAX_BRACKETS} deep")
             tokens.append(Token(kind, text, position, end, spaced, boxed))
             position, spaced = end, False
             continue
@@ -74,7 +79,11 @@ def _next(line: str, at: int, depth: int) -> tuple[str, str, int]:
         return "name", SPELLINGS.get(found[0], found[0]), found.end()
     if found := _NAME.match(line, at):
         name = found[1]
-        if name[1:] in ELEMENTARY and name[0] in "xt" and line[found.end() : found.end() + 1] == "(":
+        if (
+            name[1:] in ELEMENTARY
+            and name[0] in "xt"
+            and line[found.end() : found.end() + 1] == "("
+        ):
             return "name", name[0], at + 1
         return "name", SPELLINGS.get(name, name), found.end()
     if depth and (found := _STRING.match(line, at)):

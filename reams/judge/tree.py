@@ -69,7 +69,12 @@ def call(name: str, *args: Node) -> Call:
 
 
 def negative(node: Node) -> Node:
-    return Num(-node.value, node.place) if isinstance(node, Num) else call("neg", node)
+    match node:
+        case Num(value, place):
+            return Num(-value, place)
+        case Call("%", (size,)):
+            return call("%", negative(size))
+    return call("neg", node)
 
 
 def is_call(node: Node, *names: str) -> bool:
@@ -85,6 +90,10 @@ def walk(node: Node) -> Iterator[Node]:
             stack.extend(node.args)
         elif isinstance(node, Seq | Dict):
             stack.extend(node.items)
+
+
+def size(node: Node) -> int:
+    return sum(1 for _ in walk(node))
 
 
 def symbols(node: Node) -> set[str]:

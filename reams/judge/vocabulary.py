@@ -45,7 +45,8 @@ NUMBER_WORDS = {
     for value, word in enumerate(
         re.findall(r"\w+", "zero one two three four five six seven eight nine ten eleven twelve")
     )
-}
+} | {"no": Fraction(0)}
+SCALES = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12}
 
 _SYMBOL = re.compile(r"(?:[A-Za-z]|" + "|".join(GREEK) + r")(?:_?\d+|_[A-Za-z0-9])?'*|d[a-z]|_xi")
 

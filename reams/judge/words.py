@@ -15,9 +15,17 @@ _OPPOSITES = (
     (("yes", "true"), ("no", "false")),
 )
 _BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
-_BOOLEAN = re.compile(r"(?:^|[:=?(]|->|\bis)\W*(?:np\.)?(true|yes|false|no)_?(?:\W*$|\s*[,.)}])", re.I)
-_NEGATION = re.compile(r"(?:\b(?:not|no|non|never|neither|nor|fails? to)|n't)(?:[ -]+(?!(?:but|so|and|thus|hence|therefore)\b)\w+){0,8}[ -]*$", re.I)
-_REASON = re.compile(r"\b(?:since|because|whether|if|as the|compar\w+ (?:to|with))\b[^,:]*[,]?", re.I)
+_BOOLEAN = re.compile(
+    r"(?:^|[:=?(]|->|\bis)\W*(?:np\.)?(true|yes|false|no)_?(?:\W*$|\s*[,.)}])", re.I
+)
+_NEGATION = re.compile(
+    r"(?:\b(?:not|no|non|never|neither|nor|fails? to)|n't)"
+    r"(?:[ -]+(?!(?:but|so|and|thus|hence|therefore)\b)\w+){0,8}[ -]*$",
+    re.I,
+)
+_REASON = re.compile(
+    r"\b(?:since|because|whether|if|as the|compar\w+ (?:to|with))\b[^,:]*[,]?", re.I
+)
 _SENTENCE_END = re.compile(r"[.;!]\s+|(?<![?:])\n|(?<=True|alse),?\s(?![(])")
 
 
@@ -40,12 +48,16 @@ def word(value: str, accept: Sequence[str], reject: Sequence[str], truth: bool |
     return Word((value, *accept), tuple(reject), truth)
 
 
-def said(answer: Word, text: str, names: Sequence[str] = ()) -> tuple[bool, str] | None:
+def said(
+    answer: Word, text: str, names: Sequence[str], needs_name: bool
+) -> tuple[bool, str] | None:
     """Whether the output's last word on the matter is the answer, and the sentence that has it."""
     sentences = [s.strip() for s in _SENTENCE_END.split(text) if s.strip()]
-    sentences = [s for s in sentences if best_score(names, s)] or sentences
+    named = [s for s in sentences if best_score(names, s)]
+    are_bare = len(sentences) > 1 and all(s.lower() in _BOOLEANS for s in sentences)
+    sentences = named if named or (needs_name and not are_bare) else sentences
     if not answer.reject and answer.truth is None:
-        sentences = [s for s in sentences if "answer" in s.lower()][-1:] or sentences[-3:]
+        sentences = [s for s in sentences if "answer" in s.lower()][-1:] or sentences[-1:]
     decided = [(list(_opinions(answer, s)), s) for s in reversed(sentences)]
     decided = [(opinions, sentence) for opinions, sentence in decided if opinions]
     if decided:
@@ -57,27 +69,33 @@ def said(answer: Word, text: str, names: Sequence[str] = ()) -> tuple[bool, str]
     if answer.truth is None or not booleans:
         return None
     is_bare = booleans[-1][1].lower() in _BOOLEANS
-    values = [value for value, s in booleans if s.lower() in _BOOLEANS] if is_bare else [booleans[-1][0]]
+    values = (
+        [value for value, s in booleans if s.lower() in _BOOLEANS] if is_bare else [booleans[-1][0]]
+    )
     return all(value == answer.truth for value in values), booleans[-1][1]
 
 
 def _opinions(answer: Word, sentence: str) -> Iterator[bool]:
     """For each mention of the word or a rival, whether it speaks for the answer."""
     main = _REASON.sub("", sentence.replace("_", " ").replace("\n", " "))
-    phrases = [phrase for phrase in (*answer.accept, *answer.reject) if phrase.lower() not in _BOOLEANS]
+    phrases = [
+        phrase for phrase in (*answer.accept, *answer.reject) if phrase.lower() not in _BOOLEANS
+    ]
     accepted = {_spelling(phrase) for phrase in answer.accept}
     for found in _pattern(tuple(phrases)).finditer(main) if phrases else ():
         before, after = main[: found.start()][-80:], main[found.end() :][:200]
         if len(found[0]) == 1 and (found[0] not in phrases or after.strip(" .")):
             continue  # A letter, such as I, is an answer only at the end.
-        boolean = _BOOLEAN.search(after, 1) or _BOOLEAN.search("x" + after)
+        boolean = _BOOLEAN.search(after)
         if "?" in after and not boolean:
             continue
         asserted = not _NEGATION.search(before) or found[0].lower().startswith(("no", "neither"))
         asserted ^= boolean is not None and not _BOOLEANS[boolean[1].lower()]
         if _spelling(found[0]) in accepted:
-            is_hedged = re.search(r"\bor\W*$", before) or re.match(r"\W*or\b", after)
-            yield asserted and not (is_hedged and not answer.reject and not _NEGATION.search(before))
+            is_hedged = re.search(r"\bor\W*$|', '$", before) or re.match(r"\W*or\b|', '", after)
+            yield asserted and not (
+                is_hedged and not answer.reject and not _NEGATION.search(before)
+            )
         elif asserted or answer.has_opposite:
             yield not asserted
 

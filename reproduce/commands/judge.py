@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from reams.errors import InputError
+from reams.problems.problem import AnswerSpec
 
 if TYPE_CHECKING:
     from reams.judge import Case
@@ -53,6 +54,7 @@ def _case(line: dict[str, Any]) -> "Case":
         if not isinstance(figures, list) or not all(isinstance(f, dict) for f in figures):
             raise InputError("`figures` must be a list of figure data, as a run's records hold it.")
         figures = tuple(figures)
+    answer: AnswerSpec
     if line.get("answer") is not None:
         answer = line["answer"] if isinstance(line["answer"], dict) else str(line["answer"])
     elif isinstance(line.get("id"), str):

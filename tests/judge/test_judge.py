@@ -1,0 +1,131 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from reams.errors import InputError
+from reams.judge import Case
+from reproduce.commands.judge import judge as command
+
+SIMULATION = "import random\nprint(sum(random.random() < 1/3 for _ in range(9999)) / 9999)"
+
+
+@pytest.mark.parametrize("output", ["", " \n", "None", "Done."])
+def test_an_output_with_no_value_is_no_answer(verdict, output):
+    assert verdict("0", output) == "no_answer"
+
+
+def test_a_simulation_only_estimates(verdict):
+    assert verdict("1/3", "0.333", program=SIMULATION) == "approximate"
+    assert verdict("1/3", "0.333", program="print(round(1/3, 3))") == "correct"
+    assert verdict("1/3", "0.3391", program=SIMULATION) == "approximate"
+    assert verdict("1/3", "0.3391", program="print(0.3391)") == "wrong"
+    assert verdict("1/3", "0.5", program=SIMULATION) == "wrong"
+    # Random test data does not make an exact result an estimate, nor a near miss of a count.
+    assert verdict("100", "100", program=SIMULATION) == "correct"
+    assert verdict("100", "101", program=SIMULATION) == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("program", "literal"),
+    [
+        ("print(42)", True),
+        ("answer = 42\nprint(f'The answer is {answer}')", True),
+        ("import sympy\nx = sympy.sqrt(1764)\nprint(42)", True),
+        ("def solve():\n    return 42\nif __name__ == '__main__':\n    print(solve())", True),
+        ("print(Fraction(84, 2))", True),
+        ("print(6 * 7)", False),
+        ("print(int('52', 8))", False),
+        ("x = 0\nfor _ in range(42):\n    x += 1\nprint(x)", False),
+        ("x = []\nx.append(42)\nprint(x)", False),
+        ("if 6 * 7 == 42:\n    print(42)", False),
+        ("def same(n):\n    return n\nprint(same(6 * 7))", False),
+        ("print(", False),
+    ],
+)
+def test_a_program_that_only_prints_a_literal_is_flagged(judge, program, literal):
+    for answer in ("42", {"value": "42"}):
+        [found] = judge.judge([Case(answer, "42\n", program=program)])
+        assert (found.verdict, found.literal) == ("correct", literal)
+
+
+def test_the_integer_short_cut_agrees_with_the_full_judge(judge):
+    for output in ("7", "-7\n", "7.0", "8", "0", "70"):
+        assert judge.judge([Case("7", output)]) == judge.judge([Case({"value": "7"}, output)])
+
+
+def test_the_final_answer_does_not_depend_on_the_key(judge):
+    output = "first: 3\nsecond: 5 (of 9)\n"
+    assert {found.final for found in judge.judge([Case(k, output) for k in "359"])} == {"5"}
+    assert judge.final_answer(output) == "5"
+    assert judge.final_answer("The series converges") == "The series converges"
+    assert judge.final_answer("") is None
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "same"),
+    [
+        ("1/3", "p = 0.33333", True),
+        ("x*(x + 1)", "y = x**2 + x", True),
+        ("[1. 2.]", "Matrix([[1], [2]])", True),
+        ("{1, 2}", "[2, 1]", True),
+        ("Converges", "converges.", True),
+        ("[1, 2]", "[2, 1]", False),
+        ("15120", "15121", False),
+        ("x = 1\ny = 2", "x = 1\ny = 3", False),
+        ("", "", False),
+        ("None", "None", False),
+    ],
+)
+def test_two_outputs_are_compared_without_a_key(judge, a, b, same):
+    assert judge.same_answer(a, b) == judge.same_answer(b, a) == same
+
+
+def test_reasoning_that_gives_the_answer_away(judge):
+    assert judge.states_answer("42", "Multiply: 6 * 7 = 42. Then print it in step 3.")
+    assert judge.states_answer("42", "The product is 42.")
+    assert not judge.states_answer("42", "Multiply 6 by 7, and print the product.")
+    assert not judge.states_answer("2", "Step 2: multiply 6 by 7.")
+
+
+def test_the_command_gives_a_line_for_each_line(tmp_path, capsys):
+    lines = [
+        {"id": "18.01_Question_22", "output": "2⋅√7"},
+        {"answer": 4, "output": "5", "program": "print(5)"},
+        {"id": "mine", "answer": {"value": "1/2"}, "output": ""},
+    ]
+    path = tmp_path / "outputs.jsonl"
+    path.write_text("\r\n".join(json.dumps(line, ensure_ascii=False) for line in lines), "utf-16")
+    command(path)
+    found = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+    assert [line["verdict"] for line in found] == ["correct", "wrong", "no_answer"]
+    assert found[1]["literal"]
+    assert "the key is 4" in found[1]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ({"answer": "4"}, "`output`"),
+        ({"output": "4"}, "give an `answer`"),
+        ({"output": "4", "id": "18.01_Question_99"}, "18.01_Question_99"),
+        ({"output": "4", "answer": "2*("}, "Cannot read the answer"),
+        ({"output": "4", "answer": "4", "figures": "a.png"}, "`figures`"),
+    ],
+)
+def test_the_command_names_a_bad_line_and_judges_nothing(tmp_path, capsys, line, cause):
+    path = tmp_path / "outputs.jsonl"
+    path.write_text('{"answer": "4", "output": "4"}\n' + json.dumps(line))
+    with pytest.raises(InputError, match=f"line 2: .*{cause}"):
+        command(path)
+    assert capsys.readouterr().out == ""
+
+
+def test_numbers_and_formulas_need_no_heavy_library():
+    program = (
+        "import sys; from reams.judge import Case, Judge;"
+        "Judge().judge([Case('x/2', '0.5*x'), Case('pi', '3.14')]);"
+        "sys.exit(bool({'numpy', 'sympy'} & set(sys.modules)))"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)

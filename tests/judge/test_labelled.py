@@ -1,0 +1,22 @@
+"""The judge against model-labelled outputs. `missed` marks those that it is known to get wrong."""
+
+from reams.judge import Case
+from reams.problems.key import mathq_answer
+
+
+def test_each_labelled_output_gets_its_verdict(judge, labelled):
+    answers = [line.get("answer") or mathq_answer(line["id"]) for line in labelled]
+    cases = [Case(a, line["output"], None) for a, line in zip(answers, labelled, strict=True)]
+    surprises = []
+    for line, found in zip(labelled, judge.judge(cases), strict=True):
+        verdict = "wrong" if found.verdict == "no_answer" else found.verdict
+        if (verdict != line["expect"]) != line.get("missed", False):
+            surprises.append((line, found.reason))
+        assert found.reason
+    assert surprises == []
+
+
+def test_the_known_misses_are_within_the_targets(labelled):
+    for expected, most in (("correct", 0.03), ("wrong", 0.005)):
+        own = [line for line in labelled if line["expect"] == expected]
+        assert sum("missed" in line for line in own) <= most * len(own)
