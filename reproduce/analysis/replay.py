@@ -76,8 +76,9 @@ def shortfall(ledger: Ledger, method: str) -> str:
     stopped = sum(bool(mark.chosen and mark.chosen.status != "ok") for mark in lost)
     rekeyed = sum(mark.verdict == "wrong" and "fault" in mark.problem.tags for mark in lost)
     text = (
-        f"Of the {len(lost)} lost, {stopped} do not run today, {rekeyed} fail where we corrected "
-        f"the key, and our judge refuses {len(lost) - stopped - rekeyed} more."
+        f"Of the {len(lost)} automatic solutions that are lost, {stopped} do not run today, "
+        f"{rekeyed} fail where we corrected the key, and our judge refuses "
+        f"{len(lost) - stopped - rekeyed} more."
     )
     return text if lost else ""
 

@@ -36,7 +36,8 @@ def summarise(folder: Path) -> str:
 def as_text(table: Table) -> str:
     header = [" ".join(filter(None, (column.group, column.title))) for column in table.columns]
     rows = [[f"{c.text} ({c.detail})" if c.detail else c.text for c in row] for row in table.cells]
-    return "\n".join([table.caption, *_aligned([header, *rows]), table.note])
+    # Windows cannot write a minus sign to a pipe.
+    return "\n".join([table.caption, *_aligned([header, *rows]), table.note]).replace("−", "-")
 
 
 def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -81,10 +81,12 @@ def _forest(ledger: Ledger, gains: Sequence[Gain]) -> Iterator[Figure]:
             parts.append([])
         parts[-1] += rows
     keys = ("paired difference", "a gain by construction", "one seed")
-    for rows in parts:
+    for index, rows in enumerate(parts):
+        own = [gain for gain in gains if charts.Estimate(gain.set) in rows]
         yield Figure(
             "forest",
-            f"The comparisons, with 95% intervals. {_note(ledger, gains)}",
+            f"The comparisons, {'continued' if index else 'with 95% intervals'}. "
+            f"{_note(ledger, own)}",
             partial(charts.dots, rows=rows, axis="Difference in solve rate (points)", keys=keys),
             charts.dots_height(rows),
         )

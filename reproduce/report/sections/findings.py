@@ -7,9 +7,9 @@ from functools import partial
 from reproduce.analysis import digits
 from reproduce.analysis.claims import Ruling
 from reproduce.analysis.estimates import Gain, gain, rate
-from reproduce.analysis.ledger import MATHQ, REPLAYS, Ledger
+from reproduce.analysis.ledger import MATHQ, METHODS, REPLAYS, Ledger
 from reproduce.analysis.paper import load_paper
-from reproduce.analysis.replay import AUTOMATIC, Replay
+from reproduce.analysis.replay import AUTOMATIC, Replay, shortfall
 from reproduce.analysis.results import Results
 from reproduce.report import cells, charts
 from reproduce.report.document import Block, Figure, Heading, Paragraph
@@ -39,7 +39,7 @@ def findings(ledger: Ledger, results: Results) -> Iterator[Block]:
         ("Solve rates.", _solve_rates(ledger)),
         ("Does the reasoning help?", _thesis(ledger, results)),
         ("Reinforcement learning.", _training(ledger, results)),
-        ("The Codex baseline.", replay_in_words(results.replays)),
+        ("The Codex baseline.", _codex(ledger, results)),
         ("The paper's own figures.", _checks(results)),
     )
     yield from (Paragraph(text, lead, "point") for lead, text in points)
@@ -90,17 +90,16 @@ def _claims(rulings: Sequence[Ruling]) -> str:
     text = tally(rulings)
     if any(ruling.verdict == "not_tested" and ruling.measured for ruling in rulings):
         text += " A verdict needs the paper's own models on the paper's own problems."
-    decided = [ruling for ruling in rulings if ruling.verdict != "not_tested"]
-    if decided:
-        text += (
-            f" {decided[0].id} reads: “{decided[0].statement}” We measured {decided[0].evidence}"
-        )
+    # The first claim is the paper's headline.
+    if (first := rulings[0]).verdict != "not_tested":
+        text += f" {first.id} reads: “{first.statement}” We measured {first.evidence}"
     return text
 
 
 def _headline(ledger: Ledger, set_name: str) -> list[str]:
     methods = ledger.methods(set_name)
-    return [m for m in methods if m in _HEADLINE + _TRAINED] or methods[: len(_HEADLINE)]
+    users_own = [method for method in methods if method not in METHODS][:3]
+    return [m for m in methods if m in (*_HEADLINE, *_TRAINED, *users_own)] or methods[:5]
 
 
 def _solve_rates(ledger: Ledger) -> str:
@@ -178,6 +177,17 @@ def _training(ledger: Ledger, results: Results) -> str:
     return " ".join(said) or "Not tested: PPO was not scored beside its start."
 
 
+def _codex(ledger: Ledger, results: Results) -> str:
+    text = replay_in_words(results.replays)
+    for ruling in results.claims:
+        if ruling.measured and (method := ruling.measured.methods[0]) in REPLAYS:
+            verdict = ruling.verdict.replace("_", " ")
+            text += (
+                f" So the published rate ({ruling.id}) is {verdict}. {shortfall(ledger, method)}"
+            )
+    return text.strip()
+
+
 def replay_in_words(replays: Sequence[Replay]) -> str:
     if not replays:
         return "Not tested: the published programs were not replayed."
@@ -205,10 +215,10 @@ def _picture(ledger: Ledger) -> Iterator[Figure]:
     paper = load_paper().text
     published = {"zero-shot": paper.zero_shot, "reams": paper.reams}
     published |= dict.fromkeys(("codex-few-shot", *REPLAYS), paper.codex)
-    parts = {"Codex's programs, on mathq": (MATHQ, list(REPLAYS))}
+    parts = {"Codex's programs on mathq": (MATHQ, list(REPLAYS))}
     if benchmark := ledger.benchmark:
         methods = sorted(_headline(ledger, benchmark), key=ledger.gated)
-        parts = {f"This run's models, on {benchmark}": (benchmark, methods)} | parts
+        parts = {f"Models on {benchmark}": (benchmark, methods)} | parts
     rows, shown = [], []
     for title, (set_name, methods) in parts.items():
         rates = {m: found for m in methods if (found := rate(ledger, set_name, m))}

@@ -186,7 +186,7 @@ def library_figure(ledger: Ledger, set_name: str, method: str) -> Figure | None:
     if not (totals := sum(map(Counter, used.values()), Counter[str]())):
         return None
     sizes = Counter(mark.problem.category for mark in ledger.each(set_name, method))
-    counts = {f"{name or set_name} ({sizes[name]})": row for name, row in used.items()}
+    counts = {f"{name or 'no category'} ({sizes[name]})": row for name, row in used.items()}
     columns = [*dict.fromkeys([*_LIBRARIES, *dict(totals.most_common())])][:MOST_LIBRARIES]
     return Figure(
         f"libraries-{method}",

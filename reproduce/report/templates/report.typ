@@ -45,12 +45,18 @@
     lines += (longest("text"), text(size: 0.88em, longest("detail")))
     if rows.any(row => row.at(x).tone not in ("", "muted")) { lines.push(strong(longest("text"))) }
     let need = calc.max(..lines.map(line => measure(line).width.pt())) * 1.04 + 9
-    if column.width > 0 { 0 } else { calc.min(need, 175) }
+    if column.width > 0 { 0 } else { need }
   })
   let weights = item.columns.map(column => column.width)
   let prose = weights.sum() > 0
   if not prose { weights = weights.map(_ => 1) }
-  let spare = calc.max(text-width.pt() - needs.sum(), if prose { 110 } else { 0 })
+  // In a table that is too wide, the widest columns wrap first.
+  let least-spare = if prose { 150 } else { 0 }
+  while needs.sum() + least-spare > text-width.pt() and calc.max(..needs) > 60 {
+    let cap = calc.max(..needs) * 0.95
+    needs = needs.map(need => calc.min(need, cap))
+  }
+  let spare = calc.max(text-width.pt() - needs.sum(), least-spare)
   needs.zip(weights).map(((need, weight)) => (need + spare * weight / weights.sum()) * 1fr)
 }
 
@@ -84,13 +90,19 @@
     ),
     ..rows.flatten(),
     table.hline(stroke: 0.8pt),
+    // As a footer, the note is never left alone at the top of a page.
+    table.footer(repeat: false, table.cell(
+      colspan: count,
+      align: left,
+      inset: (x: 0pt, top: 5pt, bottom: 0pt),
+      text(size: 8.3pt, fill: grey, item.note),
+    )),
   )
 }
 
 #let show-table(item) = block(above: 1.3em, below: 1.3em, breakable: item.rows.len() > 9, {
   block(sticky: true, below: 0.6em, caption("Table", item))
   ruled(item)
-  if item.note != "" { block(above: 0.55em, text(size: 8.3pt, fill: grey, item.note)) }
 })
 
 #let show-figure(item) = block(above: 1.3em, below: 1.3em, breakable: false, {
