@@ -86,7 +86,7 @@ def _same_quantity(answer: Answer, given: Node, place: int | None) -> bool:
     if isinstance(given, Call) and given.name == "%":
         # A key such as 25 that names no unit may well be in percent. One such as 0.25 is not.
         size = number_of(answer.value)
-        may_be_percent = not answer.units and size is not None and abs(size.real) > 1
+        may_be_percent = not answer.units and size is not None and not -1 <= size.real <= 1
         if "%" in answer.units or "percent" in answer.units:
             readings = [given.args[0]]
         elif may_be_percent:

@@ -22,7 +22,8 @@ _BOOKKEEPING = words(
     "residual error err tolerance elapsed runtime iteration seed saved dtype shape nfev nit njev"
 )
 _RUN_WORDS = _BOOKKEEPING | words(
-    "number time total max abs absolute relative estimate estimated bound in second plot figure with"
+    "number time total max abs absolute relative estimate estimated bound"
+    " in second plot figure with"
 )
 _ANSWER = re.compile(r"\b(?:answer|ans)s?\b", re.IGNORECASE)
 _NOT_YET = re.compile(
@@ -72,7 +73,8 @@ def _is_residual(statement: Statement, before: Statement) -> bool:
 
 def _is_bookkeeping(statement: Statement, names: Sequence[str]) -> bool:
     label = set(stem(statement.label))
-    if label & _CHECKS:
-        return True
+    opening = stem(statement.context.rpartition("\n")[2])[:1]
+    if label & _CHECKS or _CHECKS.intersection(opening):
+        return not is_marked(statement)
     is_about_the_run = label & _BOOKKEEPING and label - {statement.unit} <= _RUN_WORDS
     return bool(is_about_the_run) and not explained(names, statement.label)

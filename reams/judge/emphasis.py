@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from reams.judge.tree import Node, Sym
-from reams.judge.vocabulary import words
+from reams.judge.vocabulary import NUMBER_WORDS, words
 
 STATED = 5.0
 """After a colon, an equals sign or a verb such as `is`."""
@@ -92,7 +92,8 @@ class Sentence:
         elif self.previous in ("in", "to", "at", "by") and self.earlier.endswith(("ed", "s")):
             rank = _OUTCOME if self.earlier != "divided" else _OBJECT
         else:
-            rank = _OBJECT if self.previous in _PREPOSITIONS else _PLAIN
+            is_object = self.previous in _PREPOSITIONS or self.previous in NUMBER_WORDS
+            rank = _OBJECT if is_object else _PLAIN
         self.best, self.indefinite = max(self.best, rank), False
         self.first = self.first or "a value"
         self.previous, self.earlier = "", self.previous

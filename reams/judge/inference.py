@@ -94,7 +94,9 @@ def _is_name(left: Node, value: Node) -> bool:
 
 def _of_value(answer: Answer, value: Node) -> Answer:
     if isinstance(value, Call) and value.name == "%":
-        return replace(answer, kind="number", value=value.args[0], units=("%",))
+        in_percent = replace(answer, kind="number", value=value.args[0], units=("%",))
+        as_fraction = replace(answer, kind="number", value=value, units=())
+        return replace(answer, kind="any", children=(in_percent, as_fraction))
     if isinstance(value, Seq):
         rows = shapes.matrix(value)
         infinite = any(Sym("oo") in (end, *getattr(end, "args", ())) for end in value.items)

@@ -54,7 +54,7 @@ def share(
     everything = [i for i, part in enumerate(parts) if takes_values(part)]
     is_one_each = len(free) == len(pool) == len(everything)
     if is_one_each and all(_fits(parts[i], s.value) for i, s in zip(everything, pool, strict=True)):
-        missing = everything
+        missing = [i for i in everything if not parts[i].needs_name]
     for statement in reversed(free):
         # One tuple may give all the parts. As the last word, it overrules what was named before.
         groups = (everything, required, missing) if missing or statement is pool[-1] else ()

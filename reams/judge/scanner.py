@@ -170,7 +170,7 @@ class _Scanner:
             sides.append(read[0])
             start, end = end + 1, read[1]
         if self.tokens[end].text in (":", "=", "->") or self._is_words(sides, at, end):
-            self.sentence.see("")
+            self.sentence.see(self.tokens[end - 1].text)
             return end  # All of it belongs to a label.
         if (
             at == start

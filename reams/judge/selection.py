@@ -88,7 +88,9 @@ def _displaces(question: Question, other: Choice, best: Choice) -> bool:
     own, theirs = ({term.lower() for term in stem(label)} for label in labels)
     candidate, last = other.statements[-1], best.statements[-1]
     if candidate.aside:
-        has_claim = bool(named) or not _has_form(question, best)
+        # In `7 of the 9 orders`, the noun is the first number's too.
+        is_whole = candidate.label.endswith(("of", "of the")) and not last.unit and not theirs
+        has_claim = (bool(named) and not is_whole) or not _has_form(question, best)
         return candidate.is_beside(last) and not current and has_claim
     if not _has_form(question, best):
         if isinstance(last.value, Text) and not last.listed:

@@ -175,7 +175,7 @@ def _property(answer: Answer, spec: Mapping[str, Any]) -> Answer:
 def _checked(answer: Answer) -> Answer:
     """Refuses a value that no output could ever match."""
     value, options = answer.value, answer.options
-    if answer.kind == "parts":
+    if answer.kind in ("parts", "any"):
         return replace(answer, children=tuple(map(_checked, answer.children)))
     if answer.kind in FORMULAS:
         domain = options.get("domain", [0, 1])

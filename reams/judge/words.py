@@ -26,7 +26,8 @@ _NEGATION = re.compile(
 _REASON = re.compile(
     r"\b(?:since|because|whether|if|as the|compar\w+ (?:to|with))\b[^,:]*[,]?", re.I
 )
-_SENTENCE_END = re.compile(r"[.;!]\s+|(?<![?:])\n|(?<=True|alse),?\s(?![(])")
+_SENTENCE_END = re.compile(r"[.;!]\s+|(?<![?:])\n")
+_CLAUSE_END = re.compile(_SENTENCE_END.pattern + r"|(?<=True|alse),?\s(?![(])")
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,8 @@ def said(
     answer: Word, text: str, names: Sequence[str], needs_name: bool
 ) -> tuple[bool, str] | None:
     """Whether the output's last word on the matter is the answer, and the sentence that has it."""
-    sentences = [s.strip() for s in _SENTENCE_END.split(text) if s.strip()]
+    pieces = (_CLAUSE_END if needs_name else _SENTENCE_END).split(text)
+    sentences = [piece.strip() for piece in pieces if piece.strip()]
     named = [s for s in sentences if best_score(names, s)]
     are_bare = len(sentences) > 1 and all(s.lower() in _BOOLEANS for s in sentences)
     sentences = named if named or (needs_name and not are_bare) else sentences
