@@ -48,6 +48,7 @@ def bases(tmp_path_factory):
         tokenizer_object=backend, pad_token="<pad>", eos_token="</s>"
     )
     shared = {"vocab_size": len(tokenizer), "pad_token_id": 0, "eos_token_id": 1}
+    shared["tie_word_embeddings"] = False
     t5 = T5Config(
         d_model=64, d_kv=16, d_ff=64, num_layers=1, num_heads=2, decoder_start_token_id=0, **shared
     )
@@ -65,6 +66,8 @@ def bases(tmp_path_factory):
         "seq2seq": T5ForConditionalGeneration(t5),
         "causal": LlamaForCausalLM(llama),
     }.items():
+        # At this scale LoRA alone can make the network sure of a token, and does not overshoot.
+        network.lm_head.weight = torch.nn.Parameter(0.3 * torch.randn_like(network.lm_head.weight))
         folders[kind] = tmp_path_factory.mktemp(kind)
         network.save_pretrained(folders[kind])
         tokenizer.save_pretrained(folders[kind])
@@ -85,8 +88,8 @@ def toy(tmp_path_factory):
             "program_tokens": 8,
             "checkpoint_every": 2,
             "data": {"file": file, "generated_weight": 0},
-            "warm": {"steps": 40, "batch": 16, "learning_rate": 1e-2},
-            "ppo": {"steps": 4, "batch": 16, "minibatch": 8, "learning_rate": 1e-3},
+            "warm": {"steps": 40, "batch": 16, "learning_rate": 4e-3},
+            "ppo": {"steps": 4, "batch": 16, "minibatch": 8, "learning_rate": 5e-4},
         }
         for name, value in changes.items():
             settings[name] = settings.get(name, {}) | value if isinstance(value, dict) else value

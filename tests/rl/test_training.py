@@ -47,9 +47,9 @@ def trained(ablation, tmp_path_factory):
 
 @pytest.mark.parametrize(("kind", "advantage"), [("seq2seq", "gae"), ("causal", "group")])
 def test_the_reward_rises_on_a_toy_task(ablation, tmp_path, kind, advantage):
-    model = ablation(tmp_path, kind, advantage=advantage, ppo={"steps": 16}).model("codet5-ppo", 0)
+    model = ablation(tmp_path, kind, advantage=advantage, ppo={"steps": 20}).model("codet5-ppo", 0)
     rewards = [line["reward"] for line in log(tmp_path, "codet5-ppo")]
-    assert fmean(rewards[-4:]) > fmean(rewards[:3]) + 0.25
+    assert fmean(rewards[-5:]) > fmean(rewards[:3]) + 0.25
     assert reply(model).text == "print(5 + 2)"
 
 

@@ -12,7 +12,7 @@ from reproduce.cli import app
 
 TUTORIAL = Path(__file__).parents[2] / "docs/rl-tutorial.md"
 SMALL = [
-    "rl.warm={steps=30, batch=8, learning_rate=0.01}",
+    "rl.warm={steps=30, batch=8, learning_rate=0.004}",
     "rl.ppo={steps=2, batch=8, minibatch=4}",
     "rl.data.gsm8k_weight=0",
     "rl.data.generated=26",
