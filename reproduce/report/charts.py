@@ -21,7 +21,7 @@ BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW, GREY = (
 )
 _COLOURS = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW, GREY, "#BBBBBB")
 _MARKERS = "osD^vP<X>"
-_HATCHES = ("", "", "////", "", "....", "", "", "", "xxxx")
+_HATCHES = ("", "", "////", "||||", "....", "", "", "", "xxxx")
 
 # The PDF's text width, so that a figure's letters keep their size.
 WIDTH_INCHES = 6.6
@@ -128,7 +128,7 @@ def heat_map(
         if count:
             colour = "white" if count > 0.6 * grid.max() else "black"
             axes.text(x + 0.5, y + 0.5, str(count), ha="center", va="center", color=colour)
-    axes.set_xticks(np.arange(len(columns)) + 0.5, [_label(name, 11) for name in columns])
+    axes.set_xticks(np.arange(len(columns)) + 0.5, [_label(name, 12) for name in columns])
     axes.set_yticks(np.arange(len(counts)) + 0.5, [_label(name, 32) for name in counts])
     axes.invert_yaxis()
     axes.tick_params(length=0, labeltop=True, labelbottom=False, labelsize=7)
@@ -204,7 +204,7 @@ def curves(
     axis: str = "",
 ) -> None:
     """By panel and method, a line for each seed. With `axis`, the panels share one from zero."""
-    dashes = ("--", ":", "-", "-.", (0, (5, 1, 1, 1, 1, 1)))
+    dashes = ("-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)))
     handles = {}
     columns = min(len(panels), 3)
     grid = canvas.subplots(-(-len(panels) // columns), columns, sharey=bool(axis), squeeze=False)
@@ -215,7 +215,7 @@ def curves(
                 (handles[_label(method)],) = axes.plot(
                     list(curve),
                     list(curve.values()),
-                    color=(ORANGE, GREEN, BLUE, RED, PURPLE)[index],
+                    color=_COLOURS[index],
                     linestyle=dashes[index],
                     linewidth=0.9,
                     marker="." if len(curve) < 15 else "",

@@ -56,7 +56,9 @@ def training(ledger: Ledger, results: Results) -> Iterator[Block]:
 
 def _curves(ledger: Ledger, trainings: Sequence[Training], note: str) -> Iterator[Block]:
     logs = read_logs(ledger.run.folder)
-    draw = partial(charts.curves, methods=list(dict.fromkeys(method for method, _ in logs)))
+    draw = partial(
+        charts.curves, methods=list(dict.fromkeys(["codet5-ppo", *(m for m, _ in logs)]))
+    )
     ppo: dict[str, dict[str, list[charts.Curve]]] = {}
     for field, title in _CURVES.items():
         for (method, _), steps in logs.items():
