@@ -94,7 +94,8 @@ def plan_image(engine: Engine, base: str, kind: Kind, settings: ImageSettings) -
     layers = {lock: read_lock(KIT / lock, machine) for lock in own}
     if extra:
         installed = {name: pin for pins in layers.values() for name, pin in pins.items()}
-        layers[str(extra)] = _additions(extra, read_lock(extra, machine), installed)
+        if added := _additions(extra, read_lock(extra, machine), installed):
+            layers[str(extra)] = added
 
     # An image's id depends on the engine's store. The digests of its layers do not.
     parent, seed = base, "".join(engine.inspect_image(base)["RootFS"]["Layers"])

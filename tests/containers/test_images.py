@@ -125,8 +125,7 @@ print(json.dumps([str(images.KIT), *([step.tag for step in plan] for plan in pla
 def test_a_profile_may_repeat_a_pin_of_the_kit_but_not_replace_it(tmp_path):
     numpy = read_lock(KIT / locks.SANDBOX, "x86_64")["numpy"]
     (lock := tmp_path / "lock.txt").write_text(str(numpy))
-    settings = ImageSettings(sandbox_requirements=lock)
-    assert images.plan_image(EngineWithBase(), "base", "sandbox", settings)[1].pins == []
+    assert tags("sandbox", sandbox_requirements=lock) == tags("sandbox")
 
     lock.write_text(f"numpy==1.0 --hash=sha256:{'0' * 64}")
     with pytest.raises(InputError, match=r"pins numpy==1\.0, and the image has numpy==2"):
