@@ -51,7 +51,7 @@ def load_checkpoint(path: Path, optimizer: torch.optim.Optimizer) -> Progress:
     if not path.exists():
         return Progress()
     try:
-        with safe_open(path, "pt") as file:  # type: ignore[no-untyped-call]
+        with safe_open(path, "pt") as file:
             facts = file.metadata() or {}
             tensors = {name: file.get_tensor(name).clone() for name in file.offset_keys()}
     except SafetensorError as error:

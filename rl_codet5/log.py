@@ -54,7 +54,7 @@ class Log:
         kept = self.path.read_text("utf-8").split("\n")[:step] if step else []
         write_atomically(self.path, "".join(f"{text}\n" for text in kept))
         self.lines: list[Line] = [json.loads(text) for text in kept]
-        self.board: Any = SummaryWriter(str(folder / "tensorboard"), purge_step=step + 1)  # type: ignore[no-untyped-call]
+        self.board: Any = SummaryWriter(str(folder / "tensorboard"), purge_step=step + 1)
 
     def add(self, step: int, metrics: Line, samples: Sequence[Line]) -> None:
         line = {"step": step, **metrics}

@@ -51,13 +51,11 @@ class Trainer(PPOTrainer):  # type: ignore[misc]
         self.samples, self.critic = ppo.samples, config.advantage == "gae"
         self.actor = ActorCritic(policy)
         self.traces: Sequence[Trace] = ()
-        self.adam = torch.optim.Adam(
-            [
-                {"params": [p for p in policy.network.parameters() if p.requires_grad]},
-                {"params": list(self.actor.v_head.parameters()), "lr": ppo.value_learning_rate},
-            ],
-            lr=ppo.learning_rate,
-        )
+        groups: list[dict[str, Any]] = [
+            {"params": [p for p in policy.network.parameters() if p.requires_grad]},
+            {"params": list(self.actor.v_head.parameters()), "lr": ppo.value_learning_rate},
+        ]
+        self.adam = torch.optim.Adam(groups, lr=ppo.learning_rate)
         with warnings.catch_warnings():
             # They say that this trainer is deprecated, and that we feed it by ourselves.
             warnings.filterwarnings("ignore", r"`PPO\w+` is deprecated|No dataset is provided")
