@@ -15,5 +15,8 @@ def verdict(judge):
 @pytest.fixture(scope="session")
 def labelled():
     """Outputs with the verdict that each should get. All are model-labelled."""
-    files = [Path(__file__).with_name(name) for name in ("cases.jsonl", "styles.jsonl")]
+    files = [
+        Path(__file__).with_name(name)
+        for name in ("cases.jsonl", "styles.jsonl", "independent.jsonl")
+    ]
     return [json.loads(line) for file in files for line in file.read_text("utf-8").splitlines()]
