@@ -16,6 +16,8 @@ from reproduce.job import Isolation, Job
 from reproduce.records import IsolationFacts
 
 DEFAULT_IMAGES = ImageSettings()
+# Holds the tag in the runner's image, which Apptainer and a bundle's run.sh start directly.
+INSIDE_IMAGE = "REAMS_IMAGE"
 
 
 def launch(job: Job, isolation: Isolation, limits: Limits, images: ImageSettings) -> None:
@@ -30,8 +32,7 @@ def launch(job: Job, isolation: Isolation, limits: Limits, images: ImageSettings
     with local_sandbox(limits) as sandbox:
         from reproduce.runner import run_job
 
-        # Set in the runner's image, which Apptainer and a bundle's run.sh start directly.
-        image = os.environ.get("REAMS_IMAGE")
+        image = os.environ.get(INSIDE_IMAGE)
         where = f"inside {image}" if image else "on this machine"
         say(f"Programs are not containerized: they run in local isolation {where}.")
         if not image and (images.runner_requirements or images.sandbox_requirements):
@@ -65,7 +66,7 @@ def _containers(isolation: Isolation, images: ImageSettings) -> Iterator[tuple[E
     """The engine and the base image, or None for local isolation."""
     with ExitStack() as stack:
         found = None
-        if isolation != "local":
+        if isolation == "docker" or (isolation == "auto" and INSIDE_IMAGE not in os.environ):
             try:
                 engine = stack.enter_context(open_engine())
                 found = engine, obtain_base(engine, images.base)

@@ -20,4 +20,4 @@ exec docker run --rm --network=none --read-only --tmpfs=/tmp --shm-size=2g $GPUS
   --cap-drop=ALL --security-opt=no-new-privileges --security-opt=label=disable \
   --user="$(id -u):$(id -g)" --volume="$bundle:/bundle:ro" --volume="$PWD:$PWD" --workdir="$PWD" \
   --env=REAMS_CACHE=/bundle/cache --env=HF_HUB_CACHE=/bundle/models --env=HF_HUB_OFFLINE=1 \
-  $RUNNER reams "$@"
+  --env=OMP_NUM_THREADS $RUNNER reams "$@"
