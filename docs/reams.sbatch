@@ -27,9 +27,13 @@ options=(
   --env REAMS_CACHE=/cache --env HF_HUB_CACHE=/models --env HF_HUB_OFFLINE=1
   --env "OMP_NUM_THREADS=${SLURM_CPUS_PER_TASK:-1}"
 )
-# For a kernel with no Landlock. The image has no bubblewrap of its own.
-if bwrap=$(command -v bwrap); then
-  options+=(--bind "$bwrap:/usr/bin/bwrap:ro")
+command=(reams reproduce --isolation local --out "$out" "$@")
+# With no Landlock, programs need the node's bubblewrap. That cannot bind from Apptainer's root,
+# which is unbindable until a new mount namespace makes it private.
+if ! grep -qsw landlock /sys/kernel/security/lsm &&
+  bwrap --unshare-user --ro-bind / / true 2>/dev/null; then
+  options+=(--bind "$(command -v bwrap):/usr/bin/bwrap:ro")
+  command=(unshare --map-current-user --mount "${command[@]}")
 fi
 if [ -n "${CUDA_VISIBLE_DEVICES:-}" ]; then
   options+=(--nv)
@@ -37,5 +41,5 @@ if [ -n "${CUDA_VISIBLE_DEVICES:-}" ]; then
 fi
 
 # In the background, because bash runs a trap only between commands or during `wait`.
-apptainer exec "${options[@]}" reams.sif reams reproduce --isolation local --out "$out" "$@" &
+apptainer exec "${options[@]}" reams.sif "${command[@]}" &
 wait $!
