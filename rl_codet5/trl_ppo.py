@@ -107,12 +107,13 @@ class Trainer(PPOTrainer):  # type: ignore[misc]
             )
         # TRL leaves dropout on, and rollouts drawn with it drive the KL negative.
         self.model.eval()
-        explained = float(stats["ppo/val/var_explained"])
+        # Where every reward is the same, only rounding error is left to explain.
+        varied = self.critic and stats["ppo/returns/var"] > 1e-8
         return {
             "kl": float(stats["objective/kl"]),
             "entropy": float(stats["objective/entropy"]),
             "clip_fraction": float(stats["ppo/policy/clipfrac"]),
-            "explained_variance": explained if self.critic and np.isfinite(explained) else None,
+            "explained_variance": float(stats["ppo/val/var_explained"]) if varied else None,
             "loss": float(stats["ppo/loss/total"]),
         }
 
