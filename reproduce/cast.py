@@ -13,7 +13,7 @@ from reams.models.model import Model
 from reams.models.one_at_a_time import OneAtATime
 from reams.models.spec import ModelSpec
 from reams.problems.problem import Problem
-from reams.sandbox.execution import Sandbox
+from reams.sandbox import Client
 from reproduce.job import Job
 from reproduce.methods import uses_policy
 from reproduce.profile import Profile
@@ -27,7 +27,7 @@ TRAINING = "training"
 
 class Cast:
     def __init__(
-        self, profile: Profile, job: Job, sandbox: Sandbox, judge: Judge, scored: Sequence[Problem]
+        self, profile: Profile, job: Job, sandbox: Client, judge: Judge, scored: Sequence[Problem]
     ) -> None:
         self._profile, self._job = profile, job
         self._sandbox, self._judge, self._scored = sandbox, judge, scored

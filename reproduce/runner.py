@@ -7,7 +7,7 @@ from baselines.codex_replay import replay_methods
 from reams.judge import Judge
 from reams.method import Tools
 from reams.progress import say
-from reams.sandbox.execution import Sandbox
+from reams.sandbox import Client
 from reproduce import provenance
 from reproduce.cast import Cast
 from reproduce.job import Job
@@ -24,7 +24,7 @@ from reproduce.run import PROBLEMS, read_lines, read_manifest, write_manifest
 DECISIVE_PACKAGES = ("torch", "transformers", "peft", "trl", "sympy", "numpy", "scipy")
 
 
-def run_job(job: Job, sandbox: Sandbox, isolation: IsolationFacts) -> None:
+def run_job(job: Job, sandbox: Client, isolation: IsolationFacts) -> None:
     journal = Journal(job.out)
     manifest = _noting_the_machine(job, isolation, begun=bool(journal.records))
     problems = {(p.set, p.id): p for p in read_lines(job.out / PROBLEMS, StoredProblem)}

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from reams.models.hub import revision_of
 from reams.models.model import Model
 from reams.models.spec import ModelSpec
 from reams.problems.problem import Problem
-from reams.sandbox import Sandbox
+from reams.sandbox import Client
 from rl_codet5.arms import ARMS, UNTRAINED
 from rl_codet5.config import Config
 from rl_codet5.data import Corpus, load_corpus
@@ -34,7 +35,7 @@ class Ablation:
         spec: ModelSpec,
         inputs: Mapping[str, Path],
         out: Path,
-        sandbox: Sandbox,
+        sandbox: Client,
         judge: Judge,
         scored: Sequence[Problem],
     ) -> None:
@@ -44,7 +45,7 @@ class Ablation:
                 "precision. To score an adapter of your own, see docs/rl.md."
             )
         self._config, self._spec, self._inputs, self._out = config, spec, dict(inputs), out
-        self._environment = Environment(sandbox, judge)
+        self._sandbox, self._judge = sandbox, judge
         self._scored = tuple(scored)
 
     def model(self, method: str, seed: int) -> Model:
@@ -88,11 +89,15 @@ class Ablation:
         _pin(task, self._corpus)
         if not task.summary.exists():
             try:
-                with FileLock(task.folder / ".lock", timeout=0):
+                # A whole step waits for its slowest program, and policies do write `9**9**9`.
+                with (
+                    FileLock(task.folder / ".lock", timeout=0),
+                    closing(self._sandbox.within(self._config.cpu_seconds)) as sandbox,
+                ):
                     if self._config.processes == 1:
-                        train(task, self._corpus, self._environment)
+                        train(task, self._corpus, Environment(sandbox, self._judge))
                     else:
-                        train_in_processes(task, self._environment.sandbox)
+                        train_in_processes(task, sandbox)
             except Timeout:
                 raise InputError(f"Another process is training in {task.folder}.") from None
         return task.adapter

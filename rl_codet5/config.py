@@ -69,6 +69,7 @@ class Config(Table):
     )
     question_tokens: int = Field(64, gt=0, description="longest prompt that is trained on")
     program_tokens: int = Field(32, gt=1, description="longest program")
+    cpu_seconds: float = Field(2, gt=0, description="for a program during training")
     max_gradient_norm: float = Field(1.0, gt=0)
     validate_every: int = Field(25, gt=0, description="steps; the last one is always validated")
     checkpoint_every: int = Field(5, gt=0, description="steps")

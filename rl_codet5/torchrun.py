@@ -14,7 +14,7 @@ from torch import distributed
 from reams.errors import InputError, MachineryError, ReamsError
 from reams.files import write_atomically
 from reams.judge import Judge
-from reams.sandbox import Client, Limits, Sandbox, connect
+from reams.sandbox import Client, Limits, connect
 from rl_codet5.data import load_corpus
 from rl_codet5.reward import Environment
 from rl_codet5.task import Task
@@ -27,10 +27,8 @@ class Orders(BaseModel):
     limits: Limits
 
 
-def train_in_processes(task: Task, sandbox: Sandbox) -> None:
+def train_in_processes(task: Task, sandbox: Client) -> None:
     processes = task.config.processes
-    if not isinstance(sandbox, Client):
-        raise TypeError("Several processes need a sandbox that they can connect to.")
     if task.spec.device == "cuda" and processes > (gpus := torch.cuda.device_count()):
         raise InputError(f"rl.processes is {processes}, and there are {gpus} GPUs. Lower it.")
     with tempfile.TemporaryDirectory() as folder:

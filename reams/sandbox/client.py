@@ -49,6 +49,11 @@ class Client:
         # With a second program queued behind each, no slot waits for this process.
         self._threads = ThreadPoolExecutor(2 * self.slots, thread_name_prefix="sandbox")
 
+    def within(self, cpu_seconds: float) -> "Client":
+        """Another client of the same worker, whose programs get at most this much CPU time."""
+        shorter = {"cpu_seconds": min(cpu_seconds, self.limits.cpu_seconds)}
+        return Client(self.address, self.limits.model_copy(update=shorter), self._revive)
+
     def run(self, programs: Sequence[str]) -> list[Execution]:
         """Run each program as a script, several at once, and return the results in order."""
         return list(self.stream(programs))

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -193,3 +194,10 @@ def test_warning_of_a_timeout_flushes_what_was_printed(sandbox):
     # The program sends the slot's warning itself, as a busy host may not wake it in time.
     program = "import os, signal\nprint('so far')\nos.kill(os.getpid(), signal.SIGXCPU)\nprint(2)"
     assert sandbox.run([program])[0].stdout == "so far\n"
+
+
+def test_a_shorter_limit_binds_only_the_client_that_asked_for_it(sandbox):
+    busy = "import time\nwhile time.process_time() < 0.6: pass"
+    with closing(sandbox.within(0.2)) as brief, closing(sandbox.within(1000)) as patient:
+        assert [client.run([busy])[0].status for client in (brief, sandbox)] == ["timeout", "ok"]
+        assert patient.limits == sandbox.limits

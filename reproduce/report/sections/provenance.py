@@ -58,9 +58,13 @@ def _isolation(facts: IsolationFacts | None) -> dict[str, str]:
     where = "containerized" if facts.containerized else "not containerized"
     if facts.network:
         where += "; the runner could reach a model server"
+    missing = [name for name, on in facts.protections.items() if not on]
+    walls = {"landlock", "bubblewrap"}
+    if not walls <= set(missing):  # Either one does the work of both.
+        missing = [name for name in missing if name not in walls]
     return {
         "Isolation": where,
         "Guards in force": ", ".join(name for name, on in facts.protections.items() if on),
-        "Guards missing": ", ".join(name for name, on in facts.protections.items() if not on),
+        "Guards missing": ", ".join(missing) or "none",
         **{f"Image: {name}": digest for name, digest in facts.images.items()},
     }
