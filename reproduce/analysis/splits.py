@@ -51,7 +51,8 @@ def _by_tag(ledger: Ledger, set_name: str, tag: str) -> dict[str, list[str]]:
     for name, problem in ledger.problems[set_name].items():
         if tag in problem.tags:
             parts[str(problem.tags[tag])].append(name)
-    return parts
+    # Counts go in order. Names keep the set's own.
+    return dict(sorted(parts.items(), key=lambda part: int(part[0]) if part[0].isdecimal() else 0))
 
 
 def by_tag(ledger: Ledger, tag: str) -> tuple[Split, ...]:
