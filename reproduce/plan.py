@@ -98,10 +98,6 @@ def fetch_inputs(plan: Plan) -> dict[str, Path]:
     return inputs
 
 
-def fetch(profile: Profile) -> dict[str, Path]:
-    return fetch_inputs(make_plan(profile))
-
-
 def method_facts(profile: Profile) -> dict[str, MethodFacts]:
     """Check the profile's methods against its sets and models, before anything is downloaded."""
     served = {(m.name, m.revision, m.server) for m in profile.models.values() if m.server}
