@@ -2,11 +2,12 @@
 
 Algorithm 1 tries again when the answer is wrong, which it can know only from the key. This solver
 uses what can be seen without one. It writes both of REAMS's programs for every problem. While no
-answer has the support of two programs, it tries again: a program that failed is mended from its
-traceback, and a disagreement gets a fresh sample.
+answer has the support of two programs, it tries again: first in plain Python, since programs that
+start alike fail alike; then a program that failed is mended from its traceback, and a disagreement
+gets a fresh sample. docs/methods.md has the trials that chose these rules.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from reams.method import Attempt, Method, Outcome, Steps, Tools
@@ -21,6 +22,10 @@ MEND = (
 PRINTED_NOTHING = "It printed nothing."
 FAILED = "It failed:\n{traceback}"
 
+# The numbers of the first attempts, which are greedy.
+ZERO_SHOT, REASONED, PLAIN = range(3)
+# In development these were right most often, in this order.
+TRUSTED = (REASONED, PLAIN)
 # Two programs that were written apart seldom make the same mistake.
 QUORUM = 2
 # The end of a traceback names the error; the rest is mostly the libraries' frames.
@@ -31,18 +36,15 @@ def blind(problems: Sequence[Problem], tools: Tools) -> Steps:
     tried: dict[Problem, list[Attempt]] = {problem: [] for problem in problems}
     for number in range(tools.settings.blind_attempts):
         unsettled = {p: sofar for p, sofar in tried.items() if not _settled(sofar, tools)}
-        if number == 0:
+        if number == ZERO_SHOT:
             attempts = generate_zero_shot(problems, tools)
-        elif number == 1:
+        elif number == REASONED:
             attempts = generate_with_reasoning(problems, tools, number)
+        elif number == PLAIN:
+            questions = {problem: problem.question for problem in unsettled}
+            attempts = write_programs(questions, tools, number, sympy=False)
         else:
-            texts = {p: _next_text(p, sofar) for p, sofar in unsettled.items()}
-            attempts = [
-                replace(
-                    attempt, notes={"mends": texts[attempt.problem] != attempt.problem.question}
-                )
-                for attempt in write_programs(texts, tools, number, sampled=True)
-            ]
+            attempts = _mend_or_sample(unsettled, tools, number)
         yield from attempts
         for attempt in attempts:
             tried[attempt.problem].append(attempt)
@@ -50,6 +52,16 @@ def blind(problems: Sequence[Problem], tools: Tools) -> Steps:
     for problem, sofar in tried.items():
         chosen = choose(sofar, tools)
         yield Outcome(problem, chosen.number if chosen else None)
+
+
+def _mend_or_sample(
+    unsettled: Mapping[Problem, Sequence[Attempt]], tools: Tools, number: int
+) -> list[Attempt]:
+    texts = {problem: _next_text(problem, sofar) for problem, sofar in unsettled.items()}
+    return [
+        replace(attempt, notes={"mends": texts[attempt.problem] != attempt.problem.question})
+        for attempt in write_programs(texts, tools, number, sampled=True, sympy=False)
+    ]
 
 
 def camps(attempts: Sequence[Attempt], tools: Tools) -> list[list[Attempt]]:
@@ -66,15 +78,16 @@ def camps(attempts: Sequence[Attempt], tools: Tools) -> list[list[Attempt]]:
 
 
 def choose(attempts: Sequence[Attempt], tools: Tools) -> Attempt | None:
-    """The answer that more programs gave than any other. A tie abstains."""
-    match camps(attempts, tools):
-        case []:
-            # Pictures cannot be compared with each other, so the first one stands.
-            return next((attempt for attempt in attempts if _drew(attempt)), None)
-        case [first, second, *_] if len(first) == len(second):
-            return None
-        case groups:
-            return groups[0][0]
+    """The answer that most programs gave. A tie that TRUSTED cannot break abstains."""
+    groups = camps(attempts, tools)
+    if not groups:
+        # Pictures cannot be compared with each other, so the first one stands.
+        return next((attempt for attempt in attempts if _drew(attempt)), None)
+    leaders = [group for group in groups if len(group) == len(groups[0])]
+    if len(leaders) == 1:
+        return leaders[0][0]
+    tied = {attempt.number: attempt for group in leaders for attempt in group}
+    return next((tied[number] for number in TRUSTED if number in tied), None)
 
 
 def _settled(attempts: Sequence[Attempt], tools: Tools) -> bool:

@@ -36,11 +36,13 @@ def write_programs(
     sampled: bool = False,
     examples: Mapping[Problem, Sequence[tuple[str, str]]] | None = None,
     after: Mapping[Problem, Call] | None = None,
+    sympy: bool = True,
 ) -> list[Attempt]:
     """Have a model write a program from each text, and run it, as attempt `number`.
 
     `examples` are (question, program) pairs, least useful first. `after` is the call that the
-    text came from, which is recorded with the attempt.
+    text came from, which is recorded with the attempt. Without `sympy`, the program is not
+    started with SymPy's import, and the model chooses its libraries.
     """
     if not texts:
         return []
@@ -48,7 +50,7 @@ def write_programs(
     calls = tools.ask(
         role,
         {
-            p: program_prompt(text, chat, (examples or {}).get(p, ()), p.question)
+            p: program_prompt(text, chat, (examples or {}).get(p, ()), p.question, sympy)
             for p, text in texts.items()
         },
         max_tokens=tools.settings.program_tokens,
@@ -66,10 +68,15 @@ def write_programs(
 
 
 def program_prompt(
-    text: str, chat: bool, examples: Sequence[tuple[str, str]] = (), question: str | None = None
+    text: str,
+    chat: bool,
+    examples: Sequence[tuple[str, str]] = (),
+    question: str | None = None,
+    sympy: bool = True,
 ) -> Prompt:
     """`question` is the problem alone, where `text` holds more than that."""
-    imports = SYMPY_IMPORT + (PLOTTING_IMPORT if ASKS_FOR_A_PLOT.search(question or text) else "")
+    plots = ASKS_FOR_A_PLOT.search(question or text)
+    imports = (SYMPY_IMPORT if sympy else "") + (PLOTTING_IMPORT if plots else "")
     form, opening, closing = (
         (CHAT_REQUEST, OPENING_FENCE, CLOSING_FENCE) if chat else (DOCSTRING_REQUEST, "", "")
     )

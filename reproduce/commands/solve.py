@@ -80,7 +80,7 @@ def solve(
 def _as_text(solution: "Solution", plots: list[Path], code: str, reason: str) -> str:
     tried = len(solution.attempts)
     if solution.program is None:
-        parts = [f"No answer: none had more support than any other among {tried} programs."]
+        parts = [f"No answer: none stood out among {tried} programs."]
     else:
         caution = "" if solution.agreeing > 1 else " No other confirms it."
         parts = [

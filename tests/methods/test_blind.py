@@ -25,23 +25,34 @@ def test_it_stops_when_two_programs_agree(solve):
     assert code.closed == 2, "once for the reasoner's turn, and once at the end"
 
 
-def test_a_disagreement_is_settled_by_a_fresh_sample(solve):
-    solution, code = solve("print(1)", "print(2)", "print(1 + 1)", "print(1)")
-    assert (solution.answer, solution.agreeing, len(solution.attempts)) == ("2", 2, 3)
-    assert code.requests[2].prompt == code.requests[0].prompt and code.requests[2].temperature
+def test_a_disagreement_gets_a_program_in_plain_python_and_then_samples(solve):
+    solution, code = solve("print(1)", "print(2)", "print(3)", "print(2 - 1)", "print(2)")
+    assert (solution.answer, solution.agreeing, len(solution.attempts)) == ("1", 2, 4)
+    first, _, plain, sample = code.requests
+    assert "sympy" in first.prompt.prefill and "sympy" not in plain.prompt.prefill
+    assert plain.prompt.request == first.prompt.request and sample.prompt == plain.prompt
+    assert not plain.temperature and sample.temperature
+
+
+@pytest.mark.parametrize(("reasoned", "answer"), [("print(2)", "2"), ("1/0", "3")])
+def test_a_tie_goes_to_the_reasoned_program_and_then_to_the_plain_one(solve, reasoned, answer):
+    solution, _ = solve("print(1)", reasoned, "print(3)", "print(4)")
+    assert (solution.answer, solution.agreeing) == (answer, 1)
 
 
 def test_a_traceback_and_a_silence_are_fed_back(solve):
-    solution, code = solve("print(3)", "print(y)", "print(z)", "x = 3", "print(3.0)")
+    solution, code = solve("print(3)", "1/0", "print(y)", "print(z)", "x = 3", "print(3.0)")
     asked = [request.prompt.request for request in code.requests]
-    assert "print(y)" in asked[2] and "NameError" in asked[2]
-    assert asked[3] == asked[0], "a mend that failed is not mended again"
-    assert "printed nothing" in asked[4]
+    assert "print(y)" in asked[3] and "NameError" in asked[3]
+    assert asked[4] == asked[0], "a mend that failed is not mended again"
+    assert "printed nothing" in asked[5]
     assert (solution.answer, solution.agreeing) == ("3", 2)
 
 
-@pytest.mark.parametrize("programs", [("print(1)", "print(2)"), ("print(1); 1/0", "print(1); 1/0")])
-def test_it_abstains_on_a_tie_and_on_failures(solve, programs):
+@pytest.mark.parametrize(
+    "programs", [("print(1)", "1/0", "2/0", "print(2)"), ("print(1); 1/0",) * 2]
+)
+def test_it_abstains_on_any_other_tie_and_on_failures(solve, programs):
     solution, _ = solve(*programs)
     assert (solution.answer, solution.program, solution.agreeing) == (None, None, 0)
 
