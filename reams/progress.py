@@ -12,6 +12,8 @@ console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_
 
 # A log has no cursor to move, so it gets a line this often instead of a bar.
 LOG_INTERVAL_SECONDS = 20
+# The first few items say little about the rest.
+ENOUGH_FOR_A_RATE = 5
 
 
 def say(message: str) -> None:
@@ -38,17 +40,23 @@ def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
 
     start = shown = time.monotonic()
     done = 0
+    first: tuple[float, int] | None = None
 
     def advance(count: int) -> None:
-        nonlocal done, shown
+        nonlocal done, shown, first
         done += count
         now = time.monotonic()
+        # A model loads, and works on a whole batch, before its first reply ends. That wait does
+        # not come again, so the rate is taken from its end.
+        since, before = first = first or (now, done)
         if done >= total:
             if seconds := round(now - start):
                 say(f"{label}: {done}/{total} in {timedelta(seconds=seconds)}")
-        elif done and now - shown >= LOG_INTERVAL_SECONDS:
-            shown = now
-            left = timedelta(seconds=round((now - start) * (total - done) / done))
-            say(f"{label}: {done}/{total}, about {left} left")
+        elif now - shown >= LOG_INTERVAL_SECONDS:
+            shown, estimate = now, ""
+            if done - before >= ENOUGH_FOR_A_RATE:
+                left = round((now - since) * (total - done) / (done - before))
+                estimate = f", about {timedelta(seconds=left)} left"
+            say(f"{label}: {done}/{total}{estimate}")
 
     yield advance
