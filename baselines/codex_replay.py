@@ -10,9 +10,11 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 
 from reams.errors import InputError
-from reams.method import Attempt, Method, Outcome, Steps, Tools
+from reams.method import Attempt, Method, Steps, Tools
 from reams.problems.problem import Problem
-from reams.sandbox.execution import Execution
+from reams.solver import stand_by
+
+REPLAYS = ("codex-replay", "codex-replay-notebook")
 
 # What a notebook's earlier cells have usually imported, by the name that each import binds.
 USUAL_IMPORTS = {
@@ -45,8 +47,6 @@ if _last is not None and not type(_shown).__module__.startswith(
 
 def replay_methods(programs: Mapping[str, str]) -> tuple[Method, Method]:
     """The two replays of `programs`, which maps a problem's id to its published source."""
-    # Programs are seeded and most need nothing of a notebook, so the replays share their runs.
-    ran: dict[str, Execution] = {}
 
     def replay(name: str, prepare: Callable[[str], str]) -> Method:
         def run(problems: Sequence[Problem], tools: Tools) -> Steps:
@@ -56,15 +56,13 @@ def replay_methods(programs: Mapping[str, str]) -> tuple[Method, Method]:
                     "It runs only on the mathq problems."
                 )
             sources = [prepare(programs[problem.id]) for problem in problems]
-            new = [source for source in dict.fromkeys(sources) if source not in ran]
-            ran.update(zip(new, tools.sandbox.run(new), strict=True))
-            for problem, source in zip(problems, sources, strict=True):
-                yield Attempt(problem, 0, program=source, execution=ran[source])
-                yield Outcome(problem, 0)
+            runs = zip(problems, sources, tools.sandbox.run(sources), strict=True)
+            return stand_by([Attempt(problem, 0, (), source, ran) for problem, source, ran in runs])
 
         return Method(name, run, roles=())
 
-    return replay("codex-replay", str), replay("codex-replay-notebook", as_notebook_cell)
+    script, notebook = REPLAYS
+    return replay(script, str), replay(notebook, as_notebook_cell)
 
 
 def as_notebook_cell(source: str) -> str:

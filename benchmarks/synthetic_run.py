@@ -8,10 +8,11 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from baselines.codex_replay import REPLAYS
 from reams.judge.verdict import Verdict
 from reams.method import Call
 from reams.problems.problem import CATEGORIES, COURSES
-from reproduce.analysis.ledger import METHODS, REPLAYS, RL_SETS
+from reproduce.analysis.ledger import METHODS
 from reproduce.profile import load_profile
 from reproduce.records import (
     Experiment,
@@ -27,6 +28,7 @@ from reproduce.records import (
 )
 from reproduce.run import OUTCOMES, PROBLEMS, RECORDS, write_manifest
 from rl_codet5.arms import ARMS
+from rl_codet5.sets import RL_SETS
 
 GATED = METHODS[1:7]
 SAMPLED = ("resample", "resample-tokens", "reams-blind", *ARMS)

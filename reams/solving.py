@@ -44,7 +44,7 @@ def solve(
     settings: Settings | None = None,
     seed: int = 0,
 ) -> Solution:
-    """Write programs for `question` until two agree, and abstain if no answer leads.
+    """Write programs for `question` until two agree, and abstain if no answer stands out.
 
     `code` and `reason` are hub names, folders or models; by default one model plays both roles.
     Programs run in local isolation unless a `sandbox` is given.
@@ -57,7 +57,7 @@ def solve(
         turns = stack.enter_context(closing(OneAtATime()))
         coder = turns.wrap(_opened(code))
         reasoner = coder if reason is None or reason == code else turns.wrap(_opened(reason))
-        judge = stack.enter_context(Judge())
+        judge = Judge()
         tools = Tools(
             model={"code": coder, "reason": reasoner}.__getitem__,
             sandbox=sandbox or stack.enter_context(local_sandbox(Limits())),

@@ -41,7 +41,6 @@ BUILT_IN = {
         formalize.METHOD,
     )
 }
-REPLAYS = tuple(method.name for method in replay_methods({}))
 
 
 def check_name(name: str, profile: Profile) -> None:

@@ -4,8 +4,9 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from baselines.codex_replay import REPLAYS
 from reams.errors import InputError
-from reproduce.methods import REPLAYS, check_name
+from reproduce.methods import check_name
 from reproduce.profile import Experiment, Profile, located_set
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from baselines.codex_replay import REPLAYS
 from reams.errors import InputError
 from reams.models import hub
 from reams.models.spec import ModelSpec
@@ -13,7 +14,7 @@ from reams.problems.problem import Entry
 from reams.problems.sample import sample
 from reams.problems.sources import Unreachable, fetch_source
 from reams.problems.sources import manifest as source_manifest
-from reproduce.methods import REPLAYS, check_name, find_method, uses_policy
+from reproduce.methods import check_name, find_method, uses_policy
 from reproduce.profile import SET_NAMES, Profile
 from reproduce.records import Experiment, Manifest, MethodFacts, StoredProblem
 from rl_codet5 import sets as rl_sets
@@ -133,7 +134,7 @@ def trains_on_gsm8k(profile: Profile, methods: Iterable[str]) -> bool:
 
 
 def load_set(name: str, profile: Profile) -> list[Entry]:
-    if name in rl_sets.NAMES:
+    if name in rl_sets.RL_SETS:
         return rl_sets.load_set(name, profile.rl)
     return sets.load_problems(name)
 

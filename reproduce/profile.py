@@ -19,7 +19,7 @@ from rl_codet5 import sets as rl_sets
 from rl_codet5.config import Config
 
 BUNDLED = Path(__file__).parent / "profiles"
-SET_NAMES = (*sets.NAMES, *rl_sets.NAMES)
+SET_NAMES = (*sets.NAMES, *rl_sets.RL_SETS)
 MOST_BYTES = 2**20
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", max_length=64)]

@@ -29,40 +29,40 @@ def run_job(job: Job, sandbox: Client, isolation: IsolationFacts) -> None:
     manifest = _noting_the_machine(job, isolation, begun=bool(journal.records))
     problems = {(p.set, p.id): p for p in read_lines(job.out / PROBLEMS, StoredProblem)}
     once = RunOnce(sandbox, journal.executions())
-    with Judge() as judge:
-        if job.task == "regrade":
-            execute_again(job.inputs["run"], problems, once, judge, journal)
-            return
+    judge = Judge()
+    if job.task == "regrade":
+        execute_again(job.inputs["run"], problems, once, judge, journal)
+        return
 
-        profile = Profile.model_validate(manifest.profile)
-        scored = [problem.without_answer() for problem in problems.values()]
-        published = {p.id: str(p.tags["codex_code"]) for p in problems.values() if p.set == "mathq"}
-        replays = {method.name: method for method in replay_methods(published)}
-        steps = [
-            (experiment, name, seed)
-            for experiment in manifest.experiments
-            for name in experiment.methods
-            for seed in manifest.methods[name].seeds
-        ]
-        with closing(Cast(profile, job, sandbox, judge, scored)) as cast:
-            for number, (experiment, name, seed) in enumerate(steps, 1):
-                batch = [problems[experiment.set, problem] for problem in experiment.problems]
-                if not still_open(batch, name, seed, journal):
-                    continue
-                seeded = f", seed {seed}" if len(manifest.methods[name].seeds) > 1 else ""
-                say(f"[{number}/{len(steps)}] {name} on {experiment.set} ({len(batch)}){seeded}")
-                tools = Tools(
-                    model=partial(cast.model, seed=seed),
-                    sandbox=once,
-                    same_answer=lambda a, b: judge.same_answer(a.output, b.output),
-                    embed=cast.embed,
-                    settings=profile.settings,
-                    seed=seed,
-                )
-                method = replays.get(name) or find_method(name, profile, job.inputs)
-                own = profile.methods.get(name)
-                with blaming(job.inputs[str(own.file)] if own and own.file else None):
-                    run_method(method, batch, tools, judge, journal)
+    profile = Profile.model_validate(manifest.profile)
+    scored = [problem.without_answer() for problem in problems.values()]
+    published = {p.id: str(p.tags["codex_code"]) for p in problems.values() if p.set == "mathq"}
+    replays = {method.name: method for method in replay_methods(published)}
+    steps = [
+        (experiment, name, seed)
+        for experiment in manifest.experiments
+        for name in experiment.methods
+        for seed in manifest.methods[name].seeds
+    ]
+    with closing(Cast(profile, job, sandbox, judge, scored)) as cast:
+        for number, (experiment, name, seed) in enumerate(steps, 1):
+            batch = [problems[experiment.set, problem] for problem in experiment.problems]
+            if not still_open(batch, name, seed, journal):
+                continue
+            seeded = f", seed {seed}" if len(manifest.methods[name].seeds) > 1 else ""
+            say(f"[{number}/{len(steps)}] {name} on {experiment.set} ({len(batch)}){seeded}")
+            tools = Tools(
+                model=partial(cast.model, seed=seed),
+                sandbox=once,
+                same_answer=lambda a, b: judge.same_answer(a.output, b.output),
+                embed=cast.embed,
+                settings=profile.settings,
+                seed=seed,
+            )
+            method = replays.get(name) or find_method(name, profile, job.inputs)
+            own = profile.methods.get(name)
+            with blaming(job.inputs[str(own.file)] if own and own.file else None):
+                run_method(method, batch, tools, judge, journal)
 
 
 def _noting_the_machine(job: Job, isolation: IsolationFacts, begun: bool) -> Manifest:

@@ -6,7 +6,7 @@ from rl_codet5.config import Config, Data
 from rl_codet5.generator import generate
 from rl_codet5.training_file import read_training_file
 
-NAMES = ("rl-validation", "rl-held-out", "rl-unseen")
+RL_SETS = ("rl-validation", "rl-held-out", "rl-unseen")
 
 
 def load_set(name: str, config: Config) -> list[Entry]:
@@ -17,7 +17,7 @@ def load_set(name: str, config: Config) -> list[Entry]:
         return [example.entry for example in generate("held-out", data.held_out, data.seed)]
     if name == "rl-unseen":
         return [example.entry for example in generate("unseen", data.unseen, data.seed)]
-    raise InputError(f"There is no set named {name}. The RL sets are {', '.join(NAMES)}.")
+    raise InputError(f"There is no set named {name}. The RL sets are {', '.join(RL_SETS)}.")
 
 
 def validation_set(data: Data) -> list[Entry]:

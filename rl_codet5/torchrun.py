@@ -73,9 +73,9 @@ def main(path: Path) -> None:
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
     distributed.init_process_group("nccl" if task.spec.device == "cuda" else "gloo")
     try:
-        with connect(orders.sandbox, orders.limits) as sandbox, Judge() as judge:
+        with connect(orders.sandbox, orders.limits) as sandbox:
             corpus = load_corpus(task.config.data, task.inputs, task.scored)
-            train(task, corpus, Environment(sandbox, judge))
+            train(task, corpus, Environment(sandbox, Judge()))
     except ReamsError as error:
         # The parent shows it as one message. A failing status would add torchrun's traceback.
         write_atomically(path.with_name(f"fault-{error.exit_status}"), str(error))

@@ -47,8 +47,7 @@ def sandbox():
 def judge():
     from reams.judge import Judge
 
-    with Judge() as running:
-        yield running
+    return Judge()
 
 
 class ScriptedModel:

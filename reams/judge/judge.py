@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Self
 
 from reams.errors import ReamsError
 from reams.judge import shapes
@@ -27,12 +26,6 @@ _INTEGER = re.compile(r"\s*(-?(?:0|[1-9][0-9]{0,30}))(?:\.0)?\s*")
 
 
 class Judge:
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        return None
-
     def judge(self, cases: Sequence[Case]) -> list[Judgement]:
         """A judgement for each case, in order. An answer that cannot be read is an InputError."""
         judged = [_integers(case) or _judge(case) for case in cases]

@@ -10,7 +10,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Self
 
 from pydantic import TypeAdapter
 
@@ -40,12 +39,6 @@ class CompletionCache:
                 if line.strip():
                     self._places[self._parse(line, f", line {number},")[0]] = self._end
                 self._end += len(line)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        """Every line is on disk already."""
 
     def wrap(self, model: Model) -> Model:
         return _CachedModel(model, self)

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from baselines.codex_replay import REPLAYS
 from reams.problems.problem import COURSES, MATH_TOPICS
 from reproduce.analysis import digits
 from reproduce.analysis.estimates import ACCEPTED, gain, in_categories, rate
-from reproduce.analysis.ledger import MATHQ, REPLAYS, Ledger
+from reproduce.analysis.ledger import MATHQ, Ledger
 from reproduce.analysis.paper import Claim, load_paper
 from reproduce.analysis.programs import libraries
 from reproduce.analysis.replay import shortfall

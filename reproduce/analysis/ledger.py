@@ -4,16 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from baselines.codex_replay import REPLAYS
 from reams.errors import InputError
 from reams.judge.verdict import Verdict
 from reproduce.analysis.overrules import Overrule, item_of, read_overrules
 from reproduce.analysis.paper import short_name
 from reproduce.records import Record, StoredOutcome, StoredProblem
 from reproduce.run import MANIFEST, Run
+from rl_codet5.sets import RL_SETS
 
 MATHQ = "mathq"
-REPLAYS = ("codex-replay", "codex-replay-notebook")
-RL_SETS = ("rl-validation", "rl-held-out", "rl-unseen")
 
 # The order of every table. A user's own methods follow these.
 METHODS = (

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from reproduce.analysis.ledger import MATHQ, REPLAYS, Ledger, Mark
+from baselines.codex_replay import REPLAYS
+from reproduce.analysis.ledger import MATHQ, Ledger, Mark
 from reproduce.records import StoredProblem
 
 MANUAL = "Labelled manual (not counted)"

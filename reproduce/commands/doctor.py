@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from reproduce.commands.options import ModelOption, SetOption
+from reproduce.commands.options import ModelOption, SetOption, chosen_profile
 
 
 def doctor(
@@ -17,8 +17,7 @@ def doctor(
     overrides: SetOption = None,
 ) -> None:
     """Say what this machine can run, and how to mend what it cannot. Nothing is downloaded."""
-    from reproduce.commands.options import chosen_profile
-    from reproduce.containers import health
+    from reproduce import health
 
     names = [profile] if profile else ["smoke", "quick", "cpu", "paper", "open"]
     profiles = [chosen_profile(name, model, overrides) for name in names]

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from reams.errors import InputError
-from reproduce.job import Isolation
+from reproduce.commands.options import IsolationOption
 
 
 def execute(
@@ -15,9 +15,7 @@ def execute(
         Path, typer.Argument(help="JSON Lines, each with `code`. `-` is standard input.")
     ],
     timeout: Annotated[float, typer.Option(help="Seconds of CPU time for each program.")] = 10.0,
-    isolation: Annotated[
-        Isolation, typer.Option(help="`auto` takes Docker where an engine answers.")
-    ] = "auto",
+    isolation: IsolationOption = "auto",
 ) -> None:
     """Run each program in the sandbox, and print a JSON line for each, in order."""
     from pydantic import ValidationError
@@ -30,10 +28,9 @@ def execute(
     except ValidationError as error:
         raise InputError(f"--timeout {timeout:g}: {error.errors()[0]['msg']}.") from None
     lines = read_objects(file)
-    for number, line in lines:
+    for where, line in lines:
         if not isinstance(line.get("code"), str):
-            name = "standard input" if str(file) == "-" else file
-            raise InputError(f"{name}, line {number}: give the program's text under `code`.")
+            raise InputError(f"{where}: give the program's text under `code`.")
     if not lines:
         return
 

@@ -27,18 +27,17 @@ def judge(
 
     lines = read_objects(file)
     cases = []
-    for number, line in lines:
+    for where, line in lines:
         try:
             cases.append(_case(line))
         except InputError as error:
-            name = "standard input" if str(file) == "-" else file
-            raise InputError(f"{name}, line {number}: {error}") from None
-    with Judge() as judging:
-        for (_, line), case in zip(lines, cases, strict=True):
-            [found] = judging.judge([case])
-            result = {"id": line["id"]} if "id" in line else {}
-            result |= {"verdict": found.verdict, "reason": found.reason, "final": found.final}
-            print(json.dumps(result | ({"literal": found.literal} if case.program else {})))
+            raise InputError(f"{where}: {error}") from None
+    judging = Judge()
+    for (_, line), case in zip(lines, cases, strict=True):
+        [found] = judging.judge([case])
+        result = {"id": line["id"]} if "id" in line else {}
+        result |= {"verdict": found.verdict, "reason": found.reason, "final": found.final}
+        print(json.dumps(result | ({"literal": found.literal} if case.program else {})))
 
 
 def _case(line: dict[str, Any]) -> "Case":

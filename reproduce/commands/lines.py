@@ -13,8 +13,8 @@ from reams.text import read_text
 MOST_BYTES = 256 * 2**20
 
 
-def read_objects(path: Path) -> list[tuple[int, dict[str, Any]]]:
-    """Each line's number and object. `-` is standard input, and blank lines are passed over."""
+def read_objects(path: Path) -> list[tuple[str, dict[str, Any]]]:
+    """Each line's place and object. `-` is standard input, and blank lines are passed over."""
     name = "standard input" if str(path) == "-" else str(path)
     text = _read_input() if str(path) == "-" else read_text(path, MOST_BYTES)
     objects = []
@@ -22,14 +22,15 @@ def read_objects(path: Path) -> list[tuple[int, dict[str, Any]]]:
     for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
         if not line.strip():
             continue
+        where = f"{name}, line {number}"
         try:
             found = json.loads(line.strip().lstrip("\ufeff"))
         except (ValueError, RecursionError) as error:
             cause = getattr(error, "msg", error)
-            raise InputError(f"{name}, line {number}: not JSON ({cause}).") from None
+            raise InputError(f"{where}: not JSON ({cause}).") from None
         if not isinstance(found, dict):
-            raise InputError(f"{name}, line {number}: each line must be one JSON object.")
-        objects.append((number, found))
+            raise InputError(f"{where}: each line must be one JSON object.")
+        objects.append((where, found))
     return objects
 
 

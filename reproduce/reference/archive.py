@@ -6,12 +6,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from baselines.codex_replay import as_notebook_cell
+from baselines.codex_replay import REPLAYS, as_notebook_cell
 from reams.errors import InputError
 from reams.files import write_atomically
 from reams.problems import sets
 from reproduce.analysis.results import RESULTS
-from reproduce.methods import REPLAYS
 from reproduce.records import StoredProblem
 from reproduce.reference.quotes import Quotes
 from reproduce.resume import is_finished

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from baselines.codex_replay import REPLAYS
 from reproduce.analysis import digits
 from reproduce.analysis.estimates import Gain, Rate
-from reproduce.analysis.ledger import REPLAYS, Ledger
+from reproduce.analysis.ledger import Ledger
 from reproduce.analysis.paper import load_paper
 from reproduce.analysis.splits import Split
 from reproduce.report import explorer

@@ -9,8 +9,8 @@ from typer.testing import CliRunner
 
 from reams.errors import InputError
 from reams.sandbox import Limits
-from reproduce import cli, launch
-from reproduce.containers import base, engine, health, mounts
+from reproduce import cli, health, launch
+from reproduce.containers import base, engine, mounts
 from reproduce.containers.engine import NoContainers
 from reproduce.containers.pair import runner_grants
 from reproduce.job import Job

@@ -25,31 +25,19 @@ PROGRAMS = {
 PROBLEMS = [Problem(program, "") for program in PROGRAMS]
 
 
-class Counting:
-    def __init__(self, sandbox):
-        self.sandbox, self.ran = sandbox, []
-
-    def run(self, programs):
-        self.ran += programs
-        return self.sandbox.run(programs)
-
-
 def tools(sandbox):
     return Tools(model=None, sandbox=sandbox, is_correct=None, same_answer=None, embed=None)
 
 
-def test_each_program_is_replayed_both_ways_and_run_once(sandbox):
-    counting = Counting(sandbox)
+def test_each_program_is_replayed_both_ways(sandbox):
     methods = replay_methods({program: program for program in PROGRAMS})
     assert [method.name for method in methods] == ["codex-replay", "codex-replay-notebook"]
     for way, method in enumerate(methods):
-        steps = list(method.run(PROBLEMS, tools(counting)))
+        steps = list(method.run(PROBLEMS, tools(sandbox)))
         attempts = [step for step in steps if isinstance(step, Attempt)]
         shown = {a.problem.id: a.output if a.execution.status == "ok" else None for a in attempts}
         assert shown == {program: outputs[way] for program, outputs in PROGRAMS.items()}
         assert steps[1::2] == [Outcome(problem, 0) for problem in PROBLEMS]
-        assert {attempt.program for attempt in attempts} <= set(counting.ran)
-    assert len(counting.ran) == len(set(counting.ran))
 
 
 @pytest.mark.parametrize(

@@ -32,8 +32,7 @@ def path(tmp_path):
 
 
 def ask(path, model, *requests):
-    with CompletionCache(path) as cache:
-        return dict(cache.wrap(model).complete(requests))
+    return dict(CompletionCache(path).wrap(model).complete(requests))
 
 
 def test_nothing_is_generated_twice_and_the_cost_is_kept(path):

@@ -5,9 +5,10 @@ import shutil
 import pytest
 from filelock import FileLock
 
+from baselines.codex_replay import REPLAYS
 from reams.errors import InputError, MachineryError, ReamsError
 from reproduce import session
-from reproduce.methods import BUILT_IN, REPLAYS
+from reproduce.methods import BUILT_IN
 from reproduce.run import load_run
 
 ANSWERS = {"easy": "42", "hard": "58", "hopeless": "7"}

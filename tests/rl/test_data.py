@@ -13,7 +13,7 @@ from rl_codet5.config import Config, Data
 from rl_codet5.data import Corpus, Source, load_corpus, skeleton
 from rl_codet5.generator import generate
 from rl_codet5.reward import Environment
-from rl_codet5.sets import NAMES, load_set
+from rl_codet5.sets import RL_SETS, load_set
 from rl_codet5.training_file import read_training_file
 
 
@@ -34,7 +34,7 @@ def test_each_template_s_program_earns_the_reward(sandbox, judge):
     assert [rollout.program for rollout in rollouts if not rollout.solved] == []
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", RL_SETS)
 def test_each_set_covers_the_categories_evenly(name):
     counts = Counter(entry.problem.category for entry in load_set(name, Config()))
     assert set(counts) == set(CATEGORIES)

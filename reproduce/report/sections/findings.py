@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from baselines.codex_replay import REPLAYS
 from reproduce.analysis import digits
 from reproduce.analysis.claims import Ruling
 from reproduce.analysis.estimates import Gain, gain, rate
-from reproduce.analysis.ledger import MATHQ, METHODS, REPLAYS, Ledger
+from reproduce.analysis.ledger import MATHQ, METHODS, Ledger
 from reproduce.analysis.paper import load_paper
 from reproduce.analysis.replay import AUTOMATIC, Replay, shortfall
 from reproduce.analysis.results import Results

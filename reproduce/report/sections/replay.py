@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from baselines.codex_replay import REPLAYS
 from reproduce.analysis.estimates import share
-from reproduce.analysis.ledger import MATHQ, REPLAYS, Ledger
+from reproduce.analysis.ledger import MATHQ, Ledger
 from reproduce.analysis.replay import AUTOMATIC, Tally
 from reproduce.analysis.results import Results
 from reproduce.report import cells

@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 from functools import partial
 
+from baselines.codex_replay import REPLAYS
 from reproduce.analysis import digits
 from reproduce.analysis.estimates import rate
-from reproduce.analysis.ledger import REPLAYS, RL_SETS, Ledger
+from reproduce.analysis.ledger import Ledger
 from reproduce.analysis.programs import Cost
 from reproduce.analysis.results import Results
 from reproduce.analysis.splits import Split
 from reproduce.report import cells, charts
 from reproduce.report.document import Block, Column, Figure, Heading, Paragraph, Table, absent
+from rl_codet5.sets import RL_SETS
 
 # The rest of the split by category is in tables/all-scores.csv.
 MOST_METHODS = 5

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from baselines.codex_replay import REPLAYS
 from reproduce.analysis import digits
-from reproduce.analysis.ledger import MATHQ, REPLAYS, Ledger
+from reproduce.analysis.ledger import MATHQ, Ledger
 from reproduce.analysis.results import Results
 from reproduce.report import cells
 from reproduce.report.document import Block, Cell, Column, Heading, Paragraph, Table, absent

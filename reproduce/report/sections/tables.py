@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from baselines.codex_replay import REPLAYS
 from reams.problems.problem import COURSES, MATH_TOPICS
 from reproduce.analysis import digits
 from reproduce.analysis.estimates import in_categories, rate
-from reproduce.analysis.ledger import MATHQ, REPLAYS, Ledger
+from reproduce.analysis.ledger import MATHQ, Ledger
 from reproduce.analysis.paper import Published, load_paper
 from reproduce.analysis.programs import libraries
 from reproduce.analysis.results import Results

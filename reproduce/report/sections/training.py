@@ -5,12 +5,13 @@ from functools import partial
 
 from reproduce.analysis import digits
 from reproduce.analysis.estimates import rate
-from reproduce.analysis.ledger import RL_SETS, Ledger, method_order
+from reproduce.analysis.ledger import Ledger, method_order
 from reproduce.analysis.results import Results
 from reproduce.analysis.training import Training, TrainingGain, read_logs
 from reproduce.report import cells, charts
 from reproduce.report.document import Block, Cell, Column, Figure, Heading, Paragraph, Table, absent
 from rl_codet5.arms import ARMS, UNTRAINED
+from rl_codet5.sets import RL_SETS
 
 _CURVES = {
     "reward": "Reward",
