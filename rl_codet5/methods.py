@@ -3,22 +3,21 @@
 from collections.abc import Sequence
 from functools import partial
 
-from reams.method import Attempt, Method, Outcome, Steps, Tools
+from reams.method import Attempt, Method, Steps, Tools
 from reams.models.model import Prompt
 from reams.problems.problem import Problem
+from reams.solver import stand_by
 from rl_codet5.arms import ARMS, UNTRAINED
 
 
 def write_once(role: str, programs: bool, problems: Sequence[Problem], tools: Tools) -> Steps:
     prompts = {problem: Prompt(problem.question) for problem in problems}
     calls = tools.ask(role, prompts, max_tokens=tools.settings.program_tokens)
-    executions = tools.sandbox.run([call.completion for call in calls.values()] if programs else [])
-    for index, (problem, call) in enumerate(calls.items()):
-        if programs:
-            yield Attempt(problem, 0, (call,), call.completion, executions[index])
-        else:
-            yield Attempt(problem, 0, (call,))
-        yield Outcome(problem, 0)
+    if not programs:
+        return stand_by([Attempt(problem, 0, (call,)) for problem, call in calls.items()])
+    executions = tools.sandbox.run([call.completion for call in calls.values()])
+    runs = zip(calls.items(), executions, strict=True)
+    return stand_by([Attempt(p, 0, (call,), call.completion, ran) for (p, call), ran in runs])
 
 
 def adapter_method(name: str) -> Method:

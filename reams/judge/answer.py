@@ -4,10 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from reams.judge.tree import (
-    Node,
-    Text,
-)
+from reams.judge.tree import Node, Text
 from reams.judge.words import Word
 
 _NO_VALUE = Text("")

@@ -11,17 +11,7 @@ from reams.judge.notation import plain
 from reams.judge.parser import parse
 from reams.judge.scanner import read_statements
 from reams.judge.statement import Statement
-from reams.judge.tree import (
-    Call,
-    Node,
-    Seq,
-    Sym,
-    Text,
-    Unreadable,
-    call,
-    is_call,
-    symbols,
-)
+from reams.judge.tree import Call, Node, Seq, Sym, Text, Unreadable, call, is_call, symbols
 
 _WORDS = re.compile(r"[^\W\d_]+(?:[ '-]+[^\W\d_]+)*\.?")
 
@@ -112,9 +102,8 @@ def _of_value(answer: Answer, value: Node) -> Answer:
         kind = "interval"
     elif symbols(value):
         added = isinstance(value, Call) and value.name == "+" and value.args[-1] == Sym("C")
-        is_family = any(name[0] == "C" for name in constants(value)) and symbols(value) - constants(
-            value
-        )
+        free = constants(value)
+        is_family = any(name[0] == "C" for name in free) and symbols(value) - free
         kind = "antiderivative" if added else "family" if is_family else "expression"
     else:
         kind = "number"

@@ -18,10 +18,7 @@ from reams.judge.notation import plain
 from reams.judge.parser import parse
 from reams.judge.question import FORMULAS
 from reams.judge.scanner import read_statements
-from reams.judge.tree import (
-    TooLarge,
-    Unreadable,
-)
+from reams.judge.tree import TooLarge, Unreadable
 from reams.judge.words import word
 from reams.problems.problem import AnswerSpec
 
@@ -81,12 +78,8 @@ def _read(spec: Any, outer: Answer, depth: int) -> Answer:
         return answer
     if kind is None:
         answer = inferred(replace(answer, text=_text(spec)))
-    if (
-        unknown := set(spec)
-        - _COMMON
-        - _FIELDS[answer.kind]
-        - ({"value"} if kind is None else set())
-    ):
+    known = _COMMON | _FIELDS[answer.kind] | ({"value"} if kind is None else set())
+    if unknown := set(spec) - known:
         raise Unreadable(f"the kind {answer.kind} has no field {min(unknown)!r}")
     if kind == "unjudgeable":
         return replace(answer, text=str(spec[kind]))
@@ -186,12 +179,8 @@ def _checked(answer: Answer) -> Answer:
         _strings(options, "free")
         usable = len(sample(difference(value), value, options.get("domain"))) >= MIN_POINTS
     elif answer.kind in ("decomposition", "eigen"):
-        if answer.kind == "decomposition" and options.get("form") not in (
-            "lu",
-            "qr",
-            "diagonal",
-            "svd",
-        ):
+        forms = ("lu", "qr", "diagonal", "svd")
+        if answer.kind == "decomposition" and options.get("form") not in forms:
             raise Unreadable("form must be lu, qr, diagonal or svd")
         rows = shapes.matrix(value) or ((),)
         usable = all(map(shapes.numbers, rows)) and len(rows[0]) > 1

@@ -216,10 +216,8 @@ class ServerModel:
             return self._client.chat.completions.with_raw_response.create(**options).content
         except openai.BadRequestError as error:
             # Some hosted models take only the newer name, which older servers ignore.
-            if field != "max_tokens" or (error.param, error.code) != (
-                field,
-                "unsupported_parameter",
-            ):
+            unsupported = (error.param, error.code) == (field, "unsupported_parameter")
+            if field != "max_tokens" or not unsupported:
                 raise
             self._limit_field = "max_completion_tokens"
             return self._post(request)

@@ -17,15 +17,11 @@ def bundled(name: str) -> list[Entry]:
             item["answer"],
             {tag: item[tag] for tag in _TAGS if tag in item},
         )
-        for item in _items(name)
+        for item in items(name)
     ]
 
 
-def derivations(name: str) -> dict[str, str]:
-    """The program that derives each answer, by id. No method is ever shown one."""
-    return {item["id"]: item["program"] for item in _items(name)}
-
-
-def _items(name: str) -> list[dict[str, Any]]:
+def items(name: str) -> list[dict[str, Any]]:
+    """Each also has the `program` that derives its answer, which no method is ever shown."""
     with (DATA / f"{name}.toml").open("rb") as file:
         return list(tomllib.load(file)["problem"])

@@ -27,7 +27,7 @@ def reams(command):
 
 
 @pytest.fixture
-def kit(tmp_path, monkeypatch, sandbox, judge):
+def kit(tmp_path, monkeypatch, sandbox):
     """Runs profiles in this process, on one scripted model and with no report."""
 
     class Kit:
@@ -47,17 +47,12 @@ def kit(tmp_path, monkeypatch, sandbox, judge):
             session.reproduce(profile, tmp_path / name, "local")
             return tmp_path / name
 
-    class SharedJudge:
-        __enter__ = staticmethod(lambda: judge)
-        __exit__ = staticmethod(lambda *_: None)
-
     kit = Kit()
     facts = IsolationFacts(containerized=False)
     monkeypatch.setattr(session, "launch", lambda job, *_: run_job(job, sandbox, facts))
     monkeypatch.setattr(session, "_report", lambda out: None)
     monkeypatch.setattr(session.preflight, "check", lambda specs: None)
     monkeypatch.setattr(session.hub, "fetch_model", lambda spec: tmp_path / ("0" * 40))
-    monkeypatch.setattr("reproduce.runner.Judge", SharedJudge)
     monkeypatch.setattr(cast, "open_model", lambda *_: kit.model)
     monkeypatch.setattr(cast, "open_embedder", lambda *_: lambda texts: [[1.0]] * len(texts))
     return kit

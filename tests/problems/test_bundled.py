@@ -5,15 +5,15 @@ from itertools import combinations
 import pytest
 
 from reams.judge.verdict import Case
-from reams.problems.bundled import NAMES, derivations
+from reams.problems.bundled import NAMES, items
 from reams.problems.problem import CATEGORIES
 from reams.problems.sets import load_problems
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_each_program_derives_its_own_answer_and_no_other(name, sandbox, judge):
-    entries, programs = load_problems(name), derivations(name)
-    executions = sandbox.run([programs[entry.problem.id] for entry in entries])
+    entries = load_problems(name)
+    executions = sandbox.run([item["program"] for item in items(name)])
     runs = list(zip(entries, executions, strict=True))
     assert {entry.problem.id: run.stderr for entry, run in runs if run.status != "ok"} == {}
 
