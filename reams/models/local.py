@@ -5,6 +5,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
+import psutil
+
 from reams.errors import InputError
 from reams.models.hub import read_settings, revision_of
 from reams.models.model import Completion, Request
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
 DEFAULT_CONTEXT = 2048
 # Of a GPU's free memory. The rest is for activations, and for the copies that `generate` makes.
 GPU_CACHE_SHARE = 0.6
+# Of a machine's whole memory, whatever `memory_gb` says. Its free memory would vary between runs.
+CPU_CACHE_SHARE = 1 / 3
 
 
 class Engine(Protocol):
@@ -124,7 +128,7 @@ class LocalModel:
         # The loop computes in float32 from the weights as stored. Merging an adapter adds bits.
         options = {"dtype": stored_type(self.folder)} if fast and not spec.adapter else {}
         network = load_network(spec, self.folder, **options)
-        memory = spec.memory_gb * 1e9
+        memory = min(spec.memory_gb * 1e9, CPU_CACHE_SHARE * psutil.virtual_memory().total)
         if spec.device == "cuda":
             memory = GPU_CACHE_SHARE * torch.cuda.mem_get_info()[0]
         per_token = _numbers_per_token(network) * (4 if fast else network.dtype.itemsize)

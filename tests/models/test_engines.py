@@ -4,7 +4,9 @@ import os
 import random
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
+import psutil
 import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM
@@ -163,6 +165,13 @@ def test_the_loop_keeps_to_its_memory_and_reads_a_shared_start_once(local, monke
     assert max(widths) == max(1, tokens // longest)
     assert max(pools) <= (max(tokens, longest) + longest) * 256
     assert sum(fed) < len(requests) * longest / 4
+
+
+def test_a_small_machine_gives_a_batch_less_memory_than_was_asked(local, monkeypatch):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=6e9))
+    # A token of this model takes 256 bytes.
+    assert local("qwen", memory_gb=8).engine().cache_tokens == 2e9 / 256
+    assert local("qwen", memory_gb=1).engine().cache_tokens == 1e9 / 256
 
 
 def test_random_batches_are_written_as_their_prompts_are_alone(local, monkeypatch):
