@@ -153,6 +153,13 @@ def test_extreme_runs_give_a_sensible_report(make_run, layout, chance, words):
     assert "The experiment of the paper&#39;s section 5.2 did not run." in text
 
 
+def test_the_findings_give_the_test_of_the_thesis_on_every_set(make_run, blocks_of):
+    layout = [("mathq", 13, SYSTEMS), ("svamp", 20, SYSTEMS)]
+    blocks = blocks_of(make_run(layout, chance={"zero-shot": 0, "reams": 1, "resample": 0}))
+    (thesis,) = [b for b in blocks if getattr(b, "lead", "") == "Does the reasoning help?"]
+    assert re.search(r"On 20 problems of svamp it scored \+100 .*: a clear gain\.$", thesis.text)
+
+
 def test_a_run_that_has_only_begun_is_reported_and_old_tables_go(make_run):
     folder = make_run([("mathq", 3, ["direct"])])
     outcomes = (folder / "outcomes.jsonl").rename(folder / "later")

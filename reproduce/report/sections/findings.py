@@ -155,6 +155,12 @@ def _thesis(ledger: Ledger, results: Results) -> str:
             if smallest
             else " This sample is too small to find any difference."
         )
+    for other in results.gains:
+        if (other.a, other.b) == (lead.a, lead.b) and other.set != set_name:
+            text += (
+                f" On {digits.counted(other.n, 'problem')} of {other.set} it scored "
+                f"{cells.gain_text(other)}: {_reading(other, results)}."
+            )
     return text
 
 
