@@ -34,7 +34,10 @@ def export(source: Path, target: Path) -> None:
         raise InputError(f"The run in {source} is not finished. Resume it first.")
     if target.exists() and any(target.iterdir()):
         raise InputError(f"{target} is not empty. Remove it first.")
-    quotes = _quotes(run.problems)
+    # A model can write one of the Codex programs itself, letter for letter.
+    written = "\n".join(r.program or "" for r in run.records if r.method not in REPLAYS)
+    echoed = {name: code for name, code in _codex(run.problems).items() if code in written}
+    quotes = Quotes(_questions(run.problems) | echoed)
     problems = [
         p.model_dump(include={"set", "id"} if p.set in sets.SOURCES else None) for p in run.problems
     ]
@@ -61,7 +64,7 @@ def restore(source: Path, target: Path) -> None:
         for entry in sets.load_problems(name)
     }
     problems = [public.get((line["set"], line["id"])) or StoredProblem(**line) for line in stored]
-    records = _quotes(problems).restore(_lines(source, RECORDS))
+    records = Quotes(_questions(problems) | _codex(problems)).restore(_lines(source, RECORDS))
     for record in records:
         if record["method"] in REPLAYS:
             code = str(public[record["set"], record["problem"]].tags["codex_code"])
@@ -74,8 +77,14 @@ def restore(source: Path, target: Path) -> None:
     copy_files(source, target, (MANIFEST, *BESIDE_THE_RECORDS))
 
 
-def _quotes(problems: Iterable[StoredProblem]) -> Quotes:
-    return Quotes({f"{p.set}/{p.id}": p.question for p in problems if p.set in sets.SOURCES})
+def _questions(problems: Iterable[StoredProblem]) -> dict[str, str]:
+    return {f"{p.set}/{p.id}": p.question for p in problems if p.set in sets.SOURCES}
+
+
+def _codex(problems: Iterable[StoredProblem]) -> dict[str, str]:
+    return {
+        f"codex/{p.id}": str(p.tags["codex_code"]).strip() for p in problems if p.set == "mathq"
+    }
 
 
 def _text(lines: Iterable[Line]) -> str:

@@ -5,6 +5,8 @@ import random
 import pytest
 
 from reams.errors import ReamsError
+from reams.problems.sample import sample
+from reams.problems.sets import load_problems
 from reproduce import session
 from reproduce.analysis.ledger import read_ledger
 from reproduce.analysis.results import analyse
@@ -41,7 +43,8 @@ def test_an_export_holds_no_public_text_and_verifies(kit, scripted, tmp_path, mo
         (out / "results.json").write_text(analyse(read_ledger(load_run(out))).as_json())
 
     monkeypatch.setattr(session, "_report", write_results)
-    kit.model = scripted(lambda request: f"print(2)  # {request.prompt.request[:40]!r}")
+    echoed = sample(load_problems("mathq"), 3, 1)[0].tags["codex_code"]
+    kit.model = scripted(lambda request: f"# {request.prompt.request[:40]!r}\n{echoed}")
     methods = "reams,codex-replay,codex-replay-notebook"
     run = load_run(kit.run(narrowed(load_profile("smoke", ["sample_seed=1"]), "mathq", methods, 3)))
     reference = tmp_path / "reference"
