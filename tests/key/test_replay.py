@@ -4,6 +4,7 @@ from baselines.codex_replay import as_notebook_cell, replay_methods
 from reams.errors import InputError
 from reams.method import Attempt, Outcome, Tools
 from reams.problems.problem import Problem
+from reproduce.journal import RunOnce
 
 # Each program, with what it shows as a script (None where it fails) and as a notebook's cell.
 PROGRAMS = {
@@ -25,19 +26,32 @@ PROGRAMS = {
 PROBLEMS = [Problem(program, "") for program in PROGRAMS]
 
 
+class Counting:
+    def __init__(self, sandbox):
+        self.sandbox, self.ran = sandbox, []
+
+    def run(self, programs):
+        self.ran += programs
+        return self.sandbox.run(programs)
+
+
 def tools(sandbox):
     return Tools(model=None, sandbox=sandbox, is_correct=None, same_answer=None, embed=None)
 
 
-def test_each_program_is_replayed_both_ways(sandbox):
+def test_each_program_is_replayed_both_ways_and_run_once(sandbox):
+    counting = Counting(sandbox)
+    once = RunOnce(counting, {})
     methods = replay_methods({program: program for program in PROGRAMS})
     assert [method.name for method in methods] == ["codex-replay", "codex-replay-notebook"]
     for way, method in enumerate(methods):
-        steps = list(method.run(PROBLEMS, tools(sandbox)))
+        steps = list(method.run(PROBLEMS, tools(once)))
         attempts = [step for step in steps if isinstance(step, Attempt)]
         shown = {a.problem.id: a.output if a.execution.status == "ok" else None for a in attempts}
         assert shown == {program: outputs[way] for program, outputs in PROGRAMS.items()}
         assert steps[1::2] == [Outcome(problem, 0) for problem in PROBLEMS]
+        assert {attempt.program for attempt in attempts} <= set(counting.ran)
+    assert len(counting.ran) == len(set(counting.ran))
 
 
 @pytest.mark.parametrize(
