@@ -7,13 +7,14 @@ from functools import partial
 from pathlib import Path
 
 from reams.errors import InputError
-from reams.problems import bundled, public
+from reams.problems import bundled, public, varied
 from reams.problems.problem import Entry
 from reams.problems.readers.read import read_problems
 
 _LOADERS: dict[str, Callable[[], list[Entry]]] = {
     **{name: partial(bundled.bundled, name) for name in bundled.NAMES},
     "mathq": public.mathq,
+    "mathq-varied": varied.mathq_varied,
     "svamp": public.svamp,
     "svamp-no-question": partial(public.svamp, with_question=False),
     "gsm8k": public.gsm8k,
@@ -24,6 +25,7 @@ NAMES = tuple(_LOADERS)
 # The download that each public set needs.
 SOURCES = {
     "mathq": "mathq",
+    "mathq-varied": "mathq",
     "svamp": "svamp",
     "svamp-no-question": "svamp",
     "gsm8k": "gsm8k",

@@ -1,4 +1,4 @@
-"""The key against its derivations, which run in the real sandbox."""
+"""The answers to `mathq` and `mathq-varied` against their derivations, run in the real sandbox."""
 
 import hashlib
 import json
@@ -14,8 +14,9 @@ from reams.judge import check_answer
 from reams.judge.verdict import Case
 from reams.problems.key import read_key
 from reams.problems.sources import fetch_source
+from reams.problems.varied import read_variants
 
-KEY = read_key()
+KEY, VARIANTS = read_key(), read_variants()
 JUDGEABLE = [name for name, line in KEY.items() if "unjudgeable" not in line["answer"]]
 # A number, but not one in a name, a power or a label's argument.
 NUMBER = re.compile(r"(?<![\w.^])(?<!\*\*)\d+(?:\.\d+)?(?![\w.])")
@@ -30,23 +31,38 @@ RIVALS = {
 }
 
 
-def derivations():
+def derivations(folder):
     programs = {}
-    for path in sorted((DATA / "mathq" / "derivations").glob("*.py")):
+    for path in sorted((DATA / "mathq" / folder).glob("*.py")):
         head, *cells = re.split(r"^# %% (.+)\n", path.read_text("utf-8"), flags=re.MULTILINE)
         programs |= {name: head + cell for name, cell in zip(cells[::2], cells[1::2], strict=True)}
     return programs
 
 
-@pytest.fixture(scope="module")
-def derived(sandbox):
-    programs = derivations()
+def derive(sandbox, folder, answers):
+    programs = derivations(folder)
     cases = {}
     for name, execution in zip(programs, sandbox.run(list(programs.values())), strict=True):
         assert execution.status == "ok", (name, execution.stderr)
         figures = tuple(figure.data for figure in execution.figures)
-        cases[name] = Case(KEY[name]["answer"], execution.stdout, figures, programs[name])
+        cases[name] = Case(answers[name], execution.stdout, figures, programs[name])
     return cases
+
+
+@pytest.fixture(scope="module")
+def originals(sandbox):
+    return derive(sandbox, "derivations", {name: line["answer"] for name, line in KEY.items()})
+
+
+@pytest.fixture(scope="module")
+def variants(sandbox):
+    answers = {name: variant.answer for name, variant in VARIANTS.items()}
+    return derive(sandbox, "varied_derivations", answers)
+
+
+@pytest.fixture(params=["originals", "variants"])
+def derived(request):
+    return request.getfixturevalue(request.param)
 
 
 def judged(judge, cases):
@@ -89,17 +105,29 @@ def stretched(figure):
 def test_the_key_is_whole_and_readable():
     assert len(KEY) == 265
     assert len(JUDGEABLE) >= 260
-    assert sorted(derivations()) == sorted(JUDGEABLE)
+    assert sorted(derivations("derivations")) == sorted(JUDGEABLE)
     for line in KEY.values():
         check_answer(line["answer"])
         assert ("fault" in line) == ("departure" in line)
         assert KEY[line.get("duplicate_of", line["id"])]["answer"] == line["answer"]
 
 
+def test_each_variant_has_a_derivation_and_a_readable_answer():
+    assert sorted(derivations("varied_derivations")) == sorted(VARIANTS)
+    for variant in VARIANTS.values():
+        check_answer(variant.answer)
+
+
 def test_each_derivation_computes_a_correct_answer(judge, derived):
     found = judged(judge, derived)
     assert {name: j.reason for name, j in found.items() if j.verdict != "correct"} == {}
     assert [name for name, j in found.items() if j.literal] == []
+
+
+def test_a_memorised_answer_is_wrong_for_the_variant(judge, originals, variants):
+    cases = {name: replace(originals[name], answer=case.answer) for name, case in variants.items()}
+    found = judged(judge, cases)
+    assert {name: j.verdict for name, j in found.items() if j.verdict != "wrong"} == {}
 
 
 def test_a_perturbed_output_is_not_correct(judge, derived):
@@ -113,7 +141,8 @@ def test_a_perturbed_output_is_not_correct(judge, derived):
     ] == []
 
 
-def test_a_perturbed_figure_is_not_correct(judge, derived):
+def test_a_perturbed_figure_is_not_correct(judge, originals, variants):
+    derived = originals | {f"{name}, varied": case for name, case in variants.items()}
     cases = {
         (name, index): Case(plot, "", figures)
         for name, case in derived.items()
