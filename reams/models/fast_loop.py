@@ -30,6 +30,9 @@ PAGE = 64
 GUESS_UP_TO = 12
 # A guess continues an earlier stretch that matches the last tokens: at most this many of them.
 LONGEST_MATCH = 8
+# FBGEMM reads a band of the weights again for every six tokens. With at most this many outputs to
+# a product, that band stays in the processor's cache.
+WIDEST_PRODUCT = 3072
 
 Linear = Callable[[Tensor], Tensor]
 # From queries (token, head, width) and one layer's keys and values, to what each query reads.
@@ -40,7 +43,7 @@ def covers(config: dict[str, Any]) -> bool:
     """Whether a model with this config.json computes just what this file computes."""
     rope = config.get("rope_parameters") or config.get("rope_scaling") or {}
     return (
-        config.get("model_type") in ("llama", "qwen2")
+        config.get("model_type") in ("llama", "qwen2", "smollm3")
         and config.get("hidden_act", "silu") == "silu"
         and not config.get("use_sliding_window")
         and not config.get("quantization_config")
@@ -67,19 +70,32 @@ def _packed(weight: Tensor, bias: Tensor | None) -> Linear | None:
     of two, bfloat16 fits in float16 exactly, down to 2**-31 of the largest weight.
     """
     scale = 2.0 ** max(0, 15 - math.frexp(float(weight.abs().max()))[1])
+    pieces = weight.split(
+        64 * math.ceil(len(weight) / math.ceil(len(weight) / WIDEST_PRODUCT) / 64)
+    )
     try:
-        packed = torch.ops.quantized.linear_prepack_fp16(weight.float().mul_(scale), bias)
+        pack = torch.ops.quantized.linear_prepack_fp16
+        packed = [pack(piece.float().mul_(scale), None) for piece in pieces]
         product = torch.ops.quantized.linear_dynamic_fp16.default
-        product(torch.zeros(1, weight.shape[1]), packed)
+        product(torch.zeros(1, weight.shape[1]), packed[0])
     except (AttributeError, RuntimeError):
         # These operations are private to torch, and not built for every processor.
         return None
-    return lambda x: product(x / scale, packed)
+
+    def multiply(x: Tensor) -> Tensor:
+        x = x / scale
+        parts = [product(x, piece) for piece in packed]
+        whole: Tensor = torch.cat(parts, 1) if len(parts) > 1 else parts[0]
+        return whole if bias is None else whole.add_(bias)
+
+    return multiply
 
 
 class Layer:
     def __init__(self, source: Any) -> None:
         attention, mlp = source.self_attn, source.mlp
+        # SmolLM3 has no rotary embedding on every fourth layer.
+        self.rotates = bool(getattr(attention, "use_rope", True))
         self.attention_norm = source.input_layernorm.weight.detach().float()
         self.query_key_value = fuse(attention.q_proj, attention.k_proj, attention.v_proj)
         self.output = fuse(attention.o_proj)
@@ -204,9 +220,10 @@ class FastLoop:
         for layer, keys, values in zip(self.layers, pages.keys, pages.values, strict=True):
             heads = layer.query_key_value(self._norm(x, layer.attention_norm))
             heads = heads.view(len(x), -1, self.width)
-            turning = heads[:, : -self.shared_heads]
-            first, second = turning.chunk(2, -1)
-            turned = turning * cos + torch.cat((-second, first), -1) * sin
+            turned = heads[:, : -self.shared_heads]
+            if layer.rotates:
+                first, second = turned.chunk(2, -1)
+                turned = turned * cos + torch.cat((-second, first), -1) * sin
             keys[page, :, :, slot] = turned[:, self.heads :]
             values[page, :, slot] = heads[:, -self.shared_heads :]
             mixed = attend(turned[:, : self.heads], keys, values).flatten(1)
