@@ -11,12 +11,9 @@ from reams.method import Attempt, Method, Steps, Tools
 from reams.models.model import Prompt
 from reams.problems.problem import Problem
 from reams.programs import CLOSING_FENCE, code_in
+from reams.prompts import fill
 from reams.solver import stand_by
 
-REQUEST = (
-    "Translate the problem into SMT-LIB constraints. "
-    "Declare a constant named answer for the value that is asked for.\n\n{question}\n"
-)
 OPENING_FENCE = "```smt2\n"
 EXAMPLES = (
     (
@@ -52,13 +49,14 @@ print(value.as_decimal(15).rstrip("?") if z3.is_algebraic_value(value) else valu
 
 
 def formalize(problems: Sequence[Problem], tools: Tools) -> Steps:
+    form = tools.settings.prompts.formalize
     examples = tuple(
-        (REQUEST.format(question=question), OPENING_FENCE + constraints + CLOSING_FENCE)
+        (fill(form, question=question), OPENING_FENCE + constraints + CLOSING_FENCE)
         for question, constraints in EXAMPLES
     )
     calls = tools.ask(
         "code",
-        {p: Prompt(REQUEST.format(question=p.question), examples, OPENING_FENCE) for p in problems},
+        {p: Prompt(fill(form, question=p.question), examples, OPENING_FENCE) for p in problems},
         max_tokens=tools.settings.program_tokens,
         stop=(CLOSING_FENCE,),
     )

@@ -8,14 +8,10 @@ from collections.abc import Sequence
 from reams.method import Attempt, Method, Steps, Tools
 from reams.models.model import Prompt
 from reams.problems.problem import Problem
+from reams.prompts import fill
 from reams.solver import stand_by
 
-DIRECT_REQUEST = "Give only the final answer to this problem, with no working.\n\n{question}\n"
 DIRECT_PREFILL = "The answer is"
-STEPS_REQUEST = (
-    "Solve this problem step by step. "
-    'End with the line "The answer is" and the final answer.\n\n{question}\n'
-)
 STEPS_PREFILL = "Let's think step by step."
 
 # Room for a small matrix, and too little for working.
@@ -23,11 +19,12 @@ DIRECT_TOKENS = 64
 
 
 def direct(problems: Sequence[Problem], tools: Tools) -> Steps:
-    return _answer(problems, tools, DIRECT_REQUEST, DIRECT_PREFILL, DIRECT_TOKENS)
+    return _answer(problems, tools, tools.settings.prompts.direct, DIRECT_PREFILL, DIRECT_TOKENS)
 
 
 def chain_of_thought(problems: Sequence[Problem], tools: Tools) -> Steps:
-    return _answer(problems, tools, STEPS_REQUEST, STEPS_PREFILL, tools.settings.solution_tokens)
+    request = tools.settings.prompts.chain_of_thought
+    return _answer(problems, tools, request, STEPS_PREFILL, tools.settings.solution_tokens)
 
 
 def _answer(
@@ -37,9 +34,10 @@ def _answer(
     prefill: str,
     max_tokens: int,
 ) -> Steps:
-    prompts = {p: Prompt(request.format(question=p.question), prefill=prefill) for p in problems}
+    prompts = {p: Prompt(fill(request, question=p.question), prefill=prefill) for p in problems}
     # A model that only continues text goes on to make up the next request.
-    stop = () if tools.model("code").chat else (request.partition(".")[0],)
+    first_sentence = request.partition("{question}")[0].partition(".")[0].strip()
+    stop = (first_sentence,) if first_sentence and not tools.model("code").chat else ()
     calls = tools.ask("code", prompts, max_tokens=max_tokens, stop=stop)
     return stand_by([Attempt(problem, 0, (call,)) for problem, call in calls.items()])
 

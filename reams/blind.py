@@ -13,12 +13,9 @@ from dataclasses import replace
 from reams.method import Attempt, Method, Outcome, Steps, Tools
 from reams.problems.problem import Problem
 from reams.programs import write_programs
+from reams.prompts import fill
 from reams.solver import generate_with_reasoning, generate_zero_shot
 
-MEND = (
-    "{question}\n\nThis program was meant to solve it:\n{program}\n\n{fault}\n"
-    "Write a new program without that fault."
-)
 PRINTED_NOTHING = "It printed nothing."
 FAILED = "It failed:\n{traceback}"
 
@@ -57,7 +54,7 @@ def blind(problems: Sequence[Problem], tools: Tools) -> Steps:
 def _mend_or_sample(
     unsettled: Mapping[Problem, Sequence[Attempt]], tools: Tools, number: int
 ) -> list[Attempt]:
-    texts = {problem: _next_text(problem, sofar) for problem, sofar in unsettled.items()}
+    texts = {problem: _next_text(problem, sofar, tools) for problem, sofar in unsettled.items()}
     return [
         replace(attempt, notes={"mends": texts[attempt.problem] != attempt.problem.question})
         for attempt in write_programs(texts, tools, number, sampled=True, sympy=False)
@@ -96,13 +93,14 @@ def _settled(attempts: Sequence[Attempt], tools: Tools) -> bool:
     return sum(map(_drew, attempts)) >= QUORUM
 
 
-def _next_text(problem: Problem, attempts: Sequence[Attempt]) -> str:
+def _next_text(problem: Problem, attempts: Sequence[Attempt], tools: Tools) -> str:
     """Mend the last program if it failed. A mend that fails too gives way to a fresh start."""
     last = attempts[-1]
     fault = _fault(last)
     if fault is None or last.notes.get("mends"):
         return problem.question
-    return MEND.format(question=problem.question, program=last.program, fault=fault)
+    form = tools.settings.prompts.blind_fix
+    return fill(form, question=problem.question, program=last.program or "", feedback=fault)
 
 
 def _fault(attempt: Attempt) -> str | None:

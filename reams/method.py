@@ -10,8 +10,12 @@ from pydantic import BaseModel, ConfigDict, Field
 from reams.errors import InputError
 from reams.models.model import Model, Prompt, Request
 from reams.problems.problem import Problem
-from reams.progress import progress
+from reams.progress import progress, say
+from reams.prompts import Prompts
 from reams.sandbox.execution import Execution, Sandbox
+
+# With more of a stage's replies cut off than this, the token limit decides the score.
+MOST_CUT_OFF = 0.1
 
 
 class Settings(BaseModel):
@@ -26,6 +30,7 @@ class Settings(BaseModel):
     examples: int = Field(5, ge=0, description="most examples in a few-shot prompt")
     temperature: float = Field(0.7, gt=0, description="of every sampled reply")
     blind_attempts: int = Field(6, ge=2, description="most programs that reams-blind writes")
+    prompts: Prompts = Prompts()
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,8 @@ class Call:
     finish: str
     seconds: float
     examples: int = 0
+    thoughts: str = ""
+    """What a thinking model wrote before its reply. They count in `tokens`."""
 
 
 @dataclass(frozen=True)
@@ -129,8 +136,15 @@ class Tools:
                     reply.finish,
                     reply.seconds,
                     reply.examples,
+                    reply.thoughts,
                 )
                 advance(1)
+        cut_off = sum(call.finish == "length" for call in calls.values())
+        if cut_off > MOST_CUT_OFF * len(calls):
+            say(
+                f"  Warning: {cut_off} of the {role} model's {len(calls)} replies were cut off at "
+                f"the token limit. To raise it, see `settings` in docs/profiles.md."
+            )
         return {problem: calls[index] for index, problem in enumerate(prompts)}
 
     def _seed(self, problem: Problem, sample: int) -> int:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from reams.method import Attempt, Call, Tools
 from reams.models.model import Prompt
 from reams.problems.problem import Problem
+from reams.prompts import Prompts, fill, opening
 
 # Section 4.1.1: prompts name only SymPy and the plotting imports. The model adds any others.
 SYMPY_IMPORT = "from sympy import *\n"
@@ -14,13 +15,8 @@ PLOTTING_IMPORT = "import matplotlib.pyplot as plt\n"
 # A small model that is shown the plotting import draws something, whatever it was asked.
 ASKS_FOR_A_PLOT = re.compile(r"\b(sketch|plot|graph)", re.IGNORECASE)
 
-CHAT_REQUEST = "{text}\n\nWrite a short Python program that computes the answer and prints it."
 OPENING_FENCE = "```python\n"
 CLOSING_FENCE = "\n```"
-
-# Drori et al.'s form, for a model that only continues text.
-DOCSTRING_REQUEST = '"""\nWrite a program that answers the following question.\n{text}\n"""\n'
-NEXT_DOCSTRING = '\n"""\nWrite a program'
 
 _FENCED = re.compile(
     r"^[ \t]*```[ \t]*(\w*)[^\n]*\n(.*?)(?:^[ \t]*```|\Z)", re.DOTALL | re.MULTILINE
@@ -46,15 +42,17 @@ def write_programs(
     """
     if not texts:
         return []
-    chat = tools.model(role).chat
+    chat, prompts = tools.model(role).chat, tools.settings.prompts
+    # A model that only continues text goes on to make up the next request.
+    next_request = opening(prompts.program_as_text)
     calls = tools.ask(
         role,
         {
-            p: program_prompt(text, chat, (examples or {}).get(p, ()), p.question, sympy)
+            p: program_prompt(text, chat, (examples or {}).get(p, ()), p.question, sympy, prompts)
             for p, text in texts.items()
         },
         max_tokens=tools.settings.program_tokens,
-        stop=(CLOSING_FENCE if chat else NEXT_DOCSTRING,),
+        stop=(CLOSING_FENCE,) if chat else (f"\n{next_request}",) if next_request else (),
         sample=number if sampled else None,
     )
     programs = [code_in(call.completion) for call in calls.values()]
@@ -73,15 +71,16 @@ def program_prompt(
     examples: Sequence[tuple[str, str]] = (),
     question: str | None = None,
     sympy: bool = True,
+    prompts: Prompts | None = None,
 ) -> Prompt:
     """`question` is the problem alone, where `text` holds more than that."""
     plots = ASKS_FOR_A_PLOT.search(question or text)
     imports = (SYMPY_IMPORT if sympy else "") + (PLOTTING_IMPORT if plots else "")
-    form, opening, closing = (
-        (CHAT_REQUEST, OPENING_FENCE, CLOSING_FENCE) if chat else (DOCSTRING_REQUEST, "", "")
-    )
-    shots = tuple((form.format(text=asked), opening + code + closing) for asked, code in examples)
-    return Prompt(form.format(text=text), shots, prefill=opening + imports)
+    prompts = prompts or Prompts()
+    form = prompts.program if chat else prompts.program_as_text
+    before, after = (OPENING_FENCE, CLOSING_FENCE) if chat else ("", "")
+    shots = tuple((fill(form, text=asked), before + code + after) for asked, code in examples)
+    return Prompt(fill(form, text=text), shots, prefill=before + imports)
 
 
 def code_in(reply: str, languages: tuple[str, ...] = ("python", "python3", "py")) -> str:

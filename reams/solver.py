@@ -1,7 +1,7 @@
 """REAMS: Algorithm 1 of Singh, Bajaj and Nayak (arXiv 2509.16241).
 
-The paper gives no prompts or decoding settings. The prompts follow its description (sections
-4.1.1, 4.3 and 4.4), and decoding is greedy. Rounds after the first, which only Figure 2 has,
+The paper gives no prompts or decoding settings. Ours follow its description (prompts.py), and
+decoding is greedy. Rounds after the first, which only Figure 2 has,
 sample the reasoning, since a greedy round would repeat the one before it. The paper ran and
 graded programs by eye; here the sandbox and the judge do.
 """
@@ -12,13 +12,7 @@ from reams.method import Attempt, Call, Method, Outcome, Steps, Tools
 from reams.models.model import Prompt
 from reams.problems.problem import Problem
 from reams.programs import write_programs
-
-EXPLAIN = (
-    "Explain the mathematical principles and the steps needed to solve this problem. "
-    "Be brief, and do not write code.\n\n{question}"
-)
-EXPLAIN_AS_TEXT = "Problem: {question}\n\nThe principles and steps needed to solve it:\n"
-WITH_REASONING = "{question}\n\nFollow this reasoning:\n{reasoning}"
+from reams.prompts import fill
 
 # Given the failed problems and the number of the attempt, tries them again.
 Retry = Callable[[Sequence[Problem], Tools, int], list[Attempt]]
@@ -60,10 +54,11 @@ def generate_reasoning(
     problems: Sequence[Problem], tools: Tools, number: int
 ) -> dict[Problem, Call]:
     """R_i: the reasoning model explains the mathematics. It does not see the failed program."""
-    form = EXPLAIN if tools.model("reason").chat else EXPLAIN_AS_TEXT
+    prompts = tools.settings.prompts
+    form = prompts.explain if tools.model("reason").chat else prompts.explain_as_text
     return tools.ask(
         "reason",
-        {problem: Prompt(form.format(question=problem.question)) for problem in problems},
+        {problem: Prompt(fill(form, question=problem.question)) for problem in problems},
         max_tokens=tools.settings.reasoning_tokens,
         sample=number if number > 1 else None,
     )
@@ -71,8 +66,9 @@ def generate_reasoning(
 
 def generate_revised(reasoning: Mapping[Problem, Call], tools: Tools, number: int) -> list[Attempt]:
     """C'_i: the code model writes a new program from the problem and the reasoning."""
+    form = tools.settings.prompts.with_reasoning
     texts = {
-        problem: WITH_REASONING.format(question=problem.question, reasoning=call.completion.strip())
+        problem: fill(form, question=problem.question, reasoning=call.completion.strip())
         for problem, call in reasoning.items()
     }
     return write_programs(texts, tools, number, after=reasoning)

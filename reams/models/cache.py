@@ -8,7 +8,7 @@ import json
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -103,6 +103,18 @@ class _CachedModel(Wrapped):
             yield from ((index, completion) for index in askers[missing[place]])
 
     def _key(self, request: Request) -> str:
-        temperature = float(request.temperature)
-        request = replace(request, temperature=temperature, seed=request.seed if temperature else 0)
-        return hashlib.sha256(json.dumps([self.identity, asdict(request)]).encode()).hexdigest()
+        """Stored caches depend on these names and their order. A new one joins only when set."""
+        prompt = request.prompt
+        asked = {
+            "prompt": {
+                "request": prompt.request,
+                "examples": prompt.examples,
+                "prefill": prompt.prefill,
+                "system": prompt.system,
+            },
+            "max_tokens": request.max_tokens,
+            "temperature": float(request.temperature),
+            "seed": request.seed if request.temperature else 0,
+            "stop": request.stop,
+        }
+        return hashlib.sha256(json.dumps([self.identity, asked]).encode()).hexdigest()

@@ -1,6 +1,7 @@
 """A model whose weights are loaded into this process."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -45,18 +46,28 @@ class LocalModel:
     def identity(self) -> str:
         spec = self.spec
         form = "chat" if self.chat else "text"
+        # A template without the switch gives the same prompts either way.
+        if self.chat and spec.thinking != "default" and "enable_thinking" in self._template:
+            form += ", thinking" if spec.thinking else ", not thinking"
+        elif spec.thinking is True:
+            form += ", thinking"
         weights = revision_of(spec, self.folder)
         return f"transformers {weights} {spec.precision} {spec.device} {form} {self.context}"
 
     @cached_property
     def chat(self) -> bool:
+        if not self._template and (self.spec.chat or self.spec.thinking is True):
+            raise InputError(
+                f"{self.name} has no chat template. Leave `chat` and `thinking` unset for it."
+            )
+        return bool(self._template) and self.spec.chat is not False
+
+    @cached_property
+    def _template(self) -> str:
         # Read from the files, so that a run with every reply cached never imports transformers.
-        has_template = (self.folder / "chat_template.jinja").is_file() or bool(
-            read_settings(self.folder, "tokenizer_config.json").get("chat_template")
-        )
-        if self.spec.chat and not has_template:
-            raise InputError(f"{self.name} has no chat template. Leave `chat` unset for it.")
-        return has_template and self.spec.chat is not False
+        if (file := self.folder / "chat_template.jinja").is_file():
+            return file.read_text("utf-8", "replace")
+        return str(read_settings(self.folder, "tokenizer_config.json").get("chat_template") or "")
 
     @cached_property
     def context(self) -> int:
@@ -91,7 +102,10 @@ class LocalModel:
 
         continues = not self._config.get("is_encoder_decoder")
         room = self.context - request.max_tokens if continues else self.context
-        prompt = fit(self.tokenizer, request.prompt, chat=self.chat, room=room)
+        thinking = self.spec.enable_thinking
+        # A reply that is begun for the model would leave it no place to think.
+        asked = replace(request.prompt, prefill="") if thinking else request.prompt
+        prompt = fit(self.tokenizer, asked, chat=self.chat, room=room, thinking=thinking)
         if not prompt.ids:
             raise InputError(f"{self.name} was given an empty prompt.")
         left = self.context - len(prompt.ids)

@@ -49,6 +49,8 @@ class Completion:
     """This reply's share of the time that its batch took."""
     examples: int = 0
     """How many of the prompt's examples fitted."""
+    thoughts: str = ""
+    """What a thinking model wrote first. It is no part of `text`."""
 
 
 class Model(Protocol):

@@ -5,6 +5,8 @@ Both local engines write through this class, so they sample and stop alike.
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,8 @@ import torch
 
 from reams.errors import MachineryError
 from reams.models.model import Completion, Finish, Request
-from reams.models.prompting import Encoded, stop_at
+from reams.models.prompting import Encoded, reply_end
+from reams.models.thoughts import MARKS, opens_thoughts, split_thoughts
 
 # A loop is this many copies of one stretch, back to back...
 LOOP_COPIES = 4
@@ -65,24 +68,26 @@ class Reply:
 
     def completion(self) -> Completion:
         assert self.finish
-        prefill = self.request.prompt.prefill
-        text = "" if self.finish == "context" else self._text()
+        thoughts, text = ("", "") if self.finish == "context" else self._thoughts_and_text()
         return Completion(
             self.prompt.text,
-            text[: stop_at(text, self.request.stop, len(prefill))],
+            text[: reply_end(text, self.request, self.prompt.prefill)],
             len(self.prompt.ids),
             len(self.tokens),
             self.finish,
             self.seconds,
             self.prompt.examples,
+            thoughts,
         )
 
-    def _text(self) -> str:
+    def _thoughts_and_text(self) -> tuple[str, str]:
         # Decoded on its own, a reply can lose the space that it starts with.
         before = self.prompt.ids if self.continues else []
         written = [token for token in self.tokens if token not in self.end_tokens]
         new = self._decode(before + written)[len(self._decode(before)) :]
-        return self.request.prompt.prefill + new
+        if self.prompt.prefill:
+            return "", self.prompt.prefill + new
+        return split_thoughts(new, opens_thoughts(self.prompt.text))
 
     def _reached_a_stop(self) -> bool:
         stops = self.request.stop
@@ -94,10 +99,21 @@ class Reply:
             end = self._decode(self.tokens[-window:])
             if not any(stop in end for stop in stops):
                 return False
-        return stop_at(self._text(), stops, len(self.request.prompt.prefill)) is not None
+        _, text = self._thoughts_and_text()
+        return reply_end(text, self.request, self.prompt.prefill) is not None
 
     def _decode(self, ids: list[int]) -> str:
-        return str(self.tokenizer.decode(ids, skip_special_tokens=True))
+        """Special tokens are left out, but for those that open and close the thoughts."""
+        return "".join(
+            self.tokenizer.decode(list(run), skip_special_tokens=not marks)
+            for marks, run in groupby(ids, self._marks.__contains__)
+        )
+
+    @cached_property
+    def _marks(self) -> set[int]:
+        marks = {*MARKS, *MARKS.values()}
+        added = self.tokenizer.added_tokens_decoder.items()
+        return {number for number, token in added if token.special and token.content in marks}
 
 
 def is_looping(tokens: list[int]) -> bool:

@@ -18,8 +18,9 @@ from pydantic import BaseModel, Field, ValidationError
 
 from reams.errors import InputError, MachineryError
 from reams.models.model import Completion, Finish, Prompt, Request
-from reams.models.prompting import as_messages, as_text, shortened, stop_at
+from reams.models.prompting import as_messages, as_text, reply_end, shortened
 from reams.models.spec import ModelSpec
+from reams.models.thoughts import split_thoughts
 from reams.progress import say
 
 CONNECT_SECONDS = 10
@@ -41,6 +42,9 @@ _TOO_LONG = re.compile(
 
 class _Message(BaseModel):
     content: str | None = None
+    # Where servers put the thoughts, if they take them out of the content.
+    reasoning_content: str | None = None
+    reasoning: str | None = None
 
 
 class _Choice(BaseModel):
@@ -70,6 +74,7 @@ class ServerModel:
         self.spec = spec
         self._key = key.strip() if key else None
         self._limit_field = "max_tokens"
+        self._thinking = spec.enable_thinking
 
     @property
     def name(self) -> str:
@@ -80,6 +85,8 @@ class ServerModel:
         """The URL is no part of it, so that a server may come back at another address."""
         spec = self.spec
         form = "text" if not self.chat else "chat, prefilled" if spec.prefill else "chat"
+        if self.chat and spec.thinking != "default":
+            form += ", thinking" if spec.thinking else ", not thinking"
         return f"server {spec.name} {spec.revision} {form}"
 
     @property
@@ -181,6 +188,11 @@ class ServerModel:
                 # With tokens counted, it is the model that chose to write nothing.
                 fault = "an empty reply"
             else:
+                thoughts = choice.message.reasoning_content or choice.message.reasoning or ""
+                if not thoughts and not self._prefill(request.prompt):
+                    # The server's template may have opened thoughts that the limit then cut off.
+                    opened = self.spec.thinking is True and finish == "length"
+                    thoughts, text = split_thoughts(text, opened)
                 return Completion(
                     self._shown(request.prompt),
                     self._whole(request, text),
@@ -189,6 +201,7 @@ class ServerModel:
                     finish,
                     time.perf_counter() - started,
                     len(request.prompt.examples),
+                    thoughts.strip(),
                 )
         raise MachineryError(
             f"The server at {self.spec.server} keeps sending {fault}. "
@@ -207,14 +220,21 @@ class ServerModel:
             return self._client.completions.with_raw_response.create(
                 prompt=as_text(prompt), max_tokens=request.max_tokens, **options
             ).content
+        extra = options["extra_body"] = {}
         if self._prefill(prompt):
-            options["extra_body"] = {"continue_final_message": True, "add_generation_prompt": False}
+            extra |= {"continue_final_message": True, "add_generation_prompt": False}
+        if self._thinking is not None:
+            extra["chat_template_kwargs"] = {"enable_thinking": self._thinking}
         options["messages"] = self._messages(prompt)
         field = self._limit_field
         options[field] = request.max_tokens
         try:
             return self._client.chat.completions.with_raw_response.create(**options).content
         except openai.BadRequestError as error:
+            if "chat_template_kwargs" in extra and "chat_template_kwargs" in error.response.text:
+                # A hosted model has no template to switch.
+                self._thinking = None
+                return self._post(request)
             # Some hosted models take only the newer name, which older servers ignore.
             unsupported = (error.param, error.code) == (field, "unsupported_parameter")
             if field != "max_tokens" or not unsupported:
@@ -243,18 +263,10 @@ class ServerModel:
 
     def _whole(self, request: Request, text: str) -> str:
         """The reply with its prefill, up to the stop, which some servers leave in."""
-        prompt = request.prompt
-        if self._starts_afresh(prompt):
-            opening = prompt.prefill.splitlines(keepends=True)[0]
-            if opening not in text:
-                return text
-            opened = text.index(opening) + len(opening)
-        else:
-            prefill = self._prefill(prompt)
-            # Some servers repeat the prefill.
-            text = prefill + text.removeprefix(prefill)
-            opened = len(prefill)
-        return text[: stop_at(text, request.stop, opened)]
+        prefill = self._prefill(request.prompt)
+        # Some servers repeat the prefill.
+        text = prefill + text.removeprefix(prefill)
+        return text[: reply_end(text, request, prefill)]
 
     @cached_property
     def _client(self) -> openai.OpenAI:

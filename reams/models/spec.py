@@ -18,6 +18,9 @@ class ModelSpec(BaseModel):
     name: str = Field(min_length=1, description="a hub name, a folder, or the server's model")
     revision: str | None = Field(None, min_length=1, description="a commit, tag or branch")
     chat: bool | None = Field(None, description="use the chat template; by default, if it has one")
+    thinking: bool | Literal["default"] = Field(
+        False, description="think before each reply; `default` leaves it to the chat template"
+    )
 
     adapter: Path | None = Field(None, description="the folder of a PEFT adapter")
     precision: Precision = "float32"
@@ -35,6 +38,11 @@ class ModelSpec(BaseModel):
     concurrency: int = Field(16, gt=0, le=1000, description="most requests in flight")
     retries: int = Field(10, ge=0, description="after a rate limit, a time-out or a server error")
     timeout: float = Field(600, gt=0, description="seconds to wait for one reply")
+
+    @property
+    def enable_thinking(self) -> bool | None:
+        """The switch that chat templates take, or None where it is left alone."""
+        return None if self.thinking == "default" else self.thinking
 
     @field_validator("server")
     @classmethod
@@ -56,6 +64,8 @@ class ModelSpec(BaseModel):
             if getattr(self, key) != type(self).model_fields[key].default:
                 needs = "is for a local model, not a server" if self.server else "needs `server`"
                 raise ValueError(f"`{key}` {needs}")
+        if self.thinking is True and (self.chat is False or self.prefill):
+            raise ValueError("`thinking` needs the chat template, and cannot go with `prefill`")
         if self.precision == "int8" and self.device != "cuda":
             raise ValueError('int8 runs through bitsandbytes, and needs device = "cuda"')
         return self
