@@ -11,9 +11,9 @@ import time
 from pathlib import Path
 
 from benchmarks.synthetic_run import FULL, write_run
-from reproduce.run import RECORDS
+from reproduce.store.folder import RECORDS
 
-READ = "from reproduce.run import load_run as work"
+READ = "from reproduce.store.folder import load_run as work"
 REPORT = "from reproduce.report import write_report as work"
 
 

@@ -18,7 +18,7 @@ from reams.sandbox import Client, Limits
 from reproduce.containers.base import obtain_base
 from reproduce.containers.engine import open_engine
 from reproduce.containers.images import ensure_image
-from reproduce.launch import DEFAULT_IMAGES, open_sandbox
+from reproduce.host.launch import DEFAULT_IMAGES, open_sandbox
 from sandbox_image.worker import ENVIRONMENT
 
 PROGRAM = """\
@@ -32,7 +32,7 @@ TINY = "print(3*4)"
 # The worker's own preload, then for each line of input a fork with no confinement and no limit.
 BARE_FORK = f"""
 import os, pathlib, sys
-from sandbox_image import preload
+from sandbox_image.runtime import preload
 preload.load_basics()
 preload.load_libraries(pathlib.Path("/tmp"))
 while os.read(0, 1):

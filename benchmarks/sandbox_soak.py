@@ -19,7 +19,7 @@ import psutil
 
 from reams.progress import progress
 from reams.sandbox import Client, Execution, Limits, wire
-from reproduce.launch import open_sandbox
+from reproduce.host.launch import open_sandbox
 
 # Tight, so that the unruly programs are cheap.
 LIMITS = Limits(cpu_seconds=0.4, memory_mb=64, processes=8, output_kb=64, disk_mb=4)

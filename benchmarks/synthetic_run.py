@@ -13,8 +13,9 @@ from reams.judge.verdict import Verdict
 from reams.method import Call
 from reams.problems.problem import CATEGORIES, COURSES
 from reproduce.analysis.ledger import METHODS
-from reproduce.profile import load_profile
-from reproduce.records import (
+from reproduce.config.profile import load_profile
+from reproduce.store.folder import OUTCOMES, PROBLEMS, RECORDS, write_manifest
+from reproduce.store.records import (
     Experiment,
     IsolationFacts,
     Manifest,
@@ -26,9 +27,8 @@ from reproduce.records import (
     StoredOutcome,
     StoredProblem,
 )
-from reproduce.run import OUTCOMES, PROBLEMS, RECORDS, write_manifest
 from rl_codet5.arms import ARMS
-from rl_codet5.sets import RL_SETS
+from rl_codet5.data.sets import RL_SETS
 
 GATED = METHODS[1:7]
 SAMPLED = ("resample", "resample-tokens", "reams-blind", *ARMS)

@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from reams.errors import ReamsError
     from reams.method import Attempt, Method, Outcome, Settings, Tools
     from reams.models.model import Completion, Model, Prompt, Request
+    from reams.one_question import Solution, solve
     from reams.problems.problem import Problem
     from reams.programs import write_programs
-    from reams.solving import Solution, solve
 
 __all__ = [
     "Attempt",
@@ -31,7 +31,7 @@ __all__ = [
     "write_programs",
 ]
 
-_HOMES = ("errors", "problems.problem", "models.model", "method", "programs", "solving")
+_HOMES = ("errors", "problems.problem", "models.model", "method", "programs", "one_question")
 
 
 def __getattr__(name: str) -> object:

@@ -20,12 +20,12 @@ from reams.problems.problem import Problem
 from reams.sandbox import Client
 from rl_codet5.arms import ARMS, UNTRAINED
 from rl_codet5.config import Config
-from rl_codet5.data import Corpus, load_corpus
-from rl_codet5.inference import PolicyModel
+from rl_codet5.data.corpus import Corpus, load_corpus
+from rl_codet5.policy.inference import PolicyModel
 from rl_codet5.reward import Environment, load_reward
-from rl_codet5.task import FORMAT, Task
-from rl_codet5.torchrun import train_in_processes
-from rl_codet5.training import train
+from rl_codet5.training.loop import train
+from rl_codet5.training.task import FORMAT, Task
+from rl_codet5.training.torchrun import train_in_processes
 
 
 class Ablation:

@@ -14,9 +14,11 @@ import time
 from pathlib import Path
 from typing import NoReturn
 
-from sandbox_image import kernel, landlock, link, processes, seccomp, visible
-from sandbox_image.plan import Plan
-from sandbox_image.script import Script
+from sandbox_image import link
+from sandbox_image.confine import kernel, landlock, seccomp, visible
+from sandbox_image.confine.plan import Plan
+from sandbox_image.limits import processes
+from sandbox_image.runtime.script import Script
 
 OPEN_FILES = 256
 

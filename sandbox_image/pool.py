@@ -13,11 +13,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NoReturn
 
-from sandbox_image import kernel, preload, scratch
+from sandbox_image.confine import kernel
+from sandbox_image.confine.plan import Plan
 from sandbox_image.forker import Forker
+from sandbox_image.limits import scratch
 from sandbox_image.link import Report
-from sandbox_image.plan import Plan
-from sandbox_image.script import Collect, Script
+from sandbox_image.runtime import preload
+from sandbox_image.runtime.script import Collect, Script
 from sandbox_image.slot import Slot
 
 

@@ -7,12 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from sandbox_image import link, scratch, wire
+from sandbox_image import link, wire
+from sandbox_image.confine.plan import Plan
+from sandbox_image.limits import scratch
+from sandbox_image.limits.usage import Breach, Usage
+from sandbox_image.limits.watch import Watch
 from sandbox_image.link import Report
-from sandbox_image.plan import Plan
-from sandbox_image.preload import needs_libraries
-from sandbox_image.usage import Breach, Usage
-from sandbox_image.watch import Watch
+from sandbox_image.runtime.preload import needs_libraries
 
 # A client that stalls in the middle of a message gives up its slot after this long.
 STALL_SECONDS = 60

@@ -22,8 +22,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, NoReturn
 
-from sandbox_image import bubblewrap, kernel, landlock, processes, seccomp, visible, wire
-from sandbox_image.plan import Plan, Unconfinable, require_seccomp, usable_cores
+from sandbox_image import wire
+from sandbox_image.confine import bubblewrap, kernel, landlock, seccomp, visible
+from sandbox_image.confine.plan import Plan, Unconfinable, require_seccomp, usable_cores
+from sandbox_image.limits import processes
 
 MOST_SLOTS = 16
 # Under bubblewrap each slot loads the libraries for itself.

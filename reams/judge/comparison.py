@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
-from reams.judge import functions, shapes
-from reams.judge.answer import Answer
-from reams.judge.evaluate import number_of
-from reams.judge.intervals import intervals
-from reams.judge.precision import common_place, decimals, is_unfinished, same_number
-from reams.judge.tree import Call, Node, Num, Seq, Sym, TooLarge, call, is_call, symbols
+from reams.judge.key.answer import Answer
+from reams.judge.kinds import formulas
+from reams.judge.values import shapes
+from reams.judge.values.evaluate import number_of
+from reams.judge.values.intervals import intervals
+from reams.judge.values.precision import common_place, decimals, is_unfinished, same_number
+from reams.judge.values.tree import Call, Node, Num, Seq, Sym, TooLarge, call, is_call, symbols
 
 MAX_MEMBERS = 200
 
@@ -23,11 +24,11 @@ def matches(answer: Answer, given: Node, place: int | None = None) -> bool:
             return value is not None and _same_quantity(answer, value, place)
         case "expression":
             free = options.get("free", ())
-            return value is not None and functions.same_function(value, key, domain, free)
+            return value is not None and formulas.same_function(value, key, domain, free)
         case "antiderivative":
-            return value is not None and functions.same_antiderivative(value, key, domain)
+            return value is not None and formulas.same_antiderivative(value, key, domain)
         case "equation":
-            return any(functions.same_equation(e, key, domain) for e in _equations(given, key))
+            return any(formulas.same_equation(e, key, domain) for e in _equations(given, key))
         case "tuple":
             wanted = shapes.vector(key) or ()
             entries = shapes.vector(given) or _components(given, len(wanted))
@@ -54,7 +55,7 @@ def _by_linear_algebra(answer: Answer, given: Node) -> bool:
     # NumPy is slow to import, and numbers and formulas do not need it.
     import numpy as np
 
-    from reams.judge import families, linear
+    from reams.judge.kinds import families, linear
 
     key, options, value = answer.value, answer.options, shapes.unwrap(given)
     pieces = given.items if isinstance(given, Seq) else ()
@@ -111,7 +112,7 @@ def _components(given: Node, size: int) -> tuple[Node, ...]:
     """The coefficients of `3i - 7j + k`."""
     basis = "ijk"[:size]
     points = [{name: complex(name == axis) for name in basis} for axis in ("", *basis)]
-    origin, *values = (functions.value_at(given, point) for point in points)
+    origin, *values = (formulas.value_at(given, point) for point in points)
     if origin != 0:
         return ()
     return tuple(Num(Fraction(value.real), -15) for value in values if value is not None)
@@ -121,7 +122,7 @@ def same_value(given: Node, key: Node, tolerance: float | None, place: int | Non
     if (wanted := shapes.vector(key)) is not None:
         return same_entries(shapes.vector(given) or (), wanted, tolerance)
     if symbols(key) or symbols(given):
-        return functions.same_function(given, key)
+        return formulas.same_function(given, key)
     return same_number(given, key, tolerance, place)
 
 

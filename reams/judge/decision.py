@@ -6,18 +6,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from reams.judge import gathering, shapes, words
-from reams.judge.answer import Answer, show
 from reams.judge.comparison import matches
-from reams.judge.conclusions import is_exact, is_simulated
-from reams.judge.evaluate import number_of
-from reams.judge.names import best_score, ends_with_name
-from reams.judge.parts import question_of, share, takes_values
-from reams.judge.precision import common_place, is_unfinished, same_number
-from reams.judge.question import fits
-from reams.judge.selection import Choice, choose
-from reams.judge.statement import Statement
-from reams.judge.tree import Num, Seq, Text
+from reams.judge.key.answer import Answer, show
+from reams.judge.kinds import word_answers
+from reams.judge.reading.labels import best_score, ends_with_name
+from reams.judge.reading.statement import Statement
+from reams.judge.selection import multiline
+from reams.judge.selection.answer_form import fits
+from reams.judge.selection.conclusions import is_exact, is_simulated
+from reams.judge.selection.final import Choice, choose
+from reams.judge.selection.parts import question_of, share, takes_values
+from reams.judge.values import shapes
+from reams.judge.values.evaluate import number_of
+from reams.judge.values.precision import common_place, is_unfinished, same_number
+from reams.judge.values.tree import Num, Seq, Text
 from reams.judge.verdict import Judgement, Verdict
 
 # An estimate counts as one within this part of the value. A small probability is known less well,
@@ -73,9 +75,9 @@ def _badness(judgement: Judgement) -> tuple[int, bool]:
 def _choice(answer: Answer, statements: Sequence[Statement]) -> Choice | None:
     match answer.kind:
         case "decomposition":
-            return gathering.factors(statements, answer.value)
+            return multiline.factors(statements, answer.value)
         case "eigen":
-            return gathering.eigenpairs(statements, answer.value)
+            return multiline.eigenpairs(statements, answer.value)
         case "property":
             # What is constructed is printed first, and the products that check it afterwards.
             shares = share(answer.children, statements, from_start=True)
@@ -154,7 +156,7 @@ def _is_estimate(answer: Answer, choice: Choice, output: Output) -> bool:
 
 def _table(answer: Answer, output: Output, other_names: Sequence[str] = ()) -> Judgement:
     """`other_names` are those of the other parts, whose columns are not this one's."""
-    labelled = ((c, c.statements[-1].label) for c in gathering.columns(output.statements))
+    labelled = ((c, c.statements[-1].label) for c in multiline.columns(output.statements))
     found = [
         column
         for column, label in labelled
@@ -171,7 +173,7 @@ def _table(answer: Answer, output: Output, other_names: Sequence[str] = ()) -> J
 
 def _word(answer: Answer, output: Output) -> Judgement:
     assert answer.word is not None
-    found = words.said(answer.word, output.text, answer.names, answer.needs_name)
+    found = word_answers.said(answer.word, output.text, answer.names, answer.needs_name)
     if found is None:
         verdict: Verdict = "wrong" if output.text.strip() and not answer.optional else "no_answer"
         return Judgement(verdict, f"The output does not say `{answer.text}`.")
@@ -186,7 +188,7 @@ def _plot(answer: Answer, output: Output) -> Judgement:
         return Judgement("unjudgeable", "The answer is a plot, and no figures were supplied.")
     if not output.figures:
         return Judgement("no_answer", "A plot is asked for, and none was drawn.")
-    from reams.judge.plots import judge_plot
+    from reams.judge.kinds.plots import judge_plot
 
     right, reason = judge_plot(answer.options, output.figures)
     return Judgement("correct" if right else "wrong", reason)

@@ -6,16 +6,16 @@ from dataclasses import replace
 from functools import lru_cache
 
 from reams.errors import ReamsError
-from reams.judge import shapes
 from reams.judge.comparison import same_members, same_value
 from reams.judge.decision import Output, decide, quoted
-from reams.judge.notation import plain
-from reams.judge.programs import is_simulation, prints_only_literals
-from reams.judge.question import Question
-from reams.judge.scanner import read_statements
-from reams.judge.selection import Choice, choose
-from reams.judge.spec import read_answer
-from reams.judge.tree import Node, Seq, Text, TooLarge
+from reams.judge.key.spec import read_answer
+from reams.judge.program_flags import is_simulation, prints_only_literals
+from reams.judge.reading.notation import plain
+from reams.judge.reading.scanner import read_statements
+from reams.judge.selection.answer_form import Question
+from reams.judge.selection.final import Choice, choose
+from reams.judge.values import shapes
+from reams.judge.values.tree import Node, Seq, Text, TooLarge
 from reams.judge.verdict import Case, Judgement
 from reams.problems.problem import AnswerSpec
 

@@ -70,9 +70,7 @@ def _packed(weight: Tensor, bias: Tensor | None) -> Linear | None:
     of two, bfloat16 fits in float16 exactly, down to 2**-31 of the largest weight.
     """
     scale = 2.0 ** max(0, 15 - math.frexp(float(weight.abs().max()))[1])
-    pieces = weight.split(
-        64 * math.ceil(len(weight) / math.ceil(len(weight) / WIDEST_PRODUCT) / 64)
-    )
+    pieces = weight.chunk(math.ceil(len(weight) / WIDEST_PRODUCT))
     try:
         pack = torch.ops.quantized.linear_prepack_fp16
         packed = [pack(piece.float().mul_(scale), None) for piece in pieces]

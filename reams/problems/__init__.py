@@ -1,0 +1,1 @@
+"""Problems and their answers: the bundled sets, the public ones, and users' files."""

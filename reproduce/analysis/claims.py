@@ -12,7 +12,7 @@ from reproduce.analysis.ledger import MATHQ, Ledger
 from reproduce.analysis.paper import Claim, load_paper
 from reproduce.analysis.programs import libraries
 from reproduce.analysis.replay import shortfall
-from reproduce.statistics import Interval
+from reproduce.analysis.statistics import Interval
 
 ClaimVerdict = Literal["reproduced", "not_reproduced", "inconclusive", "not_tested"]
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reproduce import statistics
+from reproduce.analysis import statistics
 from reproduce.analysis.estimates import Gain, gain
 from reproduce.analysis.ledger import Ledger
-from reproduce.statistics import Interval
+from reproduce.analysis.statistics import Interval
 
 
 @dataclass(frozen=True)

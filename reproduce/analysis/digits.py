@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from reproduce.statistics import Interval
+from reproduce.analysis.statistics import Interval
 
 # From here on a rate's standard error is under one point, so tenths begin to mean something.
 PROBLEMS_FOR_TENTHS = 2500

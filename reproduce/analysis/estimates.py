@@ -7,9 +7,9 @@ from operator import attrgetter
 import numpy as np
 from numpy.typing import NDArray
 
-from reproduce import statistics
+from reproduce.analysis import statistics
 from reproduce.analysis.ledger import Ledger, Mark
-from reproduce.statistics import Interval
+from reproduce.analysis.statistics import Interval
 
 Solved = Callable[[Mark], bool]
 STRICT: Solved = attrgetter("solved")

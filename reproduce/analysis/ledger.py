@@ -9,9 +9,9 @@ from reams.errors import InputError
 from reams.judge.verdict import Verdict
 from reproduce.analysis.overrules import Overrule, item_of, read_overrules
 from reproduce.analysis.paper import short_name
-from reproduce.records import Record, StoredOutcome, StoredProblem
-from reproduce.run import MANIFEST, Run
-from rl_codet5.sets import RL_SETS
+from reproduce.store.folder import MANIFEST, Run
+from reproduce.store.records import Record, StoredOutcome, StoredProblem
+from rl_codet5.data.sets import RL_SETS
 
 MATHQ = "mathq"
 

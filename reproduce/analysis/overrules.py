@@ -11,8 +11,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 from reams.errors import InputError
 from reams.judge.verdict import Verdict
 from reams.text import read_text
-from reproduce.records import Record
-from reproduce.run import Run
+from reproduce.store.folder import Run
+from reproduce.store.records import Record
 
 OVERRULES = "overrules.toml"
 

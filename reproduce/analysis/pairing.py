@@ -8,12 +8,12 @@ from pydantic import TypeAdapter, ValidationError
 
 from reams.errors import InputError
 from reams.files import KIT
-from reproduce import statistics
+from reproduce.analysis import statistics
 from reproduce.analysis.ledger import read_ledger
 from reproduce.analysis.results import FORMAT, RESULTS, fingerprints
 from reproduce.analysis.scores import NOT_RUN, SOLVED, Score, scores
-from reproduce.run import RECORDS, load_run
-from reproduce.statistics import Interval
+from reproduce.analysis.statistics import Interval
+from reproduce.store.folder import RECORDS, load_run
 
 REFERENCES = KIT / "results"
 

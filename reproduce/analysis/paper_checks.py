@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from reams.problems.problem import MATH_TOPICS
 from reproduce.analysis.digits import listed
 from reproduce.analysis.paper import Paper, Published
-from reproduce.statistics import clopper_pearson
+from reproduce.analysis.statistics import clopper_pearson
 
 _CODEX = ("codex-zero-shot", "codex-few-shot")
 _REAMS = ("zero-shot", "reams")

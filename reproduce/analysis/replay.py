@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from baselines.codex_replay import REPLAYS
 from reproduce.analysis.ledger import MATHQ, Ledger, Mark
-from reproduce.records import StoredProblem
+from reproduce.store.records import StoredProblem
 
 MANUAL = "Labelled manual (not counted)"
 AUTOMATIC = "Labelled automatic"

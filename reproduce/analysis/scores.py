@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from reproduce.analysis.ledger import Ledger, Mark
-from reproduce.statistics import Interval, clopper_pearson
+from reproduce.analysis.statistics import Interval, clopper_pearson
 
 SOLVED, FAILED, NOT_RUN = "1", "0", "-"
 

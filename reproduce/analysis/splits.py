@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from reproduce.analysis.estimates import ACCEPTED, STRICT, Rate, Solved, rate, share
 from reproduce.analysis.ledger import MATHQ, Ledger, Mark
-from reproduce.records import StoredProblem
+from reproduce.store.records import StoredProblem
 
 
 @dataclass(frozen=True)

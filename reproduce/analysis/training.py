@@ -9,8 +9,8 @@ from pydantic import ValidationError
 from reams.errors import InputError
 from reproduce.analysis.estimates import Gain, gain
 from reproduce.analysis.ledger import Ledger, method_order
-from reproduce.records import Stored
-from reproduce.run import read_lines
+from reproduce.store.folder import read_lines
+from reproduce.store.records import Stored
 from rl_codet5.arms import ARMS, UNTRAINED
 
 

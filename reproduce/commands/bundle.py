@@ -17,7 +17,7 @@ def bundle(
     overrides: SetOption = None,
 ) -> None:
     """Save a profile's images, data and models with checksums, to run with no network."""
-    from reproduce.containers.bundle import write_bundle
+    from reproduce.host.bundle import write_bundle
 
     chosen = chosen_profile(profile, model, overrides)
     folder = out or Path("bundles", chosen.name)

@@ -17,20 +17,20 @@ def doctor(
     overrides: SetOption = None,
 ) -> None:
     """Say what this machine can run, and how to mend what it cannot. Nothing is downloaded."""
-    from reproduce import health
+    from reproduce.host import doctor as checks
 
     names = [profile] if profile else ["smoke", "quick", "cpu", "paper", "open"]
     profiles = [chosen_profile(name, model, overrides) for name in names]
 
-    def show(finding: health.Finding) -> bool:
+    def show(finding: checks.Finding) -> bool:
         print(finding, flush=True)
         return finding.works
 
-    show(health.machine())
-    isolations = [show(health.containers(profiles[0])), show(health.local_isolation(profiles[0]))]
-    show(health.gpu())
-    show(health.public_data())
-    ready = [show(health.models(each)) for each in profiles]
+    show(checks.machine())
+    isolations = [show(checks.containers(profiles[0])), show(checks.local_isolation(profiles[0]))]
+    show(checks.gpu())
+    show(checks.public_data())
+    ready = [show(checks.models(each)) for each in profiles]
     if not any(isolations):
         print("No generated program can run here. `reams report` and `reams judge` still work.")
     if not any(isolations) or not any(ready):

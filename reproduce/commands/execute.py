@@ -34,7 +34,7 @@ def execute(
     if not lines:
         return
 
-    from reproduce.launch import open_sandbox
+    from reproduce.host.launch import open_sandbox
 
     with open_sandbox(isolation, limits) as sandbox:
         executions = sandbox.stream([line["code"] for _, line in lines])

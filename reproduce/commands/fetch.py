@@ -10,7 +10,7 @@ def fetch(
     from reams.files import cache_dir
     from reams.models import preflight
     from reams.progress import say
-    from reproduce.plan import fetch_inputs, make_plan
+    from reproduce.host.plan import fetch_inputs, make_plan
 
     plan = make_plan(chosen_profile(profile, model, overrides))
     preflight.check(plan.models.values(), to_run=False)

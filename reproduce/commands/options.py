@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Option
 
 if TYPE_CHECKING:
-    from reproduce.profile import Profile
+    from reproduce.config.profile import Profile
 
 ProfileOption = Annotated[
     str,
@@ -36,7 +36,7 @@ ModelOption = Annotated[
 def chosen_profile(
     name: str, models: Sequence[str] | None, overrides: Sequence[str] | None
 ) -> "Profile":
-    from reproduce.narrow import model_overrides
-    from reproduce.profile import load_profile
+    from reproduce.config.overrides import model_overrides
+    from reproduce.config.profile import load_profile
 
     return load_profile(name, [*model_overrides(models or ()), *(overrides or ())])

@@ -14,6 +14,6 @@ def regrade(
     isolation: IsolationOption = "auto",
 ) -> None:
     """Execute and judge a run's programs again, with today's judge and key, into a new run."""
-    from reproduce import session
+    from reproduce.host import session
 
     session.regrade(run, out, isolation)

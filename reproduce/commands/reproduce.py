@@ -35,9 +35,9 @@ def reproduce(
     ] = False,
 ) -> None:
     """Run the whole experiment and write its report. Run again, it resumes."""
-    from reproduce import session
-    from reproduce.dry_run import describe
-    from reproduce.narrow import narrowed
+    from reproduce.config.overrides import narrowed
+    from reproduce.host import session
+    from reproduce.host.dry_run import describe
 
     chosen = narrowed(chosen_profile(profile, model, overrides), problems, methods, limit)
     folder = out or RUNS / chosen.name
@@ -65,7 +65,7 @@ def train(
     overrides: SetOption = None,
 ) -> None:
     """Train the warm start and PPO alone, and score them on the validation split."""
-    from reproduce import session
+    from reproduce.host import session
 
     alone = ['experiments=[{set = "rl-validation", methods = ["codet5-warm", "codet5-ppo"]}]']
     if seed is not None:

@@ -18,7 +18,7 @@ from reproduce.commands.options import (
 )
 
 if TYPE_CHECKING:
-    from reams.solving import Solution
+    from reams.one_question import Solution
 
 
 def solve(
@@ -31,14 +31,14 @@ def solve(
     overrides: SetOption = None,
 ) -> None:
     """Answer a question that has no known answer, by the agreement of several programs."""
-    from reams import solving
+    from reams import one_question
     from reams.errors import InputError
     from reams.files import write_atomically
     from reams.models import hub, preflight
     from reams.models.load import open_model
-    from reproduce.launch import open_sandbox
+    from reproduce.host.launch import open_sandbox
 
-    question = solving.checked(question)
+    question = one_question.checked(question)
     chosen = chosen_profile(profile, model, overrides)
     if not {"code", "reason"} <= chosen.models.keys():
         raise InputError(f"The profile {profile} needs [models.code] and [models.reason] for this.")
@@ -49,7 +49,7 @@ def solve(
         for spec in (code, reason)
     }
     with open_sandbox(isolation, chosen.sandbox, chosen.images) as sandbox:
-        solution = solving.solve(
+        solution = one_question.solve(
             question,
             code=opened[code],
             reason=opened[reason],

@@ -22,11 +22,11 @@ from filelock import FileLock
 from reams.errors import InputError, MachineryError
 from reams.files import KIT, cache_dir
 from reams.progress import say
+from reproduce.config.images import ImageSettings
 from reproduce.containers import locks
 from reproduce.containers.base import find_base
 from reproduce.containers.engine import Engine, find_image
 from reproduce.containers.locks import Pin
-from reproduce.containers.settings import ImageSettings
 from reproduce.containers.wheels import fetch_wheels, read_lock
 
 Kind = Literal["sandbox", "cpu", "cuda"]

@@ -8,14 +8,14 @@ from typing import Annotated, Any
 import typer
 
 from reams.errors import InputError, ReamsError
-from reproduce import session
 from reproduce.analysis.pairing import REFERENCES
 from reproduce.analysis.results import RESULTS
 from reproduce.commands.options import IsolationOption
 from reproduce.exits import one_message
+from reproduce.host import session
 from reproduce.reference import archive
-from reproduce.resume import differences
-from reproduce.run import MANIFEST, load_run
+from reproduce.store.folder import MANIFEST, load_run
+from reproduce.store.resume import differences
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 

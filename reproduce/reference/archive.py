@@ -11,10 +11,8 @@ from reams.errors import InputError
 from reams.files import write_atomically
 from reams.problems import sets
 from reproduce.analysis.results import RESULTS
-from reproduce.records import StoredProblem
 from reproduce.reference.quotes import Quotes
-from reproduce.resume import is_finished
-from reproduce.run import (
+from reproduce.store.folder import (
     BESIDE_THE_RECORDS,
     MANIFEST,
     OUTCOMES,
@@ -23,6 +21,8 @@ from reproduce.run import (
     copy_files,
     load_run,
 )
+from reproduce.store.records import StoredProblem
+from reproduce.store.resume import is_finished
 
 Line = dict[str, Any]
 

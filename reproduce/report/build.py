@@ -11,7 +11,7 @@ from reproduce.report.document import Document, Figure, Table
 from reproduce.report.page import render_page
 from reproduce.report.pdf import figure_pdf, typeset
 from reproduce.report.sections import compose
-from reproduce.run import load_run
+from reproduce.store.folder import load_run
 
 PAGE = "report.html"
 

@@ -10,8 +10,8 @@ from reams.errors import InputError
 from reams.judge import describe
 from reproduce.analysis.ledger import Ledger, method_order
 from reproduce.analysis.overrules import item_of
-from reproduce.records import Record, StoredProblem
 from reproduce.report.mathematics import with_mathematics
+from reproduce.store.records import Record, StoredProblem
 
 # A runaway program prints a great deal. Its start and its end are what a reader needs.
 SHOWN_CHARACTERS = 8000

@@ -10,11 +10,11 @@ from reams.files import write_atomically
 from reams.progress import say
 from reproduce.analysis.digits import counted
 from reproduce.analysis.overrules import OVERRULES, item_of
-from reproduce.records import Record
 from reproduce.report.explorer import answer_text, picture, shortened
 from reproduce.report.mathematics import with_mathematics
 from reproduce.report.page import TEMPLATES
-from reproduce.run import load_run
+from reproduce.store.folder import load_run
+from reproduce.store.records import Record
 
 _HEADER = """\
 # To overrule the judge, take the # off an entry's four lines and fill it in.

@@ -11,7 +11,7 @@ from reproduce.analysis.replay import replays
 from reproduce.report import cells
 from reproduce.report.document import Table
 from reproduce.report.sections.findings import cautions, replay_in_words, tally
-from reproduce.run import load_run
+from reproduce.store.folder import load_run
 
 
 def summarise(folder: Path) -> str:

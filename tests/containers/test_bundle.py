@@ -4,9 +4,9 @@ import pytest
 
 from reams.errors import InputError
 from reams.problems.sets import load_problems
-from reproduce.containers import bundle
-from reproduce.plan import make_plan
-from reproduce.profile import load_profile
+from reproduce.config.profile import load_profile
+from reproduce.host import bundle
+from reproduce.host.plan import make_plan
 
 COMMIT = "c" * 40
 

@@ -12,10 +12,10 @@ from hatchling.builders.wheel import WheelBuilder
 from reams.errors import InputError, MachineryError
 from reams.files import KIT
 from reams.sandbox import Limits
+from reproduce.config.images import ImageSettings
 from reproduce.containers import images, locks
-from reproduce.containers.settings import ImageSettings
 from reproduce.containers.wheels import fetch_wheels, read_lock
-from reproduce.launch import open_sandbox
+from reproduce.host.launch import open_sandbox
 
 
 class EngineWithBase:
@@ -110,10 +110,11 @@ def test_a_wheel_builds_the_same_images_as_the_checkout(tmp_path):
     assert tops == set(images.PACKAGES)
     script = """
 import json, types
-from reproduce.containers import images, settings
+from reproduce.containers import images
+from reproduce.config.images import ImageSettings
 base = {"Architecture": "amd64", "RootFS": {"Layers": ["sha256:1"]}}
 engine = types.SimpleNamespace(inspect_image=lambda name: base)
-plans = [images.plan_image(engine, "base", kind, settings.ImageSettings()) for kind in images.KINDS]
+plans = [images.plan_image(engine, "base", kind, ImageSettings()) for kind in images.KINDS]
 print(json.dumps([str(images.KIT), *([step.tag for step in plan] for plan in plans)]))
 """
     output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path / "site")

@@ -9,11 +9,12 @@ from typer.testing import CliRunner
 
 from reams.errors import InputError
 from reams.sandbox import Limits
-from reproduce import cli, health, launch
+from reproduce import cli
+from reproduce.config.job import Job
 from reproduce.containers import base, engine, mounts
 from reproduce.containers.engine import NoContainers
-from reproduce.containers.pair import runner_grants
-from reproduce.job import Job
+from reproduce.containers.runner import runner_grants
+from reproduce.host import doctor, launch
 
 
 class EngineWithNoRegistry:
@@ -106,7 +107,7 @@ def test_a_windows_path_gets_a_place_in_the_container():
 
 
 def test_doctor_names_what_is_missing_and_what_is_in_force(no_engine, monkeypatch):
-    monkeypatch.setattr(health.preflight, "faults", lambda specs: ["It does not fit."])
+    monkeypatch.setattr(doctor.preflight, "faults", lambda specs: ["It does not fit."])
     result = CliRunner().invoke(cli.app, ["doctor", "--profile", "smoke"])
     lines = [" ".join(line.split()) for line in result.stdout.splitlines()]
     assert "no containers No Docker engine answers. Install Docker, or start it." in lines

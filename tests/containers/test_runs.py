@@ -12,12 +12,12 @@ from contextlib import ExitStack
 import pytest
 
 from reams.sandbox import Limits
-from reproduce import launch, session
+from reproduce.config.images import ImageSettings
+from reproduce.config.profile import load_profile
 from reproduce.containers import sandbox
 from reproduce.containers.images import ensure_images
-from reproduce.containers.settings import ImageSettings
-from reproduce.profile import load_profile
-from reproduce.run import read_manifest
+from reproduce.host import launch, session
+from reproduce.store.folder import read_manifest
 
 pytestmark = pytest.mark.docker
 

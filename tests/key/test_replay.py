@@ -4,7 +4,7 @@ from baselines.codex_replay import as_notebook_cell, replay_methods
 from reams.errors import InputError
 from reams.method import Attempt, Outcome, Tools
 from reams.problems.problem import Problem
-from reproduce.journal import RunOnce
+from reproduce.store.journal import RunOnce
 
 # Each program, with what it shows as a script (None where it fails) and as a notebook's cell.
 PROGRAMS = {

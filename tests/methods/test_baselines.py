@@ -5,7 +5,7 @@ import pytest
 from baselines import (
     codex_few_shot,
     formalize,
-    outright,
+    no_program,
     reasoner_codes,
     resample,
     resample_tokens,
@@ -108,7 +108,7 @@ def test_shuffled_reasoning_is_never_the_problems_own_or_its_duplicates(play, sc
             assert borrowed in attempts[name][1].calls[1].prompt
 
 
-@pytest.mark.parametrize("method", [outright.DIRECT, outright.CHAIN_OF_THOUGHT])
+@pytest.mark.parametrize("method", [no_program.DIRECT, no_program.CHAIN_OF_THOUGHT])
 def test_an_outright_answer_runs_no_program(play, scripted, method):
     attempts, _ = play(method, TWO, {}, scripted(lambda request: " 12."))
     (attempt,) = attempts["a"]

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from reproduce import cast, session
-from reproduce.profile import load_profile
-from reproduce.records import IsolationFacts
-from reproduce.runner import run_job
+from reproduce.config.profile import load_profile
+from reproduce.host import session
+from reproduce.runner import role_models
+from reproduce.runner.run import run_job
+from reproduce.store.records import IsolationFacts
 
 ROOT = Path(__file__).parents[2]
 
@@ -53,6 +54,6 @@ def kit(tmp_path, monkeypatch, sandbox):
     monkeypatch.setattr(session, "_report", lambda out: None)
     monkeypatch.setattr(session.preflight, "check", lambda specs: None)
     monkeypatch.setattr(session.hub, "fetch_model", lambda spec: tmp_path / ("0" * 40))
-    monkeypatch.setattr(cast, "open_model", lambda *_: kit.model)
-    monkeypatch.setattr(cast, "open_embedder", lambda *_: lambda texts: [[1.0]] * len(texts))
+    monkeypatch.setattr(role_models, "open_model", lambda *_: kit.model)
+    monkeypatch.setattr(role_models, "open_embedder", lambda *_: lambda texts: [[1.0]] * len(texts))
     return kit

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from reams.problems.sources import manifest
-from reproduce.run import load_run
+from reproduce.store.folder import load_run
 
 SHORT = ["--set", "settings.program_tokens=24", "--set", "settings.reasoning_tokens=12"]
 SMALL = ["--profile", "smoke", "--isolation", "local", *SHORT]

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from reams.errors import InputError
-from reproduce.run import load_run
+from reproduce.store.folder import load_run
 
 MANUAL = Path(__file__).parents[2] / "docs" / "methods.md"
 HEAD = "from reams import *\ndef run(problems, tools):\n    p = problems[0]\n"

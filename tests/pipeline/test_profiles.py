@@ -1,9 +1,9 @@
 import pytest
 
 from reams.errors import InputError
-from reproduce.narrow import model_overrides, narrowed
-from reproduce.plan import method_facts
-from reproduce.profile import bundled_names, load_profile
+from reproduce.config.overrides import model_overrides, narrowed
+from reproduce.config.profile import bundled_names, load_profile
+from reproduce.host.plan import method_facts
 
 
 def plan_of(profile):

@@ -7,15 +7,15 @@ import pytest
 from reams.errors import ReamsError
 from reams.problems.sample import sample
 from reams.problems.sets import load_problems
-from reproduce import session
 from reproduce.analysis.ledger import read_ledger
 from reproduce.analysis.results import analyse
-from reproduce.narrow import narrowed
-from reproduce.profile import load_profile
+from reproduce.config.overrides import narrowed
+from reproduce.config.profile import load_profile
+from reproduce.host import session
 from reproduce.reference.__main__ import verify
 from reproduce.reference.archive import export, restore
 from reproduce.reference.quotes import SHORTEST_QUOTE, Quotes
-from reproduce.run import load_run
+from reproduce.store.folder import load_run
 
 QUESTIONS = {
     "long": "A heron eats 14 eels a week. How many does it eat in May?",

@@ -7,9 +7,9 @@ from filelock import FileLock
 
 from baselines.codex_replay import REPLAYS
 from reams.errors import InputError, MachineryError, ReamsError
-from reproduce import session
-from reproduce.methods import BUILT_IN
-from reproduce.run import load_run
+from reproduce.config.registry import BUILT_IN
+from reproduce.host import session
+from reproduce.store.folder import load_run
 
 ANSWERS = {"easy": "42", "hard": "58", "hopeless": "7"}
 METHODS = ["zero-shot", "reams", "resample"]

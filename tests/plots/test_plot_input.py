@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reams.errors import InputError
-from reams.judge.plots import check_plot, describe_plot, judge_plot
+from reams.judge.kinds.plots import check_plot, describe_plot, judge_plot
 
 LINE = {"kind": "plot", "draws": [{"graph": "2*x", "show": [0, 1]}]}
 AXES = {"view": [[0, 1], [0, 2]], "lines": [[[0, 0], [1, 2]]]}

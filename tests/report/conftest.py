@@ -5,7 +5,7 @@ from reproduce.analysis import pairing
 from reproduce.analysis.ledger import read_ledger
 from reproduce.analysis.overrules import item_of
 from reproduce.report import write_report
-from reproduce.run import load_run
+from reproduce.store.folder import load_run
 
 # Markup of HTML, Typst, LaTeX and a spreadsheet, all of which must come out as it went in.
 MARKUP = '=1+1 </script><b id="injected">#panic("x") \\input{x} $_ & 50%'

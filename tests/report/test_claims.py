@@ -7,7 +7,7 @@ from reproduce.analysis.claims import decide, rulings
 from reproduce.analysis.paper import load_paper
 from reproduce.analysis.paper_checks import attainable, check_paper
 from reproduce.analysis.programs import imports
-from reproduce.statistics import clopper_pearson
+from reproduce.analysis.statistics import clopper_pearson
 
 PAPERS_MODELS = {
     "code": "codellama/CodeLlama-13b-Instruct-hf",

@@ -1,11 +1,11 @@
 import pytest
 
 from reams.errors import InputError
-from reproduce import statistics
+from reproduce.analysis import statistics
 from reproduce.analysis.estimates import ACCEPTED, gain, rate
 from reproduce.analysis.replay import AUTOMATIC, MANUAL
 from reproduce.analysis.results import analyse
-from reproduce.run import load_run
+from reproduce.store.folder import load_run
 
 
 def solved_by(folder, method, seed=0, set_name="mathq"):

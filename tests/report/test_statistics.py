@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from reproduce import statistics
-from reproduce.analysis import digits
+from reproduce.analysis import digits, statistics
 
 
 @pytest.mark.parametrize(

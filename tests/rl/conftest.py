@@ -19,7 +19,7 @@ from transformers import (
 from reams.models.spec import ModelSpec
 from rl_codet5.ablation import Ablation
 from rl_codet5.config import Config
-from rl_codet5.policy import load_policy
+from rl_codet5.policy.policy import load_policy
 
 PROGRAMS = ("print(5 + 2)", "print(5 - 2)")
 QUESTIONS = [f"Add them, {letter}." for letter in "abcdefghijklmnopqrst"]

@@ -8,13 +8,13 @@ from reams.errors import InputError
 from reams.problems.problem import CATEGORIES, Problem
 from reams.problems.sets import load_problems
 from reams.problems.sources import fetch_source
-from rl_codet5 import gsm8k
 from rl_codet5.config import Config, Data
-from rl_codet5.data import Corpus, Source, load_corpus, skeleton
-from rl_codet5.generator import generate
+from rl_codet5.data import gsm8k
+from rl_codet5.data.corpus import Corpus, Source, load_corpus, skeleton
+from rl_codet5.data.generator import generate
+from rl_codet5.data.sets import RL_SETS, load_set
+from rl_codet5.data.training_file import read_training_file
 from rl_codet5.reward import Environment
-from rl_codet5.sets import RL_SETS, load_set
-from rl_codet5.training_file import read_training_file
 
 
 def questions(examples):

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from transformers import T5Tokenizer
 
 from reams.models.tokenizer import load_tokenizer
-from rl_codet5.passes import score, write
-from rl_codet5.tokenizer import CODE_CHARACTERS, keeps_code, mend
+from rl_codet5.policy.forward import score, write
+from rl_codet5.policy.tokenizer import CODE_CHARACTERS, keeps_code, mend
 
 QUERIES = [(5, 6, 7), (8,), (5, 6, 7), tuple(range(10, 120)), (30, 31)]
 

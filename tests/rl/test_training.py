@@ -13,9 +13,9 @@ from reams.errors import InputError
 from reams.method import Attempt, Tools
 from reams.models.model import Prompt, Request
 from reams.problems.problem import Problem
-from rl_codet5 import learners
-from rl_codet5.log import warnings_for
 from rl_codet5.methods import METHODS
+from rl_codet5.training import learners
+from rl_codet5.training.log import warnings_for
 
 QUESTION = "Add them, a."
 
@@ -96,7 +96,7 @@ def test_other_settings_are_refused_by_name(ablation, trained):
 
 def test_the_best_validated_step_is_kept(ablation, tmp_path, monkeypatch):
     scores = iter([0.2, 0.9, 0.4, 0.5])
-    monkeypatch.setattr("rl_codet5.training.validate", lambda *_: next(scores))
+    monkeypatch.setattr("rl_codet5.training.loop.validate", lambda *_: next(scores))
     ablation(tmp_path / "long", validate_every=2, warm={"steps": 6}).model("codet5-warm", 0)
     ablation(tmp_path / "short", warm={"steps": 4}).model("codet5-warm", 0)
     kept, fourth = (weights(tmp_path / name, "codet5-warm") for name in ("long", "short"))

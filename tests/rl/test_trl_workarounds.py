@@ -4,9 +4,9 @@ import pytest
 import torch
 from trl import AutoModelForSeq2SeqLMWithValueHead, PPOConfig, PPOTrainer
 
-from rl_codet5.checkpoint import Progress, load_checkpoint, save_checkpoint, weights_of
-from rl_codet5.passes import score
-from rl_codet5.trl_ppo import Trainer, centred
+from rl_codet5.policy.forward import score
+from rl_codet5.training.checkpoint import Progress, load_checkpoint, save_checkpoint, weights_of
+from rl_codet5.training.trl_ppo import Trainer, centred
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::UserWarning")
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from reams.sandbox import Limits, connect, local_sandbox
-from sandbox_image import landlock
+from sandbox_image.confine import landlock
 
 ISOLATIONS = ["local", pytest.param("docker", marks=pytest.mark.docker)]
 OLD_KERNELS = [
@@ -30,7 +30,7 @@ def container_without_landlock(folder):
     from reproduce.containers.images import ensure_image
     from reproduce.containers.mounts import lent_to, unprivileged_user
     from reproduce.containers.sandbox import sandbox_container
-    from reproduce.launch import DEFAULT_IMAGES
+    from reproduce.host.launch import DEFAULT_IMAGES
 
     user = unprivileged_user()
     # The container's command follows the entry point, which adds the option to it.
@@ -49,7 +49,7 @@ def container_without_landlock(folder):
 @pytest.fixture(scope="package")
 def workers(sandbox, tmp_path_factory):
     """Starts each kind of worker once, when it is first asked for."""
-    from reproduce.launch import open_sandbox
+    from reproduce.host.launch import open_sandbox
 
     def start(confinement):
         if confinement == "docker":

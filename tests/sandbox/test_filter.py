@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from sandbox_image import seccomp, syscalls
-from sandbox_image.preload import needs_libraries
-from sandbox_image.seccomp import ALLOW, KILL, NOTIFY, REFUSE, UNKNOWN
+from sandbox_image.confine import seccomp, syscalls
+from sandbox_image.confine.seccomp import ALLOW, KILL, NOTIFY, REFUSE, UNKNOWN
+from sandbox_image.runtime.preload import needs_libraries
 
 HEADERS = {
     "x86_64": Path("/usr/include/x86_64-linux-gnu/asm/unistd_64.h"),

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from sandbox_image import processes, scratch, usage
+from sandbox_image.limits import processes, scratch, usage
 from sandbox_image.wire import Limits
 
 

@@ -8,9 +8,9 @@ from reproduce.analysis.comparisons import Comparison
 from reproduce.analysis.estimates import Gain, Rate
 from reproduce.analysis.ledger import Ledger
 from reproduce.analysis.results import Results
+from reproduce.analysis.statistics import ALPHA, POWER
 from reproduce.report import cells, charts
 from reproduce.report.document import Block, Cell, Column, Figure, Heading, Paragraph, Table, absent
-from reproduce.statistics import ALPHA, POWER
 
 # Half a page. A longer forest is drawn in parts.
 MOST_ROWS = 24

@@ -12,9 +12,9 @@ from reproduce.analysis.ledger import MATHQ, METHODS, Ledger
 from reproduce.analysis.paper import load_paper
 from reproduce.analysis.replay import AUTOMATIC, Replay, shortfall
 from reproduce.analysis.results import Results
+from reproduce.analysis.statistics import ALPHA, detectable_difference
 from reproduce.report import cells, charts
 from reproduce.report.document import Block, Figure, Heading, Paragraph
-from reproduce.statistics import ALPHA, detectable_difference
 
 _HEADLINE = ("zero-shot", "reams", "codex-few-shot", "resample", "reams-blind")
 _IN_WORDS = {

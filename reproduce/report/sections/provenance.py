@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from reproduce.analysis.ledger import Ledger
 from reproduce.analysis.results import Results
-from reproduce.records import IsolationFacts
 from reproduce.report.document import Block, Column, Heading, Paragraph, Table
+from reproduce.store.records import IsolationFacts
 
 # The manifest lists every package. These are the ones that a score can depend on.
 _PACKAGES = (

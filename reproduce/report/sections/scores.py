@@ -12,7 +12,7 @@ from reproduce.analysis.results import Results
 from reproduce.analysis.splits import Split
 from reproduce.report import cells, charts
 from reproduce.report.document import Block, Column, Figure, Heading, Paragraph, Table, absent
-from rl_codet5.sets import RL_SETS
+from rl_codet5.data.sets import RL_SETS
 
 # The rest of the split by category is in tables/all-scores.csv.
 MOST_METHODS = 5

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from reproduce.analysis import digits
 from reproduce.analysis.ledger import MATHQ, Ledger
 from reproduce.analysis.results import Results
+from reproduce.analysis.statistics import POWER, detectable_difference
 from reproduce.report import cells
 from reproduce.report.document import Block, Heading, Paragraph
-from reproduce.statistics import POWER, detectable_difference
 
 
 def threats(ledger: Ledger, results: Results) -> Iterator[Block]:

@@ -11,7 +11,7 @@ from reproduce.analysis.training import Training, TrainingGain, read_logs
 from reproduce.report import cells, charts
 from reproduce.report.document import Block, Cell, Column, Figure, Heading, Paragraph, Table, absent
 from rl_codet5.arms import ARMS, UNTRAINED
-from rl_codet5.sets import RL_SETS
+from rl_codet5.data.sets import RL_SETS
 
 _CURVES = {
     "reward": "Reward",

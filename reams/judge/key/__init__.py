@@ -1,0 +1,1 @@
+"""The expected answer: its stored form, its kind, and the checks on it."""

@@ -1,0 +1,113 @@
+"""Answers that are words, such as `converges`, with their synonyms, rivals and negations."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from reams.judge.reading.labels import best_score
+
+# Each pair of opposites, the one that a bare `True` stands for first.
+_OPPOSITES = (
+    (("converges", "converge", "convergent"), ("diverges", "diverge", "divergent")),
+    (("stable",), ("unstable",)),
+    (("periodic",), ("aperiodic", "nonperiodic")),
+    (("yes", "true"), ("no", "false")),
+)
+_BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
+_BOOLEAN = re.compile(
+    r"(?:^|[:=?(]|->|\bis)\W*(?:np\.)?(true|yes|false|no)_?(?:\W*$|\s*[,.)}])", re.I
+)
+_NEGATION = re.compile(
+    r"(?:\b(?:not|no|non|never|neither|nor|fails? to)|n't)"
+    r"(?:[ -]+(?!(?:but|so|and|thus|hence|therefore)\b)\w+){0,8}[ -]*$",
+    re.I,
+)
+_REASON = re.compile(
+    r"\b(?:since|because|whether|if|as the|compar\w+ (?:to|with))\b[^,:]*[,]?", re.I
+)
+_SENTENCE_END = re.compile(r"[.;!]\s+|(?<![?:])\n")
+_CLAUSE_END = re.compile(_SENTENCE_END.pattern + r"|(?<=True|alse),?\s(?![(])")
+
+
+@dataclass(frozen=True)
+class Word:
+    accept: tuple[str, ...]
+    reject: tuple[str, ...] = ()
+    truth: bool | None = None
+    """The bare `True` or `False` that says the same."""
+    has_opposite: bool = False
+    """Denying a rival asserts the word."""
+
+
+def word(value: str, accept: Sequence[str], reject: Sequence[str], truth: bool | None) -> Word:
+    for sides in _OPPOSITES:
+        for index, side in enumerate(sides):
+            if value.lower() in side:
+                truth = index == 0 if truth is None else truth
+                return Word((value, *side, *accept), (*sides[1 - index], *reject), truth, True)
+    return Word((value, *accept), tuple(reject), truth)
+
+
+def said(
+    answer: Word, text: str, names: Sequence[str], needs_name: bool
+) -> tuple[bool, str] | None:
+    """Whether the output's last word on the matter is the answer, and the sentence that has it."""
+    pieces = (_CLAUSE_END if needs_name else _SENTENCE_END).split(text)
+    sentences = [piece.strip() for piece in pieces if piece.strip()]
+    named = [s for s in sentences if best_score(names, s)]
+    are_bare = len(sentences) > 1 and all(s.lower() in _BOOLEANS for s in sentences)
+    sentences = named if named or (needs_name and not are_bare) else sentences
+    if not answer.reject and answer.truth is None:
+        sentences = [s for s in sentences if "answer" in s.lower()][-1:] or sentences[-1:]
+    decided = [(list(_opinions(answer, s)), s) for s in reversed(sentences)]
+    decided = [(opinions, sentence) for opinions, sentence in decided if opinions]
+    if decided:
+        # Of several rivals, each needs its own denial. Of two opposites, the last word counts.
+        heard = decided[:1] if answer.has_opposite else decided
+        against = next((s for opinions, s in heard if not all(opinions)), None)
+        return against is None, against or decided[0][1]
+    booleans = [(_BOOLEANS[m[1].lower()], s) for s in sentences if (m := _BOOLEAN.search(s))]
+    if answer.truth is None or not booleans:
+        return None
+    is_bare = booleans[-1][1].lower() in _BOOLEANS
+    values = (
+        [value for value, s in booleans if s.lower() in _BOOLEANS] if is_bare else [booleans[-1][0]]
+    )
+    return all(value == answer.truth for value in values), booleans[-1][1]
+
+
+def _opinions(answer: Word, sentence: str) -> Iterator[bool]:
+    """For each mention of the word or a rival, whether it speaks for the answer."""
+    main = _REASON.sub("", sentence.replace("_", " ").replace("\n", " "))
+    phrases = [
+        phrase for phrase in (*answer.accept, *answer.reject) if phrase.lower() not in _BOOLEANS
+    ]
+    accepted = {_spelling(phrase) for phrase in answer.accept}
+    for found in _pattern(tuple(phrases)).finditer(main) if phrases else ():
+        before, after = main[: found.start()][-80:], main[found.end() :][:200]
+        if len(found[0]) == 1 and (found[0] not in phrases or after.strip(" .")):
+            continue  # A letter, such as I, is an answer only at the end.
+        boolean = _BOOLEAN.search(after)
+        if "?" in after and not boolean:
+            continue
+        asserted = not _NEGATION.search(before) or found[0].lower().startswith(("no", "neither"))
+        asserted ^= boolean is not None and not _BOOLEANS[boolean[1].lower()]
+        if _spelling(found[0]) in accepted:
+            is_hedged = re.search(r"\bor\W*$|', '$", before) or re.match(r"\W*or\b|', '", after)
+            yield asserted and not (
+                is_hedged and not answer.reject and not _NEGATION.search(before)
+            )
+        elif asserted or answer.has_opposite:
+            yield not asserted
+
+
+def _spelling(phrase: str) -> str:
+    return re.sub(r"[\s_-]+", " ", phrase.lower())
+
+
+@lru_cache(maxsize=256)
+def _pattern(phrases: tuple[str, ...]) -> re.Pattern[str]:
+    spelled = sorted({_spelling(phrase) for phrase in phrases}, key=len, reverse=True)
+    either = "|".join(r"[\s-]+".join(map(re.escape, phrase.split())) for phrase in spelled)
+    return re.compile(rf"(?<!\w)(?:{either})(?!\w)", re.IGNORECASE)

@@ -1,0 +1,67 @@
+"""Brings Unicode, Markdown, LaTeX and pretty printing to one plain notation."""
+
+import re
+import unicodedata
+
+from reams.judge.reading.latex import from_latex
+from reams.judge.reading.pprint import flatten
+
+_GREEK = {
+    chr(code): unicodedata.name(chr(code)).split()[-1].lower() for code in range(0x3B1, 0x3CA)
+} | {"µ": "mu"}
+_CHARACTERS = str.maketrans(
+    {
+        **dict.fromkeys("−–‐", "-"),
+        **dict.fromkeys("⋅×∙", "·"),
+        **dict.fromkeys("≈≃≡≅", "="),
+        **dict.fromkeys("→⇒⟹↦", "->"),
+        **dict.fromkeys("’′", "'"),
+        **dict.fromkeys("\ufeff\u200b`$€£\u0302\u0304", ""),
+        **dict.fromkeys("\xa0\u2009\u202f", " "),
+        **{"÷": "/", "⁄": "/", "≤": "<=", "≥": ">=", "≠": "!=", "…": "...", "—": " ; "},
+        **{"ℯ": "E", "ⅈ": "I", "∞": "oo", "∧": "&", "⟨": "(", "⟩": ")", "│": "|", "∅": "{}"},
+        **{"√": " sqrt ", "∛": " cbrt ", "∂": "d", "∈": ":", "″": "''", "：": ":"},
+    }
+)
+_ESCAPE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_REWRITES = [
+    (re.compile(pattern, re.MULTILINE), replacement)
+    for pattern, replacement in (
+        (r"(?<![\w)\]*])\*\*(?=[^\s*])([^\n]{1,200}?)(?<=[^\s*])\*\*(?![\w(-])", r"\1"),
+        (r"^#### *(?=[-\d])", "Answer: "),
+        (r"^ {0,8}(?:[-*•]|\d{1,2}[.)]|#{1,6}) +(?=[A-Za-z]{3,}[ :]|\w{1,3} ?[=:])", ""),
+        (r"(?<=[\d)]) sqrt ", "·sqrt "),
+        (r"(?<=\d)\.\.\.(?!\d)", ""),
+        (r"(?<=\.)(\d{1,20}) ?[·x*] ?10(?:\^|\*\*)(?:\(([-+]?\d+)\)|([-+]?\d+))", r"\1e\2\3"),
+        (r"<([^<>=&\n,]{1,80}(?:,[^<>=&\n,]{1,80})+)(?<![- ])>", r"(\1)"),
+        (r"\|\|?([^|\s](?:[^|\n]{0,80}[^|\s])?)\|\|?", r"abs(\1)"),
+        (r"(?<![\w.])~ ?(?=[-\d])", "= "),
+        (r"\+/-", "±"),
+        (r"\b(?:negative|minus) (?=infinity|\d)", "-"),
+        (r"\bpositive (?=infinity)", ""),
+    )
+]
+
+
+def plain(text: str) -> str:
+    text = _ESCAPE.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
+    text = from_latex(flatten(text))
+    text = text.replace("$", "").replace("`", "") if text.isascii() else _from_unicode(text)
+    for pattern, replacement in _REWRITES:
+        text = pattern.sub(replacement, text)
+    return text
+
+
+def _from_unicode(text: str) -> str:
+    text = re.sub("[⁰¹²³⁴-⁹⁺⁻ⁿˣ]+", lambda found: f"^({_ordinary(found[0])})", text)
+    text = re.sub("[₀-₉]+", lambda found: "_" + _ordinary(found[0]), text)
+    text = re.sub(
+        r"(\d{0,9})([¼-¾⅐-⅞])", lambda m: f"mixed({m[1] or 0}, {_ordinary(m[2])}, 1)", text
+    )
+    text = re.sub("(?<=[A-Za-z])(?=[α-ω∞])|(?<=[α-ω])(?=[A-Za-z])", " ", text)
+    text = re.sub("[α-ωµ]", lambda found: _GREEK[found[0]], text)
+    return text.translate(_CHARACTERS)
+
+
+def _ordinary(text: str) -> str:
+    return unicodedata.normalize("NFKC", text)

@@ -1,0 +1,391 @@
+"""Reads mathematics into a tree, by recursive descent. Nothing is evaluated.
+
+The grammar is Python's and the blackboard's together: `2x` and `sin x` are read, and so is
+NumPy's `[1 -2]`. It stops where prose begins, and the caller goes on from there.
+"""
+
+import re
+from fractions import Fraction
+
+from reams.judge.reading.folding import add, divide, multiply
+from reams.judge.reading.notation import plain
+from reams.judge.reading.reprs import construct
+from reams.judge.reading.tokens import CLOSERS, MAX_BRACKETS, OPENERS, Token, numeral, tokenize
+from reams.judge.reading.vocabulary import (
+    ELEMENTARY,
+    SHORT_WORDS,
+    UNIT_LETTERS,
+    UNITS,
+    is_prose,
+    is_symbol,
+)
+from reams.judge.values.tree import (
+    RELATIONS,
+    Call,
+    Dict,
+    Node,
+    Num,
+    Seq,
+    Sym,
+    Text,
+    TooLarge,
+    Unreadable,
+    call,
+    is_call,
+    negative,
+    size,
+    symbols,
+)
+
+MAX_DEPTH = 2 * MAX_BRACKETS
+# A failed reading is tried again from the next token, so the work is counted, per token.
+STEPS_PER_TOKEN = 30
+MAX_REPEATED_NODES = 50
+
+_COMPARISONS = ("<", "<=", ">", ">=", "!=")
+_JOINERS = {"&": "And", "|": "Or", "or": "Or", "∪": "Union"}
+_DIFFERENTIALS = ("dx", "dy", "dz", "dt")
+_NUMERIC_STRING = re.compile(r"-?\d[\d./]*(?:e[-+]?\d+)?%?")
+
+
+def parse(text: str) -> Node:
+    """All of `text` as one value or equation."""
+    parser = Parser(tokenize(plain(text)))
+    node = parser.equation()
+    if parser.token.kind != "end":
+        raise Unreadable(f"{parser.token.text!r} is not expected")
+    return node
+
+
+class Parser:
+    def __init__(self, tokens: list[Token]) -> None:
+        self.tokens = tokens
+        self.at = 0
+        self._start = 0
+        self._depth = 0
+        self._steps = STEPS_PER_TOKEN * len(tokens)
+        self._open: list[str] = []
+        # Whoever writes `*` for one product does not write a space for another.
+        self._starred = any(token.text == "*" for token in tokens)
+
+    @property
+    def token(self) -> Token:
+        return self.tokens[self.at]
+
+    def value_at(self, index: int) -> Node:
+        """The longest value that starts at a token. `at` is left just after it."""
+        self.at = self._start = index
+        self._depth, self._open = 0, []
+        return self._logic()
+
+    def starts_value(self, index: int) -> bool:
+        token, after = self.tokens[index : index + 2]
+        if token.kind == "name":
+            if token.text in ELEMENTARY:
+                return after.text in ("(", "^") or self._is_operand(index + 1)
+            return is_symbol(token.text) or self._is_used_as_symbol(index)
+        if token.text in ("-", "+", "±"):
+            return after.text not in ("-", "+", "±") and self.starts_value(index + 1)
+        return token.kind == "numeral" or token.text in OPENERS
+
+    def equation(self) -> Node:
+        left = self._logic()
+        return call("=", left, self._logic()) if self._accept("=") else left
+
+    def _accept(self, *signs: str) -> bool:
+        found = self.token.text in signs
+        self.at += found
+        return found
+
+    def _is_operand(self, index: int) -> bool:
+        token = self.tokens[index]
+        return token.kind == "numeral" or (token.kind == "name" and not is_prose(token.text))
+
+    def _is_used_as_symbol(self, index: int) -> bool:
+        after = self.tokens[index + 1]
+        return not after.spaced and after.text in ("(", "*", "·", "^")
+
+    def _prose_follows(self) -> bool:
+        """Whether the operator here is punctuation, as in `5+ is` or `55/day`."""
+        word = self.tokens[self.at + 1]
+        if self._open or word.kind != "name" or not is_prose(word.text):
+            return False
+        if self._is_used_as_symbol(self.at + 1):
+            return False
+        return self.token.text == "/" or self.tokens[self.at + 2].kind == "name"
+
+    def _logic(self) -> Node:
+        parts, name = [self._comparison()], ""
+        while (joiner := _JOINERS.get(self.token.text)) and name in ("", joiner):
+            joins_conditions = is_call(parts[0], *RELATIONS) and self.starts_value(self.at + 1)
+            if joiner != "Union" and not joins_conditions:
+                break
+            name = joiner
+            self.at += 1
+            parts.append(self._comparison())
+        return Call(name, tuple(parts)) if name else parts[0]
+
+    def _comparison(self) -> Node:
+        left = self._sum()
+        links: list[Node] = []
+        while (sign := self.token.text) in _COMPARISONS:
+            self.at += 1
+            left, right = _repeatable(left) if links else left, self._sum()
+            links.append(call(sign, left, right))
+            left = right
+        return Call("And", tuple(links)) if len(links) > 1 else links[0] if links else left
+
+    def _sum(self) -> Node:
+        terms = [self._product()]
+        while (sign := self.token.text) in ("+", "-"):
+            if self._sign_starts_item() or self._prose_follows():
+                break
+            self.at += 1
+            terms.append(self._product() if sign == "+" else negative(self._product()))
+        return add(terms)
+
+    def _sign_starts_item(self) -> bool:
+        """`[1 -2]` has two entries. NumPy pads complex numbers, so `[1. +2.j]` has one."""
+        before, sign, after, unit = self.tokens[self.at - 1 : self.at + 3]
+        if not sign.spaced or after.spaced or unit.text == "j":
+            return False
+        if self._open:
+            return self._open[-1] == "row"
+        return (
+            sign.text == "-" and _is_numeric(before) and _is_numeric(after) and self._all_numeric()
+        )
+
+    def _all_numeric(self) -> bool:
+        recent = self.tokens[max(self._start, self.at - 20) : self.at]
+        return all(token.kind != "name" or _is_numeric(token) for token in recent)
+
+    def _product(self) -> Node:
+        factors = [self._signed()]
+        while True:
+            if self._accept("*", "·"):
+                factors.append(self._signed())
+            elif self.token.text == "/" and not self._prose_follows():
+                self.at += 1
+                factors[-1:] = divide(factors[-1], self._signed())
+            elif self.token.text == "%":
+                self.at += 1
+                factors = [call("Mod", multiply(factors), self._signed())]
+                self._depth += 1  # It is not given back: each remainder nests in the next.
+            elif (factor := self._juxtaposed(factors[-1])) is not None:
+                factors.append(factor)
+            else:
+                return multiply(factors)
+
+    def _juxtaposed(self, left: Node) -> Node | None:
+        """The next factor, if it is multiplied with no sign."""
+        token, before = self.token, self.tokens[self.at - 1]
+        if token.kind == "numeral":
+            return self._power() if before.text in ("!", ")") and not token.spaced else None
+        if token.kind == "name" and is_prose(token.text):
+            glued = not token.spaced and token.text not in UNITS | SHORT_WORDS
+            applied = self._is_used_as_symbol(self.at) and token.text[:2] not in UNITS
+            short = len(token.text) <= 3
+            return self._power() if (glued and (short or applied)) or (applied and short) else None
+        if token.text not in ("(", "[") and not (
+            token.kind == "name" and self.starts_value(self.at)
+        ):
+            return None
+        if not token.spaced:
+            return None if before.text == "]" == self.tokens[self.at - 2].text else self._power()
+        is_next_value = self._starred and not self._open and token.text not in _DIFFERENTIALS
+        if isinstance(left, Seq) or self._open[-1:] == ["row"] or is_next_value:
+            return None
+        return self._bracketed_sum() if token.kind == "sign" else self._spaced_name()
+
+    def _spaced_name(self) -> Node | None:
+        name, after = self.tokens[self.at : self.at + 2]
+        if name.text in ("True", "False", "oo", "nan"):
+            return None
+        if not self._open:
+            if name.text in ("a", "A", "I") and after.kind == "name" and is_prose(after.text):
+                return None
+            labels_next = after.text in ("=", ":") and self._start > 0
+            if self._all_numeric() and (name.text in UNIT_LETTERS or labels_next):
+                return None
+        return self._power()
+
+    def _bracketed_sum(self) -> Node | None:
+        """`2 (x + 1)` is a product, and `2 (exactly)` or `1/2 (0.5)` a remark."""
+        state = self.at, self._depth, list(self._open)
+        try:
+            node = self._power()
+            if symbols(node) and is_call(node, "+", "^"):
+                return node
+        except Unreadable:
+            pass
+        self.at, self._depth, self._open = state
+        return None
+
+    def _spend(self, steps: int) -> None:
+        self._steps -= steps
+        if self._steps < 0 or self._depth > MAX_DEPTH:
+            raise TooLarge("it is nested too deeply")
+
+    def _signed(self) -> Node:
+        self._depth += 1
+        self._spend(1)
+        if self._accept("-"):
+            node = negative(self._signed())
+        elif self._accept("+"):
+            node = self._signed()
+        elif self._accept("±"):
+            magnitude = _repeatable(self._product())
+            node = Seq("{}", (negative(magnitude), magnitude))
+        else:
+            node = self._power()
+        self._depth -= 1
+        return node
+
+    def _power(self) -> Node:
+        node = self._atom()
+        if self.token.text == "!" and not self.token.spaced and not self._exclaims(node):
+            self.at += 1
+            node = call("factorial", node)
+        if self.token.text == "%" and not self._is_modulo():
+            self.at += 1
+            node = call("%", node)
+        if "call" in self._open and self._accept("°"):
+            node = call("*", node, Num(Fraction(1, 180)), Sym("pi"))
+        if not self._accept("^"):
+            return node
+        exponent = self._signed()
+        if isinstance(node, Call) and node.name == "letters":  # The power in `xy^2` is y's.
+            return call("*", *node.args[:-1], call("^", node.args[-1], exponent))
+        return call("^", node, exponent)
+
+    def _exclaims(self, node: Node) -> bool:
+        """`The answer is 42!` ends with no factorial."""
+        alone = self._start == self.at - 1 and self._start > 0
+        return alone and self.tokens[self._start - 1].kind == "name" and self._ends_sentence(node)
+
+    def _ends_sentence(self, node: Node) -> bool:
+        after = self.tokens[self.at + 1]
+        return isinstance(node, Num) and (after.kind == "end" or after.text[0].isupper())
+
+    def _is_modulo(self) -> bool:
+        after = self.tokens[self.at + 1]
+        return after.kind == "numeral" and after.spaced == self.token.spaced
+
+    def _atom(self) -> Node:
+        token = self.token
+        if token.kind == "end":
+            raise Unreadable("it ends too early")
+        self.at += 1
+        self._spend(1)
+        if token.kind == "numeral":
+            return numeral(token.text)
+        if token.kind == "string":
+            inner = token.text[1:-1]
+            return parse(inner) if _NUMERIC_STRING.fullmatch(inner) else Text(inner)
+        if token.kind == "name":
+            return self._named(token.text)
+        if token.text in OPENERS:
+            return self._group(token.text)
+        if token.text == "...":
+            return Sym("...")
+        raise Unreadable(f"{token.text!r} is not expected")
+
+    def _named(self, name: str) -> Node:
+        if name in ELEMENTARY:
+            return self._elementary(name)
+        if name.startswith("log_") and name[4:].isdecimal():
+            return self._elementary("log", numeral(name[4:]))
+        if self.token.text in ("(", "[") and not self.token.spaced:
+            arguments = self._arguments()
+            is_factor = len(arguments) == 1 and is_call(arguments[0], "+")
+            if is_factor and is_symbol(name) and name not in ("u", "H", "theta", "O", "f", "g"):
+                return call("letters", Sym(name.replace("_", "")), arguments[0])
+            return construct(name, arguments)
+        if is_prose(name) and name not in SHORT_WORDS:
+            letters = re.findall(r"[A-Za-z](?:_?\d)?", name)
+            if 1 < len(letters) <= 3 and "".join(letters) == name and self.token.text != "=":
+                return Call("letters", tuple(Sym(letter.replace("_", "")) for letter in letters))
+        return Sym(name.replace("_", ""))
+
+    def _elementary(self, name: str, *base: Node) -> Node:
+        exponent = self._atom() if self._accept("^") else None
+        if self.token.text == "(":
+            node = Call(name, self._arguments() + base)
+        else:
+            self._depth += 1
+            factors = [self._atom() if name in ("sqrt", "cbrt") else self._signed()]
+            self._depth -= 1
+            while name not in ("sqrt", "cbrt") and is_symbol(self.token.text):
+                factors.append(self._power())
+            node = call(name, multiply(factors), *base)
+        if exponent == Num(Fraction(-1)) and "a" + name in ELEMENTARY:
+            return Call("a" + name, node.args)
+        return node if exponent is None else call("^", node, exponent)
+
+    def _arguments(self) -> tuple[Node, ...]:
+        self.at += 1
+        rows, _, _ = self._items("call")
+        return tuple(rows[0])
+
+    def _group(self, opener: str) -> Node:
+        rows, keys, closer = self._items("row" if opener == "[" and self._is_row() else opener)
+        brackets = opener + closer
+        if keys:
+            if len(keys) != len(rows[0]):
+                raise Unreadable("a dict lacks a key")
+            return Dict(tuple(keys), tuple(rows[0]))
+        if len(rows) > 1:
+            return Seq("[]", tuple(Seq("[]", tuple(row)) for row in rows))
+        if brackets not in ("()", "[]", "{}") and len(rows[0]) != 2:
+            raise Unreadable("its brackets do not match")
+        lone = len(rows[0]) == 1 and self.tokens[self.at - 2].text != ","
+        if lone and (brackets == "()" or is_call(rows[0][0], "+")):
+            return rows[0][0]
+        return Seq(brackets, tuple(rows[0]))
+
+    def _is_row(self) -> bool:
+        """Whether spaces part the entries of this square bracket, as no comma does."""
+        depth, previous, blackboard = 0, "", True
+        for index in range(self.at, len(self.tokens)):
+            token = self.tokens[index]
+            if depth == 0 and (token.text == "," or token.text in CLOSERS):
+                return token.text != "," and not (blackboard and previous == "sum")
+            depth += (token.text in OPENERS) - (token.text in CLOSERS)
+            blackboard &= token.text != "*"
+            if depth == 0 and token.text in ("+", "-") and self.tokens[index + 1].spaced:
+                previous = "sum"
+        raise Unreadable("a bracket is not closed")
+
+    def _items(self, context: str) -> tuple[list[list[Node]], list[Node], str]:
+        """The rows of entries up to the closing bracket, a dict's keys, and that bracket."""
+        self._open.append(context)
+        self._depth += 1
+        rows: list[list[Node]] = [[]]
+        keys: list[Node] = []
+        while self.token.text not in CLOSERS:
+            item = self.equation()
+            if context == "{" and self._accept(":"):
+                keys.append(item)
+                item = self.equation()
+            rows[-1].append(item)
+            if self._accept(";"):
+                rows.append([])
+            elif not self._accept(",") and self.token.text not in CLOSERS:
+                is_word = self.token.kind == "name" and not self.starts_value(self.at)
+                if context != "row" or is_word:
+                    raise Unreadable(f"{self.token.text!r} is not expected")
+        self.at += 1
+        self._open.pop()
+        self._depth -= 1
+        return rows, keys, self.tokens[self.at - 1].text
+
+
+def _repeatable(node: Node) -> Node:
+    """A node that will stand twice in the tree. Nested, such nodes would double it each time."""
+    if size(node) > MAX_REPEATED_NODES:
+        raise Unreadable("a repeated term is too long")
+    return node
+
+
+def _is_numeric(token: Token) -> bool:
+    return token.kind == "numeral" or token.text == "oo"

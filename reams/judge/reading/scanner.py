@@ -1,0 +1,327 @@
+"""Finds the statements in an output, line by line, between its words."""
+
+import re
+from dataclasses import replace
+
+from reams.judge.reading.parser import Parser
+from reams.judge.reading.sentence import STATED, Sentence
+from reams.judge.reading.statement import Statement, entries
+from reams.judge.reading.tokens import CLOSERS, OPENERS, Token, numeral, tokenize
+from reams.judge.reading.vocabulary import NUMBER_WORDS, SCALES, SHORT_WORDS
+from reams.judge.values.tree import (
+    RELATIONS,
+    Dict,
+    Node,
+    Num,
+    Seq,
+    Sym,
+    Text,
+    Unreadable,
+    call,
+    is_call,
+    symbols,
+    walk,
+)
+
+MAX_JOINED_LINES = 200
+MAX_REMARK_DEPTH = 3
+
+_UNIT = re.compile(
+    r" ?(°[CF]?|[A-Za-z]+(?:(?:\^|\*\*)\(?-?\d\)?|[-/·*][A-Za-z]+)*)(?![\w(']| ?[=:])"
+)
+_DENIAL = re.compile(
+    r"\b(?:no (?:real |valid |such )?(?:solution|answer)s?(?: found| exists?)?|not found|undefined"
+    r"|does not exist|cannot be determined)\W*$",
+    re.IGNORECASE,
+)
+_FAILURE = re.compile(
+    r"^(?:[A-Z][a-z]\w*(?:Error|Exception):|Traceback \(|File \")"
+    r"|(?:cannot|can't|unable to) (?:determine|solve)"
+)
+# A value that opens its clause is labelled by what follows: `3 days at mine A`.
+_PREDICATE = re.compile(r"(?> (?!and\b|or\b)[A-Za-z'-]+\b){2,8}+(?! ?[-=:(\d])")
+_ABOUT_ODDS = re.compile(r"odds|ratio|^[\d.]+ to [\d.]+$", re.IGNORECASE)
+_LEADS_ON = re.compile(r"(?:[:=?]|\bis|\bare)\s*$")
+_LETTER_CONSTANTS = tuple(map(Sym, "eEiIj"))
+_BETWEEN_ITEMS = (",", "and", "or", "|", ";")
+
+
+def read_statements(text: str) -> list[Statement]:
+    """`text` is in plain notation."""
+    statements: list[Statement] = []
+    heading = label = ""
+    for number, line in enumerate(_logical_lines(text)):
+        found = [] if _FAILURE.search(line) else _Scanner(line, number).scan()
+        if found:
+            if label and not found[0].label:
+                found[0] = replace(found[0], label=label)
+            if heading:
+                found = [replace(s, context=f"{heading}\n{s.context}") for s in found]
+            statements += [entry for statement in found for entry in entries(statement)]
+            label = ""
+        elif _DENIAL.search(line) or _FAILURE.search(line):
+            statements.append(Statement(Text(line), line, line=number))
+        elif any(character.isalpha() for character in line):
+            heading = f"{label}\n{line}" if label else line
+            label = line if _LEADS_ON.search(line) else ""
+    return statements
+
+
+def _logical_lines(text: str) -> list[str]:
+    """The lines, joined where a bracket stays open, as it does in a printed matrix."""
+    lines = [line.strip() for line in text.split("\n")]
+    balances = [sum(map(line.count, "([{")) - sum(map(line.count, ")]}")) for line in lines]
+    joined, start = [], 0
+    while start < len(lines):
+        depth, end = balances[start], start + 1
+        while depth > 0 and end < min(len(lines), start + MAX_JOINED_LINES):
+            depth, end = depth + balances[end], end + 1
+        end = end if depth <= 0 else start + 1
+        joined.append(" ".join(lines[start:end]))
+        start = end
+    return [line for line in joined if line.strip("[] ") or line == "[]"]
+
+
+class _Scanner:
+    """Walks along one line, and lets the parser try each place where a value may start."""
+
+    def __init__(self, line: str, number: int, depth: int = 0) -> None:
+        self.line, self.number, self.depth = line, number, depth
+        self.tokens = tokenize(line)
+        self.parser = Parser(self.tokens)
+        self.sentence = Sentence()
+        self.sentences = 0
+        self.done: list[Statement] = []
+        self.found: list[tuple[float, Statement]] = []
+        self.last_end = self.stated_end = 0
+
+    def scan(self) -> list[Statement]:
+        at = 0
+        while (token := self.tokens[at]).kind != "end":
+            after = self._statement(at) if self._may_start(at) else None
+            if after is None and token.text == "(":
+                after = self._remark(at)
+            if after is None:
+                after = at + 1
+                self.sentence.see(token.text)
+                if token.text in ".!?" and self.tokens[after].spaced:
+                    self._end_sentence(token.end)
+            at = after
+        self._end_sentence(len(self.line))
+        return self.done
+
+    def _may_start(self, at: int) -> bool:
+        token, after = self.tokens[at : at + 2]
+        if token.text.lower() == "no":  # `There are no such numbers` counts them.
+            is_counted = self.sentence.previous in ("are", "has", "is") and after.kind == "name"
+            return is_counted and after.text not in ("other", "more", "further", "longer", "need")
+        if token.text.lower() in NUMBER_WORDS:
+            follows_sign = self.tokens[at - 1].text == "="
+            is_expected = (self.sentence.expects_value or follows_sign) and after.text != "of"
+            return is_expected if at else not after.text
+        return self.parser.starts_value(at)
+
+    def _end_sentence(self, position: int) -> None:
+        ranks = [rank for rank, _ in self.found]
+        if ranks:
+            top = max(ranks)
+            main = Sentence.main(ranks)
+            self.done += [
+                s if index == main or rank == top == STATED else replace(s, aside=True)
+                for index, (rank, s) in enumerate(self.found)
+            ]
+        self.found, self.sentence = [], Sentence()
+        self.sentences += 1
+        self.last_end = self.stated_end = position
+
+    def _value(self, at: int) -> tuple[Node, int] | None:
+        word = self.tokens[at].text.lower()
+        if word in NUMBER_WORDS and self._may_start(at):
+            return Num(NUMBER_WORDS[word]), at + 1
+        if not self.parser.starts_value(at):
+            return None
+        try:
+            node = self.parser.value_at(at)
+        except Unreadable:
+            return None
+        return self._ratio(node, self.parser.at)
+
+    def _ratio(self, node: Node, at: int) -> tuple[Node, int]:
+        """`3:2` is a ratio, and so is `3 to 2` on a line about odds."""
+        sign, second = self.tokens[at : at + 2]
+        if isinstance(node, Num) and sign.text in (":", "to") and second.kind == "numeral":
+            about_odds = _ABOUT_ODDS.search(self.line, 0, 200)
+            is_pair = sign.text == ":" and sign.spaced == second.spaced
+            is_whole = node.place is None and second.text.isdecimal()
+            is_ratio = (is_pair and is_whole) or (about_odds and (is_pair or sign.text == "to"))
+            if is_ratio and (bottom := numeral(second.text).value):
+                return Num(node.value / bottom), at + 2
+        return node, at
+
+    def _statement(self, at: int) -> int | None:
+        """Records the statement that starts here, and returns where it ends."""
+        read = self._value(at)
+        if read is None:
+            return self._broken(at)
+        if self._is_remark(at, *read):
+            return None
+        sides, start, end = [read[0]], at, read[1]
+        while self.tokens[end].text in ("=", "->") and (read := self._value(end + 1)):
+            sides.append(read[0])
+            start, end = end + 1, read[1]
+        if self.tokens[end].text in (":", "=", "->") or self._is_words(sides, at, end):
+            self.sentence.see(self.tokens[end - 1].text)
+            return end  # All of it belongs to a label.
+        if (
+            at == start
+            and not self.tokens[at].spaced
+            and self.tokens[at - 1].text in ("*", "^", "/", "·")
+        ):
+            return self._record(Text("a fragment"), sides, at, start, end)
+        value, end = self._list(sides[-1], end)
+        return self._record(value, sides, at, start, end)
+
+    def _is_words(self, sides: list[Node], at: int, end: int) -> bool:
+        """Letters with no numeral are a value only where one is expected, and alone there."""
+        if len(sides) > 1 or any(isinstance(part, Num) for part in walk(sides[0])):
+            return False
+        if isinstance(sides[0], Seq | Dict) or not symbols(sides[0]):
+            is_letter = sides[0] in _LETTER_CONSTANTS and not self.sentence.expects_value
+            return is_letter and not self._stands_alone(at, end)
+        return not self._stands_alone(at, end)
+
+    def _stands_alone(self, at: int, end: int) -> bool:
+        ends = self.tokens[end].text in ("", ".", ",", ";", "(")
+        return ends and (self.sentence.expects_value or (at == 0 and not self.tokens[end].text))
+
+    def _list(self, first: Node, end: int) -> tuple[Node, int]:
+        """Joins values that stand side by side, or with only commas, `and` or `or` between."""
+        items = [first]
+        while not is_call(first, *RELATIONS):
+            at = end
+            while self.tokens[at].text in _BETWEEN_ITEMS and at < end + 2:
+                at += 1
+            is_unit = self.tokens[at].kind == "name" and self.tokens[at + 1].text != "("
+            is_unit &= at == end and not symbols(first)
+            read = self._value(at) if self.parser.starts_value(at) and not is_unit else None
+            if read is None or (at == end and self.tokens[at].text == "(" and _is_scalar(read[0])):
+                break
+            node, after = read
+            is_word = isinstance(node, Sym) and self.tokens[after].kind == "name"
+            leads_on = self.tokens[after].text in ("=", ":", "->") or is_word
+            restarts = self.tokens[after].text in ("is", "has") and self.sentence.expects_value
+            if leads_on or restarts or is_call(node, *RELATIONS) or self._ends_condition(end):
+                break
+            items.append(node)
+            end = after
+        return (Seq("", tuple(items)) if len(items) > 1 else first), end
+
+    def _ends_condition(self, end: int) -> bool:
+        """In `after 100 years, 9.9 mg` or `for x = 3, 40`, the comma ends a condition."""
+        return self.tokens[end].text == "," and self.sentence.opens_with_condition
+
+    def _record(self, value: Node, sides: list[Node], at: int, start: int, end: int) -> int:
+        first, last = self.tokens[start], self.tokens[end - 1]
+        unit = _UNIT.match(self.line, last.end)
+        word = unit[1] if unit and unit[1] not in SHORT_WORDS - {"in", "sec", "day"} else ""
+        if word in SCALES and isinstance(value, Num):
+            power = SCALES[word]
+            value = Num(
+                value.value * 10**power, None if value.place is None else value.place + power
+            )
+        if self.sentence.previous in ("not", "than") and len(sides) == 1:
+            value = Text("a denial or a bound")
+        if word == "percent" or self.line.startswith(" per cent", last.end):
+            value = call("%", value)
+        left = sides[-2] if len(sides) > 1 else None
+        rank = self.sentence.rank(sides[0] if left else None)
+        if first.boxed:
+            rank = STATED
+        elif _is_relation(value) and self.found:
+            rank = 0  # A condition on what came before, such as `s > 0`.
+        label_start = self.stated_end if rank == STATED else self.last_end
+        label = self.line[label_start : first.start].strip(" ,;|⟦⟧")[-200:]
+        predicate = _PREDICATE.match(self.line, last.end) if label in ("", "and") else None
+        statement = Statement(
+            value,
+            text=self.line[first.start : last.end],
+            label=predicate[0].strip() if predicate else label,
+            context=self.line[max(0, first.start - 200) : first.start],
+            unit=word,
+            left=left,
+            line=self.number,
+            sentence=self.sentences,
+            boxed=first.boxed or last.boxed,
+        )
+        self.found.append((rank, statement))
+        self.last_end = last.end
+        if unit and word and word != "in":
+            while self.tokens[end].kind != "end" and self.tokens[end].start < unit.end():
+                self.sentence.see(self.tokens[end].text)
+                end += 1
+            self.last_end = unit.end() if self.tokens[end].text in ",;" else last.end
+        if predicate:
+            self.last_end = max(self.last_end, predicate.end())
+        if rank == STATED:
+            self.stated_end = self.last_end
+        return end
+
+    def _broken(self, at: int) -> int | None:
+        """Mathematics that cannot be read stays in the output, so no piece of it is taken."""
+        token = self.tokens[at]
+        is_call_like = token.kind == "name" and self.tokens[at + 1].text == "("
+        if token.kind == "name" and not is_call_like:
+            return None
+        if token.text in ("-", "+", "±", "(") or (is_call_like and not self.sentence.expects_value):
+            return None
+        end = _skip(self.tokens, at)
+        if self.tokens[end].text in (":", "=") or self.tokens[end - 1].text in (":", "="):
+            return None
+        if token.text in OPENERS and self.tokens[end].kind != "end":
+            return end  # A tag, such as `[step 2]`.
+        return self._record(Text("unreadable"), [], at, at, end)
+
+    def _is_remark(self, at: int, node: Node, end: int) -> bool:
+        """Whether a bracket holds a remark, as in `4.1 (L = 1065)` or `1/2 (50%)`."""
+        if self.tokens[at].text != "(" or self.sentence.expects_value or not _is_scalar(node):
+            return False
+        is_whole = _closing(self.tokens, at) == end - 1
+        return is_whole and (bool(self.found) or at > 0 or self.tokens[end].kind == "name")
+
+    def _remark(self, at: int) -> int | None:
+        close = _closing(self.tokens, at)
+        if close is None:
+            return None
+        inner = self.line[self.tokens[at].end : self.tokens[close].start]
+        if self.depth < MAX_REMARK_DEPTH and self.tokens[close + 1].text not in (":", "="):
+            remarks = _Scanner(inner, self.number, self.depth + 1).scan()
+            self.found += [(0, replace(s, sentence=self.sentences)) for s in remarks]
+        return close + 1
+
+
+def _is_scalar(node: Node) -> bool:
+    return not isinstance(node, Seq | Dict) or all(is_call(item, "=") for item in node.items)
+
+
+def _is_relation(node: Node) -> bool:
+    return is_call(node, *RELATIONS) and not is_call(node, "=")
+
+
+def _closing(tokens: list[Token], at: int) -> int | None:
+    depth = 0
+    for index in range(at, len(tokens)):
+        depth += (tokens[index].text in OPENERS) - (tokens[index].text in CLOSERS)
+        if depth == 0:
+            return index
+    return None
+
+
+def _skip(tokens: list[Token], at: int) -> int:
+    """The end of a run of tokens with no space outside brackets."""
+    depth = 0
+    while tokens[at].kind != "end":
+        depth += (tokens[at].text in OPENERS) - (tokens[at].text in CLOSERS)
+        at += 1
+        if depth <= 0 and tokens[at].spaced:
+            break
+    return at

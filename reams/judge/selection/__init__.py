@@ -1,0 +1,1 @@
+"""Which of an output's statements is its final answer. The key's value is never consulted."""

@@ -1,0 +1,1 @@
+"""What to run: profiles, the flags that change them, and the methods that they can name."""

@@ -1,0 +1,73 @@
+"""How --problems, --methods, --limit and --model change a profile."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from baselines.codex_replay import REPLAYS
+from reams.errors import InputError
+from reproduce.config.profile import Experiment, Profile, located_set
+from reproduce.config.registry import check_name
+
+
+def model_overrides(choices: Sequence[str]) -> list[str]:
+    """Turn each ROLE=NAME, ROLE=NAME@REVISION or ROLE=NAME@URL into the --set that it means."""
+    overrides = []
+    for choice in choices:
+        role, _, model = choice.partition("=")
+        if not role or not model:
+            raise InputError(f"--model takes ROLE=NAME, such as reason=./my-model, not {choice!r}.")
+        name, _, place = (model, "", "") if Path(model).is_dir() else model.partition("@")
+        table = {"name": name} | (
+            {"server" if "://" in place else "revision": place} if place else {}
+        )
+        keys = ", ".join(f"{k} = {json.dumps(v, ensure_ascii=False)}" for k, v in table.items())
+        overrides.append(f"models.{role}={{{keys}}}")
+    return overrides
+
+
+def narrowed(
+    profile: Profile, problems: str | None, methods: str | None, limit: int | None
+) -> Profile:
+    experiments = list(profile.experiments)
+    if problems is not None:
+        # All of the set that was asked for, with the methods of the main experiment.
+        name = located_set(problems, Path.cwd())
+        experiments = [Experiment(set=name, methods=experiments[0].methods)]
+    if methods is not None:
+        names = list(dict.fromkeys(name.strip() for name in methods.split(",") if name.strip()))
+        if not names:
+            raise InputError(
+                "--methods takes names with commas between them, such as reams,resample."
+            )
+        for name in names:
+            check_name(name, profile)
+        experiments = _only(experiments, names, free=problems is None)
+    if limit is not None:
+        experiments = [
+            e.model_copy(update={"limit": min(limit, e.limit or limit)}) for e in experiments
+        ]
+    return profile.model_copy(update={"experiments": tuple(experiments)})
+
+
+def _only(experiments: Sequence[Experiment], names: Sequence[str], free: bool) -> list[Experiment]:
+    """Each method keeps its experiments. One that had none runs wherever `zero-shot` does."""
+    new = [name for name in names if not any(name in e.methods for e in experiments)]
+    replays = tuple(name for name in new if name in REPLAYS and free)
+    hosts = [e for e in experiments if "zero-shot" in e.methods] or experiments[:1]
+    placed = [
+        (
+            e,
+            tuple(
+                n for n in names if n in e.methods or (n in new and n not in replays and e in hosts)
+            ),
+        )
+        for e in experiments
+    ]
+    certain = {name for e, kept in placed if not e.optional for name in kept}
+    return [
+        # What was asked for by name is never left out in silence.
+        e.model_copy(update={"methods": kept, "optional": e.optional and certain >= set(kept)})
+        for e, kept in placed
+        if kept
+    ] + ([Experiment(set="mathq", methods=replays)] if replays else [])

@@ -1,0 +1,200 @@
+"""A profile: the models, settings and experiments of a run (docs/profiles.md)."""
+
+import difflib
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from reams.errors import InputError
+from reams.method import Settings
+from reams.models.spec import ModelSpec
+from reams.problems import sets
+from reams.sandbox import Limits
+from reams.text import read_text
+from reproduce.config.images import ImageSettings
+from rl_codet5.config import Config
+from rl_codet5.data import sets as rl_sets
+
+BUNDLED = Path(__file__).parent / "profiles"
+SET_NAMES = (*sets.NAMES, *rl_sets.RL_SETS)
+MOST_BYTES = 2**20
+
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", max_length=64)]
+Seed = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Experiment(Table):
+    """`[[experiments]]`: methods to run on one sample of one set."""
+
+    set: str = Field(min_length=1, description="a set's name, or a file of problems")
+    methods: tuple[str, ...] = Field(min_length=1)
+    limit: int | None = Field(None, gt=0, description="size of the sample; by default, all")
+    optional: bool = Field(False, description="go on without the set if it cannot be downloaded")
+
+
+class Comparison(Table):
+    a: str
+    b: str
+
+
+class OwnMethod(Table):
+    """`[methods.NAME]`"""
+
+    file: Path | None = Field(None, description="a Python file that defines METHOD")
+    adapter: Path | None = Field(None, description="a saved adapter for the codet5 model")
+
+    @model_validator(mode="after")
+    def _is_one_thing(self) -> Self:
+        if (self.file is None) == (self.adapter is None):
+            raise ValueError("give either `file` or `adapter`")
+        return self
+
+
+class Profile(Table):
+    format: Literal[1] = 1
+    name: str = Field(pattern=r"^[^./\\][^/\\]*$", description="of the default run folder")
+    seeds: tuple[Seed, ...] = Field((0,), min_length=1, description="of the sampled methods")
+    sample_seed: Seed = Field(0, description="chooses the samples of problems")
+    models: dict[Name, ModelSpec] = {}
+    settings: Settings = Settings()
+    sandbox: Limits = Limits()
+    rl: Config = Config()
+    images: ImageSettings = ImageSettings()
+    methods: dict[Name, OwnMethod] = {}
+    experiments: tuple[Experiment, ...] = Field(min_length=1)
+    comparisons: tuple[Comparison, ...] = ()
+
+    @model_validator(mode="after")
+    def _seeds_differ(self) -> Self:
+        if len(set(self.seeds)) < len(self.seeds):
+            raise ValueError("seeds: give each seed once")
+        return self
+
+
+def bundled_names() -> list[str]:
+    return sorted(path.stem for path in BUNDLED.glob("*.toml"))
+
+
+def load_profile(name_or_path: str, overrides: Sequence[str] = ()) -> Profile:
+    """Read a bundled profile or the user's, then apply each `KEY=VALUE` of `overrides`."""
+    table = _read(name_or_path, Path.cwd(), ())
+    for override in overrides:
+        table = _merged(table, _located(_parse_override(override), Path.cwd()))
+    try:
+        return Profile.model_validate(table)
+    except ValidationError as error:
+        faults = "; ".join(_describe(fault) for fault in error.errors()[:5])
+        raise InputError(
+            f"The profile {name_or_path} cannot be used: {faults}. docs/profiles.md lists the keys."
+        ) from None
+
+
+def located_set(name: str, folder: Path) -> str:
+    """A set's name as it is, or else the absolute path of the user's problems."""
+    if name in SET_NAMES:
+        return name
+    path = _absolute(name, folder)
+    if not path.exists():
+        raise InputError(
+            f"{name} is neither a file nor a problem set. The sets are {', '.join(SET_NAMES)}."
+        )
+    return str(path)
+
+
+def _read(name: str, folder: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
+    bundled = name in bundled_names()
+    path = BUNDLED / f"{name}.toml" if bundled else _absolute(name, folder)
+    if not path.exists():
+        raise InputError(
+            f"{name} is neither a file nor a profile. Profiles: {', '.join(bundled_names())}."
+        )
+    if path in extended_by:
+        raise InputError(f"{path} extends itself, directly or through another profile.")
+    try:
+        table = tomllib.loads(read_text(path, MOST_BYTES))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
+    table = {"name": path.stem} | _located(table, path.parent)
+    if (base := table.pop("extends", None)) is not None:
+        table = _merged(_read(str(base), path.parent, (*extended_by, path)), table)
+    return dict(table)
+
+
+def _parse_override(override: str) -> dict[str, Any]:
+    key, equals, text = (part.strip() for part in override.partition("="))
+    try:
+        override.encode()
+        keys = tomllib.loads(f"{key} = 0")
+    except ValueError:
+        equals = ""
+    if not equals:
+        raise InputError(f"--set takes KEY=VALUE, such as settings.rounds=2, not {override!r}.")
+    try:
+        value = tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        value = text  # The shell has taken the quotes off a string.
+
+    def filled(nest: Any) -> Any:
+        return {k: filled(inner) for k, inner in nest.items()} if isinstance(nest, dict) else value
+
+    return dict(filled(keys))
+
+
+def _merged(base: Any, changes: Any, place: tuple[str, ...] = ()) -> Any:
+    """Tables merge key by key. Anything else, a list too, is replaced."""
+    if not (isinstance(base, dict) and isinstance(changes, dict)):
+        return changes
+    if len(place) == 2 and place[0] == "models":
+        # A revision or a precision that outlived its model would be a trap.
+        if "server" in changes and "server" not in base:
+            base = {key: base[key] for key in base.keys() & {"name"}}
+        elif changes.get("name", base.get("name")) != base.get("name"):
+            base = {key: base[key] for key in base.keys() & {"precision", "device"}}
+    return base | {k: _merged(base.get(k), value, (*place, k)) for k, value in changes.items()}
+
+
+def _located(value: Any, folder: Path, place: tuple[str, ...] = ()) -> Any:
+    """Make each path absolute, taking it from the folder of the file that gave it."""
+    if isinstance(value, dict):
+        return {key: _located(inner, folder, (*place, key)) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_located(inner, folder, place) for inner in value]
+    if not isinstance(value, str) or not value:
+        return value
+
+    match place:
+        case ("experiments", "set"):
+            return located_set(value, folder)
+        case ("models", _, "name") if _absolute(value, folder).is_dir():
+            return str(_absolute(value, folder))
+        case ("rl", "reward") if value.endswith(".py"):
+            return str(_absolute(value, folder))
+        case (*_, "file" | "adapter" | "runner_requirements" | "sandbox_requirements"):
+            return str(_absolute(value, folder))
+    return value
+
+
+def _absolute(path: str, folder: Path) -> Path:
+    try:
+        return (folder / Path(path).expanduser()).resolve()
+    except (RuntimeError, ValueError) as error:
+        raise InputError(f"{path!r} is not a usable path: {error}") from None
+
+
+def _describe(fault: Mapping[str, Any]) -> str:
+    place = ".".join(map(str, fault["loc"]))
+    if fault["type"] == "extra_forbidden":
+        schema = Profile.model_json_schema()
+        tables = (schema, *schema["$defs"].values())
+        keys = {key for table in tables for key in table.get("properties", ())}
+        near = difflib.get_close_matches(str(fault["loc"][-1]), keys - {fault["loc"][-1]}, 1)
+        return f"{place} is not a key" + (f" (did you mean {near[0]}?)" if near else "")
+    message = str(fault["msg"]).removeprefix("Value error, ")
+    return f"{place}: {message}" if place else message

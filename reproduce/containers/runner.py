@@ -1,0 +1,134 @@
+"""Runs a job in the two containers: the runner, and the sandbox beside it."""
+
+import ipaddress
+import json
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from urllib.parse import urlsplit
+
+from docker.types import DeviceRequest, Mount
+
+from reams.errors import MachineryError
+from reams.progress import console
+from reams.sandbox import Limits
+from reproduce.config.job import Job
+from reproduce.containers.container import start_container
+from reproduce.containers.engine import Engine, maps_root_to_caller
+from reproduce.containers.mounts import User, inside, lent_to, read_only_mounts, unprivileged_user
+from reproduce.containers.sandbox import SOCKET, sandbox_container
+
+ENTRY = ("python", "-m", "reproduce.runner.entry")
+
+# All that the runner gets of the caller's environment. The hub's token is not among them.
+INHERITED = (
+    *("TERM", "COLORTERM", "NO_COLOR", "CUDA_VISIBLE_DEVICES"),
+    *("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_CORETYPE"),
+)
+# torch's processes pass tensors through /dev/shm, and Docker's default is 64 MB.
+SHARED_MEMORY = "2g"
+KILLED = 128 + 9
+
+
+def run_in_containers(engine: Engine, job: Job, limits: Limits, images: dict[str, str]) -> None:
+    """`images` has the tags of `base`, `runner` and `sandbox`."""
+    user = User(0, 0) if maps_root_to_caller(engine.info()) else unprivileged_user()
+    digests = {name: f"{tag}@{engine.inspect_image(tag)['Id']}" for name, tag in images.items()}
+    order = {
+        "job": _as_seen_inside(job),
+        "limits": limits.model_dump(),
+        "images": digests,
+        "socket": SOCKET,
+    }
+    with (
+        _terminate_as_interrupt(),
+        TemporaryDirectory(prefix="reams-") as staging,
+        lent_to(user, job.out),
+        sandbox_container(engine, images["sandbox"], limits) as sandbox,
+        start_container(
+            engine,
+            images["runner"],
+            [*ENTRY, json.dumps(order)],
+            runner_grants(job, user, Path(staging)) | {"volumes_from": [f"{sandbox.id}:ro"]},
+            user=str(user),
+            environment=_environment(),
+        ) as runner,
+    ):
+        try:
+            status = runner.wait()
+        finally:
+            # A runner that is killed under a progress bar leaves the cursor hidden.
+            console.show_cursor()
+    if status in (1, 2):
+        # The runner has said why.
+        sys.exit(status)
+    if status:
+        cause = "was killed, most likely for lack of memory" if status == KILLED else "crashed"
+        raise MachineryError(
+            f"The runner {cause} (exit status {status}). `reams doctor` shows the memory that "
+            "Docker has. The run resumes when the same command is given again."
+        )
+
+
+def runner_grants(job: Job, user: User, staging: Path) -> dict[str, Any]:
+    read = read_only_mounts([*job.inputs.values(), *job.keys.values()], staging)
+    grants: dict[str, Any] = {
+        "mounts": [Mount(inside(job.out), str(job.out), "bind"), *read],
+        "tmpfs": {"/tmp": "mode=1777"},
+        "shm_size": SHARED_MEMORY,
+        "group_add": [str(group) for group in user.groups],
+        # SELinux would deny the mounts unless the user's own files were relabelled.
+        "security_opt": ["no-new-privileges", "label=disable"],
+    }
+    if job.servers:
+        grants["network_mode"] = "host" if _any_is_loopback(job.servers) else "bridge"
+    if job.gpu:
+        grants["device_requests"] = [DeviceRequest(count=-1, capabilities=[["gpu"]])]
+    return grants
+
+
+def _as_seen_inside(job: Job) -> dict[str, Any]:
+    return job.model_dump(mode="json") | {
+        "out": inside(job.out),
+        "inputs": {name: inside(path) for name, path in job.inputs.items()},
+        "keys": {name: inside(path) for name, path in job.keys.items()},
+    }
+
+
+def _environment() -> dict[str, str]:
+    environment = {name: os.environ[name] for name in INHERITED if name in os.environ}
+    if console.is_terminal:
+        # With a real terminal, the engine would not close the runner's input when the host dies.
+        environment |= {"TTY_COMPATIBLE": "1", "COLUMNS": str(console.width)}
+    return environment | {"HF_HUB_OFFLINE": "1", "PYTHONUNBUFFERED": "1"}
+
+
+def _any_is_loopback(urls: Sequence[str]) -> bool:
+    def is_loopback(host: str) -> bool:
+        try:
+            address = ipaddress.ip_address(host)
+        except ValueError:
+            return host.rpartition(".")[2] == "localhost"
+        # Servers print 0.0.0.0 as their address, and on Linux it reaches them.
+        return address.is_loopback or address.is_unspecified
+
+    return any(is_loopback(urlsplit(url).hostname or "") for url in urls)
+
+
+@contextmanager
+def _terminate_as_interrupt() -> Iterator[None]:
+    """SIGTERM would otherwise skip giving the results back to the caller."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

@@ -1,0 +1,100 @@
+"""A folder from which a profile runs with no network: its images, data and models."""
+
+import hashlib
+import shutil
+from pathlib import Path
+from string import Template
+from tempfile import TemporaryDirectory
+
+from reams.errors import InputError
+from reams.files import cache_dir
+from reams.models.spec import ModelSpec
+from reams.problems.sets import SOURCES
+from reams.problems.sources import fetch_source
+from reams.progress import say
+from reproduce.config.profile import Profile
+from reproduce.containers.base import obtain_base
+from reproduce.containers.engine import Engine, open_engine
+from reproduce.containers.images import ensure_images
+from reproduce.host.plan import Plan, fetch_inputs, make_plan
+
+FORMAT = 1
+CHECKSUMS = "SHA256SUMS"
+SCRIPT = Path(__file__).with_name("bundle.sh")
+
+
+def write_bundle(profile: Profile, out: Path) -> None:
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"{out} exists already. Give --out a new or empty folder.")
+    plan = make_plan(profile)
+    if served := [role for role, spec in plan.models.items() if spec.server]:
+        raise InputError(f"The {served[0]} model is a server, which no bundle can hold.")
+    for name, reason in plan.omitted.items():
+        say(f"The bundle will lack {name}. {reason}")
+    out = out.resolve()
+    out.parent.mkdir(parents=True, exist_ok=True)
+    # A bundle that is cut short must not look like a whole one.
+    with open_engine() as engine, TemporaryDirectory(dir=out.parent, prefix=".partial-") as partial:
+        folder = Path(partial, out.name)
+        (folder / "cache").mkdir(parents=True)
+        (folder / "models").mkdir()
+        save_inputs(plan, folder)
+        _save_images(engine, plan, folder)
+        write_checksums(folder)
+        if out.exists():
+            out.rmdir()
+        folder.rename(out)
+
+
+def save_inputs(plan: Plan, folder: Path) -> None:
+    """`cache` can stand as REAMS_CACHE, and `models` as HF_HUB_CACHE."""
+    inputs = fetch_inputs(plan)
+    say("Copying the data and models.")
+    sources = {SOURCES[each.set] for each in plan.experiments if each.set in SOURCES}
+    for source in map(fetch_source, sources | ({"gsm8k"} & inputs.keys())):
+        shutil.copytree(source, folder / "cache" / source.relative_to(cache_dir()))
+    for spec in plan.models.values():
+        _save_model(spec, inputs[spec.name], folder / "models")
+
+
+def write_checksums(folder: Path) -> None:
+    """In the format that `sha256sum --check` reads."""
+    lines = []
+    for path in sorted(path for path in folder.rglob("*") if path.is_file()):
+        with path.open("rb") as content:
+            digest = hashlib.file_digest(content, "sha256").hexdigest()
+        lines.append(f"{digest}  {path.relative_to(folder).as_posix()}\n")
+    (folder / CHECKSUMS).write_bytes("".join(lines).encode())
+
+
+def _save_model(spec: ModelSpec, snapshot: Path, hub: Path) -> None:
+    if Path(spec.name).expanduser().is_dir():
+        say(f"{spec.name} is a folder of your own, and is not in the bundle.")
+        return
+    repository = hub / snapshot.parents[1].name
+    if not (copy := repository / "snapshots" / snapshot.name).exists():
+        # Plain files in place of links, which not every archive keeps.
+        shutil.copytree(snapshot, copy)
+    if (revision := spec.revision or "main") != snapshot.name:
+        reference = repository / "refs" / revision
+        reference.parent.mkdir(parents=True, exist_ok=True)
+        reference.write_text(snapshot.name)
+
+
+def _save_images(engine: Engine, plan: Plan, folder: Path) -> None:
+    settings = plan.profile.images
+    gpu = any(spec.device == "cuda" for spec in plan.models.values())
+    tags = ensure_images(engine, obtain_base(engine, settings.base), settings, gpu)
+    for name, tag in tags.items():
+        say(f"Saving {tag}.")
+        with (folder / f"{name}.tar").open("wb") as archive:
+            archive.writelines(engine.get_image(tag))
+    facts = {
+        "FORMAT": FORMAT,
+        "PROFILE": " ".join(plan.profile.name.split()),
+        "RUNNER": tags["runner"],
+        "GPUS": "--gpus=all" if gpu else "",
+    }
+    script = Template(SCRIPT.read_text()).safe_substitute(facts)
+    (folder / "run.sh").write_bytes(script.encode())
+    (folder / "run.sh").chmod(0o755)

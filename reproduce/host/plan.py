@@ -1,0 +1,191 @@
+"""Resolve a profile into a plan: its problems, methods and models, and the files that they need."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from baselines.codex_replay import REPLAYS
+from reams.errors import InputError
+from reams.models import hub
+from reams.models.spec import ModelSpec
+from reams.problems import sets
+from reams.problems.problem import Entry
+from reams.problems.sample import sample
+from reams.problems.sources import Unreachable, fetch_source
+from reams.problems.sources import manifest as source_manifest
+from reproduce.config.profile import SET_NAMES, Profile
+from reproduce.config.registry import check_name, find_method, uses_policy
+from reproduce.store.records import Experiment, Manifest, MethodFacts, StoredProblem
+from rl_codet5.arms import ARMS
+from rl_codet5.data import sets as rl_sets
+
+TRAINING_DATA = "gsm8k-train"
+
+
+@dataclass(frozen=True)
+class Plan:
+    profile: Profile
+    methods: dict[str, MethodFacts]
+    experiments: tuple[Experiment, ...]
+    problems: tuple[StoredProblem, ...]
+    data: dict[str, str]
+    """The digest of each problem set and of each of the user's files."""
+    omitted: dict[str, str]
+    files: dict[str, Path]
+    """The training data and the user's files, as the runner's inputs."""
+
+    @property
+    def models(self) -> dict[str, ModelSpec]:
+        return models_of(self.profile, self.methods.values())
+
+
+def make_plan(profile: Profile, earlier: Manifest | None = None) -> Plan:
+    """Downloads the data, but no model. An `earlier` start has settled which data is left out."""
+    methods = method_facts(profile)
+    omitted = dict(earlier.omitted) if earlier else {}
+    loaded: dict[str, list[Entry]] = {}
+    problems: dict[tuple[str, str], StoredProblem] = {}
+    experiments = []
+    for experiment in profile.experiments:
+        name = set_name(experiment.set)
+        if experiment.set not in loaded and name not in omitted:
+            try:
+                loaded[experiment.set] = load_set(experiment.set, profile)
+            except Unreachable as error:
+                required = any(
+                    e.set == experiment.set and not e.optional for e in profile.experiments
+                )
+                if earlier or required:
+                    raise
+                omitted[name] = str(error)
+        if name in omitted:
+            continue
+        entries = sample(loaded[experiment.set], experiment.limit, profile.sample_seed)
+        ids = tuple(entry.problem.id for entry in entries)
+        experiments.append(Experiment(set=name, methods=experiment.methods, problems=ids))
+        problems |= {(name, entry.problem.id): StoredProblem.of(name, entry) for entry in entries}
+    if not experiments:
+        raise Unreachable(" ".join(omitted.values()))
+
+    methods = {name: methods[name] for e in experiments for name in e.methods}
+    data = {set_name(name): _digest_of_set(entries) for name, entries in loaded.items()}
+    files = {str(path): path for path in _own_files(profile, methods)}
+    data |= {name: _digest_of_file(path) for name, path in files.items()}
+    if trains_on_gsm8k(profile, methods) and TRAINING_DATA not in omitted:
+        try:
+            files["gsm8k"] = fetch_source("gsm8k")
+            pins = source_manifest("gsm8k").files
+            data[TRAINING_DATA] = next(pins[p].sha256 for p in pins if p.endswith("train.jsonl"))
+        except Unreachable as error:
+            if earlier:
+                raise
+            omitted[TRAINING_DATA] = str(error)
+    return Plan(
+        profile, methods, tuple(experiments), tuple(problems.values()), data, omitted, files
+    )
+
+
+def fetch_inputs(plan: Plan) -> dict[str, Path]:
+    """Download the models, and say where everything that the runner reads lies."""
+    inputs = dict(plan.files)
+    for spec in plan.models.values():
+        folder = hub.fetch_model(spec)
+        if folder and inputs.setdefault(spec.name, folder) != folder:
+            raise InputError(
+                f"Two roles ask for different revisions of {spec.name}. Give both the same "
+                "revision, or save one to a folder and name that."
+            )
+    return inputs
+
+
+def method_facts(profile: Profile) -> dict[str, MethodFacts]:
+    """Check the profile's methods against its sets and models, before anything is downloaded."""
+    served = {(m.name, m.revision, m.server) for m in profile.models.values() if m.server}
+    if len({model[:2] for model in served}) < len(served):
+        raise InputError(
+            "Two servers give their models one name. Use one server, or tell the models apart "
+            "with `revision`, since replies are cached by name."
+        )
+    for comparison in profile.comparisons:
+        check_name(comparison.a, profile)
+        check_name(comparison.b, profile)
+    facts, seen, origins = {}, set(), dict[str, str]()
+    for experiment in profile.experiments:
+        scored = set_name(experiment.set)
+        if origins.setdefault(scored, experiment.set) != experiment.set:
+            raise InputError(f"Two files of problems are called {scored}. Rename one.")
+        for name in experiment.methods:
+            if (scored, name) in seen:
+                raise InputError(f"The profile runs {name} on {scored} twice. Keep one.")
+            seen.add((scored, name))
+            if name in REPLAYS and experiment.set != "mathq":
+                raise InputError(f"{name} runs the programs published with mathq, not {scored}.")
+            facts[name] = _facts(name, profile)
+    return facts
+
+
+def models_of(profile: Profile, methods: Iterable[MethodFacts]) -> dict[str, ModelSpec]:
+    return {role: profile.models[role] for method in methods for role in method.roles}
+
+
+def trains_on_gsm8k(profile: Profile, methods: Iterable[str]) -> bool:
+    return profile.rl.data.gsm8k_weight > 0 and not ARMS.keys().isdisjoint(methods)
+
+
+def load_set(name: str, profile: Profile) -> list[Entry]:
+    if name in rl_sets.RL_SETS:
+        return rl_sets.load_set(name, profile.rl)
+    return sets.load_problems(name)
+
+
+def set_name(name_or_path: str) -> str:
+    """What the records call a set. The user's file never passes for a set of the kit's."""
+    if name_or_path in SET_NAMES:
+        return name_or_path
+    name = Path(name_or_path).name
+    return f"own-{name}" if name in SET_NAMES else name
+
+
+def _facts(name: str, profile: Profile) -> MethodFacts:
+    method = find_method(name, profile, {})
+    policy = uses_policy(name, profile)
+    roles = ("codet5",) if policy else tuple(method.roles)
+    for role in roles:
+        if role not in profile.models:
+            raise InputError(f"{name} needs a {role} model. Add [models.{role}] to the profile.")
+        if profile.models[role].server and role == "codet5":
+            raise InputError(f"The {role} model needs its weights here, so it cannot be a server.")
+    seeds = profile.rl.seeds if policy else profile.seeds
+    return MethodFacts(
+        roles=roles,
+        answer_gated=method.answer_gated,
+        contains=method.contains,
+        seeds=seeds if method.sampled else seeds[:1],
+    )
+
+
+def _own_files(profile: Profile, methods: dict[str, MethodFacts]) -> list[Path]:
+    own = [method for name, method in profile.methods.items() if name in methods]
+    paths = [
+        *(method.file or method.adapter for method in own),
+        *(spec.adapter for spec in models_of(profile, methods.values()).values()),
+        *(profile.rl.files() if ARMS.keys() & methods else ()),
+    ]
+    return [path for path in paths if path]
+
+
+def _digest_of_set(entries: Sequence[Entry]) -> str:
+    lines = "\n".join(StoredProblem.of("", entry).model_dump_json() for entry in entries)
+    return hashlib.sha256(lines.encode()).hexdigest()
+
+
+def _digest_of_file(path: Path) -> str:
+    if not path.exists():
+        raise InputError(f"The profile names {path}, which does not exist.")
+    digest = hashlib.sha256()
+    for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
+        if file.is_file():
+            with file.open("rb") as content:
+                digest.update(hashlib.file_digest(content, "sha256").digest())
+    return digest.hexdigest()

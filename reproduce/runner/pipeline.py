@@ -1,0 +1,93 @@
+"""Runs a method on a set of problems, and records what it does."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from reams.errors import InputError
+from reams.judge import Judge
+from reams.method import Attempt, Method, Outcome, Tools
+from reams.models.model import Model
+from reams.problems.problem import Problem
+from reproduce.runner.grading import judgement_of, record_of
+from reproduce.store.journal import Journal
+from reproduce.store.records import Record, StoredOutcome, StoredProblem
+
+
+def run_method(
+    method: Method, problems: Sequence[StoredProblem], tools: Tools, judge: Judge, journal: Journal
+) -> None:
+    """On resuming, the method runs again against the caches, and recorded lines are kept."""
+    by_id = {problem.id: problem for problem in problems}
+    name, seed = method.name, tools.seed
+
+    def recorded(problem: Problem, number: int) -> Record | None:
+        return journal.records.get((by_id[problem.id].set, problem.id, name, seed, number))
+
+    def is_correct(attempt: Attempt) -> bool:
+        record = recorded(attempt.problem, attempt.number)
+        if record and _same(record, attempt):
+            return record.verdict == "correct"
+        return judgement_of(attempt, by_id[attempt.problem.id], judge).verdict == "correct"
+
+    def record(attempt: Attempt) -> None:
+        problem = by_id[attempt.problem.id]
+        if (earlier := recorded(attempt.problem, attempt.number)) is None:
+            journal.add_record(record_of(attempt, problem, name, seed, judge, journal))
+        elif not _same(earlier, attempt):
+            raise InputError(
+                f"{name} made two different attempts numbered {attempt.number} at {problem.id}. "
+                "Either it numbers them wrongly, or its code changed since the run began. "
+                "Start a new run with --out."
+            )
+
+    def close(outcome: Outcome) -> None:
+        problem = by_id[outcome.problem.id]
+        chosen = None if outcome.attempt is None else recorded(outcome.problem, outcome.attempt)
+        if chosen is None and outcome.attempt is not None:
+            raise InputError(
+                f"{name} stands by attempt {outcome.attempt} at {problem.id}, before yielding it."
+            )
+        journal.add_outcome(
+            StoredOutcome(
+                set=problem.set,
+                problem=problem.id,
+                method=name,
+                seed=seed,
+                attempt=outcome.attempt,
+                verdict=chosen.verdict if chosen else "no_answer",
+            )
+        )
+
+    granted = replace(tools, model=_only_its_roles(method, tools.model))
+    if method.answer_gated:
+        granted = replace(granted, is_correct=is_correct)
+    for step in method.run([problem.without_answer() for problem in problems], granted):
+        if not isinstance(step, Attempt | Outcome) or step.problem.id not in by_id:
+            raise InputError(f"{name} must yield an Attempt or an Outcome at one of its problems.")
+        if isinstance(step, Attempt):
+            record(step)
+        else:
+            close(step)
+    if left := still_open(problems, name, seed, journal):
+        raise InputError(f"{name} yielded no Outcome for {left[0]}. It must close every problem.")
+
+
+def still_open(
+    problems: Sequence[StoredProblem], method: str, seed: int, journal: Journal
+) -> list[str]:
+    return [p.id for p in problems if (p.set, p.id, method, seed) not in journal.closed]
+
+
+def _same(record: Record, attempt: Attempt) -> bool:
+    return (record.program, record.output) == (attempt.program, attempt.output)
+
+
+def _only_its_roles(method: Method, model: Callable[[str], Model]) -> Callable[[str], Model]:
+    """The report names a method's models from its roles, so it may use no other."""
+
+    def declared(role: str) -> Model:
+        if role not in method.roles:
+            raise InputError(f"{method.name} asks the {role} model, which is not in its roles.")
+        return model(role)
+
+    return declared

@@ -1,0 +1,51 @@
+"""Executes and judges a run's saved programs again, with no model."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+
+from reams.judge import Judge
+from reams.method import Attempt
+from reams.progress import progress
+from reams.sandbox.execution import Sandbox
+from reproduce.runner.grading import record_of
+from reproduce.store.folder import load_run
+from reproduce.store.journal import Journal
+from reproduce.store.records import Record, StoredProblem
+
+
+def execute_again(
+    source: Path,
+    problems: Mapping[tuple[str, str], StoredProblem],
+    sandbox: Sandbox,
+    judge: Judge,
+    journal: Journal,
+) -> None:
+    run = load_run(source)
+    left = [record for record in run.records if record.key not in journal.records]
+    programs = [old.program for old in left if old.program is not None and old.status is not None]
+    executions = dict(zip(programs, sandbox.run(programs), strict=True))
+    with progress("  verdicts", len(left)) as advance:
+        for old in left:
+            problem = problems[old.set, old.problem]
+            execution = executions[old.program] if old.program is not None and old.status else None
+            attempt = Attempt(
+                problem.without_answer(), old.attempt, old.calls, old.program, execution, old.notes
+            )
+            new = record_of(attempt, problem, old.method, old.seed, judge, journal)
+            if new.verdict != old.verdict:
+                # What the method saw when it decided whether to try again.
+                new = new.model_copy(update={"notes": {"verdict_was": old.verdict} | old.notes})
+            journal.add_record(new)
+            advance(1)
+
+    tried: dict[tuple[str, str, str, int], dict[int, Record]] = defaultdict(dict)
+    for record in journal.records.values():
+        tried[record.key[:4]][record.attempt] = record
+    for outcome in run.outcomes:
+        attempts, chosen = tried[outcome.key], outcome.attempt
+        if run.manifest.methods[outcome.method].answer_gated:
+            # It would have stopped at the first attempt that is now correct.
+            chosen = min((n for n in attempts if attempts[n].verdict == "correct"), default=chosen)
+        verdict = "no_answer" if chosen is None else attempts[chosen].verdict
+        journal.add_outcome(outcome.model_copy(update={"attempt": chosen, "verdict": verdict}))

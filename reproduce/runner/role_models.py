@@ -1,0 +1,85 @@
+"""The model behind each role of a run: opened on demand, cached, and one in memory at a time."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from reams.errors import InputError
+from reams.judge import Judge
+from reams.models.cache import CompletionCache
+from reams.models.load import open_embedder, open_model
+from reams.models.model import Model
+from reams.models.one_at_a_time import OneAtATime
+from reams.models.spec import ModelSpec
+from reams.problems.problem import Problem
+from reams.sandbox import Client
+from reproduce.config.job import Job
+from reproduce.config.profile import Profile
+from reproduce.config.registry import uses_policy
+
+if TYPE_CHECKING:
+    from rl_codet5.ablation import Ablation
+
+COMPLETIONS = "completions.jsonl"
+TRAINING = "training"
+
+
+class Cast:
+    def __init__(
+        self, profile: Profile, job: Job, sandbox: Client, judge: Judge, scored: Sequence[Problem]
+    ) -> None:
+        self._profile, self._job = profile, job
+        self._sandbox, self._judge, self._scored = sandbox, judge, scored
+        self._cache = CompletionCache(job.out / COMPLETIONS)
+        self._turns = OneAtATime()
+        self._opened: dict[ModelSpec | tuple[str, int], Model] = {}
+
+    def model(self, role: str, seed: int) -> Model:
+        policy = uses_policy(role, self._profile)
+        key = (role, seed) if policy else self._profile.models[role]
+        if key not in self._opened:
+            model = self._open(key) if isinstance(key, ModelSpec) else self._policy(role, seed)
+            self._opened[key] = self._cache.wrap(self._turns.wrap(model))
+        return self._opened[key]
+
+    def embed(self, texts: Sequence[str]) -> list[list[float]]:
+        spec = self._profile.models.get("embed")
+        if spec is None or not (spec.server or spec.name in self._job.inputs):
+            raise InputError('A method that calls tools.embed must list "embed" in its roles.')
+        return open_embedder(spec, *self._folder_and_key(spec))(texts)
+
+    def close(self) -> None:
+        self._turns.close()
+
+    def _open(self, spec: ModelSpec) -> Model:
+        return open_model(self._mounted(spec), *self._folder_and_key(spec))
+
+    def _folder_and_key(self, spec: ModelSpec) -> tuple[Path | None, str | None]:
+        key = self._job.keys[spec.key_variable].read_text() if spec.key_variable else None
+        return None if spec.server else self._job.inputs[spec.name], key
+
+    def _mounted(self, spec: ModelSpec) -> ModelSpec:
+        if spec.adapter is None:
+            return spec
+        return spec.model_copy(update={"adapter": self._job.inputs[str(spec.adapter)]})
+
+    def _policy(self, name: str, seed: int) -> Model:
+        self.close()  # Training needs the memory.
+        if own := self._profile.methods.get(name):
+            return self._ablation.adapter(self._job.inputs[str(own.adapter)], name)
+        return self._ablation.model(name, seed)
+
+    @cached_property
+    def _ablation(self) -> "Ablation":
+        from rl_codet5.ablation import Ablation
+
+        return Ablation(
+            self._profile.rl,
+            self._mounted(self._profile.models["codet5"]),
+            self._job.inputs,
+            self._job.out / TRAINING,
+            self._sandbox,
+            self._judge,
+            self._scored,
+        )

@@ -1,0 +1,87 @@
+"""The one entry point for a job's work, in the runner's container or on the host."""
+
+from contextlib import closing
+from functools import partial
+
+from baselines.codex_replay import replay_methods
+from reams.judge import Judge
+from reams.method import Tools
+from reams.progress import say
+from reams.sandbox import Client
+from reproduce.config.job import Job
+from reproduce.config.profile import Profile
+from reproduce.config.registry import blaming, find_method
+from reproduce.runner.pipeline import run_method, still_open
+from reproduce.runner.regrade import execute_again
+from reproduce.runner.role_models import Cast
+from reproduce.store import provenance
+from reproduce.store.folder import PROBLEMS, read_lines, read_manifest, write_manifest
+from reproduce.store.journal import Journal, RunOnce
+from reproduce.store.records import IsolationFacts, Manifest, StoredProblem
+from reproduce.store.resume import refuse_changes
+
+# Another version of one of these can change a completion or a verdict midway through a run.
+DECISIVE_PACKAGES = ("torch", "transformers", "peft", "trl", "sympy", "numpy", "scipy")
+
+
+def run_job(job: Job, sandbox: Client, isolation: IsolationFacts) -> None:
+    journal = Journal(job.out)
+    manifest = _noting_the_machine(job, isolation, begun=bool(journal.records))
+    problems = {(p.set, p.id): p for p in read_lines(job.out / PROBLEMS, StoredProblem)}
+    once = RunOnce(sandbox, journal.executions())
+    judge = Judge()
+    if job.task == "regrade":
+        execute_again(job.inputs["run"], problems, once, judge, journal)
+        return
+
+    profile = Profile.model_validate(manifest.profile)
+    scored = [problem.without_answer() for problem in problems.values()]
+    published = {p.id: str(p.tags["codex_code"]) for p in problems.values() if p.set == "mathq"}
+    replays = {method.name: method for method in replay_methods(published)}
+    steps = [
+        (experiment, name, seed)
+        for experiment in manifest.experiments
+        for name in experiment.methods
+        for seed in manifest.methods[name].seeds
+    ]
+    with closing(Cast(profile, job, sandbox, judge, scored)) as cast:
+        for number, (experiment, name, seed) in enumerate(steps, 1):
+            batch = [problems[experiment.set, problem] for problem in experiment.problems]
+            if not still_open(batch, name, seed, journal):
+                continue
+            seeded = f", seed {seed}" if len(manifest.methods[name].seeds) > 1 else ""
+            say(f"[{number}/{len(steps)}] {name} on {experiment.set} ({len(batch)}){seeded}")
+            tools = Tools(
+                model=partial(cast.model, seed=seed),
+                sandbox=once,
+                same_answer=lambda a, b: judge.same_answer(a.output, b.output),
+                embed=cast.embed,
+                settings=profile.settings,
+                seed=seed,
+            )
+            method = replays.get(name) or find_method(name, profile, job.inputs)
+            own = profile.methods.get(name)
+            with blaming(job.inputs[str(own.file)] if own and own.file else None):
+                run_method(method, batch, tools, judge, journal)
+
+
+def _noting_the_machine(job: Job, isolation: IsolationFacts, begun: bool) -> Manifest:
+    manifest = read_manifest(job.out)
+    machine = {
+        "isolation": isolation,
+        "packages": provenance.packages(),
+        "hardware": provenance.hardware(job.gpu),
+    }
+    current = manifest.model_copy(update=machine)
+    if begun:
+        refuse_changes(job.out, _decisive(manifest), _decisive(current))
+        return manifest
+    write_manifest(job.out, current)
+    return current
+
+
+def _decisive(manifest: Manifest) -> dict[str, object]:
+    contained = manifest.isolation is not None and manifest.isolation.containerized
+    return {"--isolation": "docker" if contained else "local"} | {
+        name: manifest.packages.get(name) for name in DECISIVE_PACKAGES
+    }

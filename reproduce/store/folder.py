@@ -1,0 +1,88 @@
+"""The files of a run's folder."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from reams.errors import InputError
+from reams.files import write_atomically
+from reproduce.store.records import FORMAT, Manifest, Record, Stored, StoredOutcome, StoredProblem
+
+MANIFEST = "manifest.json"
+PROBLEMS = "problems.jsonl"
+RECORDS = "records.jsonl"
+OUTCOMES = "outcomes.jsonl"
+# What else the report reads.
+BESIDE_THE_RECORDS = ("overrules.toml", "training/*/*/log.jsonl", "training/*/*/summary.json")
+
+Line = TypeVar("Line", bound=Stored)
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    manifest: Manifest
+    problems: tuple[StoredProblem, ...]
+    records: tuple[Record, ...]
+    outcomes: tuple[StoredOutcome, ...]
+
+
+def load_run(folder: Path) -> Run:
+    return Run(
+        folder,
+        read_manifest(folder),
+        read_lines(folder / PROBLEMS, StoredProblem),
+        read_lines(folder / RECORDS, Record),
+        read_lines(folder / OUTCOMES, StoredOutcome),
+    )
+
+
+class _Versioned(Stored):
+    format: int
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    for name in (MANIFEST, PROBLEMS):
+        if not (folder / name).is_file():
+            raise InputError(f"{folder} is not a run's folder: it has no {name}.")
+    text = path.read_bytes()
+    if (found := _parse(text, _Versioned, str(path)).format) > FORMAT:
+        raise InputError(
+            f"{path} has format {found}, and this kit reads up to {FORMAT}. Upgrade the kit."
+        )
+    return _parse(text, Manifest, str(path))
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    write_atomically(folder / MANIFEST, manifest.model_dump_json(indent=1) + "\n")
+
+
+def copy_files(source: Path, target: Path, patterns: Iterable[str]) -> None:
+    for pattern in patterns:
+        for path in source.glob(pattern):
+            write_atomically(target / path.relative_to(source), path.read_bytes())
+
+
+def read_lines(path: Path, kind: type[Line]) -> tuple[Line, ...]:
+    """Read a JSON Lines file of the run, less a last line that a kill left torn."""
+    if not path.exists():
+        return ()
+    with path.open("rb") as file:
+        return tuple(
+            _parse(line, kind, f"{path}, line {number}")
+            for number, line in enumerate(file, 1)
+            if line.endswith(b"\n") and line.strip()
+        )
+
+
+def _parse(text: bytes, kind: type[Line], where: str) -> Line:
+    try:
+        return kind.model_validate_json(text)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = "".join(f"{part}: " for part in fault["loc"])
+        raise InputError(f"{where} is damaged: {place}{fault['msg']}.") from None

@@ -1,0 +1,94 @@
+"""Appends a run's records and outcomes, each once, so that a kill loses at most one line."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from reams.files import write_atomically
+from reams.progress import progress
+from reams.sandbox.execution import Execution, Figure, Sandbox
+from reproduce.store.folder import OUTCOMES, RECORDS, read_lines
+from reproduce.store.records import Record, Stored, StoredFigure, StoredOutcome
+
+PLOTS = "plots"
+# Enough to keep every core busy, and few enough for the bar to move.
+PROGRAMS_AT_ONCE = 64
+
+
+class Journal:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.records = {record.key: record for record in read_lines(folder / RECORDS, Record)}
+        self.closed = {outcome.key for outcome in read_lines(folder / OUTCOMES, StoredOutcome)}
+        for name in (RECORDS, OUTCOMES):
+            _drop_torn_line(folder / name)
+
+    def add_record(self, record: Record) -> None:
+        if record.key not in self.records:
+            self._append(RECORDS, record)
+            self.records[record.key] = record
+
+    def add_outcome(self, outcome: StoredOutcome) -> None:
+        if outcome.key not in self.closed:
+            self._append(OUTCOMES, outcome)
+            self.closed.add(outcome.key)
+
+    def store(self, figure: Figure) -> StoredFigure:
+        if not figure.png:
+            return StoredFigure(data=dict(figure.data))
+        name = f"{PLOTS}/{hashlib.sha256(figure.png).hexdigest()}.png"
+        if not (self.folder / name).exists():
+            write_atomically(self.folder / name, figure.png)
+        return StoredFigure(data=dict(figure.data), png=name)
+
+    def executions(self) -> dict[str, Execution]:
+        """What each recorded program did."""
+        return {
+            record.program: Execution(
+                record.status,
+                record.output,
+                record.stderr,
+                record.seconds,
+                tuple(Figure(figure.data, self._picture(figure)) for figure in record.figures),
+            )
+            for record in self.records.values()
+            if record.program is not None and record.status is not None
+        }
+
+    def _picture(self, figure: StoredFigure) -> bytes:
+        path = self.folder / PLOTS / Path(figure.png or "none").name
+        return path.read_bytes() if path.is_file() else b""
+
+    def _append(self, name: str, line: Stored) -> None:
+        with (self.folder / name).open("ab") as file:
+            file.write(line.model_dump_json().encode() + b"\n")
+            file.flush()
+            # An outcome must never reach the disk before the record that it points to.
+            if name == RECORDS:
+                os.fsync(file.fileno())
+
+
+class RunOnce:
+    """A sandbox that runs each program once. Methods that share a program share its result."""
+
+    def __init__(self, sandbox: Sandbox, known: dict[str, Execution]) -> None:
+        self._sandbox = sandbox
+        self._known = known
+
+    def run(self, programs: Sequence[str]) -> list[Execution]:
+        new = [program for program in dict.fromkeys(programs) if program not in self._known]
+        with progress("  programs", len(new)) as advance:
+            for start in range(0, len(new), PROGRAMS_AT_ONCE):
+                batch = new[start : start + PROGRAMS_AT_ONCE]
+                self._known.update(zip(batch, self._sandbox.run(batch), strict=True))
+                advance(len(batch))
+        return [self._known[program] for program in programs]
+
+
+def _drop_torn_line(path: Path) -> None:
+    if path.exists():
+        with path.open("rb") as file:
+            whole = sum(len(line) for line in file if line.endswith(b"\n"))
+        if whole < path.stat().st_size:
+            os.truncate(path, whole)

@@ -1,0 +1,123 @@
+"""What is trained on: the sources, the check against scored problems, and each step's batch."""
+
+import hashlib
+import json
+import random
+import re
+import unicodedata
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+from reams.errors import InputError
+from reams.problems.problem import Entry, Problem
+from rl_codet5.config import Data
+from rl_codet5.data.generator import Example, generate
+from rl_codet5.data.gsm8k import read_gsm8k
+from rl_codet5.data.sets import validation_set
+from rl_codet5.data.training_file import read_training_file
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    weight: int
+    examples: tuple[Example, ...]
+    overlapping: int = 0
+    """How many were left out for being like a scored problem."""
+
+
+@dataclass(frozen=True)
+class Corpus:
+    sources: tuple[Source, ...]
+    validation: tuple[Entry, ...]
+
+    def digest(self) -> str:
+        rows = [(s.weight, e.entry, e.program) for s in self.sources for e in s.examples]
+        return hashlib.sha256(repr((rows, self.validation)).encode()).hexdigest()
+
+    def where(self, usable: Callable[[Example], bool]) -> "Corpus":
+        sources = [replace(s, examples=tuple(filter(usable, s.examples))) for s in self.sources]
+        return replace(self, sources=tuple(sources))
+
+    def batch(self, stream: str, step: int, size: int) -> list[Example]:
+        """The examples of a step. They depend on nothing else, so resuming needs no state."""
+        sources = [source for source in self.sources if source.examples]
+        turns = _turns(tuple(source.weight for source in sources))
+        examples = []
+        for position in range(step * size, (step + 1) * size):
+            cycle, turn = divmod(position, len(turns))
+            index, within = turns[turn]
+            source = sources[index]
+            epoch, place = divmod(cycle * source.weight + within, len(source.examples))
+            order = _order(f"{stream}/{source.name}/{epoch}", len(source.examples))
+            examples.append(source.examples[order[place]])
+        return examples
+
+
+def load_corpus(data: Data, inputs: Mapping[str, Path], scored: Sequence[Problem]) -> Corpus:
+    if data.file is not None:
+        data = data.model_copy(update={"file": inputs.get(str(data.file), data.file)})
+    found = []
+    if data.generated_weight:
+        examples = generate("train", data.generated, data.seed)
+        found.append(Source("generated", data.generated_weight, tuple(examples)))
+    if data.gsm8k_weight and "gsm8k" in inputs:
+        found.append(Source("gsm8k", data.gsm8k_weight, tuple(read_gsm8k(inputs["gsm8k"]))))
+    if data.file is not None:
+        found.append(Source("file", data.file_weight, tuple(read_training_file(data.file)[0])))
+
+    validation = validation_set(data)
+    overlaps = overlap_check(scored, validation, data)
+    sources = []
+    for source in found:
+        kept = tuple(e for e in source.examples if not overlaps(e.entry.problem.question))
+        if not kept:
+            raise InputError(
+                f"Every training problem of the source '{source.name}' is also scored, or differs "
+                "from a scored problem only in its numbers. Train on other problems."
+            )
+        sources.append(replace(source, examples=kept, overlapping=len(source.examples) - len(kept)))
+    return Corpus(tuple(sources), tuple(validation))
+
+
+def overlap_check(
+    scored: Sequence[Problem], validation: Sequence[Entry], data: Data
+) -> Callable[[str], bool]:
+    """A test for a question that is scored, or is so once the numbers are taken out.
+
+    The validation and held-out splits are of the training kind by design, so for them only
+    the whole text counts.
+    """
+    same_kind = {entry.problem.question for entry in validation}
+    same_kind |= {e.entry.problem.question for e in generate("held-out", data.held_out, data.seed)}
+    texts = {wording(question) for question in same_kind}
+    skeletons = {skeleton(p.question) for p in scored if p.question not in same_kind}
+    return lambda question: wording(question) in texts or skeleton(question) in skeletons
+
+
+def wording(question: str) -> str:
+    """Its words, numbers and operators, whatever the case, spacing and punctuation."""
+    text = unicodedata.normalize("NFKC", question).casefold()
+    return " ".join(re.findall(r"\d+(?:[.,]\d+)*|[^\W\d]+|[-+*/^=<>%!']", text))
+
+
+def skeleton(question: str) -> str:
+    return re.sub(r"\d+(?:[.,]\d+)*", "#", wording(question))
+
+
+def seed_of(*parts: object) -> int:
+    return int.from_bytes(hashlib.sha256(json.dumps(parts).encode()).digest()[:7])
+
+
+@lru_cache
+def _turns(weights: tuple[int, ...]) -> list[tuple[int, int]]:
+    """One cycle of (source, its nth example), with each source's turns spread evenly."""
+    turns = [(index, n) for index, weight in enumerate(weights) for n in range(weight)]
+    return sorted(turns, key=lambda turn: (turn[1] + 0.5) / weights[turn[0]])
+
+
+@lru_cache(maxsize=8)
+def _order(key: str, count: int) -> list[int]:
+    return random.Random(key).sample(range(count), count)

@@ -1,0 +1,28 @@
+"""The problem sets that only this experiment scores."""
+
+from reams.errors import InputError
+from reams.problems.problem import Entry
+from rl_codet5.config import Config, Data
+from rl_codet5.data.generator import generate
+from rl_codet5.data.training_file import read_training_file
+
+RL_SETS = ("rl-validation", "rl-held-out", "rl-unseen")
+
+
+def load_set(name: str, config: Config) -> list[Entry]:
+    data = config.data
+    if name == "rl-validation":
+        return validation_set(data)
+    if name == "rl-held-out":
+        return [example.entry for example in generate("held-out", data.held_out, data.seed)]
+    if name == "rl-unseen":
+        return [example.entry for example in generate("unseen", data.unseen, data.seed)]
+    raise InputError(f"There is no set named {name}. The RL sets are {', '.join(RL_SETS)}.")
+
+
+def validation_set(data: Data) -> list[Entry]:
+    """What checkpoints are chosen on: generated problems, and a part of the user's file."""
+    examples = generate("validation", data.validation, data.seed) if data.generated_weight else []
+    if data.file is not None:
+        examples += read_training_file(data.file)[1][: data.validation]
+    return [example.entry for example in examples]

@@ -1,0 +1,1 @@
+"""The model that is trained, and how it writes and scores programs."""

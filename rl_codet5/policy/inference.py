@@ -1,0 +1,95 @@
+"""A policy as a Model, for validation and for the pipeline to score."""
+
+import itertools
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from reams.models.model import Completion, Request
+from reams.models.spec import ModelSpec
+from rl_codet5.config import Config
+from rl_codet5.policy.forward import write
+from rl_codet5.policy.policy import Policy, load_policy
+
+BATCH = 64
+# T5's context. It has no hard limit, but memory grows with the square of a prompt's length.
+CONTEXT_TOKENS = 512
+
+
+def write_all(
+    policy: Policy,
+    questions: Sequence[str],
+    max_tokens: int,
+    seeds: Sequence[int] | None = None,
+    temperature: float = 1.0,
+) -> Iterator[tuple[int, Completion]]:
+    """Each question's index with what the policy writes for it, in batches of like length."""
+    queries = [policy.query(question) for question in questions]
+    context = CONTEXT_TOKENS
+    if not policy.seq2seq:
+        context = getattr(policy.network.config, "max_position_embeddings", context) - max_tokens
+    fitting = []
+    for index, query in enumerate(queries):
+        if len(query) <= context:
+            fitting.append(index)
+        else:
+            yield index, Completion(policy.ask(questions[index]), "", len(query), 0, "context", 0)
+    fitting.sort(key=lambda index: len(queries[index]))
+
+    for first in range(0, len(fitting), BATCH):
+        rows = fitting[first : first + BATCH]
+        start = time.perf_counter()
+        row_seeds = None if seeds is None else [seeds[row] for row in rows]
+        traces = write(policy, [queries[row] for row in rows], max_tokens, row_seeds, temperature)
+        seconds = (time.perf_counter() - start) / len(rows)
+        for row, trace in zip(rows, traces, strict=True):
+            ended = trace.tokens[-1] == policy.tokenizer.eos_token_id
+            yield (
+                row,
+                Completion(
+                    policy.ask(questions[row]),
+                    policy.text(trace.tokens),
+                    len(queries[row]),
+                    len(trace.tokens),
+                    "stop" if ended else "length",
+                    seconds,
+                ),
+            )
+
+
+@dataclass
+class PolicyModel:
+    """Takes a prompt's request as the question, and asks it as the policy was trained to be."""
+
+    name: str
+    identity: str
+    spec: ModelSpec
+    base: Path
+    adapter: Path | None
+    config: Config
+    chat: bool = False
+    _policy: Policy | None = None
+
+    def complete(self, requests: Sequence[Request]) -> Iterator[tuple[int, Completion]]:
+        def decoding(index: int) -> tuple[int, float]:
+            request = requests[index]
+            return min(request.max_tokens, self.config.program_tokens), request.temperature
+
+        for (tokens, temperature), group in itertools.groupby(
+            sorted(range(len(requests)), key=decoding), decoding
+        ):
+            policy = self._policy = self._policy or load_policy(
+                self.spec, self.base, self.config, self.adapter
+            )
+            indices = list(group)
+            questions = [requests[index].prompt.request for index in indices]
+            seeds = [requests[index].seed for index in indices] if temperature else None
+            for row, reply in write_all(policy, questions, tokens, seeds, temperature or 1.0):
+                text = reply.text
+                for stop in requests[indices[row]].stop:
+                    text = text.partition(stop)[0]
+                yield indices[row], replace(reply, text=policy.preamble + text)
+
+    def close(self) -> None:
+        self._policy = None

@@ -1,0 +1,103 @@
+"""The model that is trained: an encoder-decoder or a causal one, with a LoRA adapter."""
+
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from peft import LoraConfig, PeftModel, get_peft_model
+from transformers.activations import NewGELUActivation
+
+from reams.errors import InputError
+from reams.models.spec import ModelSpec
+from reams.models.tokenizer import load_tokenizer
+from reams.models.weights import load_network
+from rl_codet5.config import Config, Lora
+from rl_codet5.policy.tokenizer import mend
+
+Tokens = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Policy:
+    network: Any
+    """Always in evaluation mode: with dropout, a rollout's probability is not the policy's."""
+    tokenizer: Any
+    prompt: str
+    preamble: str
+    """What its programs start with. It is neither read nor written by the network."""
+
+    @property
+    def seq2seq(self) -> bool:
+        return bool(self.network.config.is_encoder_decoder)
+
+    def ask(self, question: str) -> str:
+        text = self.prompt.replace("{question}", question)
+        # A causal model needs to see where the question ends.
+        return text if self.seq2seq or text.endswith("\n") else text + "\n"
+
+    def query(self, question: str) -> Tokens:
+        return tuple(self.tokenizer.encode(self.ask(question), verbose=False))
+
+    def response(self, text: str) -> Tokens:
+        ids = self.tokenizer.encode(text, add_special_tokens=False, verbose=False)
+        return (*ids, self.tokenizer.eos_token_id)
+
+    def text(self, response: Tokens) -> str:
+        return str(
+            self.tokenizer.decode(
+                response, skip_special_tokens=True, clean_up_tokenization_spaces=False
+            )
+        )
+
+
+def load_policy(
+    spec: ModelSpec,
+    base: Path,
+    config: Config,
+    adapter: Path | None = None,
+    *,
+    trainable: bool = False,
+) -> Policy:
+    """The base model with an adapter, if any: left apart to train it, or else merged for speed.
+
+    Training with no adapter starts a new one, from torch's random state.
+    """
+    if adapter is None:
+        tokenizer = mend(load_tokenizer(base))
+    else:
+        # An adapter from elsewhere that brings no tokenizer was trained with the base's own.
+        tokenizer = load_tokenizer(adapter if (adapter / "tokenizer.json").is_file() else base)
+    if tokenizer.eos_token_id is None:
+        raise InputError(f"The tokenizer of {spec.name} has no end-of-text token to end a program.")
+
+    # Under torchrun, each process has a GPU of its own.
+    on_gpu = spec.device == "cuda" and torch.cuda.is_available()
+    placement = {"device_map": {"": torch.cuda.current_device()}} if on_gpu else {}
+    merged = spec.model_copy(update={"adapter": None if trainable else adapter})
+    with warnings.catch_warnings():
+        # flan-t5's never were, whatever its settings say.
+        warnings.filterwarnings("ignore", "Input and output embeddings are no longer tied")
+        network = load_network(merged, base, **placement).requires_grad_(False)
+    for module in list(network.modules()):
+        if isinstance(getattr(module, "act", None), NewGELUActivation):
+            module.act = torch.nn.GELU("tanh")  # The same function, in one kernel instead of eight.
+    if trainable and adapter is None:
+        network = _add_lora(network, config.lora)
+    elif trainable:
+        network = PeftModel.from_pretrained(network, str(adapter), is_trainable=True)
+    return Policy(network.eval(), tokenizer, config.prompt, config.preamble)
+
+
+def _add_lora(network: Any, lora: Lora) -> Any:
+    settings = LoraConfig(
+        task_type="SEQ_2_SEQ_LM" if network.config.is_encoder_decoder else "CAUSAL_LM",
+        r=lora.rank,
+        lora_alpha=lora.alpha,
+        target_modules=lora.modules if isinstance(lora.modules, str) else list(lora.modules),
+    )
+    try:
+        return get_peft_model(network, settings)
+    except ValueError as error:
+        raise InputError(f"rl.lora.modules does not fit the policy: {error}") from None

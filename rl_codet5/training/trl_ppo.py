@@ -1,0 +1,159 @@
+"""The only module that imports TRL: version 0.11.4, the last whose PPO takes a reward function.
+
+TRL supplies the algorithm: the KL penalty, GAE, the clipped losses, minibatches and data
+parallelism. The subclasses here mend its faults and give it a cheaper forward pass.
+"""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import pad as pad_tensor
+from trl import AutoModelForCausalLMWithValueHead, PPOConfig, PPOTrainer
+
+from rl_codet5.config import Config
+from rl_codet5.policy.forward import Pair, Trace, pad, score
+from rl_codet5.policy.policy import Policy, Tokens
+
+
+class ActorCritic(AutoModelForCausalLMWithValueHead):  # type: ignore[misc]
+    """A policy of either kind with a value head, seen only at the tokens of its responses."""
+
+    # TRL would otherwise take the reference to be the base model, without the warm start.
+    is_peft_model = False
+
+    def __init__(self, policy: Policy) -> None:
+        super().__init__(policy.network, summary_dropout_prob=0.0)
+        self.policy = policy
+        # Random values would make the first advantages noise.
+        for weight in self.v_head.to(policy.network.device).parameters():
+            torch.nn.init.zeros_(weight)
+
+    def forward(self, pairs: Sequence[Pair], width: int) -> tuple[Tensor, Tensor]:
+        return self.tabulate(score(self.policy, pairs), width)
+
+    def tabulate(self, traces: Sequence[Trace], width: int) -> tuple[Tensor, Tensor]:
+        """Log-probabilities and values: a row for each response, a column for each token."""
+
+        def table(rows: list[Tensor]) -> Tensor:
+            return torch.stack([pad_tensor(row, (0, width - len(row))) for row in rows])
+
+        values = [self.v_head(trace.states)[:, 0] for trace in traces]
+        return table([trace.logprobs for trace in traces]), table(values)
+
+
+class Trainer(PPOTrainer):  # type: ignore[misc]
+    def __init__(self, policy: Policy, reference: Policy, config: Config, processes: int) -> None:
+        ppo = config.ppo
+        self.samples, self.critic = ppo.samples, config.advantage == "gae"
+        self.actor = ActorCritic(policy)
+        self.traces: Sequence[Trace] = ()
+        groups: list[dict[str, Any]] = [
+            {"params": [p for p in policy.network.parameters() if p.requires_grad]},
+            {"params": list(self.actor.v_head.parameters()), "lr": ppo.value_learning_rate},
+        ]
+        self.adam = torch.optim.Adam(groups, lr=ppo.learning_rate)
+        with warnings.catch_warnings():
+            # They say that this trainer is deprecated, and that we feed it by ourselves.
+            warnings.filterwarnings("ignore", r"`PPO\w+` is deprecated|No dataset is provided")
+            settings = PPOConfig(
+                batch_size=ppo.batch // processes,
+                mini_batch_size=ppo.minibatch // processes,
+                ppo_epochs=ppo.epochs,
+                adap_kl_ctrl=False,
+                init_kl_coef=ppo.kl_coefficient,
+                cliprange=ppo.clip,
+                lam=ppo.gae_lambda,
+                vf_coef=ppo.value_coefficient if self.critic else 0.0,
+                max_grad_norm=config.max_gradient_norm,
+                # Without it, each process that torchrun starts on a CPU trains alone.
+                accelerator_kwargs={"cpu": policy.network.device.type == "cpu"},
+            )
+            super().__init__(
+                settings, self.actor, ActorCritic(reference), policy.tokenizer, optimizer=self.adam
+            )
+        if self.accelerator.num_processes != processes:
+            raise RuntimeError(f"TRL sees {self.accelerator.num_processes} of {processes} ranks.")
+        # TRL keeps an iterator, which the first update uses up: no later one would be clipped.
+        self.model_params: list[Tensor] = list(self.model_params)
+        # TRL pads across processes on the tokenizer's side, and the tables start at the left.
+        policy.tokenizer.padding_side = "right"
+
+    def update(
+        self,
+        queries: Sequence[Tokens],
+        traces: Sequence[Trace],
+        rewards: Sequence[float],
+        seed: int,
+    ) -> dict[str, float | None]:
+        """One PPO step on rollouts that the policy has just written."""
+        self.traces = traces
+        scores = torch.tensor(rewards, dtype=torch.float32)
+        if self.samples > 1:
+            # A new critic cannot tell a hard problem from a bad program. Its other rollouts can.
+            scores = centred(scores, self.samples)
+        # TRL draws its minibatches from NumPy's global state, which no checkpoint holds.
+        np.random.seed(seed % 2**32)
+        with warnings.catch_warnings():
+            # The log gives this warning, in words that fit the kit's settings.
+            warnings.filterwarnings("ignore", "KL divergence is starting to become negative")
+            stats = self.step(
+                [torch.tensor(query) for query in queries],
+                [torch.tensor(trace.tokens) for trace in traces],
+                list(scores),
+            )
+        # TRL leaves dropout on, and rollouts drawn with it drive the KL negative.
+        self.model.eval()
+        # Where every reward is the same, only rounding error is left to explain.
+        varied = self.critic and stats["ppo/returns/var"] > 1e-8
+        return {
+            "kl": float(stats["objective/kl"]),
+            "entropy": float(stats["objective/entropy"]),
+            "clip_fraction": float(stats["ppo/policy/clipfrac"]),
+            "explained_variance": float(stats["ppo/val/var_explained"]) if varied else None,
+            "loss": float(stats["ppo/loss/total"]),
+        }
+
+    def prepare_model_inputs(self, queries: Any, responses: Any) -> dict[str, Tensor]:
+        ids, mask = pad([tuple(response.tolist()) for response in responses], self.current_device)
+        return {"input_ids": ids, "attention_mask": mask}
+
+    def batched_forward_pass(
+        self, model: Any, queries: Any, responses: Any, model_inputs: Any, **_: Any
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        # Every written token counts. TRL's own mask for an encoder-decoder drops the first, and
+        # so has nowhere to put the reward of a response that ends at once.
+        mask = model_inputs["attention_mask"]
+        if model is self.model and not torch.is_grad_enabled():
+            # The policy has not changed since it wrote these, so it need not read them again.
+            logprobs, values = self.actor.tabulate(self.traces, mask.shape[1])
+        else:
+            pairs = [
+                (tuple(query.tolist()), tuple(response.tolist()))
+                for query, response in zip(queries, responses, strict=True)
+            ]
+            logprobs, values = model.eval()(pairs, mask.shape[1])
+        # TRL wants logits only for a second estimate of entropy, at three copies of them all.
+        return logprobs, logprobs.new_zeros(*mask.shape, 1), values, mask
+
+    def compute_advantages(
+        self, values: Tensor, rewards: Tensor, mask: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        if self.critic:
+            return super().compute_advantages(values, rewards, mask)  # type: ignore[no-any-return]
+        returns = (rewards * mask).sum(1)
+        advantages = centred(returns, self.samples)
+        return values, advantages[:, None] * mask, returns[:, None] * mask
+
+
+def centred(returns: Tensor, samples: int) -> Tensor:
+    """Each rollout's return, less the mean over the rollouts of its problem.
+
+    There is no division by their spread, which would blow up the KL penalty's small differences
+    wherever the rewards all agree.
+    """
+    groups = returns.view(-1, samples)
+    return (groups - groups.mean(1, keepdim=True)).flatten()

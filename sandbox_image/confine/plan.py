@@ -1,0 +1,90 @@
+"""How programs are confined on this machine: chosen by the worker, and handed to the pool."""
+
+import json
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Literal
+
+from sandbox_image.confine import landlock, seccomp
+
+Walls = Literal["landlock", "bubblewrap", "container"]
+
+
+class Unconfinable(Exception):
+    """No program may run here. Says what to install."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    walls: Walls
+    """What keeps a program from the files of others."""
+    landlock_abi: int
+    notify: bool
+    """Whether the kernel lets a slot approve each fork and each signal."""
+    slots: int
+    folder: Path
+    """Holds a folder for each slot."""
+    readable: list[Path]
+    hidden: list[Path]
+    swept: list[Path]
+    """Without Landlock, all the places where a program can write."""
+
+    def scratch(self, slot: int) -> Path:
+        return self.folder / str(slot) / "scratch"
+
+    def program(self, slot: int) -> Path:
+        """Beside the scratch folder, which starts empty. Tracebacks and `inspect` read it."""
+        return self.folder / str(slot) / "program.py"
+
+    def can_read(self, path: Path) -> bool:
+        return any(map(path.is_relative_to, self.readable))
+
+    @property
+    def signals_scoped(self) -> bool:
+        """Whether Landlock keeps a program's signals from other processes."""
+        return self.landlock_abi >= landlock.SCOPED_ABI
+
+    @property
+    def protections(self) -> dict[str, bool]:
+        """The mechanisms in force, as docs/sandbox.md lists them."""
+        return {
+            "landlock": self.walls == "landlock",
+            "bubblewrap": self.walls == "bubblewrap",
+            "seccomp": True,
+            "seccomp_notify": self.notify,
+            "rlimits": True,
+            "no_privileges": True,
+        }
+
+    def dumps(self) -> str:
+        return json.dumps(asdict(self), default=str)
+
+    @classmethod
+    def loads(cls, text: str) -> "Plan":
+        fields = json.loads(text)
+        for name in ("readable", "hidden", "swept"):
+            fields[name] = [Path(path) for path in fields[name]]
+        return cls(**fields | {"folder": Path(fields["folder"])})
+
+
+def require_seccomp() -> None:
+    if not seccomp.available():
+        raise Unconfinable(
+            f"No program was run: this kernel ({os.uname().machine}) offers no seccomp filter "
+            "that the sandbox can use. It needs Linux on x86-64 or aarch64, without emulation. "
+            "On Apple silicon, build the images for linux/arm64."
+        )
+
+
+def usable_cores() -> int:
+    cores = len(os.sched_getaffinity(0))
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        try:
+            text = " ".join(Path("/sys/fs/cgroup", name).read_text() for name in files)
+            quota, period = map(int, text.split())
+        except (OSError, ValueError):
+            continue
+        if quota > 0:
+            return min(cores, -(-quota // period))
+    return cores

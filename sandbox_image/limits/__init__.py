@@ -1,0 +1,1 @@
+"""Measuring a running program from outside, and stopping it at a limit."""

@@ -1,0 +1,1 @@
+"""What a program finds inside its confinement: libraries, seeds and captured figures."""
