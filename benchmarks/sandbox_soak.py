@@ -45,27 +45,27 @@ UNRULY = (
 
 
 @dataclass(frozen=True)
-class Case:
+class Trial:
     program: str
     status: str
     stdout: str | None
 
 
-def mixed_cases(count: int) -> list[Case]:
+def mixed_cases(count: int) -> list[Trial]:
     draw = random.Random(0)
     cases = []
     for n in range(count):
         if n % 20 == 19:
             program, status, _ = UNRULY[n // 20 % len(UNRULY)]
-            cases.append(Case(program, status, None))
+            cases.append(Trial(program, status, None))
         else:
             program, status, _ = draw.choices(ORDINARY, [kind[2] for kind in ORDINARY])[0]
             stdout = "" if status == "syntax_error" else f"{n}\n"
-            cases.append(Case(program.format(n=n), status, stdout))
+            cases.append(Trial(program.format(n=n), status, stdout))
     return cases
 
 
-def mistakes(cases: list[Case], executions: Iterable[Execution]) -> list[str]:
+def mistakes(cases: list[Trial], executions: Iterable[Execution]) -> list[str]:
     return [
         f"{case.program!r} gave {got.status}, {got.stdout[:40]!r}, {got.stderr[-200:]!r}"
         for case, got in zip(cases, executions, strict=True)

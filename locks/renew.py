@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from reproduce.containers import locks
-from reproduce.containers.locks import Pin, parse_lock
+from reproduce.containers.locks import LockedPackage, parse_lock
 
 CUDA_BUILD = re.compile(r"(torch|triton|bitsandbytes|nvidia-.*|cuda-.*)==")
 UV = [
@@ -20,7 +20,7 @@ UV = [
 ]
 
 
-def resolve(*arguments: str, preferred: str = "") -> list[Pin]:
+def resolve(*arguments: str, preferred: str = "") -> list[LockedPackage]:
     with TemporaryDirectory() as folder:
         output, overrides = Path(folder, "output.txt"), Path(folder, "overrides.txt")
         output.write_text(preferred)
@@ -31,12 +31,12 @@ def resolve(*arguments: str, preferred: str = "") -> list[Pin]:
         return parse_lock(output.read_text())
 
 
-def write(lock: str, purpose: str, pins: list[Pin]) -> None:
+def write(lock: str, purpose: str, pins: list[LockedPackage]) -> None:
     header = f"# {purpose}\n# Written by `nox -s lock`.\n"
     Path(lock).write_text(header + "".join(map(str, pins)))
 
 
-def name(pin: Pin) -> str:
+def name(pin: LockedPackage) -> str:
     return pin.requirement.partition("==")[0]
 
 

@@ -105,7 +105,7 @@ class Layer:
 
 
 @dataclass(eq=False)
-class Row:
+class BatchRow:
     reply: Reply
     ids: list[int]
     """The prompt's tokens, then the reply's."""
@@ -128,7 +128,7 @@ class Pages:
         self.keys = torch.empty(layers, pages, heads, width, PAGE)
         self.values = torch.empty(layers, pages, heads, PAGE, width)
 
-    def add(self, row: Row, rows: list[Row], copy_of: int | None = None) -> None:
+    def add(self, row: BatchRow, rows: list[BatchRow], copy_of: int | None = None) -> None:
         """Give the row a page that none of `rows` holds."""
         taken = {page for other in (row, *rows) for page in other.pages}
         row.pages.append(next(page for page in count() if page not in taken))
@@ -163,8 +163,8 @@ class FastLoop:
         # Beyond the room: one reply that is too long for it, and the newest row's after its end.
         total = max(room, *sizes, 0) + max(sizes, default=0)
         pages = Pages(len(self.layers), total, self.shared_heads, self.width)
-        rows: list[Row] = []
-        newest: list[Row] = []
+        rows: list[BatchRow] = []
+        newest: list[BatchRow] = []
         while waiting or rows:
             started = time.perf_counter()
             if waiting and (not rows or self._may_join(waiting[0], rows, room)):
@@ -181,13 +181,13 @@ class FastLoop:
             yield from (row.reply for row in rows if row.reply.finish)
             rows = [row for row in rows if not row.reply.finish]
 
-    def _may_join(self, reply: Reply, rows: list[Row], room: int) -> bool:
+    def _may_join(self, reply: Reply, rows: list[BatchRow], room: int) -> bool:
         """Only once the last prompt has been read, and if every reply could reach its limit."""
         needed = _pages_for(reply) + sum(_pages_for(row.reply) for row in rows)
         return bool(rows[-1].reply.tokens) and len(rows) < self.batch and needed <= room
 
     @torch.inference_mode()
-    def _step(self, rows: list[Row], pages: Pages) -> None:
+    def _step(self, rows: list[BatchRow], pages: Pages) -> None:
         counts = [row.scored for row in rows]
         for row, logits in zip(rows, self._forward(rows, pages).split(counts), strict=True):  # type: ignore[no-untyped-call]
             fed = row.cached + len(row.feed)
@@ -201,7 +201,7 @@ class FastLoop:
             # A wrong guess's keys and values are overwritten in the next step.
             row.cached = min(fed, len(row.ids) - 1)
 
-    def _forward(self, rows: list[Row], pages: Pages) -> Tensor:
+    def _forward(self, rows: list[BatchRow], pages: Pages) -> Tensor:
         """The logits of every row's scored tokens."""
         x: Tensor = self.embedding[[token for row in rows for token in row.feed]].float()
         places = [(row, row.cached + offset) for row in rows for offset in range(len(row.feed))]
@@ -235,7 +235,7 @@ class FastLoop:
             x += layer.down(silu(gate).mul_(up))
         return self.head(self._norm(x, self.norm))
 
-    def _attention(self, rows: list[Row], places: list[tuple[Row, int]]) -> Attention:
+    def _attention(self, rows: list[BatchRow], places: list[tuple[BatchRow, int]]) -> Attention:
         """Only the last row can be in its prompt. A long piece of that is attended on its own."""
         piece = len(rows[-1].feed)
         if piece <= GUESS_UP_TO:
@@ -246,7 +246,7 @@ class FastLoop:
         tokens = self._attend_tokens(places[:-piece])
         return lambda q, k, v: torch.cat((tokens(q[:-piece], k, v), prompt(q[-piece:], k, v)))
 
-    def _attend_tokens(self, places: list[tuple[Row, int]]) -> Attention:
+    def _attend_tokens(self, places: list[tuple[BatchRow, int]]) -> Attention:
         """Attention for single tokens of many rows at once, straight from their pages.
 
         Both of its products are weighted sums of short rows of a table, which is what
@@ -289,7 +289,7 @@ class FastLoop:
         return rms_norm(x, list(weight.shape), weight, self.epsilon)
 
 
-def _attend_prompt(row: Row) -> Attention:
+def _attend_prompt(row: BatchRow) -> Attention:
     end, own = row.cached + len(row.feed), torch.tensor(row.pages)
     mask = torch.full((len(row.feed), end), -math.inf).triu_(row.cached + 1)
 
@@ -305,8 +305,8 @@ def _attend_prompt(row: Row) -> Attention:
     return attend
 
 
-def _admit(reply: Reply, newest: list[Row], rows: list[Row], pages: Pages) -> Row:
-    row = Row(reply, list(reply.prompt.ids))
+def _admit(reply: Reply, newest: list[BatchRow], rows: list[BatchRow], pages: Pages) -> BatchRow:
+    row = BatchRow(reply, list(reply.prompt.ids))
     for previous in newest:
         # The last token is always fed, for its logits.
         row.cached = _common_start(row.ids[:-1], previous.reply.prompt.ids)
@@ -317,7 +317,7 @@ def _admit(reply: Reply, newest: list[Row], rows: list[Row], pages: Pages) -> Ro
     return row
 
 
-def _choose_feeds(rows: list[Row]) -> None:
+def _choose_feeds(rows: list[BatchRow]) -> None:
     for row in rows:
         row.feed = row.ids[row.cached : row.cached + PROMPT_CHUNK]
     spare = GUESS_UP_TO - sum(len(row.feed) for row in rows)

@@ -31,7 +31,7 @@ class Measurement:
 
 
 @dataclass(frozen=True)
-class Ruling:
+class Assessment:
     id: str
     verdict: ClaimVerdict
     evidence: str
@@ -54,16 +54,16 @@ def decide(interval: Interval | None, tolerance: Interval) -> ClaimVerdict:
     return "inconclusive"
 
 
-def rulings(ledger: Ledger) -> tuple[Ruling, ...]:
+def assessments(ledger: Ledger) -> tuple[Assessment, ...]:
     return tuple(_rule(ledger, claim) for claim in load_paper().claims)
 
 
-def _rule(ledger: Ledger, claim: Claim) -> Ruling:
-    ruling = Ruling(
+def _rule(ledger: Ledger, claim: Claim) -> Assessment:
+    assessment = Assessment(
         claim.id, "not_tested", claim.untestable, claim.statement, claim.place, "", claim.tolerance
     )
     if claim.tolerance is None:
-        return ruling
+        return assessment
     candidates = (
         _measure(ledger, claim, set_name, methods)
         for set_name in dict.fromkeys((MATHQ, ledger.benchmark or MATHQ))
@@ -71,9 +71,9 @@ def _rule(ledger: Ledger, claim: Claim) -> Ruling:
     )
     measured = next(filter(None, candidates), None)
     methods = measured.methods if measured else claim.methods[0]
-    ruling = replace(ruling, experiment=" against ".join(methods), measured=measured)
+    assessment = replace(assessment, experiment=" against ".join(methods), measured=measured)
     if measured is None:
-        return replace(ruling, evidence="Its experiment did not run.")
+        return replace(assessment, evidence="Its experiment did not run.")
 
     paper = load_paper()
     writers = {role: name for method in methods for role, name in ledger.writers(method).items()}
@@ -88,7 +88,7 @@ def _rule(ledger: Ledger, claim: Claim) -> Ruling:
         reasons.append(f"other problems ({measured.set})")
     if reasons:
         evidence = f"Run on {' and '.join(reasons)}."
-        return replace(ruling, evidence=evidence, direction=_direction(ledger, measured))
+        return replace(assessment, evidence=evidence, direction=_direction(ledger, measured))
 
     low, high = claim.tolerance
     models = digits.listed(dict.fromkeys(m for method in methods for m in ledger.models(method)))
@@ -96,7 +96,7 @@ def _rule(ledger: Ledger, claim: Claim) -> Ruling:
     if replayed:
         evidence = f"{measured.text}, from the published programs. {shortfall(ledger, methods[0])}"
     return replace(
-        ruling,
+        assessment,
         verdict=decide(measured.interval, (low / 100, high / 100)),
         evidence=evidence.strip(),
     )

@@ -121,9 +121,9 @@ def cochran(ledger: Ledger) -> tuple[Cochran, ...]:
             methods = tuple(m for m in peers if not any(ledger.contains(p, m) for p in peers))
             if len(methods) < 3 or (cohort.set, methods) in tests:
                 continue
-            firsts = [next(iter(ledger.marks[cohort.set, method].values())) for method in methods]
+            firsts = [next(iter(ledger.grades[cohort.set, method].values())) for method in methods]
             solved = np.array(
-                [[marks[name].solved for name in cohort.problems] for marks in firsts]
+                [[grades[name].solved for name in cohort.problems] for grades in firsts]
             )
             tests[cohort.set, methods] = Cochran(
                 cohort.set, gated, methods, len(cohort.problems), *statistics.cochran_q(solved)

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reproduce.analysis import statistics
-from reproduce.analysis.ledger import Ledger, Mark
+from reproduce.analysis.ledger import Grade, Ledger
 from reproduce.analysis.statistics import Interval
 
-Solved = Callable[[Mark], bool]
+Solved = Callable[[Grade], bool]
 STRICT: Solved = attrgetter("solved")
 ACCEPTED: Solved = attrgetter("accepted")
 
@@ -63,7 +63,7 @@ def rate(
     names = _narrowed(ledger.shared(set_name, [method]), among)
     if not names:
         return None
-    seeds = list(ledger.marks[set_name, method])
+    seeds = list(ledger.grades[set_name, method])
     wins, missed = _grids(ledger, set_name, method, seeds, names, solved)
     low = statistics.clopper_pearson(_mean_count(wins), len(names))[0]
     high = statistics.clopper_pearson(_mean_count(wins | missed), len(names))[1]
@@ -83,7 +83,7 @@ def gain(
     names = _narrowed(ledger.shared(set_name, [a, b]), among)
     if not names:
         return None
-    seeds_a, seeds_b = (list(ledger.marks[set_name, method]) for method in (a, b))
+    seeds_a, seeds_b = (list(ledger.grades[set_name, method]) for method in (a, b))
     if min(len(seeds_a), len(seeds_b)) > 1:
         seeds_a = seeds_b = [seed for seed in seeds_a if seed in seeds_b]
         if not seeds_a:
@@ -144,9 +144,9 @@ def _grids(
     solved: Solved,
 ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     """What is solved and what is undecided, with a row for each seed."""
-    marks = [[ledger.marks[set_name, method][seed][name] for name in names] for seed in seeds]
-    wins = np.array([[solved(mark) for mark in row] for row in marks], dtype=bool)
-    return wins, np.array([[mark.missed_retry for mark in row] for row in marks]) & ~wins
+    grades = [[ledger.grades[set_name, method][seed][name] for name in names] for seed in seeds]
+    wins = np.array([[solved(grade) for grade in row] for row in grades], dtype=bool)
+    return wins, np.array([[grade.missed_retry for grade in row] for row in grades]) & ~wins
 
 
 def _counts(grid: NDArray[np.bool_]) -> tuple[int, ...]:

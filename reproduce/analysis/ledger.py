@@ -26,7 +26,7 @@ METHODS = (
 
 
 @dataclass(frozen=True)
-class Mark:
+class Grade:
     """One method's end on one problem, under one seed."""
 
     problem: StoredProblem
@@ -53,7 +53,7 @@ class Unfinished:
 class Ledger:
     run: Run
     problems: dict[str, dict[str, StoredProblem]]
-    marks: dict[tuple[str, str], dict[int, dict[str, Mark]]]
+    grades: dict[tuple[str, str], dict[int, dict[str, Grade]]]
     """By set and method, then seed, then problem. It holds finished experiments only."""
     attempts: dict[tuple[str, str, str, int], list[Record]]
     """By set, problem, method and seed, finished or not, with the verdicts that stand."""
@@ -62,7 +62,7 @@ class Ledger:
 
     @property
     def sets(self) -> list[str]:
-        return list(dict.fromkeys(name for name, _ in self.marks))
+        return list(dict.fromkeys(name for name, _ in self.grades))
 
     @property
     def benchmark(self) -> str | None:
@@ -71,7 +71,7 @@ class Ledger:
 
     def methods(self, set_name: str) -> list[str]:
         """The methods in which a model of this run wrote the answers."""
-        return [m for name, m in self.marks if name == set_name and m not in REPLAYS]
+        return [m for name, m in self.grades if name == set_name and m not in REPLAYS]
 
     def gated(self, method: str) -> bool:
         return self.run.manifest.methods[method].answer_gated
@@ -95,14 +95,14 @@ class Ledger:
 
     def shared(self, set_name: str, methods: Sequence[str]) -> list[str]:
         """The problems that all of these methods finished, under every seed."""
-        if any((set_name, method) not in self.marks for method in methods):
+        if any((set_name, method) not in self.grades for method in methods):
             return []
-        ends = [marks for method in methods for marks in self.marks[set_name, method].values()]
-        return [name for name in self.problems[set_name] if all(name in marks for marks in ends)]
+        ends = [grades for method in methods for grades in self.grades[set_name, method].values()]
+        return [name for name in self.problems[set_name] if all(name in grades for grades in ends)]
 
-    def each(self, set_name: str, method: str) -> Iterator[Mark]:
-        """A method's marks under its first seed, so that no problem counts twice."""
-        yield from next(iter(self.marks.get((set_name, method), {}).values()), {}).values()
+    def each(self, set_name: str, method: str) -> Iterator[Grade]:
+        """A method's grades under its first seed, so that no problem counts twice."""
+        yield from next(iter(self.grades.get((set_name, method), {}).values()), {}).values()
 
 
 def method_order(method: str) -> tuple[int, str]:
@@ -122,7 +122,7 @@ def read_ledger(run: Run) -> Ledger:
         attempts[record.key[:4]].append(record)
 
     outcomes = {outcome.key: outcome for outcome in run.outcomes}
-    marks: dict[tuple[str, str], dict[int, dict[str, Mark]]] = {}
+    grades: dict[tuple[str, str], dict[int, dict[str, Grade]]] = {}
     unfinished = []
     for (set_name, method), samples in _planned(run, problems).items():
         facts = run.manifest.methods[method]
@@ -137,13 +137,13 @@ def read_ledger(run: Run) -> Ledger:
             if not keys:
                 continue
             tries = _tries([attempts.get(key, []) for key in keys]) if facts.answer_gated else None
-            marks.setdefault((set_name, method), {})[seed] = {
-                key[1]: _mark(
+            grades.setdefault((set_name, method), {})[seed] = {
+                key[1]: _grade(
                     problems[set_name][key[1]], attempts.get(key, []), outcomes[key], tries
                 )
                 for key in keys
             }
-    return Ledger(run, dict(problems), marks, dict(attempts), tuple(unfinished), overrules)
+    return Ledger(run, dict(problems), grades, dict(attempts), tuple(unfinished), overrules)
 
 
 def _planned(
@@ -179,9 +179,9 @@ def _tries(histories: Sequence[Sequence[Record]]) -> float:
     return max((max(len(history), 2) for history in given_up), default=float("inf"))
 
 
-def _mark(
+def _grade(
     problem: StoredProblem, attempts: Sequence[Record], outcome: StoredOutcome, tries: float | None
-) -> Mark:
+) -> Grade:
     """`tries` is None for a method that never sees a verdict."""
     chosen = next((record for record in attempts if record.attempt == outcome.attempt), None)
     changed = any(_seen(record) != record.verdict for record in attempts)
@@ -197,4 +197,4 @@ def _mark(
     )
     counts = outcome.method not in REPLAYS or problem.tags.get("codex_label") != "manual"
     solved = counts and verdict == "correct"
-    return Mark(problem, tuple(attempts), chosen, verdict, solved, counts and accepted, missed)
+    return Grade(problem, tuple(attempts), chosen, verdict, solved, counts and accepted, missed)

@@ -19,7 +19,7 @@ REFERENCES = KIT / "results"
 
 
 @dataclass(frozen=True)
-class Standing:
+class RunScores:
     """The part of results.json that pairing needs."""
 
     format: int
@@ -55,30 +55,29 @@ class Pairing:
     p_holm: float
 
 
-def read_standing(folder: Path) -> Standing:
+def read_scores(folder: Path) -> RunScores:
     """From the records, or from results.json in a folder that has none, such as a reference."""
     path = folder / RESULTS
     if (folder / RECORDS).exists() or not path.is_file():
         ledger = read_ledger(load_run(folder))
-        return Standing(FORMAT, scores(ledger), fingerprints(ledger))
+        return RunScores(FORMAT, scores(ledger), fingerprints(ledger))
     try:
-        standing = TypeAdapter(Standing).validate_json(path.read_bytes())
+        saved = TypeAdapter(RunScores).validate_json(path.read_bytes())
     except ValidationError as error:
         raise InputError(f"{path} cannot be read: {error.errors()[0]['msg']}.") from None
-    if standing.format > FORMAT:
+    if saved.format > FORMAT:
         raise InputError(
-            f"{path} has format {standing.format}, and this kit reads up to {FORMAT}. "
-            "Upgrade the kit."
+            f"{path} has format {saved.format}, and this kit reads up to {FORMAT}. Upgrade the kit."
         )
-    return standing
+    return saved
 
 
-def references(besides: Path) -> dict[str, Standing]:
+def references(besides: Path) -> dict[str, RunScores]:
     folders = sorted(path.parent for path in REFERENCES.glob(f"*/{RESULTS}"))
-    return {f.name: read_standing(f) for f in folders if f.resolve() != besides.resolve()}
+    return {f.name: read_scores(f) for f in folders if f.resolve() != besides.resolve()}
 
 
-def pair(first: tuple[str, Standing], others: Sequence[tuple[str, Standing]]) -> list[Pairing]:
+def pair(first: tuple[str, RunScores], others: Sequence[tuple[str, RunScores]]) -> list[Pairing]:
     """Each of the others against the first. Holm's correction runs over each set's rows."""
     rows = [row for other in others for row in _rows(*first, *other)]
     for set_name in {row.set for row in rows}:
@@ -88,7 +87,7 @@ def pair(first: tuple[str, Standing], others: Sequence[tuple[str, Standing]]) ->
     return rows
 
 
-def _rows(name_a: str, a: Standing, name_b: str, b: Standing) -> Iterator[Pairing]:
+def _rows(name_a: str, a: RunScores, name_b: str, b: RunScores) -> Iterator[Pairing]:
     for ours in a.scores:
         rivals = [s for s in b.scores if (s.set, s.method) == (ours.set, ours.method)]
         seeds = [s.seed for s in a.scores if (s.set, s.method) == (ours.set, ours.method)]

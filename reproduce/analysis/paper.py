@@ -19,7 +19,7 @@ class Published(_Table):
     interval: tuple[int, int] | None = None
 
 
-class Text(_Table):
+class StatedInText(_Table):
     problems: int
     zero_shot_solved: int
     zero_shot: float
@@ -52,7 +52,7 @@ class Paper(_Table):
     format: Literal[1]
     course_problems: int
     topic_problems: int
-    text: Text
+    text: StatedInText
     table1: dict[str, dict[str, Published]]
     table2: dict[str, Published]
     table5: dict[str, str]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from reproduce.analysis.comparisons import cohorts
 from reproduce.analysis.estimates import Rate, rate
-from reproduce.analysis.ledger import Ledger, Mark
+from reproduce.analysis.ledger import Grade, Ledger
 
 # A pattern and not a parser, since a program that was cut short still shows its imports.
 _IMPORT = re.compile(r"^[ \t]*(?:from +(\w+)[\w.]* +import\b|import +([\w., ]+))", re.MULTILINE)
@@ -62,47 +62,47 @@ def imports(program: str) -> set[str]:
 def libraries(ledger: Ledger, set_name: str, method: str) -> dict[str, dict[str, int]]:
     """By category: how many of the method's chosen programs import each library."""
     counts: dict[str, Counter[str]] = {}
-    for mark in ledger.each(set_name, method):
-        program = (mark.chosen and mark.chosen.program) or ""
-        counts.setdefault(mark.problem.category, Counter()).update(imports(program))
+    for grade in ledger.each(set_name, method):
+        program = (grade.chosen and grade.chosen.program) or ""
+        counts.setdefault(grade.problem.category, Counter()).update(imports(program))
     return {category: dict(sorted(found.items())) for category, found in counts.items()}
 
 
-def cause_of(mark: Mark) -> str:
+def cause_of(grade: Grade) -> str:
     """Why a problem is not solved, from the attempt that the method stood by."""
-    if mark.chosen is None:
+    if grade.chosen is None:
         return "abstained"
-    if mark.verdict != "no_answer":
-        return _BY_VERDICT.get(mark.verdict, mark.verdict)
-    if mark.chosen.calls and mark.chosen.calls[-1].finish != "stop":
+    if grade.verdict != "no_answer":
+        return _BY_VERDICT.get(grade.verdict, grade.verdict)
+    if grade.chosen.calls and grade.chosen.calls[-1].finish != "stop":
         return "cut short"
-    return _BY_STATUS.get(mark.chosen.status or "ok", "no answer shown")
+    return _BY_STATUS.get(grade.chosen.status or "ok", "no answer shown")
 
 
 def failures(ledger: Ledger) -> tuple[Failures, ...]:
     found = []
     for set_name in ledger.sets:
         for method in ledger.methods(set_name):
-            marks = list(ledger.each(set_name, method))
-            causes = Counter(cause_of(mark) for mark in marks if not mark.solved)
-            found.append(Failures(set_name, method, len(marks), {c: causes[c] for c in CAUSES}))
+            grades = list(ledger.each(set_name, method))
+            causes = Counter(cause_of(grade) for grade in grades if not grade.solved)
+            found.append(Failures(set_name, method, len(grades), {c: causes[c] for c in CAUSES}))
     return tuple(found)
 
 
 def cost(ledger: Ledger, set_name: str, method: str, among: tuple[str, ...]) -> Cost | None:
     if (solved := rate(ledger, set_name, method, among)) is None:
         return None
-    marks = [by_id[name] for by_id in ledger.marks[set_name, method].values() for name in among]
-    attempts = [record for mark in marks for record in mark.attempts]
+    grades = [by_id[name] for by_id in ledger.grades[set_name, method].values() for name in among]
+    attempts = [record for grade in grades for record in grade.attempts]
     calls = [call for record in attempts for call in record.calls]
     return Cost(
         set_name,
         method,
         solved,
-        sum(call.tokens for call in calls) / len(marks),
-        sum(call.prompt_tokens for call in calls) / len(marks),
-        sum(call.seconds for call in calls) / len(marks),
-        sum(record.seconds for record in attempts) / len(marks),
+        sum(call.tokens for call in calls) / len(grades),
+        sum(call.prompt_tokens for call in calls) / len(grades),
+        sum(call.seconds for call in calls) / len(grades),
+        sum(record.seconds for record in attempts) / len(grades),
     )
 
 

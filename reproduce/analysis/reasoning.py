@@ -50,22 +50,22 @@ class Blind:
 def workflows(ledger: Ledger) -> tuple[Workflow, ...]:
     found = []
     for set_name in ledger.sets:
-        if not (marks := list(ledger.each(set_name, "reams"))):
+        if not (grades := list(ledger.each(set_name, "reams"))):
             continue
-        first = [m for m in marks if m.solved and m.chosen and m.chosen.attempt == 0]
-        rescues = [m.chosen for m in marks if m.solved and m.chosen and m.chosen.attempt > 0]
-        unsolved = [mark for mark in marks if not mark.solved]
+        first = [m for m in grades if m.solved and m.chosen and m.chosen.attempt == 0]
+        rescues = [m.chosen for m in grades if m.solved and m.chosen and m.chosen.attempt > 0]
+        unsolved = [grade for grade in grades if not grade.solved]
         found.append(
             Workflow(
                 set_name,
-                len(marks),
+                len(grades),
                 len(first),
-                len(rescues) + sum(len(mark.attempts) > 1 for mark in unsolved),
+                len(rescues) + sum(len(grade.attempts) > 1 for grade in unsolved),
                 len(rescues),
                 sum(bool(record.reasoning_states_answer) for record in rescues),
                 sum(record.literal for record in rescues),
                 sum(bool(record.reasoning_states_answer) and record.literal for record in rescues),
-                sum(any(r.reasoning_states_answer for r in mark.attempts) for mark in unsolved),
+                sum(any(r.reasoning_states_answer for r in grade.attempts) for grade in unsolved),
             )
         )
     return tuple(found)
@@ -76,8 +76,8 @@ def few_shot_examples(ledger: Ledger) -> tuple[Examples, ...]:
     for set_name in ledger.sets:
         retries = [
             (record.calls[-1].examples, record.verdict)
-            for mark in ledger.each(set_name, "codex-few-shot")
-            for record in mark.attempts[1:]
+            for grade in ledger.each(set_name, "codex-few-shot")
+            for record in grade.attempts[1:]
             if record.calls
         ]
         for count, tried in sorted(Counter(count for count, _ in retries).items()):
@@ -89,7 +89,7 @@ def blind_solver(ledger: Ledger) -> tuple[Blind, ...]:
     found = []
     for set_name in ledger.sets:
         spent = cost(ledger, set_name, BLIND, tuple(ledger.shared(set_name, [BLIND])))
-        answered = rate(ledger, set_name, BLIND, solved=lambda mark: mark.chosen is not None)
+        answered = rate(ledger, set_name, BLIND, solved=lambda grade: grade.chosen is not None)
         if spent and answered:
             right = spent.rate.value / answered.value if answered.value else None
             found.append(Blind(set_name, spent.rate, answered, right, spent.tokens))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from baselines.codex_replay import REPLAYS
-from reproduce.analysis.ledger import MATHQ, Ledger, Mark
+from reproduce.analysis.ledger import MATHQ, Grade, Ledger
 from reproduce.store.records import StoredProblem
 
 MANUAL = "Labelled manual (not counted)"
@@ -51,16 +51,19 @@ class Replay:
 def replays(ledger: Ledger) -> tuple[Replay, ...]:
     found = []
     for method in REPLAYS:
-        if not (marks := list(ledger.each(MATHQ, method))):
+        if not (grades := list(ledger.each(MATHQ, method))):
             continue
-        automatic = [mark for mark in marks if _automatic(mark.problem)]
-        failed = {mark.problem.id: _cause(mark) for mark in automatic if not mark.solved}
-        categories = dict.fromkeys(mark.problem.category for mark in marks)
+        automatic = [grade for grade in grades if _automatic(grade.problem)]
+        failed = {grade.problem.id: _cause(grade) for grade in automatic if not grade.solved}
+        categories = dict.fromkeys(grade.problem.category for grade in grades)
         found.append(
             Replay(
                 method,
-                len(marks),
-                {g: _tally([m for m in marks if is_in(m.problem)]) for g, is_in in _GROUPS.items()},
+                len(grades),
+                {
+                    g: _tally([m for m in grades if is_in(m.problem)])
+                    for g, is_in in _GROUPS.items()
+                },
                 {c: _tally([m for m in automatic if m.problem.category == c]) for c in categories},
                 {
                     cause: [name for name in failed if failed[name] == cause]
@@ -74,8 +77,8 @@ def replays(ledger: Ledger) -> tuple[Replay, ...]:
 def shortfall(ledger: Ledger, method: str) -> str:
     """What a verdict on Codex rests on, since part of any loss is owed to this kit's own rules."""
     lost = [m for m in ledger.each(MATHQ, method) if _automatic(m.problem) and not m.accepted]
-    stopped = sum(bool(mark.chosen and mark.chosen.status != "ok") for mark in lost)
-    rekeyed = sum(mark.verdict == "wrong" and "fault" in mark.problem.tags for mark in lost)
+    stopped = sum(bool(grade.chosen and grade.chosen.status != "ok") for grade in lost)
+    rekeyed = sum(grade.verdict == "wrong" and "fault" in grade.problem.tags for grade in lost)
     text = (
         f"Of the {len(lost)} automatic solutions that are lost, {stopped} do not run today, "
         f"{rekeyed} fail where we corrected the key, and our judge refuses "
@@ -84,18 +87,18 @@ def shortfall(ledger: Ledger, method: str) -> str:
     return text if lost else ""
 
 
-def _tally(marks: list[Mark]) -> Tally:
-    verdicts = Counter(mark.verdict for mark in marks)
-    return Tally(len(marks), verdicts["correct"], verdicts["correct"] + verdicts["approximate"])
+def _tally(grades: list[Grade]) -> Tally:
+    verdicts = Counter(grade.verdict for grade in grades)
+    return Tally(len(grades), verdicts["correct"], verdicts["correct"] + verdicts["approximate"])
 
 
-def _cause(mark: Mark) -> str:
-    record, fault = mark.chosen, mark.problem.tags.get("fault")
-    if mark.verdict == "approximate":
+def _cause(grade: Grade) -> str:
+    record, fault = grade.chosen, grade.problem.tags.get("fault")
+    if grade.verdict == "approximate":
         return "A simulation's estimate"
-    if mark.verdict == "unjudgeable":
+    if grade.verdict == "unjudgeable":
         return "Cannot be judged"
-    if mark.verdict == "wrong":
+    if grade.verdict == "wrong":
         if fault == "question_flawed":
             return "Wrong, on a garbled question"
         if fault in ("wrong", "incomplete"):

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from reproduce.analysis import programs, reasoning, splits, training
-from reproduce.analysis.claims import Ruling, rulings
+from reproduce.analysis.claims import Assessment, assessments
 from reproduce.analysis.comparisons import Cochran, Comparison, cochran, comparisons, planned_gains
 from reproduce.analysis.estimates import Gain
 from reproduce.analysis.ledger import Ledger, Unfinished
@@ -32,7 +32,7 @@ class Results:
     format: int
     scores: tuple[Score, ...]
     comparisons: tuple[Comparison, ...]
-    claims: tuple[Ruling, ...]
+    claims: tuple[Assessment, ...]
     gains: tuple[Gain, ...]
     cochran: tuple[Cochran, ...]
     paper_checks: tuple[Check, ...]
@@ -61,7 +61,7 @@ def analyse(ledger: Ledger) -> Results:
         format=FORMAT,
         scores=scores(ledger),
         comparisons=comparisons(ledger, gains),
-        claims=rulings(ledger),
+        claims=assessments(ledger),
         gains=gains,
         cochran=cochran(ledger),
         paper_checks=check_paper(load_paper()),

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reproduce.analysis.ledger import Ledger, Mark
+from reproduce.analysis.ledger import Grade, Ledger
 from reproduce.analysis.statistics import Interval, clopper_pearson
 
 SOLVED, FAILED, NOT_RUN = "1", "0", "-"
@@ -37,17 +37,19 @@ class Score:
 
 def scores(ledger: Ledger) -> tuple[Score, ...]:
     return tuple(
-        _score(ledger, set_name, method, seed, marks)
-        for (set_name, method), by_seed in ledger.marks.items()
-        for seed, marks in by_seed.items()
+        _score(ledger, set_name, method, seed, grades)
+        for (set_name, method), by_seed in ledger.grades.items()
+        for seed, grades in by_seed.items()
     )
 
 
-def _score(ledger: Ledger, set_name: str, method: str, seed: int, marks: dict[str, Mark]) -> Score:
+def _score(
+    ledger: Ledger, set_name: str, method: str, seed: int, grades: dict[str, Grade]
+) -> Score:
     categories = defaultdict(list)
-    for mark in marks.values():
-        categories[mark.problem.category].append(mark)
-    whole = _count(list(marks.values()))
+    for grade in grades.values():
+        categories[grade.problem.category].append(grade)
+    whole = _count(list(grades.values()))
     return Score(
         set_name,
         method,
@@ -58,16 +60,16 @@ def _score(ledger: Ledger, set_name: str, method: str, seed: int, marks: dict[st
         {category: _count(part) for category, part in categories.items()},
         ledger.gated(method),
         ledger.models(method),
-        dict(sorted(Counter(mark.verdict for mark in marks.values()).items())),
-        sum(mark.missed_retry for mark in marks.values()),
+        dict(sorted(Counter(grade.verdict for grade in grades.values()).items())),
+        sum(grade.missed_retry for grade in grades.values()),
         "".join(
-            NOT_RUN if name not in marks else SOLVED if marks[name].solved else FAILED
+            NOT_RUN if name not in grades else SOLVED if grades[name].solved else FAILED
             for name in ledger.problems[set_name]
         ),
     )
 
 
-def _count(marks: Sequence[Mark]) -> Count:
-    solved, n = sum(mark.solved for mark in marks), len(marks)
-    at_most = solved + sum(mark.missed_retry for mark in marks)
+def _count(grades: Sequence[Grade]) -> Count:
+    solved, n = sum(grade.solved for grade in grades), len(grades)
+    at_most = solved + sum(grade.missed_retry for grade in grades)
     return Count(solved, n, (clopper_pearson(solved, n)[0], clopper_pearson(at_most, n)[1]))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from reproduce.analysis.estimates import ACCEPTED, STRICT, Rate, Solved, rate, share
-from reproduce.analysis.ledger import MATHQ, Ledger, Mark
+from reproduce.analysis.ledger import MATHQ, Grade, Ledger
 from reproduce.store.records import StoredProblem
 
 
@@ -17,8 +17,8 @@ class Split:
     rate: Rate
 
 
-def _computed(mark: Mark) -> bool:
-    return mark.solved and not (mark.chosen and mark.chosen.literal)
+def _computed(grade: Grade) -> bool:
+    return grade.solved and not (grade.chosen and grade.chosen.literal)
 
 
 _RULES: dict[str, Solved] = {
@@ -36,7 +36,7 @@ _KEPT: dict[str, Callable[[StoredProblem], bool]] = {
 
 def sensitivity(ledger: Ledger) -> tuple[Split, ...]:
     found = []
-    for set_name, method in ledger.marks:
+    for set_name, method in ledger.grades:
         rates = {part: rate(ledger, set_name, method, solved=rule) for part, rule in _RULES.items()}
         if set_name == MATHQ:
             for part, kept in _KEPT.items():
@@ -71,7 +71,7 @@ def whole_groups(ledger: Ledger) -> tuple[Split, ...]:
     for set_name in ledger.sets:
         groups = _by_tag(ledger, set_name, "group").values()
         for method in ledger.methods(set_name):
-            solved = {mark.problem.id: mark.solved for mark in ledger.each(set_name, method)}
+            solved = {grade.problem.id: grade.solved for grade in ledger.each(set_name, method)}
             whole = [all(map(solved.get, group)) for group in groups if solved.keys() >= {*group}]
             if right := share(sum(whole), len(whole)):
                 found.append(Split(set_name, method, "Whole group right", right))

@@ -14,7 +14,7 @@ from reproduce.store.records import Stored
 from rl_codet5.arms import ARMS, UNTRAINED
 
 
-class Step(Stored):
+class LoggedStep(Stored):
     """A line of a training's log. Only PPO logs a reward."""
 
     step: int
@@ -51,13 +51,13 @@ class TrainingGain:
     """None where nothing was gained, or where the two methods are not one training apart."""
 
 
-def read_logs(folder: Path) -> dict[tuple[str, int], tuple[Step, ...]]:
+def read_logs(folder: Path) -> dict[tuple[str, int], tuple[LoggedStep, ...]]:
     """By method and seed, finished or not."""
     logs = {
         (path.parent.parent.name, int(seed)): steps
         for path in folder.glob("training/*/seed-*/log.jsonl")
         if (seed := path.parent.name.removeprefix("seed-")).isdecimal()
-        and (steps := read_lines(path, Step))
+        and (steps := read_lines(path, LoggedStep))
     }
     return {key: logs[key] for key in sorted(logs, key=lambda k: (method_order(k[0]), k[1]))}
 

@@ -18,11 +18,11 @@ def compare(
     if len(runs) < 2:
         raise InputError("Name at least two runs: reams compare RUN RUN...")
 
-    from reproduce.analysis.pairing import pair, read_standing
+    from reproduce.analysis.pairing import pair, read_scores
     from reproduce.report.sections.reference import paired_tables
     from reproduce.report.terminal import as_text
 
-    first, *others = [(str(run), read_standing(run)) for run in runs]
+    first, *others = [(str(run), read_scores(run)) for run in runs]
     rows = pair(first, others)
     by_run = {name: [row for row in rows if row.b == name] for name, _ in others}
     for name, own in by_run.items():

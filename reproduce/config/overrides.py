@@ -6,7 +6,7 @@ from pathlib import Path
 
 from baselines.codex_replay import REPLAYS
 from reams.errors import InputError
-from reproduce.config.profile import Experiment, Profile, located_set
+from reproduce.config.profile import PlannedExperiment, Profile, located_set
 from reproduce.config.registry import check_name
 
 
@@ -33,7 +33,7 @@ def narrowed(
     if problems is not None:
         # All of the set that was asked for, with the methods of the main experiment.
         name = located_set(problems, Path.cwd())
-        experiments = [Experiment(set=name, methods=experiments[0].methods)]
+        experiments = [PlannedExperiment(set=name, methods=experiments[0].methods)]
     if methods is not None:
         names = list(dict.fromkeys(name.strip() for name in methods.split(",") if name.strip()))
         if not names:
@@ -50,7 +50,9 @@ def narrowed(
     return profile.model_copy(update={"experiments": tuple(experiments)})
 
 
-def _only(experiments: Sequence[Experiment], names: Sequence[str], free: bool) -> list[Experiment]:
+def _only(
+    experiments: Sequence[PlannedExperiment], names: Sequence[str], free: bool
+) -> list[PlannedExperiment]:
     """Each method keeps its experiments. One that had none runs wherever `zero-shot` does."""
     new = [name for name in names if not any(name in e.methods for e in experiments)]
     replays = tuple(name for name in new if name in REPLAYS and free)
@@ -70,4 +72,4 @@ def _only(experiments: Sequence[Experiment], names: Sequence[str], free: bool) -
         e.model_copy(update={"methods": kept, "optional": e.optional and certain >= set(kept)})
         for e, kept in placed
         if kept
-    ] + ([Experiment(set="mathq", methods=replays)] if replays else [])
+    ] + ([PlannedExperiment(set="mathq", methods=replays)] if replays else [])

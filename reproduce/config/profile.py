@@ -30,7 +30,7 @@ class Table(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-class Experiment(Table):
+class PlannedExperiment(Table):
     """`[[experiments]]`: methods to run on one sample of one set."""
 
     set: str = Field(min_length=1, description="a set's name, or a file of problems")
@@ -39,7 +39,7 @@ class Experiment(Table):
     optional: bool = Field(False, description="go on without the set if it cannot be downloaded")
 
 
-class Comparison(Table):
+class PlannedComparison(Table):
     a: str
     b: str
 
@@ -68,8 +68,8 @@ class Profile(Table):
     rl: Config = Config()
     images: ImageSettings = ImageSettings()
     methods: dict[Name, OwnMethod] = {}
-    experiments: tuple[Experiment, ...] = Field(min_length=1)
-    comparisons: tuple[Comparison, ...] = ()
+    experiments: tuple[PlannedExperiment, ...] = Field(min_length=1)
+    comparisons: tuple[PlannedComparison, ...] = ()
 
     @model_validator(mode="after")
     def _seeds_differ(self) -> Self:

@@ -61,7 +61,7 @@ def find_method(name: str, profile: Profile, inputs: Mapping[str, Path]) -> Meth
     if (file := profile.methods[name].file) is None:
         return rl_methods.adapter_method(name)
     path = inputs.get(str(file), file)
-    with blaming(path):
+    with naming_the_line(path):
         method = runpy.run_path(str(path), run_name=f"own_method_{name}").get("METHOD")
     if not isinstance(method, Method):
         raise InputError(f"{file} must define METHOD, a reams.Method (docs/methods.md).")
@@ -76,7 +76,7 @@ def uses_policy(name: str, profile: Profile) -> bool:
 
 
 @contextmanager
-def blaming(path: Path | None) -> Iterator[None]:
+def naming_the_line(path: Path | None) -> Iterator[None]:
     """Report an error in the user's own file with its line."""
     try:
         yield

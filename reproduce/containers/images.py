@@ -26,7 +26,7 @@ from reproduce.config.images import ImageSettings
 from reproduce.containers import locks
 from reproduce.containers.base import find_base
 from reproduce.containers.engine import Engine, find_image
-from reproduce.containers.locks import Pin
+from reproduce.containers.locks import LockedPackage
 from reproduce.containers.wheels import fetch_wheels, read_lock
 
 Kind = Literal["sandbox", "cpu", "cuda"]
@@ -37,13 +37,13 @@ MACHINES = {"amd64": "x86_64", "arm64": "aarch64"}
 
 
 @dataclass(frozen=True)
-class Step:
+class BuildStep:
     tag: str
     arguments: Mapping[str, str]
     files: Mapping[str, bytes]
     """The build's context, its Dockerfile included, less the wheels."""
     lock: str = ""
-    pins: Sequence[Pin] = ()
+    pins: Sequence[LockedPackage] = ()
 
 
 def ensure_image(engine: Engine, base: str, kind: Kind, settings: ImageSettings) -> str:
@@ -84,7 +84,7 @@ def prune_images(engine: Engine, settings: ImageSettings) -> Iterator[str]:
                     yield tag
 
 
-def plan_image(engine: Engine, base: str, kind: Kind, settings: ImageSettings) -> list[Step]:
+def plan_image(engine: Engine, base: str, kind: Kind, settings: ImageSettings) -> list[BuildStep]:
     if kind == "sandbox":
         repository, own, extra = "reams-sandbox", [locks.SANDBOX], settings.sandbox_requirements
     else:
@@ -106,11 +106,13 @@ def plan_image(engine: Engine, base: str, kind: Kind, settings: ImageSettings) -
             "requirements.txt": "".join(map(str, pins.values())).encode(),
         }
         seed = tag = _tag("reams-libraries", seed, files)
-        steps.append(Step(tag, {"BASE": base, "PARENT": parent}, files, lock, [*pins.values()]))
+        steps.append(
+            BuildStep(tag, {"BASE": base, "PARENT": parent}, files, lock, [*pins.values()])
+        )
         parent = tag
     files = {name: path.read_bytes() for name, path in source_files(kind)}
     tag = _tag(repository, seed, files)
-    return [*steps, Step(tag, {"PARENT": parent}, files)]
+    return [*steps, BuildStep(tag, {"PARENT": parent}, files)]
 
 
 def source_files(kind: Kind) -> Iterator[tuple[str, Path]]:
@@ -137,7 +139,9 @@ def _package_folder(name: str) -> Path:
     return Path(spec.origin).parent
 
 
-def _additions(path: Path, pins: Mapping[str, Pin], installed: Mapping[str, Pin]) -> dict[str, Pin]:
+def _additions(
+    path: Path, pins: Mapping[str, LockedPackage], installed: Mapping[str, LockedPackage]
+) -> dict[str, LockedPackage]:
     for name in sorted(pins.keys() & installed.keys()):
         theirs, ours = pins[name].requirement, installed[name].requirement
         if theirs.partition("+")[0] != ours.partition("+")[0]:
@@ -160,7 +164,7 @@ def _tag(repository: str, parent: str, files: Mapping[str, bytes]) -> str:
     return f"{repository}:{digest.hexdigest()[:12]}"
 
 
-def _build(engine: Engine, step: Step, machine: str) -> None:
+def _build(engine: Engine, step: BuildStep, machine: str) -> None:
     wheels = fetch_wheels(step.lock, step.pins, machine)
     say(f"Building {step.tag}" + (f" from {step.lock}. This is done once." if step.lock else "."))
     # The CUDA wheels are too large for a /tmp that is in memory.

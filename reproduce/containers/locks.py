@@ -27,7 +27,7 @@ def indexes(lock: str) -> list[list[str]]:
 
 
 @dataclass(frozen=True)
-class Pin:
+class LockedPackage:
     requirement: str
     """Such as `numpy==2.4.6 ; sys_platform == 'linux'`."""
     hashes: tuple[str, ...]
@@ -36,9 +36,11 @@ class Pin:
         return " \\\n    --hash=sha256:".join([self.requirement, *self.hashes]) + "\n"
 
 
-def parse_lock(text: str) -> list[Pin]:
+def parse_lock(text: str) -> list[LockedPackage]:
     """Read pip's requirements format. What a requirement says is not checked here."""
     lines = [re.sub(r"(^|\s)#.*", "", line).strip() for line in text.splitlines()]
     entries = "\n".join(lines).replace("\\\n", " ").splitlines()
     parts = [re.split(r"\s--hash[= ]sha256:", entry) for entry in entries if entry.strip()]
-    return [Pin(first.strip(), tuple(each.strip() for each in rest)) for first, *rest in parts]
+    return [
+        LockedPackage(first.strip(), tuple(each.strip() for each in rest)) for first, *rest in parts
+    ]

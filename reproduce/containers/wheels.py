@@ -16,13 +16,13 @@ from reams.files import cache_dir
 from reams.progress import say
 from reams.text import read_text
 from reproduce.containers.base import PYTHON
-from reproduce.containers.locks import LOCKED, Pin, indexes, parse_lock
+from reproduce.containers.locks import LOCKED, LockedPackage, indexes, parse_lock
 
 LARGEST_LOCK_BYTES = 8 * 2**20
 GLIBC_MINOR = 36  # Debian bookworm's
 
 
-def read_lock(path: Path, machine: str) -> dict[str, Pin]:
+def read_lock(path: Path, machine: str) -> dict[str, LockedPackage]:
     """The pins that apply inside an image, by name.
 
     Markers are settled here, since pip would test them against the host, which may be a Mac.
@@ -43,11 +43,11 @@ def read_lock(path: Path, machine: str) -> dict[str, Pin]:
         if requirement.marker is None or requirement.marker.evaluate(image):
             name = canonicalize_name(requirement.name)
             hashes = tuple(each.lower() for each in pin.hashes)
-            pins[str(name)] = Pin(f"{name}{requirement.specifier}", hashes)
+            pins[str(name)] = LockedPackage(f"{name}{requirement.specifier}", hashes)
     return pins
 
 
-def _locked_requirement(pin: Pin, path: Path) -> Requirement:
+def _locked_requirement(pin: LockedPackage, path: Path) -> Requirement:
     mend = "Write the file with `uv pip compile --universal --generate-hashes`."
     try:
         requirement = Requirement(pin.requirement)
@@ -60,11 +60,11 @@ def _locked_requirement(pin: Pin, path: Path) -> Requirement:
     return requirement
 
 
-def fetch_wheels(lock: str, pins: Sequence[Pin], machine: str) -> list[Path]:
+def fetch_wheels(lock: str, pins: Sequence[LockedPackage], machine: str) -> list[Path]:
     """Each pin's wheel, from the cache, where it lies under its hash."""
     store = cache_dir() / "wheels" / machine
 
-    def cached(pin: Pin) -> Path | None:
+    def cached(pin: LockedPackage) -> Path | None:
         return next((wheel for each in pin.hashes for wheel in store.glob(f"{each}/*.whl")), None)
 
     if missing := [pin for pin in pins if not cached(pin)]:
@@ -80,7 +80,7 @@ def fetch_wheels(lock: str, pins: Sequence[Pin], machine: str) -> list[Path]:
     return [found for pin in pins if (found := cached(pin))]
 
 
-def _download(lock: str, pins: Sequence[Pin], machine: str, folder: Path) -> None:
+def _download(lock: str, pins: Sequence[LockedPackage], machine: str, folder: Path) -> None:
     wanted = folder / "requirements.txt"
     wanted.write_text("".join(map(str, pins)))
     # pip does not infer that a wheel for an older C library suits a newer one.

@@ -31,18 +31,22 @@ from reproduce.store.folder import (
     write_manifest,
 )
 from reproduce.store.records import Manifest, ModelFacts, StoredProblem
-from reproduce.store.resume import binding, has_begun, is_finished, refuse_changes
+from reproduce.store.resume import fixed_settings, has_begun, is_finished, refuse_changes
 
 LOCK = ".lock"
 
 
 def reproduce(profile: Profile, out: Path, isolation: Isolation) -> None:
     """Run the profile into `out`, or go on from where an earlier start stopped."""
-    with claimed(out) as earlier:
+    with locked_run(out) as earlier:
         if earlier:
             if earlier.regraded_from:
                 raise InputError(f"{out} holds a regraded run. Choose another --out.")
-            refuse_changes(out, binding(Profile.model_validate(earlier.profile)), binding(profile))
+            refuse_changes(
+                out,
+                fixed_settings(Profile.model_validate(earlier.profile)),
+                fixed_settings(profile),
+            )
         plan = make_plan(profile, earlier)
         if earlier:
             refuse_changes(out, {"data": earlier.data}, {"data": plan.data})
@@ -99,7 +103,7 @@ def regrade(source: Path, out: Path, isolation: Isolation) -> None:
         raise InputError(f"The run in {source} is not finished. Resume it first.")
     profile = Profile.model_validate(run.manifest.profile)
     origin = f"{source.resolve().name}, begun {run.manifest.created}"
-    with claimed(out) as earlier:
+    with locked_run(out) as earlier:
         if earlier and earlier.regraded_from != origin:
             raise InputError(f"{out} holds another run. Give --out a new or empty folder.")
         if not earlier:
@@ -144,7 +148,7 @@ def _report(out: Path) -> None:
 
 
 @contextmanager
-def claimed(out: Path) -> Iterator[Manifest | None]:
+def locked_run(out: Path) -> Iterator[Manifest | None]:
     """Lock a run's folder, and yield its manifest if work there has begun."""
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file. --out takes a folder.")

@@ -7,7 +7,7 @@ from reams.files import write_atomically
 from reproduce.analysis.ledger import Ledger, read_ledger
 from reproduce.analysis.results import RESULTS, Results, analyse
 from reproduce.report import charts, explorer, exports
-from reproduce.report.document import Document, Figure, Table
+from reproduce.report.document import Chart, Document, Table
 from reproduce.report.page import render_page
 from reproduce.report.pdf import figure_pdf, typeset
 from reproduce.report.sections import compose
@@ -43,7 +43,7 @@ def _files(
         if isinstance(block, Table):
             yield f"tables/{block.name}.csv", exports.as_csv(block)
             yield f"tables/{block.name}.tex", exports.as_latex(block)
-        elif isinstance(block, Figure):
+        elif isinstance(block, Chart):
             drawings[block.name] = charts.as_svg(block)
             yield f"figures/{block.name}.svg", drawings[block.name]
             yield f"figures/{block.name}.pdf", figure_pdf(drawings[block.name])

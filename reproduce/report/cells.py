@@ -33,7 +33,7 @@ def linked(ledger: Ledger, set_name: str, *methods: str) -> Cell:
     """A method's name, leading to its attempts; or a pair's, leading to where they disagree."""
     filters = {"set": set_name}
     for role, method in zip(("method", "rival"), methods, strict=False):
-        filters[role] = explorer.label(ledger, method, next(iter(ledger.marks[set_name, method])))
+        filters[role] = explorer.label(ledger, method, next(iter(ledger.grades[set_name, method])))
     return Cell(" − ".join(named(ledger, method) for method in methods), explore=filters)
 
 

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import MaxNLocator
 
 from reproduce.analysis.statistics import Interval
-from reproduce.report.document import Figure
+from reproduce.report.document import Chart
 
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW, GREY = (
     *("#0072B2", "#E69F00", "#009E73", "#D55E00"),
@@ -42,7 +42,7 @@ _STYLE = {
 }
 
 
-def as_svg(figure: Figure) -> bytes:
+def as_svg(figure: Chart) -> bytes:
     """It holds no date, and owes nothing to the user's own matplotlibrc."""
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")

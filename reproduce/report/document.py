@@ -75,7 +75,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Figure:
+class Chart:
     name: str
     """The stem of its files in figures/."""
     caption: str
@@ -86,7 +86,7 @@ class Figure:
     kind: str = field(default="figure", init=False)
 
 
-Block = Heading | Paragraph | Table | Figure
+Block = Heading | Paragraph | Table | Chart
 
 
 @dataclass(frozen=True)
@@ -109,9 +109,9 @@ def numbered(blocks: Iterable[Block]) -> Iterator[Block]:
         if isinstance(block, Heading) and block.level == 1:
             section, tables, figures = section + 1, 0, 0
             block = replace(block, number=str(section))
-        elif isinstance(block, Table | Figure):
+        elif isinstance(block, Table | Chart):
             tables += isinstance(block, Table)
-            figures += isinstance(block, Figure)
+            figures += isinstance(block, Chart)
             number = f"{section}.{tables if isinstance(block, Table) else figures}"
             name = _file_stem(block.name)
             if f"{block.kind} {name}" in names:

@@ -106,15 +106,15 @@ def pack(ledger: Ledger) -> str:
     order = sorted(ledger.attempts.keys() | outcomes, key=lambda k: (method_order(k[2]), k))
     for key in order:
         set_name, name, method, seed = key
-        mark = ledger.marks.get((set_name, method), {}).get(seed, {}).get(name)
+        grade = ledger.grades.get((set_name, method), {}).get(seed, {}).get(name)
         chosen = outcomes[key].attempt if key in outcomes else None
         facts = ledger.run.manifest.methods.get(method)
         tried.setdefault((set_name, name), []).append(
             {
                 "method": label(ledger, method, seed),
                 "gated": bool(facts and facts.answer_gated),
-                "verdict": mark.verdict if mark else "unfinished",
-                "chosen": mark.chosen.attempt if mark and mark.chosen else chosen,
+                "verdict": grade.verdict if grade else "unfinished",
+                "chosen": grade.chosen.attempt if grade and grade.chosen else chosen,
                 "attempts": [attempt(record) for record in ledger.attempts.get(key, ())],
             }
         )

@@ -11,7 +11,7 @@ from typing import Any
 import matplotlib
 import typst
 
-from reproduce.report.document import Block, Document, Figure, Table
+from reproduce.report.document import Block, Chart, Document, Table
 
 _FIGURE = b"""
 #set document(date: none)
@@ -50,7 +50,7 @@ def _fonts() -> typst.Fonts:
 def _as_data(block: Block, drawings: Mapping[str, bytes]) -> dict[str, Any]:
     if isinstance(block, Table):
         return asdict(replace(block, rows=block.cells)) | {"groups": block.groups}
-    if isinstance(block, Figure):
+    if isinstance(block, Chart):
         svg = drawings[block.name].decode()
         return {"kind": block.kind, "number": block.number, "caption": block.caption, "svg": svg}
     return asdict(block)

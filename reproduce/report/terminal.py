@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from reproduce.analysis import digits
-from reproduce.analysis.claims import rulings
+from reproduce.analysis.claims import assessments
 from reproduce.analysis.estimates import rate
 from reproduce.analysis.ledger import read_ledger
 from reproduce.analysis.replay import replays
@@ -28,7 +28,7 @@ def summarise(folder: Path) -> str:
     lines = [*_aligned([header, *rows]), ""] if rows else []
     if replayed := replays(ledger):
         lines.append(f"Codex: {replay_in_words(replayed)}")
-    lines.append(tally(rulings(ledger)))
+    lines.append(tally(assessments(ledger)))
     lines += [f"{caution.lead} {caution.text}" for caution in cautions(ledger)]
     return "\n".join(lines)
 

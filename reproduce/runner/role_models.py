@@ -25,7 +25,7 @@ COMPLETIONS = "completions.jsonl"
 TRAINING = "training"
 
 
-class Cast:
+class RoleModels:
     def __init__(
         self, profile: Profile, job: Job, sandbox: Client, judge: Judge, scored: Sequence[Problem]
     ) -> None:

@@ -10,10 +10,10 @@ from reams.progress import say
 from reams.sandbox import Client
 from reproduce.config.job import Job
 from reproduce.config.profile import Profile
-from reproduce.config.registry import blaming, find_method
+from reproduce.config.registry import find_method, naming_the_line
 from reproduce.runner.pipeline import run_method, still_open
 from reproduce.runner.regrade import execute_again
-from reproduce.runner.role_models import Cast
+from reproduce.runner.role_models import RoleModels
 from reproduce.store import provenance
 from reproduce.store.folder import PROBLEMS, read_lines, read_manifest, write_manifest
 from reproduce.store.journal import Journal, RunOnce
@@ -44,7 +44,7 @@ def run_job(job: Job, sandbox: Client, isolation: IsolationFacts) -> None:
         for name in experiment.methods
         for seed in manifest.methods[name].seeds
     ]
-    with closing(Cast(profile, job, sandbox, judge, scored)) as cast:
+    with closing(RoleModels(profile, job, sandbox, judge, scored)) as models:
         for number, (experiment, name, seed) in enumerate(steps, 1):
             batch = [problems[experiment.set, problem] for problem in experiment.problems]
             if not still_open(batch, name, seed, journal):
@@ -52,16 +52,16 @@ def run_job(job: Job, sandbox: Client, isolation: IsolationFacts) -> None:
             seeded = f", seed {seed}" if len(manifest.methods[name].seeds) > 1 else ""
             say(f"[{number}/{len(steps)}] {name} on {experiment.set} ({len(batch)}){seeded}")
             tools = Tools(
-                model=partial(cast.model, seed=seed),
+                model=partial(models.model, seed=seed),
                 sandbox=once,
                 same_answer=lambda a, b: judge.same_answer(a.output, b.output),
-                embed=cast.embed,
+                embed=models.embed,
                 settings=profile.settings,
                 seed=seed,
             )
             method = replays.get(name) or find_method(name, profile, job.inputs)
             own = profile.methods.get(name)
-            with blaming(job.inputs[str(own.file)] if own and own.file else None):
+            with naming_the_line(job.inputs[str(own.file)] if own and own.file else None):
                 run_method(method, batch, tools, judge, journal)
 
 

@@ -32,7 +32,7 @@ def has_begun(folder: Path) -> bool:
     return any(path.name not in (MANIFEST, PROBLEMS) for path in kept)
 
 
-def binding(profile: Profile) -> dict[str, Any]:
+def fixed_settings(profile: Profile) -> dict[str, Any]:
     """The settings that a run must keep. How a model is reached may change."""
     free = {"batch", "memory_gb", "key_variable", "concurrency", "retries", "timeout"}
     table = profile.model_dump(mode="json", exclude={"models": {"__all__": free}})

@@ -20,7 +20,7 @@ from rl_codet5.data.training_file import read_training_file
 
 
 @dataclass(frozen=True)
-class Source:
+class TrainingSource:
     name: str
     weight: int
     examples: tuple[Example, ...]
@@ -30,7 +30,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Corpus:
-    sources: tuple[Source, ...]
+    sources: tuple[TrainingSource, ...]
     validation: tuple[Entry, ...]
 
     def digest(self) -> str:
@@ -62,11 +62,13 @@ def load_corpus(data: Data, inputs: Mapping[str, Path], scored: Sequence[Problem
     found = []
     if data.generated_weight:
         examples = generate("train", data.generated, data.seed)
-        found.append(Source("generated", data.generated_weight, tuple(examples)))
+        found.append(TrainingSource("generated", data.generated_weight, tuple(examples)))
     if data.gsm8k_weight and "gsm8k" in inputs:
-        found.append(Source("gsm8k", data.gsm8k_weight, tuple(read_gsm8k(inputs["gsm8k"]))))
+        found.append(TrainingSource("gsm8k", data.gsm8k_weight, tuple(read_gsm8k(inputs["gsm8k"]))))
     if data.file is not None:
-        found.append(Source("file", data.file_weight, tuple(read_training_file(data.file)[0])))
+        found.append(
+            TrainingSource("file", data.file_weight, tuple(read_training_file(data.file)[0]))
+        )
 
     validation = validation_set(data)
     overlaps = overlap_check(scored, validation, data)

@@ -22,7 +22,7 @@ CALL_TOKENS = 35
 
 
 @dataclass(frozen=True)
-class Trace:
+class ForwardPass:
     """A response, with the network's view of each of its tokens."""
 
     tokens: Tokens
@@ -38,7 +38,7 @@ def write(
     max_tokens: int,
     seeds: Sequence[int] | None = None,
     temperature: float = 1.0,
-) -> list[Trace]:
+) -> list[ForwardPass]:
     """Continue each query: greedily, or by pure sampling with a seed of its own."""
     network, device = policy.network, policy.network.device
     if seeds is not None:
@@ -75,12 +75,12 @@ def write(
         if not network.config.is_encoder_decoder:
             mask = torch.cat([mask, torch.ones_like(last)], 1)
     return [
-        Trace(tuple(tokens[row, : len(s)].tolist()), logprobs[row, : len(s)], torch.stack(s))
+        ForwardPass(tuple(tokens[row, : len(s)].tolist()), logprobs[row, : len(s)], torch.stack(s))
         for row, s in enumerate(states)
     ]
 
 
-def score(policy: Policy, pairs: Sequence[Pair]) -> list[Trace]:
+def score(policy: Policy, pairs: Sequence[Pair]) -> list[ForwardPass]:
     """The trace of each response after its query, with gradients unless they are off."""
     traces = {}
     for chunk in _chunks(pairs):
@@ -94,7 +94,7 @@ def score(policy: Policy, pairs: Sequence[Pair]) -> list[Trace]:
         losses = cross_entropy(logits.flatten(0, 1), targets.flatten(), reduction="none")
         for pair, loss, state in zip(chunk, losses.view_as(targets), states, strict=True):
             length = len(pair[1])
-            traces[pair] = Trace(pair[1], -loss[:length], state[:length])
+            traces[pair] = ForwardPass(pair[1], -loss[:length], state[:length])
     return [traces[pair] for pair in pairs]
 
 

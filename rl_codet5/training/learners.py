@@ -23,7 +23,7 @@ SAMPLES_LOGGED = 2
 
 
 @dataclass(frozen=True)
-class Step:
+class StepResult:
     metrics: dict[str, float | None]
     samples: Sequence[dict[str, str | float]] = field(default=())
 
@@ -32,7 +32,7 @@ class Learner(Protocol):
     optimizer: torch.optim.Optimizer
     """Its parameters and its state are all that a checkpoint needs to hold."""
 
-    def step(self, number: int) -> Step: ...
+    def step(self, number: int) -> StepResult: ...
 
 
 def target(example: Example, programs: bool) -> str | None:
@@ -43,7 +43,7 @@ def target(example: Example, programs: bool) -> str | None:
     return answer if isinstance(answer, str) else describe(answer)
 
 
-class Supervised:
+class SupervisedLearner:
     def __init__(
         self, policy: Policy, corpus: Corpus, config: Config, stream: str, programs: bool
     ) -> None:
@@ -54,7 +54,7 @@ class Supervised:
             self.weights, lr=config.warm.learning_rate
         )
 
-    def step(self, number: int) -> Step:
+    def step(self, number: int) -> StepResult:
         policy = self.policy
         pairs = [
             (
@@ -72,10 +72,10 @@ class Supervised:
         self.optimizer.step()
         self.optimizer.zero_grad()
         read = sum(len(query) for query, _ in pairs)
-        return Step({"loss": sum(ranks.gather([loss.item()])), "tokens": read + written})
+        return StepResult({"loss": sum(ranks.gather([loss.item()])), "tokens": read + written})
 
 
-class Reinforced:
+class PpoLearner:
     def __init__(
         self,
         policy: Policy,
@@ -93,7 +93,7 @@ class Reinforced:
         self.trainer = Trainer(policy, reference, config, ranks.count())
         self.optimizer: torch.optim.Optimizer = self.trainer.adam
 
-    def step(self, number: int) -> Step:
+    def step(self, number: int) -> StepResult:
         policy, ppo = self.policy, self.config.ppo
         seed = seed_of(self.stream, number, ranks.index())
 
@@ -136,4 +136,4 @@ class Reinforced:
             }
             for rollout, reward in rewarded[:: ppo.samples][:SAMPLES_LOGGED]
         ]
-        return Step(metrics, samples)
+        return StepResult(metrics, samples)

@@ -30,7 +30,7 @@ from rl_codet5.training.checkpoint import (
     set_weights,
     weights_of,
 )
-from rl_codet5.training.learners import Learner, Reinforced, Supervised, target
+from rl_codet5.training.learners import Learner, PpoLearner, SupervisedLearner, target
 from rl_codet5.training.log import Log
 from rl_codet5.training.task import FORMAT, Task
 
@@ -109,10 +109,10 @@ def _learner(
 ) -> Learner:
     config, arm = task.config, ARMS[task.method]
     if arm.algorithm == "supervised":
-        return Supervised(policy, corpus, config, stream, arm.programs)
+        return SupervisedLearner(policy, corpus, config, stream, arm.programs)
     reward = load_reward(arm.reward or task.reward)
     reference = load_policy(task.spec, task.base, config, task.start)
-    return Reinforced(policy, reference, corpus, config, stream, environment, reward)
+    return PpoLearner(policy, reference, corpus, config, stream, environment, reward)
 
 
 def _usable(corpus: Corpus, policy: Policy, task: Task) -> Corpus:

@@ -15,7 +15,7 @@ from torch.nn.functional import pad as pad_tensor
 from trl import AutoModelForCausalLMWithValueHead, PPOConfig, PPOTrainer
 
 from rl_codet5.config import Config
-from rl_codet5.policy.forward import Pair, Trace, pad, score
+from rl_codet5.policy.forward import ForwardPass, Pair, pad, score
 from rl_codet5.policy.policy import Policy, Tokens
 
 
@@ -35,7 +35,7 @@ class ActorCritic(AutoModelForCausalLMWithValueHead):  # type: ignore[misc]
     def forward(self, pairs: Sequence[Pair], width: int) -> tuple[Tensor, Tensor]:
         return self.tabulate(score(self.policy, pairs), width)
 
-    def tabulate(self, traces: Sequence[Trace], width: int) -> tuple[Tensor, Tensor]:
+    def tabulate(self, traces: Sequence[ForwardPass], width: int) -> tuple[Tensor, Tensor]:
         """Log-probabilities and values: a row for each response, a column for each token."""
 
         def table(rows: list[Tensor]) -> Tensor:
@@ -50,7 +50,7 @@ class Trainer(PPOTrainer):  # type: ignore[misc]
         ppo = config.ppo
         self.samples, self.critic = ppo.samples, config.advantage == "gae"
         self.actor = ActorCritic(policy)
-        self.traces: Sequence[Trace] = ()
+        self.traces: Sequence[ForwardPass] = ()
         groups: list[dict[str, Any]] = [
             {"params": [p for p in policy.network.parameters() if p.requires_grad]},
             {"params": list(self.actor.v_head.parameters()), "lr": ppo.value_learning_rate},
@@ -85,7 +85,7 @@ class Trainer(PPOTrainer):  # type: ignore[misc]
     def update(
         self,
         queries: Sequence[Tokens],
-        traces: Sequence[Trace],
+        traces: Sequence[ForwardPass],
         rewards: Sequence[float],
         seed: int,
     ) -> dict[str, float | None]:

@@ -135,7 +135,7 @@ def test_a_profile_may_repeat_a_pin_of_the_kit_but_not_replace_it(tmp_path):
 
 def test_a_wheel_is_checked_and_then_kept(library):
     lock = library()
-    forged = locks.Pin("my-library==1.0", ("0" * 64,))
+    forged = locks.LockedPackage("my-library==1.0", ("0" * 64,))
     with pytest.raises(MachineryError, match="DO NOT MATCH THE HASHES"):
         fetch_wheels("lock.txt", [forged], "x86_64")
 

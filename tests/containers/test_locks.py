@@ -61,7 +61,7 @@ def test_markers_are_settled_for_the_image_and_not_for_the_host(tmp_path):
 def test_a_lock_reads_the_same_however_it_was_saved(tmp_path, encoding):
     text = f"# é\r\n\r\nMy_Lib[x]==1.0 \\ \r\n  --hash=sha256:{HASH.upper()}  # via me\r\n"
     (path := tmp_path / "lock.txt").write_bytes(text.encode(encoding))
-    assert read_lock(path, "x86_64") == {"my-lib": locks.Pin("my-lib==1.0", (HASH,))}
+    assert read_lock(path, "x86_64") == {"my-lib": locks.LockedPackage("my-lib==1.0", (HASH,))}
 
 
 @pytest.mark.parametrize(

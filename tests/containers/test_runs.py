@@ -167,9 +167,9 @@ def made_for(engine, out):
     [sandbox_id] = (source.partition(":")[0] for source in runner["HostConfig"]["VolumesFrom"])
     beside = engine.inspect_container(sandbox_id)
     [volume] = beside["Mounts"]
-    walls = beside["HostConfig"]
-    assert (walls["NetworkMode"], walls["CapDrop"]) == ("none", ["ALL"])
-    assert walls["ReadonlyRootfs"]
+    granted = beside["HostConfig"]
+    assert (granted["NetworkMode"], granted["CapDrop"]) == ("none", ["ALL"])
+    assert granted["ReadonlyRootfs"]
     return {runner["Id"], sandbox_id, volume["Name"]}
 
 

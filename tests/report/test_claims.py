@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from reams.problems.sets import load_problems
-from reproduce.analysis.claims import decide, rulings
+from reproduce.analysis.claims import assessments, decide
 from reproduce.analysis.paper import load_paper
 from reproduce.analysis.paper_checks import attainable, check_paper
 from reproduce.analysis.programs import imports
@@ -21,7 +21,10 @@ AS_PUBLISHED = {"zero-shot": 0.83, "reams": 0.45, "resample": 0.0}
 @pytest.fixture
 def rule(make_run, ledger_of):
     def rule(layout, **options):
-        return {ruling.id: ruling for ruling in rulings(ledger_of(make_run(layout, **options)))}
+        return {
+            assessment.id: assessment
+            for assessment in assessments(ledger_of(make_run(layout, **options)))
+        }
 
     return rule
 
@@ -78,7 +81,7 @@ def test_a_stand_in_gives_a_direction_and_never_a_verdict(rule):
 
 def test_other_problems_give_no_verdict(rule):
     found = rule([("starter", 78, SYSTEMS)], models=PAPERS_MODELS)
-    assert {ruling.verdict for ruling in found.values()} == {"not_tested"}
+    assert {assessment.verdict for assessment in found.values()} == {"not_tested"}
 
 
 def test_a_relative_gain_over_nothing_is_inconclusive(rule):

@@ -11,7 +11,7 @@ import pytest
 from reproduce.analysis import pairing
 from reproduce.analysis.results import analyse
 from reproduce.report import summary, write_report
-from reproduce.report.document import Figure, Paragraph, Table
+from reproduce.report.document import Chart, Paragraph, Table
 from reproduce.report.explorer import picture
 from reproduce.report.mathematics import with_mathematics
 from reproduce.report.sections import compose
@@ -77,7 +77,7 @@ def test_the_same_records_give_the_same_bytes_with_no_torch(reported, tmp_path):
 
 def test_every_table_and_figure_comes_in_both_forms(reported, blocks_of):
     blocks = blocks_of(reported)
-    figures = {block.name for block in blocks if isinstance(block, Figure)}
+    figures = {block.name for block in blocks if isinstance(block, Chart)}
     assert figures >= {"paper-figure-1", "paper-figure-2", "forest", "ppo-curves", "failures"}
     for name in figures:
         assert (reported / "figures" / f"{name}.pdf").read_bytes().startswith(b"%PDF")

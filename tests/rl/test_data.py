@@ -10,7 +10,7 @@ from reams.problems.sets import load_problems
 from reams.problems.sources import fetch_source
 from rl_codet5.config import Config, Data
 from rl_codet5.data import gsm8k
-from rl_codet5.data.corpus import Corpus, Source, load_corpus, skeleton
+from rl_codet5.data.corpus import Corpus, TrainingSource, load_corpus, skeleton
 from rl_codet5.data.generator import generate
 from rl_codet5.data.sets import RL_SETS, load_set
 from rl_codet5.data.training_file import read_training_file
@@ -99,7 +99,11 @@ def test_calculator_notes_become_a_program():
 def test_batches_mix_by_weight_and_use_each_example_once_an_epoch():
     examples = generate("train", 40, seed=0)
     corpus = Corpus(
-        (Source("a", 3, tuple(examples[:30])), Source("b", 1, tuple(examples[30:]))), ()
+        (
+            TrainingSource("a", 3, tuple(examples[:30])),
+            TrainingSource("b", 1, tuple(examples[30:])),
+        ),
+        (),
     )
     batches = [corpus.batch("stream", step, 4) for step in range(10)]
     assert all(sum(example in examples[30:] for example in batch) == 1 for batch in batches)

@@ -54,7 +54,7 @@ def test_the_reward_rises_on_a_toy_task(ablation, tmp_path, kind, advantage):
 
 
 @pytest.mark.parametrize(
-    ("method", "learner"), [("codet5-warm", "Supervised"), ("codet5-ppo", "Reinforced")]
+    ("method", "learner"), [("codet5-warm", "Supervised"), ("codet5-ppo", "PpoLearner")]
 )
 def test_a_resumed_run_equals_an_uninterrupted_one(
     ablation, trained, tmp_path, monkeypatch, method, learner

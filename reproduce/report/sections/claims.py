@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from reproduce.analysis import digits
-from reproduce.analysis.claims import Ruling
+from reproduce.analysis.claims import Assessment
 from reproduce.analysis.ledger import Ledger
 from reproduce.analysis.paper import load_paper
 from reproduce.analysis.results import Results
@@ -40,13 +40,13 @@ def claims(ledger: Ledger, results: Results) -> Iterator[Block]:
         ],
         [
             [
-                ruling.id,
-                Cell(ruling.statement, ruling.place),
-                Cell(ruling.verdict.replace("_", " "), tone=_TONES[ruling.verdict]),
-                _experiment(ruling),
-                ruling.evidence,
+                assessment.id,
+                Cell(assessment.statement, assessment.place),
+                Cell(assessment.verdict.replace("_", " "), tone=_TONES[assessment.verdict]),
+                _experiment(assessment),
+                assessment.evidence,
             ]
-            for ruling in results.claims
+            for assessment in results.claims
         ],
     )
     shown = [(r, r.measured) for r in results.claims if r.measured and r.direction]
@@ -81,11 +81,11 @@ def claims(ledger: Ledger, results: Results) -> Iterator[Block]:
         )
 
 
-def _experiment(ruling: Ruling) -> Cell:
-    if ruling.tolerance is None:
+def _experiment(assessment: Assessment) -> Cell:
+    if assessment.tolerance is None:
         return Cell("none", tone="muted")
-    low, high = ruling.tolerance
-    return Cell(ruling.experiment, f"tolerance {low:g}" + f" to {high:g}" * (high != low))
+    low, high = assessment.tolerance
+    return Cell(assessment.experiment, f"tolerance {low:g}" + f" to {high:g}" * (high != low))
 
 
 def paper_against_itself(ledger: Ledger, results: Results) -> Iterator[Block]:

@@ -10,7 +10,7 @@ from reproduce.analysis.ledger import Ledger
 from reproduce.analysis.results import Results
 from reproduce.analysis.statistics import ALPHA, POWER
 from reproduce.report import cells, charts
-from reproduce.report.document import Block, Cell, Column, Figure, Heading, Paragraph, Table, absent
+from reproduce.report.document import Block, Cell, Chart, Column, Heading, Paragraph, Table, absent
 
 # Half a page. A longer forest is drawn in parts.
 MOST_ROWS = 24
@@ -69,7 +69,7 @@ def _note(ledger: Ledger, gains: Sequence[Gain]) -> str:
     return note
 
 
-def _forest(ledger: Ledger, gains: Sequence[Gain]) -> Iterator[Figure]:
+def _forest(ledger: Ledger, gains: Sequence[Gain]) -> Iterator[Chart]:
     parts: list[list[charts.Estimate]] = [[]]
     for set_name in dict.fromkeys(gain.set for gain in gains):
         rows = [charts.Estimate(set_name)]
@@ -83,7 +83,7 @@ def _forest(ledger: Ledger, gains: Sequence[Gain]) -> Iterator[Figure]:
     keys = ("paired difference", "a gain by construction", "one seed")
     for index, rows in enumerate(parts):
         own = [gain for gain in gains if charts.Estimate(gain.set) in rows]
-        yield Figure(
+        yield Chart(
             "forest",
             f"The comparisons, {'continued' if index else 'with 95% intervals'}. "
             f"{_note(ledger, own)}",

@@ -6,7 +6,7 @@ from functools import partial
 
 from baselines.codex_replay import REPLAYS
 from reproduce.analysis import digits
-from reproduce.analysis.claims import Ruling
+from reproduce.analysis.claims import Assessment
 from reproduce.analysis.estimates import Gain, gain, rate
 from reproduce.analysis.ledger import MATHQ, METHODS, Ledger
 from reproduce.analysis.paper import load_paper
@@ -14,7 +14,7 @@ from reproduce.analysis.replay import AUTOMATIC, Replay, shortfall
 from reproduce.analysis.results import Results
 from reproduce.analysis.statistics import ALPHA, detectable_difference
 from reproduce.report import cells, charts
-from reproduce.report.document import Block, Figure, Heading, Paragraph
+from reproduce.report.document import Block, Chart, Heading, Paragraph
 
 _HEADLINE = ("zero-shot", "reams", "codex-few-shot", "resample", "reams-blind")
 _IN_WORDS = {
@@ -70,29 +70,29 @@ def cautions(ledger: Ledger) -> Iterator[Paragraph]:
     return (Paragraph(text, lead, "notice") for lead, text in notices)
 
 
-def tally(rulings: Sequence[Ruling]) -> str:
-    counts = Counter(ruling.verdict for ruling in rulings)
-    if counts["not_tested"] == len(rulings):
-        return f"This run tests none of the paper's {len(rulings)} claims."
+def tally(assessments: Sequence[Assessment]) -> str:
+    counts = Counter(claim.verdict for claim in assessments)
+    if counts["not_tested"] == len(assessments):
+        return f"This run tests none of the paper's {len(assessments)} claims."
     parts = [
         f"{counts[verdict]} {verdict.replace('_', ' ')}"
         + (
-            f" ({', '.join(ruling.id for ruling in rulings if ruling.verdict == verdict)})"
+            f" ({', '.join(claim.id for claim in assessments if claim.verdict == verdict)})"
             if verdict != "not_tested"
             else ""
         )
         for verdict in ("reproduced", "not_reproduced", "inconclusive", "not_tested")
         if counts[verdict]
     ]
-    return f"Of the paper's {len(rulings)} claims: {digits.listed(parts)}."
+    return f"Of the paper's {len(assessments)} claims: {digits.listed(parts)}."
 
 
-def _claims(rulings: Sequence[Ruling]) -> str:
-    text = tally(rulings)
-    if any(ruling.verdict == "not_tested" and ruling.measured for ruling in rulings):
+def _claims(assessments: Sequence[Assessment]) -> str:
+    text = tally(assessments)
+    if any(claim.verdict == "not_tested" and claim.measured for claim in assessments):
         text += " A verdict needs the paper's own models on the paper's own problems."
     # The first claim is the paper's headline.
-    if (first := rulings[0]).verdict != "not_tested":
+    if (first := assessments[0]).verdict != "not_tested":
         text += f" {first.id} reads: “{first.statement}” We measured {first.evidence}"
     return text
 
@@ -186,12 +186,10 @@ def _training(ledger: Ledger, results: Results) -> str:
 
 def _codex(ledger: Ledger, results: Results) -> str:
     text = replay_in_words(results.replays)
-    for ruling in results.claims:
-        if ruling.measured and (method := ruling.measured.methods[0]) in REPLAYS:
-            verdict = ruling.verdict.replace("_", " ")
-            text += (
-                f" So the published rate ({ruling.id}) is {verdict}. {shortfall(ledger, method)}"
-            )
+    for claim in results.claims:
+        if claim.measured and (method := claim.measured.methods[0]) in REPLAYS:
+            verdict = claim.verdict.replace("_", " ")
+            text += f" So the published rate ({claim.id}) is {verdict}. {shortfall(ledger, method)}"
     return text.strip()
 
 
@@ -218,7 +216,7 @@ def _checks(results: Results) -> str:
     return f"{text} {differing[0].finding}" if differing else text
 
 
-def _picture(ledger: Ledger) -> Iterator[Figure]:
+def _picture(ledger: Ledger) -> Iterator[Chart]:
     paper = load_paper().text
     published = {"zero-shot": paper.zero_shot, "reams": paper.reams}
     published |= dict.fromkeys(("codex-few-shot", *REPLAYS), paper.codex)
@@ -244,7 +242,7 @@ def _picture(ledger: Ledger) -> Iterator[Figure]:
         ]
     if rows:
         keys = ("blind", "answer-gated", "published, with the paper's models")
-        yield Figure(
+        yield Chart(
             "headline",
             f"Solve rates, counting only correct answers. {cells.ran(ledger, shown)}",
             partial(charts.dots, rows=rows, axis="Solved (%)", keys=keys, whole=True),

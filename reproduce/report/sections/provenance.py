@@ -59,9 +59,9 @@ def _isolation(facts: IsolationFacts | None) -> dict[str, str]:
     if facts.network:
         where += "; the runner could reach a model server"
     missing = [name for name, on in facts.protections.items() if not on]
-    walls = {"landlock", "bubblewrap"}
-    if not walls <= set(missing):  # Either one does the work of both.
-        missing = [name for name in missing if name not in walls]
+    confinements = {"landlock", "bubblewrap"}
+    if not confinements <= set(missing):  # Either one does the work of both.
+        missing = [name for name in missing if name not in confinements]
     return {
         "Isolation": where,
         "Guards in force": ", ".join(name for name, on in facts.protections.items() if on),

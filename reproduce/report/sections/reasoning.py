@@ -150,7 +150,7 @@ def _blind(ledger: Ledger, results: Results) -> Block:
 def _approaches(ledger: Ledger) -> Block:
     rows, ran = [], set()
     for set_name in ledger.sets:
-        methods = [method for method in _APPROACHES if (set_name, method) in ledger.marks]
+        methods = [method for method in _APPROACHES if (set_name, method) in ledger.grades]
         if {*methods} - {"zero-shot"} and (among := ledger.shared(set_name, methods)):
             scores = [cells.rate_cell(rate(ledger, set_name, m, among)) for m in _APPROACHES]
             rows.append([Cell(set_name), *scores])

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from reproduce.analysis import digits
 from reproduce.analysis.ledger import Ledger
-from reproduce.analysis.pairing import Pairing, Standing, pair, references
+from reproduce.analysis.pairing import Pairing, RunScores, pair, references
 from reproduce.analysis.results import Results
 from reproduce.report import cells
 from reproduce.report.document import Block, Column, Heading, Table, absent
@@ -15,7 +15,7 @@ def reference(ledger: Ledger, results: Results) -> Iterator[Block]:
     found = references(besides=ledger.run.folder)
     if not found:
         yield absent("The kit holds no other reference run to compare this one with.")
-    ours = "this run", Standing(results.format, results.scores, results.problems)
+    ours = "this run", RunScores(results.format, results.scores, results.problems)
     for name, standing in found.items():
         if rows := pair(ours, [(f"the reference “{name}”", standing)]):
             yield from paired_tables(f"reference-{name}", rows)

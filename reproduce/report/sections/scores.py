@@ -11,7 +11,7 @@ from reproduce.analysis.programs import Cost
 from reproduce.analysis.results import Results
 from reproduce.analysis.splits import Split
 from reproduce.report import cells, charts
-from reproduce.report.document import Block, Column, Figure, Heading, Paragraph, Table, absent
+from reproduce.report.document import Block, Chart, Column, Heading, Paragraph, Table, absent
 from rl_codet5.data.sets import RL_SETS
 
 # The rest of the split by category is in tables/all-scores.csv.
@@ -29,7 +29,7 @@ def all_scores(ledger: Ledger, results: Results) -> Iterator[Block]:
         "problems."
     )
     rows: list[tuple[str, cells.Row]] = []
-    for set_name, method in ledger.marks:
+    for set_name, method in ledger.grades:
         if method not in REPLAYS and (found := rate(ledger, set_name, method)):
             score = [cells.rate_text(found), cells.counts(found)]
             sides = ["", "", *score] if ledger.gated(method) else [*score, "", ""]
@@ -96,7 +96,7 @@ def cost_and_failures(ledger: Ledger, results: Results) -> Iterator[Block]:
         point = charts.Spend(label, cost.tokens, cost.rate.value, cost.rate.interval, gated)
         panels.setdefault(f"On the same {digits.counted(cost.rate.n, 'problem')}", []).append(point)
     methods = [method for _, method in own]
-    yield Figure(
+    yield Chart(
         "accuracy-and-cost",
         f"Accuracy against cost on {set_name}, with 95% intervals. Hollow marks are answer-gated. "
         + cells.ran(ledger, methods),
@@ -135,7 +135,7 @@ def _failures(ledger: Ledger, results: Results, set_name: str) -> Iterator[Block
         cells.named(ledger, found.method): {c: count / found.n for c, count in found.causes.items()}
         for found in failures
     }
-    yield Figure(
+    yield Chart(
         "failures",
         f"Failures on {set_name} by cause, for the attempt that each method stood by under its "
         "first seed. “Cut short” means that the reply ran out of tokens or began to repeat. "

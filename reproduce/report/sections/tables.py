@@ -17,8 +17,8 @@ from reproduce.report import cells, charts
 from reproduce.report.document import (
     Block,
     Cell,
+    Chart,
     Column,
-    Figure,
     Heading,
     Paragraph,
     Table,
@@ -58,7 +58,7 @@ def published_and_measured(ledger: Ledger, results: Results) -> Iterator[Block]:
             f"The measured values are on {set_name}, which has the paper's categories and other "
             "problems. They cannot be compared with the published ones."
         )
-    methods = [m for m in _MEASURED if (set_name, m) in ledger.marks]
+    methods = [m for m in _MEASURED if (set_name, m) in ledger.grades]
     note = cells.ran(ledger, methods, dagger=True)
     if "codex-few-shot" in methods:
         note += " Measured few-shot scores are for the procedure on the code model, not for Codex."
@@ -135,22 +135,22 @@ def _table_2(ledger: Ledger, set_name: str, note: str) -> Table:
 def _table_5(ledger: Ledger) -> Table | Paragraph:
     """By id alone, since a report may be published and the questions are not ours to publish."""
     examples = load_paper().table5
-    marks = {
-        method: {mark.problem.id: mark for mark in ledger.each(MATHQ, method)}
+    grades = {
+        method: {grade.problem.id: grade for grade in ledger.each(MATHQ, method)}
         for method in ("zero-shot", "reams", REPLAYS[-1])
-        if (MATHQ, method) in ledger.marks
+        if (MATHQ, method) in ledger.grades
     }
-    tried = [name for name in examples if any(name in own for own in marks.values())]
+    tried = [name for name in examples if any(name in own for own in grades.values())]
     if not tried:
         return absent("None of the examples of the paper's Table 5 was among this run's problems.")
 
     def end(name: str, method: str) -> Cell:
-        if (mark := marks[method].get(name)) is None:
+        if (grade := grades[method].get(name)) is None:
             return cells.NOT_RUN
-        final = " ".join(((mark.chosen and mark.chosen.final) or "").split())
+        final = " ".join(((grade.chosen and grade.chosen.final) or "").split())
         shown = final if len(final) <= 24 else f"{final[:23]}…"
-        right = mark.verdict == "correct"
-        return Cell(mark.verdict.replace("_", " "), shown, "good" if right else "")
+        right = grade.verdict == "correct"
+        return Cell(grade.verdict.replace("_", " "), shown, "good" if right else "")
 
     left_out = len(examples) - len(tried)
     return Table(
@@ -158,21 +158,21 @@ def _table_5(ledger: Ledger) -> Table | Paragraph:
         "The examples of the paper's Table 5, with each method's verdict and final answer. In the "
         "HTML report, an id opens the question and the attempts.",
         [Column("Problem", "left"), Column("Published")]
-        + [Column(cells.named(ledger, method)) for method in marks],
+        + [Column(cells.named(ledger, method)) for method in grades],
         [
             [
                 Cell(name, explore={"set": MATHQ, "search": name}),
                 examples[name],
-                *(end(name, m) for m in marks),
+                *(end(name, m) for m in grades),
             ]
             for name in tried
         ],
-        cells.ran(ledger, marks) + f" The sample lacks the other {left_out}." * bool(left_out),
+        cells.ran(ledger, grades) + f" The sample lacks the other {left_out}." * bool(left_out),
     )
 
 
 def _figure_1(ledger: Ledger) -> Iterator[Block]:
-    set_name = next((name for name in ledger.sets if (name, "zero-shot") in ledger.marks), None)
+    set_name = next((name for name in ledger.sets if (name, "zero-shot") in ledger.grades), None)
     if set_name is None:
         yield absent("The paper's Figure 1 is not drawn, since zero-shot did not run.")
     elif figure := library_figure(ledger, set_name, "zero-shot"):
@@ -182,14 +182,14 @@ def _figure_1(ledger: Ledger) -> Iterator[Block]:
         yield absent("The paper's Figure 1 is not drawn, since no program imports a library.")
 
 
-def library_figure(ledger: Ledger, set_name: str, method: str) -> Figure | None:
+def library_figure(ledger: Ledger, set_name: str, method: str) -> Chart | None:
     used = dict(list(libraries(ledger, set_name, method).items())[:MOST_CATEGORIES])
     if not (totals := sum(map(Counter, used.values()), Counter[str]())):
         return None
-    sizes = Counter(mark.problem.category for mark in ledger.each(set_name, method))
+    sizes = Counter(grade.problem.category for grade in ledger.each(set_name, method))
     counts = {f"{name or 'no category'} ({sizes[name]})": row for name, row in used.items()}
     columns = [*dict.fromkeys([*_LIBRARIES, *dict(totals.most_common())])][:MOST_LIBRARIES]
-    return Figure(
+    return Chart(
         f"libraries-{method}",
         f"How many {method} programs on {set_name} import each library, by category, with its "
         "number of programs. The first six libraries are those that the paper names. "
@@ -217,7 +217,7 @@ def _figure_2(ledger: Ledger, results: Results) -> Iterator[Block]:
     )
     arrows = ["", "", f"yes: {flow.first_try}", f"no: {flow.n - flow.first_try}", "", ""]
     arrows += [f"yes: {flow.rescued}", f"no: {unsolved}"]
-    yield Figure(
+    yield Chart(
         "paper-figure-2",
         f"The paper's Figure 2: the workflow of reams†, with its counts on {flow.set} over all "
         f"rounds. {cells.ran(ledger, ['reams'])}",

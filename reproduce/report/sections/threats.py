@@ -43,7 +43,7 @@ def _threats(ledger: Ledger) -> Iterator[tuple[str, str]]:
             "problems as a random sample of their kind. McNemar's test also treats them as "
             "independent, which problems from one template are not.",
         )
-    ends = [mark for key in ledger.marks for mark in ledger.each(*key)]
+    ends = [grade for key in ledger.grades for grade in ledger.each(*key)]
     unjudged = {(m.problem.set, m.problem.id) for m in ends if m.verdict == "unjudgeable"}
     text = (
         "It can refuse a right answer in an odd form, and accept one that is right by luck, since "

@@ -9,7 +9,7 @@ from reproduce.analysis.ledger import Ledger, method_order
 from reproduce.analysis.results import Results
 from reproduce.analysis.training import Training, TrainingGain, read_logs
 from reproduce.report import cells, charts
-from reproduce.report.document import Block, Cell, Column, Figure, Heading, Paragraph, Table, absent
+from reproduce.report.document import Block, Cell, Chart, Column, Heading, Paragraph, Table, absent
 from rl_codet5.arms import ARMS, UNTRAINED
 from rl_codet5.data.sets import RL_SETS
 
@@ -67,7 +67,7 @@ def _curves(ledger: Ledger, trainings: Sequence[Training], note: str) -> Iterato
                 ppo.setdefault(title, {}).setdefault(method, []).append(curve)
     if ppo:
         caption = f"PPO, step by step, with a line for each seed. {note}"
-        yield Figure("ppo-curves", caption, partial(draw, panels=ppo), 3.2)
+        yield Chart("ppo-curves", caption, partial(draw, panels=ppo), 3.2)
     else:
         yield absent("This run's folder holds no log of PPO, so there are no curves.")
 
@@ -82,7 +82,7 @@ def _curves(ledger: Ledger, trainings: Sequence[Training], note: str) -> Iterato
             panels.setdefault(f"Starting from {start}", {}).setdefault(method, []).append(curve)
     if panels:
         caption = f"The greedy solve rate on rl-validation, with a line for each seed. {note}"
-        yield Figure(
+        yield Chart(
             "validation-curves", caption, partial(draw, panels=panels, axis="Solved (%)"), 2.2
         )
 
@@ -116,7 +116,15 @@ def _gains(ledger: Ledger, gains: Sequence[TrainingGain], note: str) -> Table:
 
 
 def _costs(trainings: Sequence[Training], note: str) -> Table:
-    titles = ("Seed", "Steps", "Step chosen", "Tokens", "Seconds", "CPU seconds", "In the reward")
+    titles = (
+        "Seed",
+        "Steps",
+        "Step chosen",
+        "Tokens",
+        "Seconds",
+        "CPU seconds",
+        "In the reward",
+    )
     return Table(
         "training-cost",
         "Each training's own cost, without validation and without the training that it starts "
