@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from reams.errors import ReamsError
+    from reams.judge import Judgement, grade
     from reams.method import Attempt, Method, Outcome, Settings, Tools
     from reams.models.model import Completion, Model, Prompt, Request
     from reams.one_question import Solution, solve
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Attempt",
     "Completion",
+    "Judgement",
     "Method",
     "Model",
     "Outcome",
@@ -27,15 +29,25 @@ __all__ = [
     "Settings",
     "Solution",
     "Tools",
+    "grade",
     "solve",
     "write_programs",
 ]
 
-_HOMES = ("errors", "problems.problem", "models.model", "method", "programs", "one_question")
+# The lightest come first, since each is imported until the name is found.
+_HOMES = (
+    "errors",
+    "problems.problem",
+    "judge",
+    "models.model",
+    "method",
+    "programs",
+    "one_question",
+)
 
 
 def __getattr__(name: str) -> object:
-    """Import on first use, so that `reams --help` and the judge's workers start at once."""
+    """Import on first use, so that `reams --help` is instant and `grade` needs no model."""
     if name not in __all__:
         raise AttributeError(f"module 'reams' has no attribute {name!r}")
     modules = (import_module(f"reams.{home}") for home in _HOMES)

@@ -1,11 +1,11 @@
 """The judge's public face. It keeps no state, starts nothing, and any thread may call it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from reams.errors import ReamsError
+from reams.errors import InputError, ReamsError
 from reams.judge.comparison import same_members, same_value
 from reams.judge.decision import Output, decide, quoted
 from reams.judge.key.spec import read_answer
@@ -65,6 +65,23 @@ class Judge:
             return any(decide(key, step).verdict == "correct" for step in alone)
         except TooLarge:
             return False
+
+
+def grade(output: str, answer: AnswerSpec | float) -> Judgement:
+    """Judge a model's reply, or what a program printed, against an answer (docs/judge.md).
+
+    It never raises: an answer that cannot be read is `unjudgeable`.
+    """
+    try:
+        if isinstance(output, bytes):
+            output = output.decode(errors="replace")
+        text = "" if output is None else str(output)
+        key = answer if isinstance(answer, Mapping) else "" if answer is None else str(answer)
+        return Judge().judge([Case(key, text, figures=None)])[0]
+    except InputError as error:
+        return Judgement("unjudgeable", str(error))
+    except Exception as error:
+        return Judgement("unjudgeable", f"The judge itself failed: {error!r}.")
 
 
 def _integers(case: Case) -> Judgement | None:
