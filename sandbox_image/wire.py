@@ -17,7 +17,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-PROTOCOL = 1
+PROTOCOL = 2
 
 _LARGEST_PART = 16 * 2**20
 
@@ -27,6 +27,7 @@ class Limits:
     """Validated and documented by the client, in reams/sandbox/limits.py."""
 
     cpu_seconds: float
+    max_slowdown: float
     wall_seconds: float
     memory_mb: int
     processes: int

@@ -9,7 +9,10 @@ class Limits(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     cpu_seconds: float = Field(default=10.0, gt=0, le=86_400)
-    """CPU time, so that a busy host does not change a verdict."""
+    """CPU time on the reference machine, so that a slow or busy host does not change a verdict."""
+    max_slowdown: float = Field(default=10.0, ge=1, le=100)
+    """A core that is slower than the reference machine's gets more CPU time in proportion, up to
+    this many times `cpu_seconds`. With 1, the limit is plain CPU time."""
     wall_seconds: float | None = Field(default=None, gt=0, le=259_200)
     """The backstop for a program that sleeps: three times `cpu_seconds` unless given.
     Time spent waiting for a core is not counted."""

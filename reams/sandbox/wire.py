@@ -11,7 +11,7 @@ from typing import Any
 
 from reams.sandbox.execution import Execution, Figure
 
-PROTOCOL = 1
+PROTOCOL = 2
 
 # A socket's address holds 108 bytes.
 _LONGEST_ADDRESS = 100

@@ -14,7 +14,12 @@ def execute(
     file: Annotated[
         Path, typer.Argument(help="JSON Lines, each with `code`. `-` is standard input.")
     ],
-    timeout: Annotated[float, typer.Option(help="Seconds of CPU time for each program.")] = 10.0,
+    timeout: Annotated[
+        float | None,
+        typer.Option(
+            help="Seconds of CPU time for each program. By default 10, and more on a slow machine."
+        ),
+    ] = None,
     isolation: IsolationOption = "auto",
 ) -> None:
     """Run each program in the sandbox, and print a JSON line for each, in order."""
@@ -24,7 +29,7 @@ def execute(
     from reproduce.commands.lines import read_objects
 
     try:
-        limits = Limits(cpu_seconds=timeout)
+        limits = Limits() if timeout is None else Limits(cpu_seconds=timeout, max_slowdown=1)
     except ValidationError as error:
         raise InputError(f"--timeout {timeout:g}: {error.errors()[0]['msg']}.") from None
     lines = read_objects(file)

@@ -23,6 +23,8 @@ class Process:
     """Bytes, with shared pages counted in full."""
     runnable: bool
     """On a core, or waiting for one or for the disk."""
+    core: int
+    """Where it last ran."""
     cpu_seconds: float
     children_cpu_seconds: float
     """Of the children that it has waited for."""
@@ -44,6 +46,7 @@ def read(pids: Collection[int]) -> Iterator[Process]:
                 threads=threads,
                 resident=int(fields[21]) * _PAGE,
                 runnable=b"R" in states or b"D" in states,
+                core=int(fields[36]),
                 cpu_seconds=own / _TICKS_PER_SECOND,
                 children_cpu_seconds=children / _TICKS_PER_SECOND,
             )

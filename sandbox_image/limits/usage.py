@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from sandbox_image.limits import processes, scratch
+from sandbox_image.limits.speed import Speed
 from sandbox_image.wire import Limits
 
 Breach = Literal["cpu", "wall", "memory", "processes", "output", "disk"]
@@ -29,6 +30,7 @@ class Usage:
         self._shared = 0
         self._cpu_by_pid: dict[int, float] = {}
         self._cpu = self._asleep = 0.0
+        self._speed = Speed(limits.max_slowdown, limits.cpu_seconds)
 
     def start(self, pid: int, when: float) -> None:
         self._pid = pid
@@ -67,7 +69,7 @@ class Usage:
 
     def check_at_end(self, cpu_seconds: float) -> Breach | None:
         """So that a status does not depend on whether a check fell just before the end."""
-        if cpu_seconds > self._limits.cpu_seconds:
+        if cpu_seconds / self._speed.slowdown > self._limits.cpu_seconds:
             return "cpu"
         return "disk" if self._is_over_disk([]) else None
 
@@ -84,9 +86,13 @@ class Usage:
             idle = now - self._measured - max(0.0, cpu - self._cpu)
             self._asleep += min(max(0.0, idle), _LONGEST_NAP_SECONDS)
         self._cpu, self._measured = cpu, now
-        if cpu > self._limits.cpu_seconds:
+        if found:
+            self._speed.follow(cpu, max(found, key=lambda process: process.runnable).core)
+        # Work is counted at the reference machine's speed. Sleep takes as long on any machine.
+        work = cpu / self._speed.slowdown
+        if work > self._limits.cpu_seconds:
             return "cpu"
-        wall = max(cpu + self._asleep, (now - self._started) / PATIENCE)
+        wall = max(work + self._asleep, (now - self._started) / PATIENCE)
         return "wall" if wall > self._limits.wall_seconds else None
 
     def _is_over_disk(self, pids: list[int]) -> bool:

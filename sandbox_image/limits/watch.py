@@ -72,9 +72,8 @@ class Watch:
         (stdout, their_stdout), (stderr, their_stderr) = os.pipe(), os.pipe()
         self._owned += [stdout, stderr]
         # The exact limits on disk and time are held here. The child's own are a second line.
-        order = link.ORDER.pack(
-            limits.memory_mb * 2**20, limits.disk_mb * 2**20 + 1, math.ceil(limits.cpu_seconds) + 2
-        )
+        cpu_seconds = math.ceil(limits.cpu_seconds * limits.max_slowdown) + 2
+        order = link.ORDER.pack(limits.memory_mb * 2**20, limits.disk_mb * 2**20 + 1, cpu_seconds)
         try:
             socket.send_fds(self._forker, [order], [their_stdout, their_stderr])
         finally:

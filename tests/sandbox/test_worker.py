@@ -21,6 +21,7 @@ from reams.files import KIT
 from reams.sandbox import Limits, client, connect, local_sandbox, wire
 
 SLEEPER = "import subprocess\nsubprocess.run(['sleep', '60'])"
+BUSY = "import time\nwhile time.process_time() < {}: pass"
 
 
 def eventually(found):
@@ -197,7 +198,22 @@ def test_warning_of_a_timeout_flushes_what_was_printed(sandbox):
 
 
 def test_a_shorter_limit_binds_only_the_client_that_asked_for_it(sandbox):
-    busy = "import time\nwhile time.process_time() < 0.6: pass"
-    with closing(sandbox.within(0.2)) as brief, closing(sandbox.within(1000)) as patient:
-        assert [client.run([busy])[0].status for client in (brief, sandbox)] == ["timeout", "ok"]
+    with closing(sandbox.within(0.05)) as brief, closing(sandbox.within(1000)) as patient:
+        statuses = [client.run([BUSY.format(0.7)])[0].status for client in (brief, sandbox)]
+        assert statuses == ["timeout", "ok"]
         assert patient.limits == sandbox.limits
+
+
+def test_slow_machine_gives_a_program_more_time_and_the_same_message(monkeypatch, tmp_path):
+    # Beside such a reference, this machine is as slow as the limits allow for.
+    slow = "from sandbox_image.limits import speed\nspeed.REFERENCE_SECONDS = 1e-9"
+    (tmp_path / "sitecustomize.py").write_text(slow)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with (
+        local_sandbox(Limits(cpu_seconds=0.2), ["--slots=1"]) as scaled,
+        connect(scaled.address, Limits(cpu_seconds=0.2, max_slowdown=1)) as plain,
+    ):
+        ends, loops = scaled.run([BUSY.format(0.8), "while True: pass"])
+        [stopped] = plain.run([BUSY.format(0.8)])
+    assert [ends.status, loops.status, stopped.status] == ["ok", "timeout", "timeout"]
+    assert loops.stderr == stopped.stderr
