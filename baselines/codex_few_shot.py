@@ -1,48 +1,71 @@
 """The baseline of the paper's section 5.1: Drori et al.'s few-shot procedure (PNAS 2022).
 
 Codex is withdrawn, so the code model of REAMS takes its place, and a sentence encoder takes the
-place of OpenAI's embeddings. The question is never edited. Each call records how many examples it
-really had: a category with no zero-shot solves has none to give.
+place of OpenAI's embeddings. The question is never edited. A failure whose category has no solved
+problem to show gets no retry, since its prompt would be the one that has just failed.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import islice
+
+import numpy as np
 
 from baselines.duplicates import duplicates
 from reams.method import Attempt, Method, Steps, Tools
 from reams.problems.problem import Problem
 from reams.programs import write_programs
+from reams.progress import progress
 from reams.solver import answer_gated, generate_zero_shot
+
+# A question and the program that solved it.
+Example = tuple[str, str]
 
 
 def codex_few_shot(problems: Sequence[Problem], tools: Tools) -> Steps:
     def with_examples(failed: Sequence[Problem], tools: Tools, number: int) -> list[Attempt]:
         solved = [first for first in generate_zero_shot(problems, tools) if tools.is_correct(first)]
-        vectors = dict(zip(problems, tools.embed([p.question for p in problems]), strict=True))
-
-        def nearest(problem: Problem) -> list[tuple[str, str]]:
-            def similarity(example: Attempt) -> float:
-                pairs = zip(vectors[problem], vectors[example.problem], strict=True)
-                return sum(a * b for a, b in pairs)
-
-            usable = [
-                example
-                for example in solved
-                if example.problem.category == problem.category
-                and not duplicates(example.problem, problem)
-            ]
-            best = sorted(usable, key=similarity, reverse=True)[: tools.settings.examples]
-            return [(example.problem.question, example.program or "") for example in best[::-1]]
-
-        return write_programs(
-            {problem: problem.question for problem in failed},
-            tools,
-            number,
-            examples={problem: nearest(problem) for problem in failed},
-        )
+        examples = choose_examples(failed, solved, tools)
+        texts = {problem: problem.question for problem in failed if examples.get(problem)}
+        retries = write_programs(texts, tools, number, examples=examples)
+        # Where no example fitted the model's context, this was no retry either.
+        return [retry for retry in retries if retry.calls[-1].examples]
 
     return answer_gated(problems, tools, with_examples, rounds=1)
 
 
+def choose_examples(
+    failed: Sequence[Problem], solved: Sequence[Attempt], tools: Tools
+) -> dict[Problem, list[Example]]:
+    """The most similar solved problems of each failure's category, with the nearest last."""
+    pools: dict[str, list[Attempt]] = defaultdict(list)
+    for attempt in solved:
+        pools[attempt.problem.category].append(attempt)
+    failed = [problem for problem in failed if problem.category in pools]
+    if not failed:
+        return {}
+    needed = [*failed, *(attempt.problem for attempt in solved)]
+    vectors = dict(zip(needed, np.array(tools.embed([p.question for p in needed])), strict=True))
+    matrices = {name: np.array([vectors[a.problem] for a in pool]) for name, pool in pools.items()}
+
+    chosen = {}
+    with progress("  examples", len(failed)) as advance:
+        for problem in failed:
+            # Rounded, so that equal questions tie whatever the order of the additions.
+            similarity = (matrices[problem.category] @ vectors[problem]).round(12)
+            ranked = (pools[problem.category][at] for at in np.argsort(-similarity, kind="stable"))
+            usable = (example for example in ranked if not duplicates(example.problem, problem))
+            best = islice(usable, tools.settings.examples)
+            chosen[problem] = [(one.problem.question, one.program or "") for one in best][::-1]
+            advance(1)
+    return chosen
+
+
 METHOD = Method(
-    "codex-few-shot", codex_few_shot, ("code", "embed"), answer_gated=True, contains=("zero-shot",)
+    "codex-few-shot",
+    codex_few_shot,
+    ("code", "embed"),
+    answer_gated=True,
+    contains=("zero-shot",),
+    shard_by="category",
 )

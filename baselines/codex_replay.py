@@ -7,14 +7,13 @@ here, and as a notebook's cell (docs/replay.md).
 import ast
 import builtins
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
-from reams.errors import InputError
-from reams.method import Attempt, Method, Steps, Tools
+from reams.method import Method, Steps, Tools
 from reams.problems.problem import Problem
+from reams.programs import run_programs
 from reams.solver import stand_by
-
-REPLAYS = ("codex-replay", "codex-replay-notebook")
 
 # What a notebook's earlier cells have usually imported, by the name that each import binds.
 USUAL_IMPORTS = {
@@ -45,24 +44,9 @@ if _last is not None and not type(_shown).__module__.startswith(
 """
 
 
-def replay_methods(programs: Mapping[str, str]) -> tuple[Method, Method]:
-    """The two replays of `programs`, which maps a problem's id to its published source."""
-
-    def replay(name: str, prepare: Callable[[str], str]) -> Method:
-        def run(problems: Sequence[Problem], tools: Tools) -> Steps:
-            if unknown := [problem.id for problem in problems if problem.id not in programs]:
-                raise InputError(
-                    f"{name} has no published program for {unknown[0]!r}. "
-                    "It runs only on the mathq problems."
-                )
-            sources = [prepare(programs[problem.id]) for problem in problems]
-            runs = zip(problems, sources, tools.sandbox.run(sources), strict=True)
-            return stand_by([Attempt(problem, 0, (), source, ran) for problem, source, ran in runs])
-
-        return Method(name, run, roles=())
-
-    script, notebook = REPLAYS
-    return replay(script, str), replay(notebook, as_notebook_cell)
+def replay(prepare: Callable[[str], str], problems: Sequence[Problem], tools: Tools) -> Steps:
+    programs = {problem: prepare(tools.published_program(problem)) for problem in problems}
+    return stand_by(run_programs(programs, tools))
 
 
 def as_notebook_cell(source: str) -> str:
@@ -118,3 +102,9 @@ def _parse(source: str) -> ast.Module | None:
 
 def _shows_nothing(value: ast.expr) -> bool:
     return isinstance(value, ast.Call) and ast.unparse(value.func) in ("print", "plt.show")
+
+
+AS_SCRIPT, AS_NOTEBOOK = (
+    Method(name, partial(replay, prepare), roles=(), shard_by="problem", replays=True)
+    for name, prepare in (("codex-replay", str), ("codex-replay-notebook", as_notebook_cell))
+)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from reams.problems.problem import Problem
 
@@ -15,6 +16,7 @@ def duplicates(one: Problem, other: Problem) -> bool:
     return first in second or second in first
 
 
+@lru_cache(maxsize=2**16)
 def _skeleton(question: str) -> str:
     text = unicodedata.normalize("NFKC", question).casefold().replace("−", "-")
     return re.sub(r"[^\w+\-/]", "", text)

@@ -7,10 +7,10 @@ less is no answer. Like Wu et al.'s, the prompt has two worked examples, to show
 
 from collections.abc import Sequence
 
-from reams.method import Attempt, Method, Steps, Tools
+from reams.method import Method, Steps, Tools
 from reams.models.model import Prompt
 from reams.problems.problem import Problem
-from reams.programs import CLOSING_FENCE, code_in
+from reams.programs import CLOSING_FENCE, code_in, run_programs
 from reams.prompts import fill
 from reams.solver import stand_by
 
@@ -60,12 +60,11 @@ def formalize(problems: Sequence[Problem], tools: Tools) -> Steps:
         max_tokens=tools.settings.program_tokens,
         stop=(CLOSING_FENCE,),
     )
-    programs = [
-        PROGRAM.format(constraints=code_in(call.completion, ("smt2", "smt", "lisp")))
-        for call in calls.values()
-    ]
-    runs = zip(calls.items(), programs, tools.sandbox.run(programs), strict=True)
-    return stand_by([Attempt(p, 0, (call,), program, ran) for (p, call), program, ran in runs])
+    programs = {
+        problem: PROGRAM.format(constraints=code_in(call.completion, ("smt2", "smt", "lisp")))
+        for problem, call in calls.items()
+    }
+    return stand_by(run_programs(programs, tools, calls=[calls]))
 
 
-METHOD = Method("formalize", formalize)
+METHOD = Method("formalize", formalize, shard_by="problem")

@@ -42,5 +42,5 @@ def _answer(
     return stand_by([Attempt(problem, 0, (call,)) for problem, call in calls.items()])
 
 
-DIRECT = Method("direct", direct)
-CHAIN_OF_THOUGHT = Method("chain-of-thought", chain_of_thought)
+DIRECT = Method("direct", direct, shard_by="problem")
+CHAIN_OF_THOUGHT = Method("chain-of-thought", chain_of_thought, shard_by="problem")

@@ -25,5 +25,10 @@ def reasoner_codes(problems: Sequence[Problem], tools: Tools) -> Steps:
 
 
 METHOD = Method(
-    "reasoner-codes", reasoner_codes, ("code", "reason"), answer_gated=True, contains=("zero-shot",)
+    "reasoner-codes",
+    reasoner_codes,
+    ("code", "reason"),
+    answer_gated=True,
+    contains=("zero-shot",),
+    shard_by="problem",
 )

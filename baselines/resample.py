@@ -19,4 +19,11 @@ def resample(problems: Sequence[Problem], tools: Tools) -> Steps:
     return answer_gated(problems, tools, sample_again, tools.settings.rounds)
 
 
-METHOD = Method("resample", resample, answer_gated=True, sampled=True, contains=("zero-shot",))
+METHOD = Method(
+    "resample",
+    resample,
+    answer_gated=True,
+    sampled=True,
+    contains=("zero-shot",),
+    shard_by="problem",
+)

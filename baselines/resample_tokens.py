@@ -47,4 +47,5 @@ METHOD = Method(
     answer_gated=True,
     sampled=True,
     contains=("zero-shot",),
+    shard_by="problem",
 )

@@ -8,12 +8,11 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from baselines.codex_replay import REPLAYS
 from reams.judge.verdict import Verdict
 from reams.method import Call
 from reams.problems.problem import CATEGORIES, COURSES
-from reproduce.analysis.ledger import METHODS
 from reproduce.config.profile import load_profile
+from reproduce.config.registry import BUILT_IN, is_replay
 from reproduce.store.folder import OUTCOMES, PROBLEMS, RECORDS, write_manifest
 from reproduce.store.records import (
     Experiment,
@@ -30,7 +29,9 @@ from reproduce.store.records import (
 from rl_codet5.arms import ARMS
 from rl_codet5.data.sets import RL_SETS
 
-GATED = METHODS[1:7]
+METHODS = list(BUILT_IN)
+REPLAYS = [name for name in BUILT_IN if is_replay(name)]
+GATED = [name for name, listed in BUILT_IN.items() if listed.method.answer_gated]
 SAMPLED = ("resample", "resample-tokens", "reams-blind", *ARMS)
 POLICY = ("codet5", *ARMS)
 OUTRIGHT = ("zero-shot", "direct", "chain-of-thought", "formalize")
@@ -41,7 +42,7 @@ Layout = Sequence[tuple[str, int, Sequence[str]]]
 
 FULL: Layout = (
     ("mathq", 265, (*METHODS[:4], *POLICY, *REPLAYS)),
-    ("mathq", 53, METHODS[4:11]),
+    ("mathq", 53, METHODS[4:12]),
     *((name, 208, POLICY) for name in RL_SETS),
     *((name, 100, OUTRIGHT) for name in ("svamp", "gsm8k")),
     ("svamp-no-question", 100, OUTRIGHT[:2]),

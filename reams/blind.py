@@ -116,4 +116,4 @@ def _drew(attempt: Attempt) -> bool:
     return execution is not None and execution.status == "ok" and bool(execution.figures)
 
 
-REAMS_BLIND = Method("reams-blind", blind, ("code", "reason"), sampled=True)
+REAMS_BLIND = Method("reams-blind", blind, ("code", "reason"), sampled=True, shard_by="problem")

@@ -3,10 +3,11 @@
 import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NoReturn
+from typing import Literal, NoReturn
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
+from reams.config_table import ConfigTable
 from reams.errors import InputError
 from reams.models.model import Model, Prompt, Request
 from reams.problems.problem import Problem
@@ -18,10 +19,8 @@ from reams.sandbox.execution import Execution, Sandbox
 MOST_CUT_OFF = 0.1
 
 
-class Settings(BaseModel):
+class Settings(ConfigTable):
     """The `[settings]` table of a profile."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     program_tokens: int = Field(512, gt=0, description="longest program")
     reasoning_tokens: int = Field(768, gt=0, description="longest explanation")
@@ -87,6 +86,10 @@ def _no_embedder(texts: Sequence[str]) -> NoReturn:
     raise InputError("There is no embedding model here.")
 
 
+def _no_replay(problem: Problem) -> NoReturn:
+    raise InputError("Only the replay of Codex is given the published programs.")
+
+
 @dataclass(frozen=True)
 class Tools:
     """All that a method may use."""
@@ -102,6 +105,8 @@ class Tools:
     """Sentence embeddings of unit length, for a method with the role `embed`."""
     settings: Settings = field(default_factory=Settings)
     seed: int = 0
+    published_program: Callable[[Problem], str] = _no_replay
+    """Codex's program for a mathQ problem, for a method that `replays`."""
 
     def ask(
         self,
@@ -154,6 +159,7 @@ class Tools:
 
 
 Steps = Iterable[Attempt | Outcome]
+ShardBy = Literal["problem", "category"]
 
 
 @dataclass(frozen=True)
@@ -170,3 +176,8 @@ class Method:
     """It depends on the seed, so it runs once for each of the profile's seeds."""
     contains: tuple[str, ...] = ()
     """Methods that it cannot lose to, by construction."""
+    shard_by: ShardBy | None = None
+    """The least that it needs in its batch to treat a problem as it would in the whole set. With
+    None it may look at any other problem, and a run that is split gives it whole to one shard."""
+    replays: bool = False
+    """It runs the programs that were published with mathQ, and asks no model."""

@@ -55,13 +55,21 @@ def write_programs(
         stop=(CLOSING_FENCE,) if chat else (f"\n{next_request}",) if next_request else (),
         sample=number if sampled else None,
     )
-    programs = [code_in(call.completion) for call in calls.values()]
-    executions = tools.sandbox.run(programs)
+    programs = {problem: code_in(call.completion) for problem, call in calls.items()}
+    return run_programs(programs, tools, number, [after, calls] if after else [calls])
+
+
+def run_programs(
+    programs: Mapping[Problem, str],
+    tools: Tools,
+    number: int = 0,
+    calls: Sequence[Mapping[Problem, Call]] = (),
+) -> list[Attempt]:
+    """Run each problem's program as attempt `number`. `calls` has each stage that led to it."""
+    executions = tools.sandbox.run(list(programs.values()))
     return [
-        Attempt(problem, number, (after[problem], call) if after else (call,), program, execution)
-        for (problem, call), program, execution in zip(
-            calls.items(), programs, executions, strict=True
-        )
+        Attempt(problem, number, tuple(stage[problem] for stage in calls), program, execution)
+        for (problem, program), execution in zip(programs.items(), executions, strict=True)
     ]
 
 

@@ -6,15 +6,15 @@ is for a model with no chat template, which only continues text.
 
 import re
 
-from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
+from pydantic import ValidationInfo, field_validator
+
+from reams.config_table import ConfigTable
 
 # Any other braces, such as LaTeX's, are plain text.
 _PLACEHOLDER = re.compile(r"\{(question|text|reasoning|program|feedback)\}")
 
 
-class Prompts(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
+class Prompts(ConfigTable):
     # Section 4.1. The text is the question, with whatever a retry adds to it.
     program: str = "{text}\n\nWrite a short Python program that computes the answer and prints it."
     # Drori et al.'s form.

@@ -85,5 +85,12 @@ def stand_by(attempts: Sequence[Attempt]) -> Steps:
         yield Outcome(attempt.problem, attempt.number)
 
 
-ZERO_SHOT = Method("zero-shot", zero_shot)
-REAMS = Method("reams", reams, ("code", "reason"), answer_gated=True, contains=("zero-shot",))
+ZERO_SHOT = Method("zero-shot", zero_shot, shard_by="problem")
+REAMS = Method(
+    "reams",
+    reams,
+    ("code", "reason"),
+    answer_gated=True,
+    contains=("zero-shot",),
+    shard_by="problem",
+)

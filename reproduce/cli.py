@@ -10,10 +10,12 @@ from reproduce.commands import (
     fetch,
     images,
     judge,
+    merge,
     problems,
     regrade,
     report,
     reproduce,
+    resume,
     review,
     solve,
 )
@@ -21,6 +23,8 @@ from reproduce.exits import one_message
 
 COMMANDS = (
     reproduce.reproduce,
+    resume.resume,
+    merge.merge,
     fetch.fetch,
     reproduce.replay,
     report.report,

@@ -10,6 +10,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from reams.changes import changes
 from reams.errors import InputError
 from reams.files import write_atomically
 from reams.judge import Judge
@@ -129,9 +130,19 @@ def _pin(task: Task, corpus: Corpus) -> None:
         earlier = dict(json.loads(path.read_bytes()))
     except (TypeError, ValueError):
         raise InputError(f"{path} is damaged. Delete its folder to train afresh.") from None
-    if changed := [name for name, value in settings.items() if earlier.get(name) != value]:
-        differences = "; ".join(f"{n} was {earlier.get(n)}, is {settings[n]}" for n in changed)
+    if changed := changes(earlier, _as_stored(settings, earlier)):
         raise InputError(
-            f"{task.folder} was trained with other settings: {differences}. "
+            f"{task.folder} was trained with other settings: {changed}. "
             "Put them back, or choose another folder."
         )
+
+
+def _as_stored(settings: dict[str, Any], earlier: dict[str, Any]) -> dict[str, Any]:
+    """Leave out the settings added since. The run's manifest holds the values that they had."""
+    return {
+        name: _as_stored(value, earlier[name])
+        if isinstance(value, dict) and isinstance(earlier[name], dict)
+        else value
+        for name, value in settings.items()
+        if name in earlier
+    }

@@ -3,14 +3,12 @@
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
+
+from reams.config_table import ConfigTable
 
 
-class Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class Data(Table):
+class Data(ConfigTable):
     """`[rl.data]`. A source's weight sets its share of every batch, and 0 leaves it out."""
 
     generated_weight: int = Field(15, ge=0, le=1000)
@@ -24,7 +22,7 @@ class Data(Table):
     unseen: int = Field(78, gt=0, le=2000, description="test problems of other templates")
 
 
-class Lora(Table):
+class Lora(ConfigTable):
     """`[rl.lora]`"""
 
     rank: int = Field(16, gt=0, le=1024)
@@ -32,7 +30,7 @@ class Lora(Table):
     modules: Literal["all-linear"] | tuple[str, ...] = "all-linear"
 
 
-class Warm(Table):
+class Warm(ConfigTable):
     """`[rl.warm]`: supervised training, for the warm start and its controls."""
 
     steps: int = Field(25, gt=0)
@@ -40,7 +38,7 @@ class Warm(Table):
     learning_rate: float = Field(2e-3, gt=0)
 
 
-class Ppo(Table):
+class Ppo(ConfigTable):
     """`[rl.ppo]`"""
 
     steps: int = Field(40, gt=0)
@@ -56,7 +54,7 @@ class Ppo(Table):
     gae_lambda: float = Field(0.95, ge=0, le=1)
 
 
-class Config(Table):
+class Config(ConfigTable):
     seeds: tuple[int, ...] = Field((0, 1, 2), min_length=1)
     reward: Literal["graded", "binary"] | Path = Field(
         "graded", description="or a Python file that defines reward(rollout)"

@@ -2,7 +2,6 @@
 
 import math
 import numbers
-import runpy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from reams.judge import Judge
 from reams.judge.verdict import Case
 from reams.problems.problem import Entry
 from reams.sandbox.execution import Sandbox
+from reams.user_code import load_from
 from rl_codet5.rollout import NO_ANSWER, Reward, Rollout
 
 # CodeRL's ladder (Le et al. 2022), as a program gets further from being right.
@@ -32,10 +32,7 @@ def load_reward(name: str | Path) -> Reward:
     """A reward of the kit's, or the function `reward` in the user's file."""
     if isinstance(name, str):
         return {"graded": graded, "binary": binary}[name]
-    try:
-        function = runpy.run_path(str(name)).get("reward")
-    except Exception as error:
-        raise InputError(f"{name} cannot be loaded: {type(error).__name__}: {error}") from None
+    function = load_from(name, "reward")
     if not callable(function):
         raise InputError(f"{name} must define a function reward(rollout) that returns a number.")
 

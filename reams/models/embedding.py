@@ -5,6 +5,7 @@ from pathlib import Path
 
 from reams.models.hub import read_settings
 from reams.models.tokenizer import load_tokenizer
+from reams.progress import progress
 
 # BERT's limit, for a model that states none.
 DEFAULT_TOKENS = 512
@@ -24,9 +25,10 @@ def embed(folder: Path, texts: Sequence[str]) -> list[list[float]]:
     limit = stated or min(tokenizer.model_max_length, DEFAULT_TOKENS)
     vectors = {}
     # One at a time: a text's vector, and so a resumed run's examples, cannot depend on the batch.
-    with torch.inference_mode():
+    with torch.inference_mode(), progress("  embeddings", len(set(texts))) as advance:
         for text in dict.fromkeys(texts):
             inputs = tokenizer(text, truncation=True, max_length=limit, return_tensors="pt")
             mean = network(**inputs).last_hidden_state[0].mean(0)
             vectors[text] = torch.nn.functional.normalize(mean, dim=0).tolist()
+            advance(1)
     return [vectors[text] for text in texts]

@@ -36,3 +36,5 @@ class Entry:
     answer: AnswerSpec
     tags: Mapping[str, str | int | bool] = field(default_factory=dict)
     """Facts for the report to split scores by (docs/problems.md)."""
+    published_program: str | None = None
+    """Codex's program for a mathQ problem, which only the replay runs."""

@@ -39,7 +39,6 @@ def _mathq_entry(problem_id: str, record: Mapping[str, Any]) -> Entry:
         )
     published = record["Program solution"]
     tags = {
-        "codex_code": record["Codex code"],
         "codex_label": re.findall("zero|few|manual", record["Solution type"].lower())[0],
         "codex_input_edited": record["Codex input"].strip() not in (*_UNEDITED, question.strip()),
         "published_answer": published if isinstance(published, str) else _number(published),
@@ -47,7 +46,8 @@ def _mathq_entry(problem_id: str, record: Mapping[str, Any]) -> Entry:
     }
     if tags["codex_label"] != "manual":
         tags["codex_label"] += "-shot"
-    return Entry(Problem(problem_id, question, mathq_category(problem_id)), line["answer"], tags)
+    problem = Problem(problem_id, question, mathq_category(problem_id))
+    return Entry(problem, line["answer"], tags, published_program=record["Codex code"])
 
 
 def svamp(*, with_question: bool = True) -> list[Entry]:

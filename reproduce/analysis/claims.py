@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from baselines.codex_replay import REPLAYS
 from reams.problems.problem import COURSES, MATH_TOPICS
 from reproduce.analysis import digits
 from reproduce.analysis.estimates import ACCEPTED, gain, in_categories, rate
@@ -77,7 +76,7 @@ def _rule(ledger: Ledger, claim: Claim) -> Assessment:
 
     paper = load_paper()
     writers = {role: name for method in methods for role, name in ledger.writers(method).items()}
-    replayed = methods[0] in REPLAYS
+    replayed = methods[0] in ledger.replays
     stand_ins = dict.fromkeys(n for role, n in writers.items() if paper.is_stand_in(role, n))
     reasons = []
     if stand_ins:

@@ -4,25 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from baselines.codex_replay import REPLAYS
 from reams.errors import InputError
 from reams.judge.verdict import Verdict
 from reproduce.analysis.overrules import Overrule, item_of, read_overrules
 from reproduce.analysis.paper import short_name
+from reproduce.config.registry import BUILT_IN, is_replay
 from reproduce.store.folder import MANIFEST, Run
 from reproduce.store.records import Record, StoredOutcome, StoredProblem
 from rl_codet5.data.sets import RL_SETS
 
 MATHQ = "mathq"
-
-# The order of every table. A user's own methods follow these.
-METHODS = (
-    *("zero-shot", "reams", "codex-few-shot"),
-    *("resample", "resample-tokens", "shuffled-reasoning", "reasoner-codes", "reams-blind"),
-    *("direct", "chain-of-thought", "formalize"),
-    *("codet5", "codet5-ppo-cold", "codet5-warm", "codet5-ppo", "codet5-sft", "codet5-answer"),
-    *REPLAYS,
-)
 
 
 @dataclass(frozen=True)
@@ -71,7 +62,12 @@ class Ledger:
 
     def methods(self, set_name: str) -> list[str]:
         """The methods in which a model of this run wrote the answers."""
-        return [m for name, m in self.grades if name == set_name and m not in REPLAYS]
+        return [m for name, m in self.grades if name == set_name and not is_replay(m)]
+
+    @property
+    def replays(self) -> list[str]:
+        """The replays of Codex's published programs that have finished."""
+        return [method for _, method in self.grades if is_replay(method)]
 
     def gated(self, method: str) -> bool:
         return self.run.manifest.methods[method].answer_gated
@@ -89,7 +85,7 @@ class Ledger:
         }
 
     def models(self, method: str) -> tuple[str, ...]:
-        if method in REPLAYS:
+        if is_replay(method):
             return ("Codex (published programs)",)
         return tuple(dict.fromkeys(self.writers(method).values()))
 
@@ -106,7 +102,8 @@ class Ledger:
 
 
 def method_order(method: str) -> tuple[int, str]:
-    return METHODS.index(method) if method in METHODS else len(METHODS), method
+    """The order of every table. A user's own methods come last."""
+    return [*BUILT_IN, method].index(method), method
 
 
 def read_ledger(run: Run) -> Ledger:
@@ -195,6 +192,6 @@ def _grade(
     accepted = verdict in ("correct", "approximate") or (
         tries is not None and any(record.verdict == "approximate" for record in attempts)
     )
-    counts = outcome.method not in REPLAYS or problem.tags.get("codex_label") != "manual"
+    counts = not (is_replay(outcome.method) and problem.solved_by_hand)
     solved = counts and verdict == "correct"
     return Grade(problem, tuple(attempts), chosen, verdict, solved, counts and accepted, missed)

@@ -11,10 +11,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 from reams.errors import InputError
 from reams.judge.verdict import Verdict
 from reams.text import read_text
-from reproduce.store.folder import Run
+from reproduce.store.folder import OVERRULES, Run
 from reproduce.store.records import Record
-
-OVERRULES = "overrules.toml"
 
 # Room for an overrule of every attempt in a full run.
 LIMIT_BYTES = 10_000_000

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from baselines.codex_replay import REPLAYS
 from reproduce.analysis.ledger import MATHQ, Grade, Ledger
 from reproduce.store.records import StoredProblem
 
@@ -16,7 +15,7 @@ _EXCEPTION = re.compile(r"^[\w.]*?(\w*(?:Error|Exception))\b", re.MULTILINE)
 
 
 def _automatic(problem: StoredProblem) -> bool:
-    return problem.tags.get("codex_label") != "manual"
+    return not problem.solved_by_hand
 
 
 _GROUPS: dict[str, Callable[[StoredProblem], bool]] = {
@@ -50,7 +49,7 @@ class Replay:
 
 def replays(ledger: Ledger) -> tuple[Replay, ...]:
     found = []
-    for method in REPLAYS:
+    for method in ledger.replays:
         if not (grades := list(ledger.each(MATHQ, method))):
             continue
         automatic = [grade for grade in grades if _automatic(grade.problem)]

@@ -1,10 +1,12 @@
 """`reams reproduce`, and the two commands that are narrower runs: `replay` and `train`."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
+from reams.errors import InputError
 from reproduce.commands.options import (
     IsolationOption,
     ModelOption,
@@ -15,6 +17,7 @@ from reproduce.commands.options import (
 )
 
 RUNS = Path("runs")
+MOST_SHARDS = 10_000
 
 
 def reproduce(
@@ -33,6 +36,10 @@ def reproduce(
     dry_run: Annotated[
         bool, Option("--dry-run", help="Print the plan and its downloads, and do nothing.")
     ] = False,
+    shard: Annotated[
+        str | None,
+        Option(metavar="I/N", help="Run part I of N, counted from 1. `reams merge` joins them."),
+    ] = None,
 ) -> None:
     """Run the whole experiment and write its report. Run again, it resumes."""
     from reproduce.config.overrides import narrowed
@@ -40,11 +47,22 @@ def reproduce(
     from reproduce.host.dry_run import describe
 
     chosen = narrowed(chosen_profile(profile, model, overrides), problems, methods, limit)
-    folder = out or RUNS / chosen.name
+    part = _parse_shard(shard) if shard is not None else None
+    folder = out or RUNS / (f"{chosen.name}-{part[0]}-of-{part[1]}" if part else chosen.name)
     if dry_run:
         print(describe(chosen, folder))
     else:
-        session.reproduce(chosen, folder, isolation)
+        session.reproduce(chosen, folder, isolation, part)
+
+
+def _parse_shard(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"\s*([0-9]{1,9})\s*/\s*([0-9]{1,9})\s*", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]) <= MOST_SHARDS:
+        raise InputError(
+            f"--shard takes I/N, such as 2/8, with I from 1 to N and N up to {MOST_SHARDS:,}, "
+            f"not {text!r}."
+        )
+    return int(found[1]), int(found[2])
 
 
 def replay(

@@ -4,10 +4,9 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from baselines.codex_replay import REPLAYS
 from reams.errors import InputError
 from reproduce.config.profile import PlannedExperiment, Profile, located_set
-from reproduce.config.registry import check_name
+from reproduce.config.registry import check_name, is_replay
 
 
 def model_overrides(choices: Sequence[str]) -> list[str]:
@@ -55,7 +54,7 @@ def _only(
 ) -> list[PlannedExperiment]:
     """Each method keeps its experiments. One that had none runs wherever `zero-shot` does."""
     new = [name for name in names if not any(name in e.methods for e in experiments)]
-    replays = tuple(name for name in new if name in REPLAYS and free)
+    replays = tuple(name for name in new if is_replay(name) and free)
     hosts = [e for e in experiments if "zero-shot" in e.methods] or experiments[:1]
     placed = [
         (

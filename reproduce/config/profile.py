@@ -2,12 +2,13 @@
 
 import difflib
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import Field, ValidationError, model_validator
 
+from reams.config_table import ConfigTable
 from reams.errors import InputError
 from reams.method import Settings
 from reams.models.spec import ModelSpec
@@ -26,11 +27,7 @@ Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", max_length=
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 
 
-class Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-
-class PlannedExperiment(Table):
+class PlannedExperiment(ConfigTable):
     """`[[experiments]]`: methods to run on one sample of one set."""
 
     set: str = Field(min_length=1, description="a set's name, or a file of problems")
@@ -39,12 +36,18 @@ class PlannedExperiment(Table):
     optional: bool = Field(False, description="go on without the set if it cannot be downloaded")
 
 
-class PlannedComparison(Table):
+class PlannedComparison(ConfigTable):
     a: str
     b: str
 
 
-class OwnMethod(Table):
+class PrimaryTest(PlannedComparison):
+    """`primary`: the one test that the run is meant to decide."""
+
+    set: str = Field(min_length=1)
+
+
+class OwnMethod(ConfigTable):
     """`[methods.NAME]`"""
 
     file: Path | None = Field(None, description="a Python file that defines METHOD")
@@ -57,18 +60,19 @@ class OwnMethod(Table):
         return self
 
 
-class Profile(Table):
+class Profile(ConfigTable):
     format: Literal[1] = 1
     name: str = Field(pattern=r"^[^./\\][^/\\]*$", description="of the default run folder")
     seeds: tuple[Seed, ...] = Field((0,), min_length=1, description="of the sampled methods")
     sample_seed: Seed = Field(0, description="chooses the samples of problems")
-    models: dict[Name, ModelSpec] = {}
+    models: dict[Name, ModelSpec] = Field(default_factory=dict)
     settings: Settings = Settings()
     sandbox: Limits = Limits()
     rl: Config = Config()
     images: ImageSettings = ImageSettings()
-    methods: dict[Name, OwnMethod] = {}
+    methods: dict[Name, OwnMethod] = Field(default_factory=dict)
     experiments: tuple[PlannedExperiment, ...] = Field(min_length=1)
+    primary: PrimaryTest | None = None
     comparisons: tuple[PlannedComparison, ...] = ()
 
     @model_validator(mode="after")
@@ -84,7 +88,11 @@ def bundled_names() -> list[str]:
 
 def load_profile(name_or_path: str, overrides: Sequence[str] = ()) -> Profile:
     """Read a bundled profile or the user's, then apply each `KEY=VALUE` of `overrides`."""
-    table = _read(name_or_path, Path.cwd(), ())
+    return with_overrides(_read(name_or_path, Path.cwd(), ()), overrides, name_or_path)
+
+
+def with_overrides(table: Mapping[str, Any], overrides: Sequence[str], name: str) -> Profile:
+    """The profile that a table gives, after each `KEY=VALUE`. Errors call it `name`."""
     for override in overrides:
         table = _merged(table, _located(_parse_override(override), Path.cwd()))
     try:
@@ -92,7 +100,7 @@ def load_profile(name_or_path: str, overrides: Sequence[str] = ()) -> Profile:
     except ValidationError as error:
         faults = "; ".join(_describe(fault) for fault in error.errors()[:5])
         raise InputError(
-            f"The profile {name_or_path} cannot be used: {faults}. docs/profiles.md lists the keys."
+            f"The profile {name} cannot be used: {faults}. docs/profiles.md lists the keys."
         ) from None
 
 
@@ -160,25 +168,35 @@ def _merged(base: Any, changes: Any, place: tuple[str, ...] = ()) -> Any:
     return base | {k: _merged(base.get(k), value, (*place, k)) for k, value in changes.items()}
 
 
-def _located(value: Any, folder: Path, place: tuple[str, ...] = ()) -> Any:
-    """Make each path absolute, taking it from the folder of the file that gave it."""
+def with_paths(value: Any, change: Callable[[str, str], str], place: tuple[str, ...] = ()) -> Any:
+    """A profile's table, with `change(text, key)` in place of each text that may be a path."""
     if isinstance(value, dict):
-        return {key: _located(inner, folder, (*place, key)) for key, inner in value.items()}
+        return {key: with_paths(inner, change, (*place, key)) for key, inner in value.items()}
     if isinstance(value, list):
-        return [_located(inner, folder, place) for inner in value]
+        return [with_paths(inner, change, place) for inner in value]
     if not isinstance(value, str) or not value:
         return value
 
     match place:
-        case ("experiments", "set"):
-            return located_set(value, folder)
-        case ("models", _, "name") if _absolute(value, folder).is_dir():
-            return str(_absolute(value, folder))
-        case ("rl", "reward") if value.endswith(".py"):
-            return str(_absolute(value, folder))
+        case ("experiments" | "primary", "set") | ("models", _, "name") | ("rl", "reward"):
+            return change(value, place[-1])
         case (*_, "file" | "adapter" | "runner_requirements" | "sandbox_requirements"):
-            return str(_absolute(value, folder))
+            return change(value, place[-1])
     return value
+
+
+def _located(table: dict[str, Any], folder: Path) -> Any:
+    """Make each path absolute, taking it from the folder of the file that gave it."""
+
+    def located(text: str, key: str) -> str:
+        if key == "set":
+            return located_set(text, folder)
+        is_hub_name = key == "name" and not _absolute(text, folder).is_dir()
+        if is_hub_name or (key == "reward" and not text.endswith(".py")):
+            return text
+        return str(_absolute(text, folder))
+
+    return with_paths(table, located)
 
 
 def _absolute(path: str, folder: Path) -> Path:

@@ -1,46 +1,85 @@
-"""Every method that a profile can name."""
+"""Every method that a profile can name. A built-in one is listed here, and nowhere else."""
 
-import runpy
-import traceback
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from baselines import (
     codex_few_shot,
+    codex_replay,
     formalize,
     no_program,
     reasoner_codes,
     resample,
     resample_tokens,
+    self_debug,
     shuffled_reasoning,
 )
-from baselines.codex_replay import replay_methods
 from reams import blind, solver
-from reams.errors import InputError, ReamsError
+from reams.errors import InputError
 from reams.method import Method
+from reams.user_code import load_from
 from reproduce.config.profile import Profile
 from rl_codet5 import methods as rl_methods
 
-BUILT_IN = {
-    method.name: method
-    for method in (
-        solver.ZERO_SHOT,
-        solver.REAMS,
+
+@dataclass(frozen=True)
+class BuiltIn:
+    method: Method
+    summary: str
+    """What the report says that it does."""
+    stands_for: str = ""
+    """For a control of REAMS: what, other than the reasoning, could explain a gain."""
+
+
+# In the order of the report's tables.
+_LISTED = (
+    BuiltIn(solver.ZERO_SHOT, "The code model writes one program: step 1 of Algorithm 1."),
+    BuiltIn(solver.REAMS, "Algorithm 1: after a failure, reasoning and then a new program."),
+    BuiltIn(
         codex_few_shot.METHOD,
-        *rl_methods.METHODS,
-        *replay_methods({}),
+        "Drori et al.'s retry with solved examples, on this run's code model.",
+        "solved examples",
+    ),
+    BuiltIn(
         resample.METHOD,
+        "After a failure, one sampled program, with no reasoning.",
+        "any second try",
+    ),
+    BuiltIn(
         resample_tokens.METHOD,
+        "As resample, until it has spent the tokens that reams spent.",
+        "more tokens",
+    ),
+    BuiltIn(
+        self_debug.METHOD,
+        "After a failure, the model sees its program with the error or the output.",
+        "seeing the failure",
+    ),
+    BuiltIn(
+        shuffled_reasoning.METHOD, "As reams, with another problem's reasoning.", "a longer prompt"
+    ),
+    BuiltIn(
         reasoner_codes.METHOD,
-        shuffled_reasoning.METHOD,
+        "After a failure, the reasoning model writes the program itself.",
+        "a second model",
+    ),
+    BuiltIn(
         blind.REAMS_BLIND,
-        no_program.DIRECT,
-        no_program.CHAIN_OF_THOUGHT,
-        formalize.METHOD,
-    )
-}
+        "Retries on errors and disagreement, settles by agreement, and may abstain.",
+    ),
+    BuiltIn(no_program.DIRECT, "The model answers outright."),
+    BuiltIn(no_program.CHAIN_OF_THOUGHT, "The model works step by step, then answers."),
+    BuiltIn(formalize.METHOD, "The model writes SMT-LIB constraints, and Z3 solves them."),
+    *(BuiltIn(method, rl_methods.summary(method.name)) for method in rl_methods.METHODS),
+    BuiltIn(
+        codex_replay.AS_SCRIPT, "Codex's programs, published because they worked, run as scripts."
+    ),
+    BuiltIn(codex_replay.AS_NOTEBOOK, "Codex's programs, run as notebook cells."),
+)
+BUILT_IN = {listed.method.name: listed for listed in _LISTED}
+# A user's own method may have had one of these names before the kit did, and then keeps it.
+ADDED_LATER = {"self-debug"}
 
 
 def check_name(name: str, profile: Profile) -> None:
@@ -53,19 +92,22 @@ def find_method(name: str, profile: Profile, inputs: Mapping[str, Path]) -> Meth
     """`inputs` says where the user's files lie, if not at the paths that the profile gives."""
     check_name(name, profile)
     if name not in profile.methods:
-        return BUILT_IN[name]
-    if name in BUILT_IN or name in profile.models:
+        return BUILT_IN[name].method
+    if name in profile.models or (name in BUILT_IN and name not in ADDED_LATER):
         raise InputError(
             f"[methods.{name}] has the name of a built-in method or a role. Rename it."
         )
     if (file := profile.methods[name].file) is None:
         return rl_methods.adapter_method(name)
-    path = inputs.get(str(file), file)
-    with naming_the_line(path):
-        method = runpy.run_path(str(path), run_name=f"own_method_{name}").get("METHOD")
+    method = load_from(inputs.get(str(file), file), "METHOD")
     if not isinstance(method, Method):
         raise InputError(f"{file} must define METHOD, a reams.Method (docs/methods.md).")
     return replace(method, name=name)
+
+
+def is_replay(name: str) -> bool:
+    """Whether this method runs the programs published with mathQ, and asks no model."""
+    return name in BUILT_IN and BUILT_IN[name].method.replays
 
 
 def uses_policy(name: str, profile: Profile) -> bool:
@@ -73,19 +115,3 @@ def uses_policy(name: str, profile: Profile) -> bool:
     if name in profile.methods:
         return profile.methods[name].adapter is not None
     return any(method.name == name for method in rl_methods.METHODS)
-
-
-@contextmanager
-def naming_the_line(path: Path | None) -> Iterator[None]:
-    """Report an error in the user's own file with its line."""
-    try:
-        yield
-    except (ReamsError, OSError):
-        raise
-    except Exception as error:
-        if path is None:
-            raise
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(path)]
-        where = path.name + "".join(lines[-1:])
-        raise InputError(f"{where}: {type(error).__name__}: {error}") from error

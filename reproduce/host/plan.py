@@ -3,9 +3,11 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from baselines.codex_replay import REPLAYS
+from pydantic_core import to_json
+
 from reams.errors import InputError
 from reams.models import hub
 from reams.models.spec import ModelSpec
@@ -14,9 +16,11 @@ from reams.problems.problem import Entry
 from reams.problems.sample import sample
 from reams.problems.sources import Unreachable, fetch_source
 from reams.problems.sources import manifest as source_manifest
-from reproduce.config.profile import SET_NAMES, Profile
-from reproduce.config.registry import check_name, find_method, uses_policy
-from reproduce.store.records import Experiment, Manifest, MethodFacts, StoredProblem
+from reproduce.config.images import ImageSettings
+from reproduce.config.profile import SET_NAMES, Profile, with_paths
+from reproduce.config.registry import check_name, find_method, is_replay, uses_policy
+from reproduce.host.moved import locate
+from reproduce.store.records import Experiment, Manifest, MethodFacts, Shard, StoredProblem
 from rl_codet5.arms import ARMS
 from rl_codet5.data import sets as rl_sets
 
@@ -34,10 +38,16 @@ class Plan:
     omitted: dict[str, str]
     files: dict[str, Path]
     """The training data and the user's files, as the runner's inputs."""
+    located: Profile | None = None
+    """For a run that is resumed: its profile, with each path where it now is."""
 
     @property
     def models(self) -> dict[str, ModelSpec]:
-        return models_of(self.profile, self.methods.values())
+        return models_of(self.located or self.profile, self.methods.values())
+
+    @property
+    def images(self) -> ImageSettings:
+        return (self.located or self.profile).images
 
 
 def make_plan(profile: Profile, earlier: Manifest | None = None) -> Plan:
@@ -86,12 +96,52 @@ def make_plan(profile: Profile, earlier: Manifest | None = None) -> Plan:
     )
 
 
+def stored_plan(profile: Profile, manifest: Manifest, near: Sequence[Path]) -> Plan:
+    """The plan of a run that has begun. A file that has moved is looked for `near` these places."""
+    files = {
+        str(path): locate(path, partial(_has_digest, manifest.data.get(str(path))), near)
+        for path in _own_files(profile, manifest.methods)
+    }
+    places, pinned = dict(files), {}
+    for role, spec in models_of(profile, manifest.methods.values()).items():
+        # An adapter's digest follows the plus sign.
+        revision = manifest.models[role].revision.partition("+")[0]
+        if Path(spec.name).is_absolute() and not spec.server:
+            places[spec.name] = locate(Path(spec.name), partial(_has_revision, revision), near)
+        elif not spec.server:
+            pinned[role] = revision
+    for path in (profile.images.runner_requirements, profile.images.sandbox_requirements):
+        if path and manifest.isolation and manifest.isolation.containerized:
+            places[str(path)] = locate(path, Path.is_file, near)
+    table = with_paths(profile.model_dump(mode="json"), lambda name, _: str(places.get(name, name)))
+    for role, revision in pinned.items():
+        # A branch of the hub may have moved on.
+        table["models"][role]["revision"] = revision
+    if trains_on_gsm8k(profile, manifest.methods) and TRAINING_DATA not in manifest.omitted:
+        files["gsm8k"] = fetch_source("gsm8k")
+    return Plan(
+        profile,
+        manifest.methods,
+        manifest.experiments,
+        (),
+        manifest.data,
+        manifest.omitted,
+        files,
+        Profile.model_validate(table),
+    )
+
+
+def shard_of(plan: Plan, index: int, count: int) -> Shard:
+    units = {name: find_method(name, plan.profile, {}).shard_by for name in plan.methods}
+    return Shard(index=index, count=count, by={name: by for name, by in units.items() if by})
+
+
 def fetch_inputs(plan: Plan) -> dict[str, Path]:
     """Download the models, and say where everything that the runner reads lies."""
     inputs = dict(plan.files)
-    for spec in plan.models.values():
+    for role, spec in plan.models.items():
         folder = hub.fetch_model(spec)
-        if folder and inputs.setdefault(spec.name, folder) != folder:
+        if folder and inputs.setdefault(plan.profile.models[role].name, folder) != folder:
             raise InputError(
                 f"Two roles ask for different revisions of {spec.name}. Give both the same "
                 "revision, or save one to a folder and name that."
@@ -107,7 +157,7 @@ def method_facts(profile: Profile) -> dict[str, MethodFacts]:
             "Two servers give their models one name. Use one server, or tell the models apart "
             "with `revision`, since replies are cached by name."
         )
-    for comparison in profile.comparisons:
+    for comparison in filter(None, (profile.primary, *profile.comparisons)):
         check_name(comparison.a, profile)
         check_name(comparison.b, profile)
     facts, seen, origins = {}, set(), dict[str, str]()
@@ -119,7 +169,7 @@ def method_facts(profile: Profile) -> dict[str, MethodFacts]:
             if (scored, name) in seen:
                 raise InputError(f"The profile runs {name} on {scored} twice. Keep one.")
             seen.add((scored, name))
-            if name in REPLAYS and experiment.set != "mathq":
+            if is_replay(name) and experiment.set != "mathq":
                 raise InputError(f"{name} runs the programs published with mathq, not {scored}.")
             facts[name] = _facts(name, profile)
     return facts
@@ -176,8 +226,31 @@ def _own_files(profile: Profile, methods: dict[str, MethodFacts]) -> list[Path]:
 
 
 def _digest_of_set(entries: Sequence[Entry]) -> str:
-    lines = "\n".join(StoredProblem.of("", entry).model_dump_json() for entry in entries)
-    return hashlib.sha256(lines.encode()).hexdigest()
+    """Stored runs depend on these names and their order, whatever a problem comes to hold."""
+
+    def line(entry: Entry) -> bytes:
+        problem = StoredProblem.of("", entry)
+        code = {} if entry.published_program is None else {"codex_code": entry.published_program}
+        fields = {
+            "set": "",
+            "id": problem.id,
+            "category": problem.category,
+            "question": problem.question,
+            "answer": problem.answer,
+            "tags": code | problem.tags,
+        }
+        return to_json(fields, inf_nan_mode="strings")
+
+    return hashlib.sha256(b"\n".join(map(line, entries))).hexdigest()
+
+
+def _has_digest(digest: str | None, path: Path) -> bool:
+    return _digest_of_file(path) == digest
+
+
+def _has_revision(revision: str, folder: Path) -> bool:
+    spec = ModelSpec(name=str(folder))
+    return folder.is_dir() and hub.revision_of(spec, hub.fetch_model(spec)) == revision
 
 
 def _digest_of_file(path: Path) -> str:

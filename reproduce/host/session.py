@@ -1,4 +1,4 @@
-"""The host's side of a run: claim the folder, pin the plan, fetch, launch and report."""
+"""The host's side of a run: lock the folder, store the plan, fetch, launch and report."""
 
 import os
 import tempfile
@@ -10,15 +10,15 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from reams.errors import InputError, ReamsError
-from reams.files import write_atomically
 from reams.models import hub, preflight
 from reams.problems import sets
 from reams.problems.sources import Unreachable
 from reams.progress import say
 from reproduce.config.job import Isolation, Job
-from reproduce.config.profile import Profile
+from reproduce.config.profile import Profile, with_overrides
+from reproduce.host import merge as merging
 from reproduce.host.launch import launch
-from reproduce.host.plan import TRAINING_DATA, Plan, fetch_inputs, make_plan
+from reproduce.host.plan import TRAINING_DATA, Plan, fetch_inputs, make_plan, shard_of, stored_plan
 from reproduce.report import summary, write_report
 from reproduce.store import provenance
 from reproduce.store.folder import (
@@ -28,79 +28,73 @@ from reproduce.store.folder import (
     copy_files,
     load_run,
     read_manifest,
+    write_lines,
     write_manifest,
 )
-from reproduce.store.records import Manifest, ModelFacts, StoredProblem
-from reproduce.store.resume import fixed_settings, has_begun, is_finished, refuse_changes
+from reproduce.store.migrations import with_stored_defaults
+from reproduce.store.records import Manifest, ModelFacts, Shard, StoredProblem
+from reproduce.store.resume import (
+    fixed_inputs,
+    fixed_settings,
+    fixed_software,
+    has_begun,
+    is_finished,
+    refuse_changes,
+)
 
 LOCK = ".lock"
 
 
-def reproduce(profile: Profile, out: Path, isolation: Isolation) -> None:
-    """Run the profile into `out`, or go on from where an earlier start stopped."""
+def reproduce(
+    profile: Profile, out: Path, isolation: Isolation, shard: tuple[int, int] | None = None
+) -> None:
+    """Run the profile into `out`, or go on from where an earlier start stopped.
+
+    `shard` is the part to run, counted from 1, and the number of parts.
+    """
     with locked_run(out) as earlier:
-        if earlier:
-            if earlier.regraded_from:
-                raise InputError(f"{out} holds a regraded run. Choose another --out.")
-            refuse_changes(
-                out,
-                fixed_settings(Profile.model_validate(earlier.profile)),
-                fixed_settings(profile),
-            )
-        plan = make_plan(profile, earlier)
-        if earlier:
-            refuse_changes(out, {"data": earlier.data}, {"data": plan.data})
-        _say_what_is_omitted(plan, resumed=earlier is not None)
-        if earlier and is_finished(out):
-            say(f"{out} is finished already.")
+        if earlier is None:
+            plan = make_plan(profile)
+            _say_what_is_omitted(plan, resumed=False)
+            _run(plan, None, out, isolation, shard_of(plan, *shard) if shard else None)
         else:
-            _run(plan, earlier, out, isolation)
+            stored = _stored_profile(out, earlier)
+            profile = with_stored_defaults(profile, stored)
+            began = earlier.shard and (earlier.shard.index, earlier.shard.count)
+            refuse_changes(out, {"--shard": began}, {"--shard": shard})
+            refuse_changes(out, fixed_settings(stored), fixed_settings(profile))
+            now = make_plan(profile, earlier)
+            facts = {"data": now.data, "methods": now.methods, "experiments": now.experiments}
+            refuse_changes(
+                out, fixed_inputs(earlier), fixed_inputs(earlier.model_copy(update=facts))
+            )
+            near = [*now.files.values(), *(Path(spec.name) for spec in now.models.values())]
+            _go_on(out, earlier, _reached_as(stored, profile), isolation, near)
         _report(out)
 
 
-def _run(plan: Plan, earlier: Manifest | None, out: Path, isolation: Isolation) -> None:
-    specs = plan.models
-    preflight.check(specs.values())
-    inputs = fetch_inputs(plan)
-    models = {
-        role: ModelFacts(
-            name=spec.name,
-            revision=hub.revision_of(spec, None if spec.server else inputs[spec.name]),
-            precision="as served" if spec.server else spec.precision,
-        )
-        for role, spec in specs.items()
-    }
-    manifest = Manifest(
-        profile=plan.profile.model_dump(mode="json"),
-        experiments=plan.experiments,
-        methods=plan.methods,
-        models=models,
-        seeds=plan.profile.seeds,
-        data=plan.data,
-        omitted=plan.omitted,
-    )
-    if earlier:
-        pinned = {"models", "methods", "experiments"}
-        refuse_changes(out, earlier.model_dump(include=pinned), manifest.model_dump(include=pinned))
-        write_manifest(out, earlier.model_copy(update={"profile": manifest.profile}))
-    else:
-        _begin(out, manifest, plan.problems)
-    with _key_files([spec.key_variable for spec in specs.values() if spec.key_variable]) as keys:
-        job = Job(
-            task="reproduce",
-            out=out.resolve(),
-            inputs=inputs,
-            keys=keys,
-            servers=tuple({spec.server: None for spec in specs.values() if spec.server}),
-            gpu=any(spec.device == "cuda" for spec in specs.values()),
-        )
-        launch(job, isolation, plan.profile.sandbox, plan.profile.images)
+def resume(out: Path, overrides: Sequence[str] = ()) -> None:
+    """Finish a run on the settings, problems and isolation that are stored in it."""
+    read_manifest(out)
+    with locked_run(out):
+        earlier = read_manifest(out)
+        stored = _stored_profile(out, earlier)
+        profile = with_overrides(earlier.profile, overrides, "with these --set")
+        refuse_changes(out, fixed_settings(stored), fixed_settings(profile))
+        isolation = fixed_software(earlier)["--isolation"] if earlier.isolation else "auto"
+        _go_on(out, earlier, _reached_as(stored, profile), isolation)
+        _report(out)
+
+
+def merge(shards: Sequence[Path], out: Path) -> None:
+    merging.merge(shards, out)
+    _report(out)
 
 
 def regrade(source: Path, out: Path, isolation: Isolation) -> None:
     run = load_run(source)
     if not is_finished(source):
-        raise InputError(f"The run in {source} is not finished. Resume it first.")
+        raise InputError(f"The run in {source} is not finished. `reams resume` finishes it.")
     profile = Profile.model_validate(run.manifest.profile)
     origin = f"{source.resolve().name}, begun {run.manifest.created}"
     with locked_run(out) as earlier:
@@ -114,6 +108,77 @@ def regrade(source: Path, out: Path, isolation: Isolation) -> None:
             job = Job(task="regrade", out=out.resolve(), inputs={"run": source.resolve()})
             launch(job, isolation, profile.sandbox, profile.images)
         _report(out)
+
+
+def _stored_profile(out: Path, earlier: Manifest) -> Profile:
+    if earlier.regraded_from:
+        raise InputError(
+            f"{out} holds a regraded run. To finish it, give its `reams regrade` command again. "
+            "To start a new run, choose another --out."
+        )
+    return with_overrides(earlier.profile, (), f"stored in {out / MANIFEST}")
+
+
+def _reached_as(stored: Profile, now: Profile) -> Profile:
+    """The stored profile, with today's way of reaching each model. It keeps the stored paths."""
+    models = {
+        role: now.models[role].model_copy(update={"name": spec.name, "adapter": spec.adapter})
+        for role, spec in stored.models.items()
+    }
+    return stored.model_copy(update={"models": models})
+
+
+def _go_on(
+    out: Path, earlier: Manifest, profile: Profile, isolation: Isolation, near: Sequence[Path] = ()
+) -> None:
+    if is_finished(out):
+        say(f"{out} is finished already.")
+        return
+    plan = stored_plan(profile, earlier, [*near, out.resolve(), Path.cwd()])
+    _say_what_is_omitted(plan, resumed=True)
+    _run(plan, earlier, out, isolation, earlier.shard)
+
+
+def _run(
+    plan: Plan, earlier: Manifest | None, out: Path, isolation: Isolation, shard: Shard | None
+) -> None:
+    specs = plan.models
+    preflight.check(specs.values())
+    inputs = fetch_inputs(plan)
+    names = {role: plan.profile.models[role].name for role in specs}
+    models = {
+        role: ModelFacts(
+            name=names[role],
+            revision=hub.revision_of(spec, None if spec.server else inputs[names[role]]),
+            precision="as served" if spec.server else spec.precision,
+        )
+        for role, spec in specs.items()
+    }
+    manifest = Manifest(
+        profile=plan.profile.model_dump(mode="json"),
+        experiments=plan.experiments,
+        methods=plan.methods,
+        models=models,
+        seeds=plan.profile.seeds,
+        data=plan.data,
+        omitted=plan.omitted,
+        shard=shard,
+    )
+    if earlier:
+        refuse_changes(out, fixed_inputs(earlier), fixed_inputs(manifest))
+        write_manifest(out, earlier.model_copy(update={"profile": manifest.profile}))
+    else:
+        _begin(out, manifest, plan.problems)
+    with _key_files([spec.key_variable for spec in specs.values() if spec.key_variable]) as keys:
+        job = Job(
+            task="reproduce",
+            out=out.resolve(),
+            inputs=inputs,
+            keys=keys,
+            servers=tuple({spec.server: None for spec in specs.values() if spec.server}),
+            gpu=any(spec.device == "cuda" for spec in specs.values()),
+        )
+        launch(job, isolation, plan.profile.sandbox, plan.images)
 
 
 def _with_todays_answers(problems: Sequence[StoredProblem]) -> list[StoredProblem]:
@@ -131,7 +196,7 @@ def _with_todays_answers(problems: Sequence[StoredProblem]) -> list[StoredProble
 
 def _begin(out: Path, manifest: Manifest, problems: Sequence[StoredProblem]) -> None:
     """The manifest is written last, since it is what makes a folder a run."""
-    write_atomically(out / PROBLEMS, "".join(p.model_dump_json() + "\n" for p in problems))
+    write_lines(out / PROBLEMS, problems)
     stamp = {
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "version": provenance.version(),
@@ -141,6 +206,12 @@ def _begin(out: Path, manifest: Manifest, problems: Sequence[StoredProblem]) -> 
 
 
 def _report(out: Path) -> None:
+    if shard := read_manifest(out).shard:
+        say(
+            f"Shard {shard.index}/{shard.count} is finished. When all are, "
+            "`reams merge RUN... --out DIR` joins them and writes the report."
+        )
+        return
     say("Writing the report")
     page = write_report(out)
     say(f"\n{summary(out)}\n")

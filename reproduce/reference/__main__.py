@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from reams.changes import differences
 from reams.errors import InputError, ReamsError
 from reproduce.analysis.pairing import REFERENCES
 from reproduce.analysis.results import RESULTS
@@ -15,7 +16,6 @@ from reproduce.exits import one_message
 from reproduce.host import session
 from reproduce.reference import archive
 from reproduce.store.folder import MANIFEST, load_run
-from reproduce.store.resume import differences
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 

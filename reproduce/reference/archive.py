@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from baselines.codex_replay import REPLAYS, as_notebook_cell
+from baselines.codex_replay import AS_SCRIPT, as_notebook_cell
 from reams.errors import InputError
 from reams.files import write_atomically
 from reams.problems import sets
 from reproduce.analysis.results import RESULTS
+from reproduce.config.registry import is_replay
 from reproduce.reference.quotes import Quotes
 from reproduce.store.folder import (
     BESIDE_THE_RECORDS,
@@ -35,7 +36,7 @@ def export(source: Path, target: Path) -> None:
     if target.exists() and any(target.iterdir()):
         raise InputError(f"{target} is not empty. Remove it first.")
     # A model can write one of the Codex programs itself, letter for letter.
-    written = "\n".join(r.program or "" for r in run.records if r.method not in REPLAYS)
+    written = "\n".join(r.program or "" for r in run.records if not is_replay(r.method))
     echoed = {name: code for name, code in _codex(run.problems).items() if code in written}
     quotes = Quotes(_questions(run.problems) | echoed)
     problems = [
@@ -44,7 +45,7 @@ def export(source: Path, target: Path) -> None:
     records = []
     for record in run.records:
         # A traceback quotes its program. Running the program again gives back both.
-        left_out = {"figures", "program", "stderr"} if record.method in REPLAYS else {"figures"}
+        left_out = {"figures", "program", "stderr"} if is_replay(record.method) else {"figures"}
         records.append(quotes.remove(record.model_dump(mode="json", exclude=left_out)))
     outcomes = [outcome.model_dump() for outcome in run.outcomes]
     for name, lines in {PROBLEMS: problems, RECORDS: records, OUTCOMES: outcomes}.items():
@@ -66,10 +67,10 @@ def restore(source: Path, target: Path) -> None:
     problems = [public.get((line["set"], line["id"])) or StoredProblem(**line) for line in stored]
     records = Quotes(_questions(problems) | _codex(problems)).restore(_lines(source, RECORDS))
     for record in records:
-        if record["method"] in REPLAYS:
-            code = str(public[record["set"], record["problem"]].tags["codex_code"])
+        if is_replay(record["method"]):
+            code = public[record["set"], record["problem"]].published_program or ""
             record["program"] = (
-                code if record["method"] == "codex-replay" else as_notebook_cell(code)
+                code if record["method"] == AS_SCRIPT.name else as_notebook_cell(code)
             )
     write_atomically(target / PROBLEMS, _text(problem.model_dump() for problem in problems))
     write_atomically(target / RECORDS, _text(records))
@@ -83,7 +84,9 @@ def _questions(problems: Iterable[StoredProblem]) -> dict[str, str]:
 
 def _codex(problems: Iterable[StoredProblem]) -> dict[str, str]:
     return {
-        f"codex/{p.id}": str(p.tags["codex_code"]).strip() for p in problems if p.set == "mathq"
+        f"codex/{p.id}": p.published_program.strip()
+        for p in problems
+        if p.published_program is not None
     }
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from baselines.codex_replay import REPLAYS
 from reproduce.analysis import digits
 from reproduce.analysis.estimates import Gain, Rate
 from reproduce.analysis.ledger import Ledger
@@ -81,7 +80,7 @@ def models_of(ledger: Ledger, methods: Sequence[str]) -> str:
         f"{name} ({', '.join(dict.fromkeys(own))}{'; stand-in' * (name in standing_in)})"
         for name, own in roles.items()
     ]
-    models += dict.fromkeys(ledger.models(m)[0] for m in methods if m in REPLAYS)
+    models += dict.fromkeys(ledger.models(m)[0] for m in methods if m in ledger.replays)
     return digits.listed(models)
 
 

@@ -9,11 +9,11 @@ from reams.errors import InputError
 from reams.files import write_atomically
 from reams.progress import say
 from reproduce.analysis.digits import counted
-from reproduce.analysis.overrules import OVERRULES, item_of
+from reproduce.analysis.overrules import item_of
 from reproduce.report.explorer import answer_text, picture, shortened
 from reproduce.report.mathematics import with_mathematics
 from reproduce.report.page import TEMPLATES
-from reproduce.store.folder import load_run
+from reproduce.store.folder import OVERRULES, load_run
 from reproduce.store.records import Record
 
 _HEADER = """\

@@ -1,4 +1,4 @@
-"""Turns an attempt into its record. Only here does an answer meet an output."""
+"""Judges an attempt against its problem's answer, and turns it into its record."""
 
 from reams.judge import Judge
 from reams.judge.verdict import Case, Judgement

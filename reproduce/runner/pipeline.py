@@ -55,12 +55,23 @@ def run_method(
                 seed=seed,
                 attempt=outcome.attempt,
                 verdict=chosen.verdict if chosen else "no_answer",
+                manual=method.replays and problem.solved_by_hand,
             )
         )
+
+    def published_program(problem: Problem) -> str:
+        if (program := by_id[problem.id].published_program) is None:
+            raise InputError(
+                f"{name} has no published program for {problem.id!r}. "
+                "It runs only on the mathq problems."
+            )
+        return program
 
     granted = replace(tools, model=_only_its_roles(method, tools.model))
     if method.answer_gated:
         granted = replace(granted, is_correct=is_correct)
+    if method.replays:
+        granted = replace(granted, published_program=published_program)
     for step in method.run([problem.without_answer() for problem in problems], granted):
         if not isinstance(step, Attempt | Outcome) or step.problem.id not in by_id:
             raise InputError(f"{name} must yield an Attempt or an Outcome at one of its problems.")

@@ -2,15 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from reams.judge import Judge
 from reams.method import Attempt
 from reams.progress import progress
 from reams.sandbox.execution import Sandbox
+from reproduce.config.registry import is_replay
 from reproduce.runner.grading import record_of
 from reproduce.store.folder import load_run
-from reproduce.store.journal import Journal
+from reproduce.store.journal import Journal, clipped
 from reproduce.store.records import Record, StoredProblem
 
 
@@ -29,6 +31,9 @@ def execute_again(
         for old in left:
             problem = problems[old.set, old.problem]
             execution = executions[old.program] if old.program is not None and old.status else None
+            if execution and clipped(replace(execution, stdout=old.output)) == execution:
+                # An overrule knows an output by its whole text, as the source run kept it.
+                execution = replace(execution, stdout=old.output)
             attempt = Attempt(
                 problem.without_answer(), old.attempt, old.calls, old.program, execution, old.notes
             )
@@ -48,4 +53,6 @@ def execute_again(
             # It would have stopped at the first attempt that is now correct.
             chosen = min((n for n in attempts if attempts[n].verdict == "correct"), default=chosen)
         verdict = "no_answer" if chosen is None else attempts[chosen].verdict
-        journal.add_outcome(outcome.model_copy(update={"attempt": chosen, "verdict": verdict}))
+        manual = is_replay(outcome.method) and problems[outcome.set, outcome.problem].solved_by_hand
+        changed = {"attempt": chosen, "verdict": verdict, "manual": manual}
+        journal.add_outcome(outcome.model_copy(update=changed))

@@ -17,12 +17,10 @@ from reams.sandbox import Client
 from reproduce.config.job import Job
 from reproduce.config.profile import Profile
 from reproduce.config.registry import uses_policy
+from reproduce.store.folder import COMPLETIONS, TRAINING
 
 if TYPE_CHECKING:
     from rl_codet5.ablation import Ablation
-
-COMPLETIONS = "completions.jsonl"
-TRAINING = "training"
 
 
 class RoleModels:

@@ -3,14 +3,14 @@
 from contextlib import closing
 from functools import partial
 
-from baselines.codex_replay import replay_methods
 from reams.judge import Judge
 from reams.method import Tools
 from reams.progress import say
 from reams.sandbox import Client
+from reams.user_code import naming_the_line
 from reproduce.config.job import Job
 from reproduce.config.profile import Profile
-from reproduce.config.registry import find_method, naming_the_line
+from reproduce.config.registry import find_method
 from reproduce.runner.pipeline import run_method, still_open
 from reproduce.runner.regrade import execute_again
 from reproduce.runner.role_models import RoleModels
@@ -18,10 +18,8 @@ from reproduce.store import provenance
 from reproduce.store.folder import PROBLEMS, read_lines, read_manifest, write_manifest
 from reproduce.store.journal import Journal, RunOnce
 from reproduce.store.records import IsolationFacts, Manifest, StoredProblem
-from reproduce.store.resume import refuse_changes
-
-# Another version of one of these can change a completion or a verdict midway through a run.
-DECISIVE_PACKAGES = ("torch", "transformers", "peft", "trl", "sympy", "numpy", "scipy")
+from reproduce.store.resume import fixed_software, refuse_changes
+from reproduce.store.steps import own_steps
 
 
 def run_job(job: Job, sandbox: Client, isolation: IsolationFacts) -> None:
@@ -36,21 +34,15 @@ def run_job(job: Job, sandbox: Client, isolation: IsolationFacts) -> None:
 
     profile = Profile.model_validate(manifest.profile)
     scored = [problem.without_answer() for problem in problems.values()]
-    published = {p.id: str(p.tags["codex_code"]) for p in problems.values() if p.set == "mathq"}
-    replays = {method.name: method for method in replay_methods(published)}
-    steps = [
-        (experiment, name, seed)
-        for experiment in manifest.experiments
-        for name in experiment.methods
-        for seed in manifest.methods[name].seeds
-    ]
+    steps = own_steps(manifest, list(problems.values()))
     with closing(RoleModels(profile, job, sandbox, judge, scored)) as models:
-        for number, (experiment, name, seed) in enumerate(steps, 1):
-            batch = [problems[experiment.set, problem] for problem in experiment.problems]
+        for number, step in enumerate(steps, 1):
+            name, seed = step.method, step.seed
+            batch = [problems[step.set, problem] for problem in step.problems]
             if not still_open(batch, name, seed, journal):
                 continue
             seeded = f", seed {seed}" if len(manifest.methods[name].seeds) > 1 else ""
-            say(f"[{number}/{len(steps)}] {name} on {experiment.set} ({len(batch)}){seeded}")
+            say(f"[{number}/{len(steps)}] {name} on {step.set} ({len(batch)}){seeded}")
             tools = Tools(
                 model=partial(models.model, seed=seed),
                 sandbox=once,
@@ -59,7 +51,7 @@ def run_job(job: Job, sandbox: Client, isolation: IsolationFacts) -> None:
                 settings=profile.settings,
                 seed=seed,
             )
-            method = replays.get(name) or find_method(name, profile, job.inputs)
+            method = find_method(name, profile, job.inputs)
             own = profile.methods.get(name)
             with naming_the_line(job.inputs[str(own.file)] if own and own.file else None):
                 run_method(method, batch, tools, judge, journal)
@@ -74,14 +66,7 @@ def _noting_the_machine(job: Job, isolation: IsolationFacts, begun: bool) -> Man
     }
     current = manifest.model_copy(update=machine)
     if begun:
-        refuse_changes(job.out, _decisive(manifest), _decisive(current))
+        refuse_changes(job.out, fixed_software(manifest), fixed_software(current))
         return manifest
     write_manifest(job.out, current)
     return current
-
-
-def _decisive(manifest: Manifest) -> dict[str, object]:
-    contained = manifest.isolation is not None and manifest.isolation.containerized
-    return {"--isolation": "docker" if contained else "local"} | {
-        name: manifest.packages.get(name) for name in DECISIVE_PACKAGES
-    }

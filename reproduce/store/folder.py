@@ -9,14 +9,19 @@ from pydantic import ValidationError
 
 from reams.errors import InputError
 from reams.files import write_atomically
+from reproduce.store.migrations import from_format_1
 from reproduce.store.records import FORMAT, Manifest, Record, Stored, StoredOutcome, StoredProblem
 
 MANIFEST = "manifest.json"
 PROBLEMS = "problems.jsonl"
 RECORDS = "records.jsonl"
 OUTCOMES = "outcomes.jsonl"
+COMPLETIONS = "completions.jsonl"
+OVERRULES = "overrules.toml"
+PLOTS = "plots"
+TRAINING = "training"
 # What else the report reads.
-BESIDE_THE_RECORDS = ("overrules.toml", "training/*/*/log.jsonl", "training/*/*/summary.json")
+BESIDE_THE_RECORDS = (OVERRULES, f"{TRAINING}/*/*/log.jsonl", f"{TRAINING}/*/*/summary.json")
 
 Line = TypeVar("Line", bound=Stored)
 
@@ -54,11 +59,20 @@ def read_manifest(folder: Path) -> Manifest:
         raise InputError(
             f"{path} has format {found}, and this kit reads up to {FORMAT}. Upgrade the kit."
         )
-    return _parse(text, Manifest, str(path))
+    manifest = _parse(text, Manifest, str(path))
+    if found == 1:
+        return manifest.model_copy(
+            update={"format": FORMAT, "profile": from_format_1(manifest.profile)}
+        )
+    return manifest
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
     write_atomically(folder / MANIFEST, manifest.model_dump_json(indent=1) + "\n")
+
+
+def write_lines(path: Path, lines: Iterable[Stored]) -> None:
+    write_atomically(path, "".join(line.model_dump_json() + "\n" for line in lines))
 
 
 def copy_files(source: Path, target: Path, patterns: Iterable[str]) -> None:

@@ -3,17 +3,19 @@
 import hashlib
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from reams.files import write_atomically
 from reams.progress import progress
 from reams.sandbox.execution import Execution, Figure, Sandbox
-from reproduce.store.folder import OUTCOMES, RECORDS, read_lines
+from reproduce.store.folder import OUTCOMES, PLOTS, RECORDS, read_lines
 from reproduce.store.records import Record, Stored, StoredFigure, StoredOutcome
 
-PLOTS = "plots"
 # Enough to keep every core busy, and few enough for the bar to move.
 PROGRAMS_AT_ONCE = 64
+# What is kept of each end of a stopped program's output, which may be a megabyte of one line.
+KEPT_CHARACTERS = 2000
 
 
 class Journal:
@@ -81,9 +83,23 @@ class RunOnce:
         with progress("  programs", len(new)) as advance:
             for start in range(0, len(new), PROGRAMS_AT_ONCE):
                 batch = new[start : start + PROGRAMS_AT_ONCE]
-                self._known.update(zip(batch, self._sandbox.run(batch), strict=True))
+                self._known.update(zip(batch, map(clipped, self._sandbox.run(batch)), strict=True))
                 advance(len(batch))
         return [self._known[program] for program in programs]
+
+
+def clipped(execution: Execution) -> Execution:
+    """A program that was stopped at a limit has no answer, so the middle of its output can go."""
+
+    def ends(text: str) -> str:
+        if (left_out := len(text) - 2 * KEPT_CHARACTERS) < KEPT_CHARACTERS:
+            return text
+        gap = f"\n[{left_out:,} characters left out]\n"
+        return text[:KEPT_CHARACTERS] + gap + text[-KEPT_CHARACTERS:]
+
+    if execution.status not in ("timeout", "limit"):
+        return execution
+    return replace(execution, stdout=ends(execution.stdout), stderr=ends(execution.stderr))
 
 
 def _drop_torn_line(path: Path) -> None:

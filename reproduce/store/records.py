@@ -2,10 +2,10 @@
 
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 
 from reams.judge.verdict import Verdict
-from reams.method import Call
+from reams.method import Call, ShardBy
 from reams.problems.problem import Entry, Problem
 from reams.sandbox.execution import Status
 
@@ -23,6 +23,18 @@ class StoredProblem(Stored):
     question: str
     answer: str | dict[str, Any]
     tags: dict[str, str | int | bool] = {}
+    published_program: str | None = None
+    """The program of Codex's that came with a mathQ problem. Only the replay is given it."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, line: Any) -> Any:
+        """Format 1 kept the published program among the tags."""
+        tags = line.get("tags") if isinstance(line, dict) else None
+        if not isinstance(tags, dict) or not {"codex_code", "codex_label"} <= tags.keys():
+            return line
+        others = {name: value for name, value in tags.items() if name != "codex_code"}
+        return line | {"tags": others, "published_program": tags["codex_code"]}
 
     @classmethod
     def of(cls, set_name: str, entry: Entry) -> Self:
@@ -33,7 +45,13 @@ class StoredProblem(Stored):
             question=entry.problem.question,
             answer=entry.answer if isinstance(entry.answer, str) else dict(entry.answer),
             tags=dict(entry.tags),
+            published_program=entry.published_program,
         )
+
+    @property
+    def solved_by_hand(self) -> bool:
+        """mathQ says that a person wrote or fixed its published program."""
+        return self.tags.get("codex_label") == "manual"
 
     def without_answer(self) -> Problem:
         return Problem(self.id, self.question, self.category)
@@ -87,6 +105,8 @@ class StoredOutcome(Stored):
     attempt: int | None
     """None where the method abstained."""
     verdict: Verdict
+    manual: bool = False
+    """It is the replay of a program that mathQ labels manual, which no score counts."""
 
     @property
     def key(self) -> tuple[str, str, str, int]:
@@ -126,7 +146,17 @@ class IsolationFacts(Stored):
     """The runner could reach a model server."""
 
 
-FORMAT = 1
+class Shard(Stored):
+    """One part of a run that is spread over processes or machines."""
+
+    index: int
+    """Counted from 1."""
+    count: int
+    by: dict[str, ShardBy]
+    """What is dealt out for each method. One that is not here runs whole in one shard."""
+
+
+FORMAT = 2
 
 
 class Manifest(Stored):
@@ -145,6 +175,9 @@ class Manifest(Stored):
     """The SHA-256 of each problem set and of each of the user's files."""
     omitted: dict[str, str] = {}
     """Each optional problem set that could not be had, with the reason."""
+    shard: Shard | None = None
+    merged_from: tuple[dict[str, str | int | float], ...] = ()
+    """The hardware and the kit's commit of each shard that this run was joined from."""
     regraded_from: str | None = None
     version: str = ""
     commit: str | None = None

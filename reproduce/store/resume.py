@@ -1,72 +1,72 @@
 """Whether a run is finished, and whether it may go on with these settings."""
 
-import json
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Mapping
+from pathlib import Path, PurePath
 from typing import Any
 
+from reams.changes import changes
 from reams.errors import InputError
-from reproduce.config.profile import Profile
+from reproduce.config.profile import Profile, with_paths
 from reproduce.store.folder import MANIFEST, OUTCOMES, PROBLEMS, read_lines, read_manifest
-from reproduce.store.records import StoredOutcome
+from reproduce.store.records import Manifest, StoredOutcome, StoredProblem
+from reproduce.store.steps import own_steps
 
-SHOWN_DIFFERENCES = 6
-SHOWN_CHARACTERS = 80
+# How a model is reached does not change what it writes.
+FREE_SETTINGS = {"batch", "memory_gb", "key_variable", "concurrency", "retries", "timeout"}
+# Another version of one of these can change a completion or a verdict midway through a run.
+DECISIVE_PACKAGES = ("torch", "transformers", "peft", "trl", "sympy", "numpy", "scipy")
 
 
 def is_finished(folder: Path) -> bool:
-    manifest = read_manifest(folder)
+    steps = own_steps(read_manifest(folder), read_lines(folder / PROBLEMS, StoredProblem))
     closed = {outcome.key for outcome in read_lines(folder / OUTCOMES, StoredOutcome)}
-    return all(
-        (experiment.set, problem, method, seed) in closed
-        for experiment in manifest.experiments
-        for method in experiment.methods
-        for seed in manifest.methods[method].seeds
-        for problem in experiment.problems
-    )
+    return all(key in closed for step in steps for key in step.outcome_keys())
 
 
 def has_begun(folder: Path) -> bool:
-    """A start that failed before any work leaves nothing to resume, and binds no setting."""
+    """A start that failed before any work leaves nothing to resume, and fixes no setting."""
     kept = (path for path in folder.iterdir() if not path.name.startswith("."))
     return any(path.name not in (MANIFEST, PROBLEMS) for path in kept)
 
 
 def fixed_settings(profile: Profile) -> dict[str, Any]:
-    """The settings that a run must keep. How a model is reached may change."""
-    free = {"batch", "memory_gb", "key_variable", "concurrency", "retries", "timeout"}
-    table = profile.model_dump(mode="json", exclude={"models": {"__all__": free}})
+    """The settings that a run must keep. A file may move, since its digest is kept too."""
+    table = profile.model_dump(mode="json", exclude={"models": {"__all__": FREE_SETTINGS}})
     for model in table["models"].values():
         model["server"] = model["server"] and "a server"
-    return table
+    return dict(with_paths(table, lambda path, _: _wherever(path)))
 
 
-def refuse_changes(folder: Path, before: dict[str, Any], now: dict[str, Any]) -> None:
+def fixed_inputs(manifest: Manifest) -> dict[str, Any]:
+    """The problems, files and weights that a run must keep."""
+    data: dict[str, str] = {}
+    for name, digest in manifest.data.items():
+        data[_wherever(name)] = data.get(_wherever(name), "") + digest
+    return manifest.model_dump(include={"methods", "experiments"}) | {
+        "data": data,
+        "models": {
+            role: {"revision": facts.revision, "precision": facts.precision}
+            for role, facts in manifest.models.items()
+        },
+    }
+
+
+def fixed_software(manifest: Manifest) -> dict[str, Any]:
+    contained = manifest.isolation is not None and manifest.isolation.containerized
+    return {"--isolation": "docker" if contained else "local"} | {
+        name: manifest.packages.get(name) for name in DECISIVE_PACKAGES
+    }
+
+
+def refuse_changes(folder: Path, before: Mapping[str, Any], now: Mapping[str, Any]) -> None:
     """Raise, naming each difference, unless a run is being resumed as it was started."""
-    if found := differences(before, now):
-        more = len(found) - SHOWN_DIFFERENCES
-        listed = "; ".join(found[:SHOWN_DIFFERENCES]) + (f"; and {more} more" if more > 0 else "")
+    if changed := changes(before, now):
         raise InputError(
-            f"The run in {folder.name} was started with other settings: {listed}. "
-            "Go back to those to resume it, or start a new run with --out."
+            f"The run in {folder.name} was started with other settings: {changed}. "
+            f"`reams resume {folder}` finishes it on the settings stored in it, given the same "
+            "files and libraries. Or start a new run with --out."
         )
 
 
-def differences(before: dict[str, Any], now: dict[str, Any]) -> list[str]:
-    return list(_differences(before, now, ""))
-
-
-def _differences(before: Any, now: Any, place: str) -> Iterator[str]:
-    lists = isinstance(before, list | tuple) and isinstance(now, list | tuple)
-    if lists and all(isinstance(item, dict) for item in (*before, *now)):
-        before, now = dict(enumerate(before)), dict(enumerate(now))
-    if isinstance(before, dict) and isinstance(now, dict):
-        for key in before | now:
-            yield from _differences(before.get(key), now.get(key), f"{place}.{key}")
-    elif before != now:
-        yield f"{place[1:]} was {_shown(before)} and is now {_shown(now)}"
-
-
-def _shown(value: Any) -> str:
-    text = "unset" if value is None else json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= SHOWN_CHARACTERS else text[:SHOWN_CHARACTERS] + "..."
+def _wherever(name: str) -> str:
+    return PurePath(name).name if PurePath(name).is_absolute() else name

@@ -34,8 +34,22 @@ class Corpus:
     validation: tuple[Entry, ...]
 
     def digest(self) -> str:
-        rows = [(s.weight, e.entry, e.program) for s in self.sources for e in s.examples]
-        return hashlib.sha256(repr((rows, self.validation)).encode()).hexdigest()
+        """A stored training resumes only under its digest, so this text can never change."""
+
+        def text(entry: Entry) -> str:
+            problem = entry.problem
+            return (
+                f"Entry(problem=Problem(id={problem.id!r}, question={problem.question!r}, "
+                f"category={problem.category!r}), answer={entry.answer!r}, tags={entry.tags!r})"
+            )
+
+        rows = ", ".join(
+            f"({source.weight}, {text(example.entry)}, {example.program!r})"
+            for source in self.sources
+            for example in source.examples
+        )
+        validation = ", ".join(map(text, self.validation)) + "," * (len(self.validation) == 1)
+        return hashlib.sha256(f"([{rows}], ({validation}))".encode()).hexdigest()
 
     def where(self, usable: Callable[[Example], bool]) -> "Corpus":
         sources = [replace(s, examples=tuple(filter(usable, s.examples))) for s in self.sources]

@@ -1,6 +1,6 @@
 import pytest
 
-from baselines.codex_replay import as_notebook_cell, replay_methods
+from baselines.codex_replay import AS_NOTEBOOK, AS_SCRIPT, as_notebook_cell
 from reams.errors import InputError
 from reams.method import Attempt, Outcome, Tools
 from reams.problems.problem import Problem
@@ -35,17 +35,15 @@ class Counting:
         return self.sandbox.run(programs)
 
 
-def tools(sandbox):
-    return Tools(model=None, sandbox=sandbox, is_correct=None, same_answer=None, embed=None)
+def tools(sandbox, **granted):
+    return Tools(model=None, sandbox=sandbox, same_answer=None, **granted)
 
 
 def test_each_program_is_replayed_both_ways_and_run_once(sandbox):
     counting = Counting(sandbox)
     once = RunOnce(counting, {})
-    methods = replay_methods({program: program for program in PROGRAMS})
-    assert [method.name for method in methods] == ["codex-replay", "codex-replay-notebook"]
-    for way, method in enumerate(methods):
-        steps = list(method.run(PROBLEMS, tools(once)))
+    for way, method in enumerate((AS_SCRIPT, AS_NOTEBOOK)):
+        steps = list(method.run(PROBLEMS, tools(once, published_program=lambda p: p.id)))
         attempts = [step for step in steps if isinstance(step, Attempt)]
         shown = {a.problem.id: a.output if a.execution.status == "ok" else None for a in attempts}
         assert shown == {program: outputs[way] for program, outputs in PROGRAMS.items()}
@@ -61,7 +59,6 @@ def test_a_script_that_needs_nothing_is_unchanged(program):
     assert as_notebook_cell(program) == program
 
 
-def test_a_problem_with_no_published_program_is_refused():
-    script, _ = replay_methods({})
-    with pytest.raises(InputError, match="only on the mathq problems"):
-        list(script.run([Problem("mine", "")], tools(None)))
+def test_no_other_method_is_given_the_published_programs():
+    with pytest.raises(InputError, match="Only the replay"):
+        tools(None).published_program(Problem("mine", ""))

@@ -9,6 +9,7 @@ from baselines import (
     reasoner_codes,
     resample,
     resample_tokens,
+    self_debug,
     shuffled_reasoning,
 )
 from baselines.duplicates import duplicates
@@ -40,8 +41,7 @@ def test_few_shot_takes_the_nearest_solved_problems_of_the_category(play, script
     assert len(asked.prompt.examples) == attempts["target"][1].calls[0].examples == 5
     for (question, reply), n in zip(asked.prompt.examples, (5, 4, 3, 2, 1), strict=True):
         assert f"solved {n} here" in question and "print(1)" in reply
-    assert attempts["lonely"][1].calls[0].examples == 0
-    assert len(attempts["s1"]) == 1
+    assert len(attempts["lonely"]) == len(attempts["s1"]) == 1
     assert all(request.temperature == 0 for request in model.requests)
 
 
@@ -82,6 +82,39 @@ def test_resample_tokens_spends_what_reams_spent_on_each_problem(play, scripted)
 def test_resample_tokens_refuses_a_model_that_counts_no_tokens(play, scripted):
     with pytest.raises(InputError, match="needs token counts"):
         play(resample_tokens.METHOD, TWO, NEVER, scripted(lambda request: " "))
+
+
+@pytest.mark.parametrize(
+    ("program", "shown", "hidden"),
+    [
+        ("print(6 * 7)", "It printed:\n42", "error"),
+        ("print('ab' * 5000, 'end')", "abab end", "ab" * 400),
+        ("x = 1", "It printed nothing.", "error"),
+        ("print(y)", "    print(y)\n          ^\nNameError: name 'y' is not", "Traceback"),
+        ("print(1", "SyntaxError: '(' was never closed", "printed"),
+        ("Matrix([[1, 2]]).det()", "NonSquareMatrixError", "sympy/matrices"),
+        ("while True: print('a' * 9999)", "too much memory or output", "aaa"),
+    ],
+)
+def test_self_debug_sees_its_program_and_what_came_of_it(play, scripted, program, shown, hidden):
+    coder = scripted(lambda r: "print(7)" if program in r.prompt.request else program)
+    attempts, outcomes = play(self_debug.METHOD, TWO[:1], {"a": "7"}, coder)
+    (call,) = attempts["a"][1].calls
+    assert outcomes == {"a": 1} and attempts["a"][1].output == "7\n"
+    assert "first question" in call.prompt and shown in call.prompt and hidden not in call.prompt
+
+
+def test_a_later_round_of_self_debug_sees_the_latest_failure(play, scripted):
+    coder = scripted(lambda r: "print(2)" if "print(1)" in r.prompt.request else "print(1)")
+    attempts, _ = play(self_debug.METHOD, TWO[:1], NEVER, coder, rounds=2)
+    assert "print(2)" in attempts["a"][2].calls[0].prompt
+    assert "print(1)" not in attempts["a"][2].calls[0].prompt
+
+
+def test_a_few_shot_failure_with_no_example_costs_nothing(play, scripted):
+    model = scripted(lambda request: "print(1)")
+    attempts, outcomes = play(codex_few_shot.METHOD, TWO, NEVER, model)
+    assert outcomes == {"a": 0, "b": 0} and [len(tried) for tried in attempts.values()] == [1, 1]
 
 
 def test_the_reasoner_writes_the_second_program_from_the_question_alone(play, scripted):

@@ -34,9 +34,10 @@ def kit(tmp_path, monkeypatch, sandbox):
     class Kit:
         model = None
 
-        def profile(self, answers, methods, *overrides, extra=""):
+        def profile(self, answers, methods, *overrides, extra="", category=lambda name: "c"):
             lines = [
-                {"id": name, "category": "c", "question": f"The {name} question?", "answer": answer}
+                {"id": name, "category": category(name), "question": f"The {name} question?"}
+                | {"answer": answer}
                 for name, answer in answers.items()
             ]
             (tmp_path / "own.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
@@ -44,8 +45,8 @@ def kit(tmp_path, monkeypatch, sandbox):
             (tmp_path / "own.toml").write_text(f'extends = "smoke"\n{experiment}\n{extra}')
             return load_profile(str(tmp_path / "own.toml"), overrides)
 
-        def run(self, profile, name="run"):
-            session.reproduce(profile, tmp_path / name, "local")
+        def run(self, profile, name="run", shard=None):
+            session.reproduce(profile, tmp_path / name, "local", shard)
             return tmp_path / name
 
     kit = Kit()

@@ -43,7 +43,7 @@ def test_an_export_holds_no_public_text_and_verifies(kit, scripted, tmp_path, mo
         (out / "results.json").write_text(analyse(read_ledger(load_run(out))).as_json())
 
     monkeypatch.setattr(session, "_report", write_results)
-    echoed = sample(load_problems("mathq"), 3, 1)[0].tags["codex_code"]
+    echoed = sample(load_problems("mathq"), 3, 1)[0].published_program
     kit.model = scripted(lambda request: f"# {request.prompt.request[:40]!r}\n{echoed}")
     methods = "reams,codex-replay,codex-replay-notebook"
     run = load_run(kit.run(narrowed(load_profile("smoke", ["sample_seed=1"]), "mathq", methods, 3)))
@@ -53,7 +53,7 @@ def test_an_export_holds_no_public_text_and_verifies(kit, scripted, tmp_path, mo
 
     saved = b"".join(gzip.decompress(path.read_bytes()) for path in reference.glob("*.gz")).decode()
     for problem in run.problems:
-        for text in (problem.question[:SHORTEST_QUOTE], problem.tags["codex_code"]):
+        for text in (problem.question[:SHORTEST_QUOTE], problem.published_program):
             assert json.dumps(text)[1:-1] not in saved
     restore(reference, tmp_path / "restored")
     restored = load_run(tmp_path / "restored")

@@ -5,7 +5,6 @@ import shutil
 import pytest
 from filelock import FileLock
 
-from baselines.codex_replay import REPLAYS
 from reams.errors import InputError, MachineryError, ReamsError
 from reproduce.config.registry import BUILT_IN
 from reproduce.host import session
@@ -13,7 +12,7 @@ from reproduce.store.folder import load_run
 
 ANSWERS = {"easy": "42", "hard": "58", "hopeless": "7"}
 METHODS = ["zero-shot", "reams", "resample"]
-EVERY_METHOD = [name for name in BUILT_IN if name not in REPLAYS and not name.startswith("codet5")]
+EVERY_METHOD = [name for name in BUILT_IN if not name.startswith(("codet5", "codex-replay"))]
 
 
 def script(request):
@@ -63,7 +62,7 @@ def test_no_answer_reaches_any_prompt_or_program(kit, scripted):
 
 
 def test_methods_that_are_not_gated_make_the_same_attempts_under_another_key(kit, scripted):
-    methods = [name for name in EVERY_METHOD if not BUILT_IN[name].answer_gated]
+    methods = [name for name in EVERY_METHOD if not BUILT_IN[name].method.answer_gated]
     assert "reams-blind" in methods
     kit.model = scripted(script)
     runs = [
@@ -169,7 +168,7 @@ def test_a_folder_in_use_or_with_other_files_is_left_alone(kit, profile, tmp_pat
 
 def test_a_run_from_a_later_release_is_refused(kit, profile):
     manifest = kit.run(profile) / "manifest.json"
-    manifest.write_text('{"format": 2}')
+    manifest.write_text('{"format": 99}')
     with pytest.raises(InputError, match="Upgrade the kit"):
         kit.run(profile)
 

@@ -4,19 +4,19 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from baselines.codex_replay import REPLAYS
 from reproduce.analysis import digits
 from reproduce.analysis.claims import Assessment
 from reproduce.analysis.estimates import Gain, gain, rate
-from reproduce.analysis.ledger import MATHQ, METHODS, Ledger
+from reproduce.analysis.ledger import MATHQ, Ledger
 from reproduce.analysis.paper import load_paper
 from reproduce.analysis.replay import AUTOMATIC, Replay, shortfall
 from reproduce.analysis.results import Results
 from reproduce.analysis.statistics import ALPHA, detectable_difference
+from reproduce.config.registry import BUILT_IN
 from reproduce.report import cells, charts
 from reproduce.report.document import Block, Chart, Heading, Paragraph
 
-_HEADLINE = ("zero-shot", "reams", "codex-few-shot", "resample", "reams-blind")
+_HEADLINE = ("zero-shot", "reams", "codex-few-shot", "resample", "self-debug", "reams-blind")
 _IN_WORDS = {
     "zero-shot": "the code model alone",
     "reams": "REAMS",
@@ -99,7 +99,7 @@ def _claims(assessments: Sequence[Assessment]) -> str:
 
 def _headline(ledger: Ledger, set_name: str) -> list[str]:
     methods = ledger.methods(set_name)
-    users_own = [method for method in methods if method not in METHODS][:3]
+    users_own = [method for method in methods if method not in BUILT_IN][:3]
     return [m for m in methods if m in (*_HEADLINE, *_TRAINED, *users_own)] or methods[:5]
 
 
@@ -187,7 +187,7 @@ def _training(ledger: Ledger, results: Results) -> str:
 def _codex(ledger: Ledger, results: Results) -> str:
     text = replay_in_words(results.replays)
     for claim in results.claims:
-        if claim.measured and (method := claim.measured.methods[0]) in REPLAYS:
+        if claim.measured and (method := claim.measured.methods[0]) in ledger.replays:
             verdict = claim.verdict.replace("_", " ")
             text += f" So the published rate ({claim.id}) is {verdict}. {shortfall(ledger, method)}"
     return text.strip()
@@ -219,8 +219,8 @@ def _checks(results: Results) -> str:
 def _picture(ledger: Ledger) -> Iterator[Chart]:
     paper = load_paper().text
     published = {"zero-shot": paper.zero_shot, "reams": paper.reams}
-    published |= dict.fromkeys(("codex-few-shot", *REPLAYS), paper.codex)
-    parts = {"Codex's programs on mathq": (MATHQ, list(REPLAYS))}
+    published |= dict.fromkeys(("codex-few-shot", *ledger.replays), paper.codex)
+    parts = {"Codex's programs on mathq": (MATHQ, ledger.replays)}
     if benchmark := ledger.benchmark:
         methods = sorted(_headline(ledger, benchmark), key=ledger.gated)
         parts = {f"Models on {benchmark}": (benchmark, methods)} | parts
@@ -235,7 +235,7 @@ def _picture(ledger: Ledger) -> Iterator[Chart]:
                 found.value,
                 found.interval,
                 # Codex's programs were kept or replaced according to their answers.
-                ledger.gated(method) or method in REPLAYS,
+                ledger.gated(method) or method in ledger.replays,
                 [published[method] / 100] if set_name == MATHQ and method in published else [],
             )
             for method, found in rates.items()

@@ -36,6 +36,7 @@ def provenance(ledger: Ledger, results: Results) -> Iterator[Block]:
     facts = {
         "Started": manifest.created,
         "Regraded from": manifest.regraded_from,
+        "Merged from": f"{len(manifest.merged_from)} shards" if manifest.merged_from else None,
         "Kit": ", commit ".join(filter(None, (manifest.version, manifest.commit))),
         "Seeds": ", ".join(map(str, manifest.seeds)),
         "Hardware": "; ".join(f"{k.replace('_', ' ')}: {v}" for k, v in manifest.hardware.items()),

@@ -8,16 +8,11 @@ from reproduce.analysis.ledger import Ledger
 from reproduce.analysis.programs import cost
 from reproduce.analysis.reasoning import BLIND
 from reproduce.analysis.results import Results
+from reproduce.config.registry import BUILT_IN
 from reproduce.report import cells
 from reproduce.report.document import Block, Cell, Column, Heading, Paragraph, Table, absent
 
-_CONTROLS = {
-    "resample": "any second try",
-    "resample-tokens": "more tokens",
-    "shuffled-reasoning": "a longer prompt",
-    "reasoner-codes": "a second model",
-    "codex-few-shot": "solved examples",
-}
+_CONTROLS = {name: listed.stands_for for name, listed in BUILT_IN.items() if listed.stands_for}
 _APPROACHES = {
     "direct": "Answering outright",
     "chain-of-thought": "Answering outright",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from baselines.codex_replay import REPLAYS
+from baselines.codex_replay import AS_NOTEBOOK, AS_SCRIPT
 from reproduce.analysis.estimates import share
 from reproduce.analysis.ledger import MATHQ, Ledger
 from reproduce.analysis.replay import AUTOMATIC, Tally
@@ -11,7 +11,7 @@ from reproduce.report import cells
 from reproduce.report.document import Block, Cell, Column, Heading, Paragraph, Table, absent
 from reproduce.report.sections.tables import library_figure
 
-_WAYS = dict(zip(REPLAYS, ("Script", "Notebook"), strict=True))
+_WAYS = {AS_SCRIPT.name: "Script", AS_NOTEBOOK.name: "Notebook"}
 _NOTE = "Model: Codex, through the programs that Drori et al. published."
 
 
@@ -83,7 +83,7 @@ def replay(ledger: Ledger, results: Results) -> Iterator[Block]:
             ],
             _NOTE,
         )
-    if figure := library_figure(ledger, MATHQ, REPLAYS[0]):
+    if figure := library_figure(ledger, MATHQ, AS_SCRIPT.name):
         yield figure
 
 

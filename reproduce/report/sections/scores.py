@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import partial
 
-from baselines.codex_replay import REPLAYS
 from reproduce.analysis import digits
 from reproduce.analysis.estimates import rate
 from reproduce.analysis.ledger import Ledger
@@ -30,7 +29,7 @@ def all_scores(ledger: Ledger, results: Results) -> Iterator[Block]:
     )
     rows: list[tuple[str, cells.Row]] = []
     for set_name, method in ledger.grades:
-        if method not in REPLAYS and (found := rate(ledger, set_name, method)):
+        if method not in ledger.replays and (found := rate(ledger, set_name, method)):
             score = [cells.rate_text(found), cells.counts(found)]
             sides = ["", "", *score] if ledger.gated(method) else [*score, "", ""]
             models = digits.listed(ledger.models(method))

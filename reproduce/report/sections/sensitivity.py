@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from baselines.codex_replay import REPLAYS
 from reproduce.analysis import digits
 from reproduce.analysis.ledger import MATHQ, Ledger
 from reproduce.analysis.results import Results
@@ -16,7 +15,7 @@ def sensitivity(ledger: Ledger, results: Results) -> Iterator[Block]:
     replays: dict[str, dict[str, Cell]] = {}
     for split in results.sensitivity:
         cell = Cell(cells.level(split.rate), cells.counts(split.rate))
-        if split.method in REPLAYS:
+        if split.method in ledger.replays:
             replays.setdefault(split.method, {})[split.part] = cell
         elif split.set == ledger.benchmark:
             models.setdefault((split.set, split.method), {})[split.part] = cell

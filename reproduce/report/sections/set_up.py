@@ -6,30 +6,9 @@ from reproduce.analysis import digits
 from reproduce.analysis.ledger import MATHQ, Ledger, method_order
 from reproduce.analysis.paper import load_paper
 from reproduce.analysis.results import Results
+from reproduce.config.registry import BUILT_IN
 from reproduce.report import cells
 from reproduce.report.document import Block, Cell, Column, Heading, Paragraph, Table
-
-_METHODS = {
-    "zero-shot": "The code model writes one program: step 1 of Algorithm 1.",
-    "reams": "Algorithm 1: after a failure, reasoning and then a new program.",
-    "codex-few-shot": "Drori et al.'s retry with solved examples, on this run's code model.",
-    "resample": "After a failure, one sampled program, with no reasoning.",
-    "resample-tokens": "As resample, until it has spent the tokens that reams spent.",
-    "shuffled-reasoning": "As reams, with another problem's reasoning.",
-    "reasoner-codes": "After a failure, the reasoning model writes the program itself.",
-    "reams-blind": "Retries on errors and disagreement, settles by agreement, and may abstain.",
-    "direct": "The model answers outright.",
-    "chain-of-thought": "The model works step by step, then answers.",
-    "formalize": "The model writes SMT-LIB constraints, and Z3 solves them.",
-    "codet5": "The policy, untrained.",
-    "codet5-ppo-cold": "PPO on success or failure from the untrained policy, as the paper reads.",
-    "codet5-warm": "The policy after a supervised warm start on programs.",
-    "codet5-ppo": "The warm start, then PPO against the execution reward.",
-    "codet5-sft": "The warm start, then as many more supervised steps as PPO had.",
-    "codet5-answer": "A warm start on answers in place of programs.",
-    "codex-replay": "Codex's programs, published because they worked, run as scripts.",
-    "codex-replay-notebook": "Codex's programs, run as notebook cells.",
-}
 
 
 def set_up(ledger: Ledger, results: Results) -> Iterator[Block]:
@@ -64,7 +43,9 @@ def set_up(ledger: Ledger, results: Results) -> Iterator[Block]:
         [
             [
                 cells.named(ledger, method),
-                _METHODS.get(method, "Added by this run's profile."),
+                "Added by this run's profile."
+                if method in manifest.profile.get("methods", ()) or method not in BUILT_IN
+                else BUILT_IN[method].summary,
                 cells.by_seed(manifest.methods[method].seeds),
             ]
             for method in sorted(manifest.methods, key=method_order)

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from baselines.codex_replay import REPLAYS
 from reams.problems.problem import COURSES, MATH_TOPICS
 from reproduce.analysis import digits
 from reproduce.analysis.estimates import in_categories, rate
@@ -137,7 +136,7 @@ def _table_5(ledger: Ledger) -> Table | Paragraph:
     examples = load_paper().table5
     grades = {
         method: {grade.problem.id: grade for grade in ledger.each(MATHQ, method)}
-        for method in ("zero-shot", "reams", REPLAYS[-1])
+        for method in ("zero-shot", "reams", *ledger.replays[-1:])
         if (MATHQ, method) in ledger.grades
     }
     tried = [name for name in examples if any(name in own for own in grades.values())]

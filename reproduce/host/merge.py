@@ -1,0 +1,126 @@
+"""Joins the shards of a run into the run that one process would have made."""
+
+import shutil
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from reams.changes import changes
+from reams.errors import InputError
+from reproduce.config.profile import Profile
+from reproduce.store.folder import (
+    COMPLETIONS,
+    MANIFEST,
+    OUTCOMES,
+    OVERRULES,
+    PLOTS,
+    PROBLEMS,
+    RECORDS,
+    TRAINING,
+    Run,
+    load_run,
+    read_manifest,
+    write_lines,
+    write_manifest,
+)
+from reproduce.store.records import Manifest, Record
+from reproduce.store.resume import fixed_inputs, fixed_settings, fixed_software, is_finished
+from reproduce.store.steps import all_steps
+
+# Of a long list of missing shards.
+MOST_NAMED = 20
+
+
+def merge(folders: Sequence[Path], out: Path) -> None:
+    """The shards are not changed, and `out` appears whole or not at all."""
+    shards = _checked([load_run(folder) for folder in folders])
+    manifest = shards[0].manifest.model_copy(
+        update={
+            "shard": None,
+            "created": min(shard.manifest.created for shard in shards),
+            "merged_from": tuple(
+                shard.manifest.hardware | {"commit": shard.manifest.commit or ""}
+                for shard in shards
+            ),
+        }
+    )
+    if (out / MANIFEST).is_file() and read_manifest(out) == manifest:
+        return
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"{out} is not empty. Give --out a new or empty folder.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=f".{out.name}-", dir=out.parent) as scratch:
+        _write(shards, manifest, Path(scratch, "run"))
+        Path(scratch, "run").replace(out.resolve())
+
+
+def _checked(runs: Sequence[Run]) -> list[Run]:
+    """The runs in the order of their shards, if they are all the finished parts of one run."""
+    by_index: dict[int, list[Run]] = defaultdict(list)
+    for run in runs:
+        if run.manifest.shard is None:
+            raise InputError(f"{run.folder} is a whole run, not a shard. Leave it out.")
+        by_index[run.manifest.shard.index].append(run)
+        count = run.manifest.shard.count
+    if unfinished := [str(run.folder) for run in runs if not is_finished(run.folder)]:
+        raise InputError(f"Not finished: {', '.join(unfinished)}. `reams resume` finishes a shard.")
+
+    identities = [_identity(run.manifest) for run in runs]
+    # The stranger is the one that differs from most of the others.
+    usual = max(identities, key=identities.count)
+    for run, identity in zip(runs, identities, strict=True):
+        if changed := changes(usual, identity):
+            other = runs[identities.index(usual)].folder
+            raise InputError(f"{run.folder} is a shard of another run than {other}: {changed}.")
+        if (run.folder / OVERRULES).exists():
+            raise InputError(f"{run.folder} has an {OVERRULES}. Move it to the merged run instead.")
+
+    faults = [
+        f"Shard {index}/{count} is given twice: {' and '.join(str(run.folder) for run in same)}."
+        for index, same in sorted(by_index.items())
+        if len(same) > 1
+    ]
+    if missing := [f"{index}/{count}" for index in range(1, count + 1) if index not in by_index]:
+        more = ", ..." * (len(missing) > MOST_NAMED)
+        faults.append(f"Missing: shard {', '.join(missing[:MOST_NAMED])}{more}.")
+    if faults:
+        raise InputError(" ".join(faults))
+    return [by_index[index][0] for index in sorted(by_index)]
+
+
+def _identity(manifest: Manifest) -> dict[str, Any]:
+    assert manifest.shard
+    identity = fixed_settings(Profile.model_validate(manifest.profile)) | {
+        "shards": manifest.shard.model_dump(exclude={"index"}),
+        "inputs": fixed_inputs(manifest),
+    }
+    return identity | fixed_software(manifest)
+
+
+def _write(shards: Sequence[Run], manifest: Manifest, out: Path) -> None:
+    keys = [key for step in all_steps(manifest) for key in step.outcome_keys()]
+    outcomes = {outcome.key: outcome for shard in shards for outcome in shard.outcomes}
+    places = {key: place for place, key in enumerate(keys)}
+    by_step: dict[tuple[str, str, int], list[Record]] = {(k[0], k[2], k[3]): [] for k in keys}
+    for record in (record for shard in shards for record in shard.records):
+        by_step[record.set, record.method, record.seed].append(record)
+    assert shards[0].manifest.shard
+    for (_, method, _), records in by_step.items():
+        if method in shards[0].manifest.shard.by:
+            # As a method that works stage by stage writes them.
+            records.sort(key=lambda record: (record.attempt, places[record.key[:4]]))
+
+    write_lines(out / PROBLEMS, shards[0].problems)
+    write_lines(out / RECORDS, (r for records in by_step.values() for r in records))
+    write_lines(out / OUTCOMES, (outcomes[key] for key in keys))
+    with (out / COMPLETIONS).open("wb") as joined:
+        for shard in shards:
+            if (shard.folder / COMPLETIONS).exists():
+                with (shard.folder / COMPLETIONS).open("rb") as part:
+                    joined.writelines(line for line in part if line.endswith(b"\n"))
+            for name in (PLOTS, TRAINING):
+                if (shard.folder / name).is_dir():
+                    shutil.copytree(shard.folder / name, out / name, dirs_exist_ok=True)
+    write_manifest(out, manifest)

@@ -1,0 +1,149 @@
+import json
+import shutil
+import zlib
+
+import pytest
+
+from reams.errors import InputError
+from reproduce.commands.reproduce import reproduce
+from reproduce.config.registry import BUILT_IN
+from reproduce.host import session
+from reproduce.store.folder import load_run, read_manifest
+from reproduce.store.records import Experiment, MethodFacts, Shard, StoredProblem
+from reproduce.store.steps import own_steps
+
+ANSWERS = {f"{category}{n}x": str(n % 3) for category in "abc" for n in range(4)}
+EVERY_METHOD = [name for name in BUILT_IN if not name.startswith(("codet5", "codex-replay"))]
+# A method of the user's that looks at its whole batch, and does not say so.
+NEIGHBOUR = """
+from reams import Attempt, Method, Outcome
+
+def run(problems, tools):
+    for before, problem in zip([problems[-1], *problems], problems):
+        yield Attempt(problem, 0, notes={"before": before.id})
+        yield Outcome(problem, 0)
+
+METHOD = Method("neighbour", run, roles=())
+"""
+
+
+def script(request):
+    """Any change to a prompt, an example or a seed changes the reply."""
+    number = zlib.crc32(repr(request).encode())
+    return f"print({number} % 3)" if request.prompt.prefill else f"Think of {number}."
+
+
+def essence(folder):
+    run = load_run(folder)
+    records = [record.model_dump(exclude={"seconds", "stderr"}) for record in run.records]
+    return run.problems, records, run.outcomes
+
+
+@pytest.fixture
+def split(kit, scripted):
+    kit.model = scripted(script)
+
+    def run(count, *overrides, name="part"):
+        profile = kit.profile(ANSWERS, ["zero-shot"], *overrides)
+        return [kit.run(profile, f"{name}-{i}", (i, count)) for i in range(1, count + 1)]
+
+    return run
+
+
+def test_merged_shards_equal_the_unsplit_run_for_every_method(kit, scripted, tmp_path):
+    kit.model = scripted(script)
+    (tmp_path / "neighbour.py").write_text(NEIGHBOUR)
+    profile = kit.profile(
+        ANSWERS,
+        [*EVERY_METHOD, "neighbour"],
+        "seeds=[0,1]",
+        "settings.rounds=2",
+        "settings.blind_attempts=4",
+        extra='[methods.neighbour]\nfile = "neighbour.py"',
+        category=lambda name: name[0],
+    )
+    whole = kit.run(profile, "whole")
+    shards = [kit.run(profile, f"part-{index}", (index, 5)) for index in range(1, 6)]
+
+    session.merge(shards[::-1], tmp_path / "merged")
+
+    assert essence(tmp_path / "merged") == essence(whole)
+    records = load_run(whole).records
+    assert any(r.calls[-1].examples for r in records if r.method == "codex-few-shot")
+    assert any("reasoning_of" in record.notes for record in records)
+    parts = [load_run(shard).outcomes for shard in shards]
+    assert sum(map(len, parts)) == len(load_run(whole).outcomes)
+    assert {sum(o.method == "reams" for o in part) for part in parts} == {2, 3}
+    manifest = read_manifest(tmp_path / "merged")
+    assert manifest.shard is None and len(manifest.merged_from) == 5
+
+
+def test_a_shard_with_nothing_to_do_merges_too(split, tmp_path):
+    shards = split(13)
+    session.merge(shards, tmp_path / "merged")
+    session.merge(shards, tmp_path / "merged")
+    assert len(load_run(tmp_path / "merged").outcomes) == 12
+
+
+def test_the_arms_of_one_training_seed_share_a_shard(split):
+    arm = MethodFacts(roles=("codet5",), answer_gated=False, contains=(), seeds=(0, 1, 2))
+    planned = {
+        "methods": {"codet5-warm": arm, "codet5-ppo": arm},
+        "experiments": (
+            Experiment(set="s", methods=("codet5-warm", "codet5-ppo"), problems=("p",)),
+        ),
+        "shard": Shard(index=2, count=3, by={}),
+    }
+    manifest = read_manifest(split(1)[0]).model_copy(update=planned)
+    problem = StoredProblem(set="s", id="p", category="", question="?", answer="1")
+    assert [(step.method, step.seed) for step in own_steps(manifest, [problem])] == [
+        ("codet5-warm", 1),
+        ("codet5-ppo", 1),
+    ]
+
+
+def test_a_missing_doubled_foreign_or_unfinished_shard_is_named(kit, split, tmp_path):
+    one, two, three = split(3)
+    copy = shutil.copytree(two, tmp_path / "copy")
+    other = split(3, "settings.rounds=2", name="other")[0]
+    half = split(2, name="half")[0]
+    whole = kit.run(kit.profile(ANSWERS, ["zero-shot"]), "whole")
+    cut = shutil.copytree(three, tmp_path / "cut")
+    (cut / "outcomes.jsonl").unlink()
+    upgraded = shutil.copytree(three, tmp_path / "upgraded")
+    manifest = json.loads((three / "manifest.json").read_text())
+    manifest["packages"]["sympy"] = "0.1"
+    (upgraded / "manifest.json").write_text(json.dumps(manifest))
+
+    for shards, words in [
+        ([two], "Missing: shard 1/3, 3/3"),
+        ([one, two, copy, three], "Shard 2/3 is given twice: .*part-2 and .*copy"),
+        ([other, two, three], "other-1 is a shard of another run.*settings.rounds"),
+        ([half, two, three], "half-1 is a shard of another run.*shards.count"),
+        ([one, two, upgraded], "upgraded is a shard of another run.*sympy"),
+        ([one, two, whole], "whole is a whole run"),
+        ([one, two, cut], "Not finished: .*cut"),
+        ([one, two, tmp_path / "absent"], "absent is not a run"),
+    ]:
+        with pytest.raises(InputError, match=words):
+            session.merge(shards, tmp_path / "merged")
+        assert not (tmp_path / "merged").exists()
+    with pytest.raises(InputError, match="not empty"):
+        session.merge([one, two, three], whole)
+
+    session.resume(cut)
+    session.merge([one, two, cut], tmp_path / "merged")
+    assert essence(tmp_path / "merged") == essence(whole)
+
+
+@pytest.mark.parametrize("shard", [(2, 2), (1, 3), None])
+def test_a_shard_resumes_only_as_itself(kit, split, shard):
+    split(2)
+    with pytest.raises(InputError, match=r"--shard was \[1, 2\]"):
+        kit.run(kit.profile(ANSWERS, ["zero-shot"]), "part-1", shard)
+
+
+@pytest.mark.parametrize("text", ["0/2", "3/2", "2", "1/0", "-1/2", "a/b", "", "1/99999999"])
+def test_a_shard_is_counted_from_one(text):
+    with pytest.raises(InputError, match="--shard takes I/N"):
+        reproduce(shard=text, dry_run=True)
