@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +11,7 @@ import psutil
 
 from reams.errors import InputError, MachineryError, ReamsError
 from reams.models.hub import count_parameters, download_size
-from reams.models.model import Prompt, Request
+from reams.models.server_preflight import check_server
 from reams.models.spec import ModelSpec
 
 BYTES_PER_WEIGHT = {"float32": 4, "bfloat16": 2, "float16": 2, "int8": 1}
@@ -82,7 +81,7 @@ def _errors(specs: Iterable[ModelSpec], to_run: bool = True) -> Iterator[ReamsEr
     for spec in specs:
         try:
             if spec.server:
-                _check_server(spec)
+                check_server(spec)
                 continue
             downloads[spec.name, spec.revision] = download_size(spec)
             if to_run and spec.device == "cpu":
@@ -130,24 +129,6 @@ def _check_memory(spec: ModelSpec) -> None:
             f"{spec.name} needs at least {needed / 1e9:.0f} GB of memory, and this machine has "
             f'{total / 1e9:.0f} GB. Use a smaller model, device = "cuda" or a `server`.'
         )
-
-
-def _check_server(spec: ModelSpec) -> None:
-    """Ask for one token, which tries the address, the key, the model's name and the prefill."""
-    from reams.models.server import ServerModel
-
-    key = os.environ.get(spec.key_variable or "")
-    if spec.key_variable and not key:
-        raise InputError(f"{spec.key_variable} is not set. Put the key of {spec.server} in it.")
-    model = ServerModel(spec.model_copy(update={"retries": min(spec.retries, 1)}), key)
-    try:
-        model.answer(Request(Prompt("Count to three.", prefill="1,"), max_tokens=1))
-    except ReamsError:
-        # The model of the `embed` role writes no text.
-        with suppress(ReamsError):
-            model.embed(["Count to three."])
-            return
-        raise
 
 
 def _distinct(errors: Iterable[ReamsError]) -> list[str]:
