@@ -1,6 +1,8 @@
 import pytest
 
 from reams.errors import InputError
+from reams.prompts import Prompts
+from reproduce.analysis.paper import load_paper
 from reproduce.config.overrides import model_overrides, narrowed
 from reproduce.config.profile import bundled_names, load_profile
 from reproduce.host.plan import method_facts
@@ -88,3 +90,20 @@ def test_flags_narrow_a_profile_and_what_is_named_is_not_optional():
         ("mathq", ("direct",), 5, True),
         ("mathq", ("codex-replay",), 5, False),
     ]
+
+
+@pytest.mark.parametrize("name", ["paper-core", "paper", "open"])
+def test_the_gpu_profiles_ask_for_detailed_reasoning_and_have_room_for_it(name):
+    profile = load_profile(name)
+    settings, question_tokens = profile.settings, 1024
+    assert (settings.prompts, settings.reasoning_tokens) == (Prompts(), 1536)
+    assert profile.models["reason"].context >= question_tokens + settings.reasoning_tokens
+    rewrite = question_tokens + 2 * settings.reasoning_tokens + settings.program_tokens
+    assert profile.models["code"].context >= rewrite
+    assert profile.primary.model_dump() == {"set": "mathq", "a": "reams", "b": "resample"}
+
+
+def test_paper_core_runs_what_the_first_nine_claims_need_and_nothing_else():
+    needed = {method for claim in load_paper().claims[:9] for method in claim.methods[0]}
+    [experiment] = load_profile("paper-core").experiments
+    assert (experiment.set, experiment.limit, set(experiment.methods)) == ("mathq", None, needed)
