@@ -13,7 +13,7 @@ from reams.method import Call
 from reams.problems.problem import CATEGORIES, COURSES
 from reproduce.config.profile import load_profile
 from reproduce.config.registry import BUILT_IN, is_replay
-from reproduce.store.folder import OUTCOMES, PROBLEMS, RECORDS, write_manifest
+from reproduce.store.folder import OUTCOMES, PROBLEMS, RECORDS, write_lines, write_manifest
 from reproduce.store.records import (
     Experiment,
     IsolationFacts,
@@ -21,7 +21,6 @@ from reproduce.store.records import (
     MethodFacts,
     ModelFacts,
     Record,
-    Stored,
     StoredFigure,
     StoredOutcome,
     StoredProblem,
@@ -43,12 +42,14 @@ Layout = Sequence[tuple[str, int, Sequence[str]]]
 FULL: Layout = (
     ("mathq", 265, (*METHODS[:4], *POLICY, *REPLAYS)),
     ("mathq", 53, METHODS[4:12]),
+    ("mathq-varied", 120, ("zero-shot",)),
     *((name, 208, POLICY) for name in RL_SETS),
     *((name, 100, OUTRIGHT) for name in ("svamp", "gsm8k")),
     ("svamp-no-question", 100, OUTRIGHT[:2]),
     ("commonsense", 74, OUTRIGHT),
 )
 
+PRIMARY = 'primary={set = "mathq", a = "reams", b = "resample"}'
 _PLOT = "plots/line.png"
 
 
@@ -76,7 +77,7 @@ def write_run(
                 _write_training(folder, method, seeds)
 
     manifest = Manifest(
-        profile=load_profile("quick").model_dump(mode="json"),
+        profile=load_profile("quick", [PRIMARY]).model_dump(mode="json"),
         experiments=tuple(
             Experiment(set=name, methods=(*own,), problems=tuple(p.id for p in problems[name][:n]))
             for name, n, own in layout
@@ -99,10 +100,6 @@ def write_run(
     (folder / _PLOT).parent.mkdir(exist_ok=True)
     (folder / _PLOT).write_bytes(picture.getvalue())
     return folder
-
-
-def write_lines(path: Path, lines: Sequence[Stored]) -> None:
-    path.write_text("".join(line.model_dump_json() + "\n" for line in lines), encoding="utf-8")
 
 
 def _facts(method: str, seeds: tuple[int, ...]) -> MethodFacts:
@@ -148,6 +145,7 @@ def _problems(set_name: str, n: int) -> Iterator[StoredProblem]:
             question=f"A pen costs $5 and a pad $6. Find $\\frac{{{2 * index}}}{{2}} + x^0 - 1$.",
             answer=str(index),
             tags=tags,
+            published_program=f"print({index})" if set_name == "mathq" else None,
         )
 
 

@@ -120,6 +120,13 @@ def gain(
     )
 
 
+def solved_by_seed(
+    ledger: Ledger, set_name: str, method: str, names: Sequence[str]
+) -> NDArray[np.bool_]:
+    """A row for each of the method's seeds, and a column for each of these problems."""
+    return _grids(ledger, set_name, method, list(ledger.grades[set_name, method]), names, STRICT)[0]
+
+
 def share(count: int, n: int) -> Rate | None:
     """A plain proportion, such as that of the problems which a method answered."""
     return Rate(n, (count,), count / n, statistics.clopper_pearson(count, n), (0,)) if n else None

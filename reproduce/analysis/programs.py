@@ -16,7 +16,8 @@ CAUSES = (
     "raised an error",
     "syntax error",
     "cut short",
-    "time or size limit",
+    "out of time",
+    "size limit",
     "no answer shown",
     "abstained",
     "approximate",
@@ -25,8 +26,8 @@ CAUSES = (
 _BY_STATUS = {
     "error": "raised an error",
     "syntax_error": "syntax error",
-    "timeout": "time or size limit",
-    "limit": "time or size limit",
+    "timeout": "out of time",
+    "limit": "size limit",
 }
 _BY_VERDICT = {"wrong": "wrong answer", "no_answer": "no answer shown"}
 
@@ -39,6 +40,22 @@ class Failures:
     method: str
     n: int
     causes: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The replies of one model to one method's first tries, or to its retries, under all seeds."""
+
+    set: str
+    method: str
+    retry: bool
+    role: str
+    replies: int
+    cut_off: int
+    """They reached the token limit, or the model's context had no room for them."""
+    looping: int
+    timed_out: int
+    """The program that this reply held ran out of time."""
 
 
 @dataclass(frozen=True)
@@ -86,6 +103,34 @@ def failures(ledger: Ledger) -> tuple[Failures, ...]:
             grades = list(ledger.each(set_name, method))
             causes = Counter(cause_of(grade) for grade in grades if not grade.solved)
             found.append(Failures(set_name, method, len(grades), {c: causes[c] for c in CAUSES}))
+    return tuple(found)
+
+
+def stages(ledger: Ledger) -> tuple[Stage, ...]:
+    """A first try that is zero-shot's is counted there, if zero-shot ran."""
+    found = []
+    for (set_name, method), by_seed in ledger.grades.items():
+        shared = ledger.contains(method, "zero-shot") and (set_name, "zero-shot") in ledger.grades
+        ends: dict[tuple[bool, str], list[tuple[str, bool]]] = {}
+        grades = (grade for own in by_seed.values() for grade in own.values())
+        for record in (record for grade in grades for record in grade.attempts):
+            for call in record.calls if record.attempt or not shared else ():
+                slow = record.status == "timeout" and call is record.calls[-1]
+                ends.setdefault((record.attempt > 0, call.role), []).append((call.finish, slow))
+        for (retry, role), replies in ends.items():
+            count = Counter(finish for finish, _ in replies)
+            found.append(
+                Stage(
+                    set_name,
+                    method,
+                    retry,
+                    role,
+                    len(replies),
+                    count["length"] + count["context"],
+                    count["repetition"],
+                    sum(slow for _, slow in replies),
+                )
+            )
     return tuple(found)
 
 

@@ -76,10 +76,12 @@ def replays(ledger: Ledger) -> tuple[Replay, ...]:
 def shortfall(ledger: Ledger, method: str) -> str:
     """What a verdict on Codex rests on, since part of any loss is owed to this kit's own rules."""
     lost = [m for m in ledger.each(MATHQ, method) if _automatic(m.problem) and not m.accepted]
-    stopped = sum(bool(grade.chosen and grade.chosen.status != "ok") for grade in lost)
+    statuses = Counter(grade.chosen.status for grade in lost if grade.chosen)
+    stopped, slow = statuses.total() - statuses["ok"], statuses["timeout"]
     rekeyed = sum(grade.verdict == "wrong" and "fault" in grade.problem.tags for grade in lost)
     text = (
-        f"Of the {len(lost)} automatic solutions that are lost, {stopped} do not run today, "
+        f"Of the {len(lost)} automatic solutions that are lost, {stopped - slow} do not run today, "
+        f"{slow} run out of our time, "
         f"{rekeyed} fail where we corrected the key, and our judge refuses "
         f"{len(lost) - stopped - rekeyed} more."
     )
@@ -106,6 +108,6 @@ def _cause(grade: Grade) -> str:
     if record is None or record.status in (None, "ok"):
         return "Shows no answer"
     if record.status in ("timeout", "limit"):
-        return "Passes a limit on time or size"
+        return "Runs out of time" if record.status == "timeout" else "Passes a limit on size"
     raised = _EXCEPTION.findall(record.stderr)
     return f"Raises {raised[-1] if raised else 'an error'}"

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from reproduce.analysis import programs, reasoning, splits, training
+from reproduce.analysis import contamination, programs, reasoning, splits, training
 from reproduce.analysis.claims import Assessment, assessments
 from reproduce.analysis.comparisons import Cochran, Comparison, cochran, comparisons, planned_gains
 from reproduce.analysis.estimates import Gain
@@ -15,6 +15,7 @@ from reproduce.analysis.ledger import Ledger, Unfinished
 from reproduce.analysis.overrules import Overrule
 from reproduce.analysis.paper import load_paper
 from reproduce.analysis.paper_checks import Check, check_paper
+from reproduce.analysis.primary import Primary, primary
 from reproduce.analysis.replay import Replay, replays
 from reproduce.analysis.scores import Score, scores
 
@@ -33,6 +34,7 @@ class Results:
     scores: tuple[Score, ...]
     comparisons: tuple[Comparison, ...]
     claims: tuple[Assessment, ...]
+    primary: Primary | None
     gains: tuple[Gain, ...]
     cochran: tuple[Cochran, ...]
     paper_checks: tuple[Check, ...]
@@ -43,6 +45,9 @@ class Results:
     training_gains: tuple[training.TrainingGain, ...]
     costs: tuple[programs.Cost, ...]
     failures: tuple[programs.Failures, ...]
+    stages: tuple[programs.Stage, ...]
+    variations: tuple[contamination.Variation, ...]
+    nearness: tuple[contamination.Nearness, ...]
     replays: tuple[Replay, ...]
     sensitivity: tuple[splits.Split, ...]
     probes: dict[str, tuple[splits.Split, ...]]
@@ -62,6 +67,7 @@ def analyse(ledger: Ledger) -> Results:
         scores=scores(ledger),
         comparisons=comparisons(ledger, gains),
         claims=assessments(ledger),
+        primary=primary(ledger),
         gains=gains,
         cochran=cochran(ledger),
         paper_checks=check_paper(load_paper()),
@@ -72,6 +78,9 @@ def analyse(ledger: Ledger) -> Results:
         training_gains=training.training_gains(ledger, trainings),
         costs=programs.costs(ledger),
         failures=programs.failures(ledger),
+        stages=programs.stages(ledger),
+        variations=contamination.variations(ledger),
+        nearness=contamination.nearness(ledger),
         replays=replays(ledger),
         sensitivity=splits.sensitivity(ledger),
         probes={

@@ -37,6 +37,24 @@ def mcnemar(only_a: int, only_b: int) -> float:
     return float(contingency_tables.mcnemar([[0, only_a], [only_b, 0]], exact=True).pvalue)
 
 
+def pooled_exact_test(a: NDArray[np.bool_], b: NDArray[np.bool_]) -> float:
+    """The exact two-sided p-value for two methods, each a row a seed and a column a problem.
+
+    If the methods are equally good on a problem, its successes fall on any of its tries alike, so
+    a's share of them is hypergeometric. This is the exact form of the Cochran-Mantel-Haenszel test,
+    with a stratum for each problem. With one seed each, it is `mcnemar`.
+    """
+    tries = len(a) + len(b)
+    chances = np.ones(1)
+    successes, problems = np.unique(a.sum(axis=0) + b.sum(axis=0), return_counts=True)
+    for solved, count in zip(successes, problems, strict=True):
+        one = stats.hypergeom.pmf(np.arange(len(a) + 1), tries, solved, len(a))
+        for _ in range(count):
+            chances = np.convolve(chances, one)
+    observed = int(a.sum())
+    return float(min(1.0, 2 * min(chances[: observed + 1].sum(), chances[observed:].sum())))
+
+
 def paired_interval(only_a: float, only_b: float, n: int) -> Interval:
     """The interval on a's rate less b's, by Fay and Lumbard's melding (2021).
 

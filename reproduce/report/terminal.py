@@ -7,10 +7,11 @@ from reproduce.analysis import digits
 from reproduce.analysis.claims import assessments
 from reproduce.analysis.estimates import rate
 from reproduce.analysis.ledger import read_ledger
+from reproduce.analysis.primary import primary
 from reproduce.analysis.replay import replays
 from reproduce.report import cells
 from reproduce.report.document import Table
-from reproduce.report.sections.findings import cautions, replay_in_words, tally
+from reproduce.report.sections.findings import cautions, primary_in_words, replay_in_words, tally
 from reproduce.store.folder import load_run
 
 
@@ -26,6 +27,8 @@ def summarise(folder: Path) -> str:
                 rows.append([method, *sides, digits.listed(ledger.models(method))])
     header = ["", "blind (95% interval)", "answer-gated", "model"]
     lines = [*_aligned([header, *rows]), ""] if rows else []
+    if found_primary := primary(ledger):
+        lines.append(f"Primary test: {primary_in_words(found_primary)}")
     if replayed := replays(ledger):
         lines.append(f"Codex: {replay_in_words(replayed)}")
     lines.append(tally(assessments(ledger)))

@@ -119,6 +119,22 @@ def make_qwen(folder):
     save(folder, config, qwen_tokenizer(), "float32", do_sample=True, repetition_penalty=1.5)
 
 
+def make_smollm3(folder):
+    """No rotary embedding on its second layer, and a template that thinks unless told not to."""
+    from transformers import SmolLM3Config
+
+    tokenizer = qwen_tokenizer()
+    empty = "{% if enable_thinking is defined and not enable_thinking %}<think></think>{% endif %}"
+    tokenizer.chat_template = (
+        "{% for m in messages %}<|im_start|>{{ m.role }}\n{% if m.role == 'assistant' %}"
+        f"{empty}{{% endif %}}{{{{ m.content }}}}<|im_end|>\n{{% endfor %}}"
+        f"{{% if add_generation_prompt %}}<|im_start|>assistant\n{empty}{{% endif %}}"
+    )
+    ids = {"pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}
+    config = SmolLM3Config(**SHAPE, **ids, num_key_value_heads=2, no_rope_layer_interval=2)
+    save(folder, config, tokenizer, "bfloat16")
+
+
 def make_gpt2(folder):
     from transformers import GPT2Config
 

@@ -51,11 +51,12 @@ def reference(model, requests, network=None):
     return found
 
 
-@pytest.mark.parametrize("name", ["codellama", "llama3", "qwen"])
+@pytest.mark.parametrize("name", ["codellama", "llama3", "qwen", "smollm3"])
 @pytest.mark.parametrize("page", [4, 64])
 def test_both_engines_write_what_generate_writes(local, name, page, monkeypatch):
     monkeypatch.setattr(fast_loop, "PAGE", page)
     monkeypatch.setattr(fast_loop, "PROMPT_CHUNK", 16)
+    monkeypatch.setattr(fast_loop, "WIDEST_PRODUCT", 10 * page)
     fast, plain = local(name, batch=3), local(name, batch=4, engine="generate")
     expected = reference(fast, REQUESTS)
     assert len({token for tokens in expected for token in tokens}) > 15

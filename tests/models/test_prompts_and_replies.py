@@ -55,6 +55,44 @@ def test_the_prompt_does_not_change_with_the_date(local):
     assert "Today Date: 26 Jul 2024" in encoded(local("llama3"), PROMPT).text
 
 
+@pytest.mark.parametrize("form", ["%d %B %Y", "%Y-%m-%d", "day %-d"])
+def test_a_template_that_asks_for_today_gets_the_fixed_date(local, form):
+    model = local("qwen")
+    model.tokenizer.chat_template = f"{{{{ strftime_now('{form}') }}}}"
+    expected = {"%d %B %Y": "26 July 2024", "%Y-%m-%d": "2024-07-26", "day %-d": "day 26"}
+    assert encoded(model, Prompt("Q")).text == expected[form]
+
+
+def test_thinking_is_off_unless_it_is_set(local):
+    off, on, default = (local("smollm3", thinking=way) for way in (False, True, "default"))
+    assert local("smollm3").identity == off.identity
+    assert len({off.identity, on.identity, default.identity}) == 3
+    assert encoded(off, PROMPT).text.endswith("assistant\n<think></think>```python\n")
+    assert encoded(on, PROMPT).text.endswith("Q<|im_end|>\n<|im_start|>assistant\n")
+    assert "<think>" not in encoded(default, PROMPT).text
+    assert local("qwen").identity == local("qwen", thinking="default").identity
+
+
+@pytest.mark.parametrize("special", [False, True])
+def test_thoughts_are_never_the_program_or_the_reasoning(local, special):
+    model = local("smollm3", thinking=True)
+    model.tokenizer.add_tokens(["<think>", "</think>"], special_tokens=special)
+    draft = "Try\n```python\nprint(1)\n```\nNo."
+
+    done = fed(model, f"<think>{draft}</think>\nSo:\n```python\nprint(2)\n```\nThat is it.")
+    assert (done.thoughts, done.text, done.finish) == (draft, "So:\n```python\nprint(2)", "stop")
+    assert fed(model, "<think>Hm.</think>Add them.", Prompt("Q"), ()).text == "Add them."
+    unfinished = fed(model, f"<think>{draft}")
+    assert (unfinished.thoughts, unfinished.text) == (draft, "")
+
+
+def test_thoughts_that_the_template_opened_are_thoughts_too(local):
+    model = local("qwen")
+    model.tokenizer.chat_template = "{{ messages[0].content }}<think>\n"
+    assert fed(model, "Hm.</think>Add them.", Prompt("Q"), ()).text == "Add them."
+    assert fed(model, "Hm, or", Prompt("Q"), ()).text == ""
+
+
 def test_a_system_text_survives_a_template_that_refuses_it(local):
     assert encoded(local("codellama"), Prompt("Q", system="S")).text == "<s>[INST] S\n\nQ [/INST]"
 

@@ -1,11 +1,11 @@
 import pytest
 
-from benchmarks.synthetic_run import FULL, write_lines, write_run
+from benchmarks.synthetic_run import FULL, write_run
 from reproduce.analysis import pairing
 from reproduce.analysis.ledger import read_ledger
 from reproduce.analysis.overrules import item_of
 from reproduce.report import write_report
-from reproduce.store.folder import load_run
+from reproduce.store.folder import load_run, write_lines
 
 # Markup of HTML, Typst, LaTeX and a spreadsheet, all of which must come out as it went in.
 MARKUP = '=1+1 </script><b id="injected">#panic("x") \\input{x} $_ & 50%'

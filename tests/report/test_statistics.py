@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -29,6 +31,27 @@ def test_mcnemar_is_the_sign_test():
     assert statistics.mcnemar(6, 0) == pytest.approx(2 / 64)
     assert statistics.mcnemar(3, 9) == pytest.approx(stats.binomtest(3, 12).pvalue)
     assert statistics.mcnemar(0, 0) == 1
+
+
+def test_the_pooled_test_with_one_seed_each_is_mcnemars():
+    a, b = np.random.default_rng(0).random((2, 1, 60)) < [[[0.6]], [[0.4]]]
+    expected = statistics.mcnemar(int((a & ~b).sum()), int((b & ~a).sum()))
+    assert statistics.pooled_exact_test(a, b) == pytest.approx(expected)
+
+
+def test_the_pooled_test_counts_every_way_of_dealing_out_the_tries():
+    tries = np.array([[1, 1, 1, 1, 0, 1, 0], [0, 0, 1, 0, 0, 1, 1], [0, 0, 0, 0, 0, 1, 0]], bool)
+    totals = tries[np.array(list(product(range(3), repeat=7))), range(7)].sum(axis=1)
+    expected = 2 * np.mean(totals >= tries[0].sum())
+    assert 0 < expected < 1
+    assert statistics.pooled_exact_test(tries[:1], tries[1:]) == pytest.approx(expected)
+    assert statistics.pooled_exact_test(tries[1:], tries[:1]) == pytest.approx(expected)
+
+
+def test_the_pooled_test_holds_its_level_where_problems_differ_in_difficulty():
+    rng = np.random.default_rng(3)
+    runs = rng.random((600, 3, 150)) < rng.beta(0.4, 1.2, 150)
+    assert np.mean([statistics.pooled_exact_test(run[:1], run[1:]) < 0.05 for run in runs]) <= 0.05
 
 
 def test_paired_interval_agrees_with_r():

@@ -6,6 +6,7 @@ from reproduce.report.document import Document, numbered
 from reproduce.report.sections import (
     claims,
     comparisons,
+    contamination,
     findings,
     probes,
     provenance,
@@ -32,6 +33,7 @@ SECTIONS = (
     scores.cost_and_failures,
     replay.replay,
     sensitivity.sensitivity,
+    contamination.contamination,
     probes.probes,
     claims.paper_against_itself,
     reference.reference,

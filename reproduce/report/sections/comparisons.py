@@ -7,6 +7,7 @@ from reproduce.analysis import digits
 from reproduce.analysis.comparisons import Comparison
 from reproduce.analysis.estimates import Gain, Rate
 from reproduce.analysis.ledger import Ledger
+from reproduce.analysis.primary import Primary
 from reproduce.analysis.results import Results
 from reproduce.analysis.statistics import ALPHA, POWER
 from reproduce.report import cells, charts
@@ -18,6 +19,8 @@ MOST_ROWS = 24
 
 def comparisons(ledger: Ledger, results: Results) -> Iterator[Block]:
     yield Heading("Comparisons")
+    if results.primary:
+        yield _primary(ledger, results.primary)
     if results.gains:
         yield Paragraph(
             "The profile fixed these pairs before the run. Each is compared on the problems that "
@@ -60,6 +63,28 @@ def comparisons(ledger: Ledger, results: Results) -> Iterator[Block]:
         )
     else:
         yield absent("Cochran's Q needs three blind or three answer-gated methods on one set.")
+
+
+def _primary(ledger: Ledger, primary: Primary) -> Table:
+    whole = primary.whole.gain
+    return Table(
+        "primary",
+        f"The primary test, fixed before the run: {cells.pair_named(ledger, whole)} on "
+        f"{whole.set}. It is exact, and pools the seeds within each problem. Every other test in "
+        "this report is secondary, those of its parts included.",
+        [Column("Problems", "left"), *map(Column, ("n", "Only a", "Only b", "Difference", "p"))],
+        [
+            [
+                name,
+                str(test.gain.n),
+                *map(cells.by_seed, (test.gain.only_a, test.gain.only_b)),
+                cells.gain_text(test.gain),
+                "none" if test.p is None else digits.p_value(test.p),
+            ]
+            for name, test in ({"all": primary.whole} | primary.parts).items()
+        ],
+        _note(ledger, [whole]),
+    )
 
 
 def _note(ledger: Ledger, gains: Sequence[Gain]) -> str:

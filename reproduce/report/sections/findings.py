@@ -4,11 +4,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from reams.method import MOST_CUT_OFF
 from reproduce.analysis import digits
 from reproduce.analysis.claims import Assessment
 from reproduce.analysis.estimates import Gain, gain, rate
 from reproduce.analysis.ledger import MATHQ, Ledger
 from reproduce.analysis.paper import load_paper
+from reproduce.analysis.primary import Primary
+from reproduce.analysis.programs import stages
 from reproduce.analysis.replay import AUTOMATIC, Replay, shortfall
 from reproduce.analysis.results import Results
 from reproduce.analysis.statistics import ALPHA, detectable_difference
@@ -22,6 +25,7 @@ _IN_WORDS = {
     "reams": "REAMS",
     "codex-few-shot": "the few-shot baseline",
 }
+_REASONING = ("reams", "reason")
 _TRAINED = ("codet5", "codet5-warm", "codet5-ppo")
 
 
@@ -35,6 +39,8 @@ def findings(ledger: Ledger, results: Results) -> Iterator[Block]:
         "sandbox and judged by machine. Brackets hold 95% intervals."
     )
     yield from cautions(ledger)
+    if results.primary:
+        yield Paragraph(primary_in_words(results.primary), "The primary test.", "point")
     points = (
         ("Claims.", _claims(results.claims)),
         ("Solve rates.", _solve_rates(ledger)),
@@ -62,6 +68,11 @@ def cautions(ledger: Ledger) -> Iterator[Paragraph]:
         notices.append(("Unfinished run.", f"{left} still to come. Run it again to resume it."))
     if manifest.isolation and not manifest.isolation.containerized:
         notices.append(("Local isolation.", "This run was not containerized."))
+    reasonings = [stage for stage in stages(ledger) if (stage.method, stage.role) == _REASONING]
+    cut_off, written = sum(s.cut_off for s in reasonings), sum(s.replies for s in reasonings)
+    if cut_off > MOST_CUT_OFF * written:
+        text = f"{cut_off} of REAMS's {written} explanations reached the token limit."
+        notices.append(("Reasoning cut off.", text))
     if manifest.omitted:
         notices.append(("Left out.", f"{digits.listed(manifest.omitted)} could not be downloaded."))
     if ledger.overrules:
@@ -85,6 +96,22 @@ def tally(assessments: Sequence[Assessment]) -> str:
         if counts[verdict]
     ]
     return f"Of the paper's {len(assessments)} claims: {digits.listed(parts)}."
+
+
+def primary_in_words(primary: Primary) -> str:
+    found, p = primary.whole.gain, primary.whole.p
+    text = (
+        f"On {digits.counted(found.n, 'problem')} of {found.set}, {found.a} less {found.b} was "
+        f"{cells.gain_text(found)} points. "
+    )
+    if p is None:
+        text += "One of them starts with the other and cannot lose to it, so no test applies."
+    else:
+        winner = found.a if found.value > 0 else found.b
+        reading = f"{winner} is the better" if p < ALPHA else "it shows no difference"
+        text += f"The exact test over all seeds has a p-value of {digits.p_value(p)}: {reading}."
+    parts = [f"{cells.gain_text(part.gain)} on {name}" for name, part in primary.parts.items()]
+    return f"{text} The difference was {digits.listed(parts)}." if parts else text
 
 
 def _claims(assessments: Sequence[Assessment]) -> str:
@@ -125,6 +152,8 @@ def _solve_rates(ledger: Ledger) -> str:
 
 def _reading(found: Gain, results: Results) -> str:
     """A difference is called clear only if it survives Holm's correction, under every seed."""
+    if results.primary and results.primary.whole.gain == found:
+        return "the primary test, above"
     tests = [c for c in results.comparisons if (c.set, c.a, c.b) == (found.set, found.a, found.b)]
     if found.interval[0] <= 0 <= found.interval[1]:
         return "no clear difference"

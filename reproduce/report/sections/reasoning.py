@@ -98,7 +98,7 @@ def _examples(ledger: Ledger, results: Results) -> Block:
     return Table(
         "few-shot-examples",
         "How many examples the retries of codex-few-shot† really had, as rescued/retried. Examples "
-        "are the model's own solutions in the same category, so a weak model has few or none.",
+        "are the model's own solutions in the same category, and a failure with none has no retry.",
         [Column("Set", "left"), *(Column(str(n), group="Examples in the prompt") for n in sizes)],
         [
             [name, *(counts.get((name, n), "0/0") for n in sizes)]

@@ -1,16 +1,17 @@
 """Every score, what it cost, and why the other problems failed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
+from reams.method import MOST_CUT_OFF
 from reproduce.analysis import digits
 from reproduce.analysis.estimates import rate
 from reproduce.analysis.ledger import Ledger
-from reproduce.analysis.programs import Cost
+from reproduce.analysis.programs import Cost, Stage
 from reproduce.analysis.results import Results
 from reproduce.analysis.splits import Split
 from reproduce.report import cells, charts
-from reproduce.report.document import Block, Chart, Column, Heading, Paragraph, Table, absent
+from reproduce.report.document import Block, Cell, Chart, Column, Heading, Paragraph, Table, absent
 from rl_codet5.data.sets import RL_SETS
 
 # The rest of the split by category is in tables/all-scores.csv.
@@ -121,6 +122,32 @@ def cost_and_failures(ledger: Ledger, results: Results) -> Iterator[Block]:
         cells.ran(ledger, methods),
     )
     yield from _failures(ledger, results, set_name)
+    if results.stages:
+        yield _stages(ledger, results.stages)
+
+
+def _stages(ledger: Ledger, stages: Sequence[Stage]) -> Table:
+    def row(stage: Stage) -> cells.Row:
+        share = stage.cut_off / stage.replies
+        cut_off = f"{stage.cut_off} ({digits.percent(share, stage.replies)})"
+        return [
+            cells.named(ledger, stage.method),
+            f"{'retry' if stage.retry else 'first try'}, {stage.role}",
+            str(stage.replies),
+            Cell(cut_off, tone="strong" if share > MOST_CUT_OFF else ""),
+            *map(str, (stage.looping, stage.timed_out)),
+        ]
+
+    return Table(
+        "limits",
+        "What the limits cost at each stage, under all seeds: replies cut off at the token limit, "
+        "replies stopped because they began to repeat, and programs that ran out of time. Bold is "
+        f"over {MOST_CUT_OFF:.0%}. A first try that methods share is counted under zero-shot.",
+        [cells.METHOD, Column("Stage and model", "left")]
+        + [Column(title) for title in ("Replies", "Cut off", "Repeating", "Out of time")],
+        cells.under_sets((stage.set, row(stage)) for stage in stages),
+        cells.ran(ledger, [stage.method for stage in stages]),
+    )
 
 
 def _failures(ledger: Ledger, results: Results, set_name: str) -> Iterator[Block]:

@@ -1,0 +1,64 @@
+"""Whether the models may have seen mathQ and its published programs."""
+
+from collections.abc import Iterator
+
+from reproduce.analysis import digits
+from reproduce.analysis.contamination import FEWEST_TOKENS, NEAR_COPY
+from reproduce.analysis.ledger import Ledger
+from reproduce.analysis.results import Results
+from reproduce.report import cells
+from reproduce.report.document import Block, Column, Heading, Paragraph, Table
+
+
+def contamination(ledger: Ledger, results: Results) -> Iterator[Block]:
+    if not (results.variations or results.nearness):
+        return
+    yield Heading("Contamination")
+    yield Paragraph(
+        "mathQ and Codex's programs for it were public before these models were trained. A model "
+        "that had memorized them would do worse with other numbers, and would write programs like "
+        "the published ones. Neither sign shows a method that was learned from them."
+    )
+    if results.variations:
+        titles = ("n", "Original", "Varied", "Only original", "Only varied", "Difference", "p")
+        yield Table(
+            "varied",
+            "Problems solved as published and with other numbers (mathq-varied), under the first "
+            "seed. The difference is in points, and p is from McNemar's exact test.",
+            [cells.METHOD, *map(Column, titles)],
+            [
+                [
+                    cells.named(ledger, v.method),
+                    *map(str, (v.n, v.solved_original, v.solved_varied)),
+                    *map(str, (v.only_original, v.only_varied)),
+                    f"{digits.points(v.difference, v.n)} ({digits.signed_span(v.interval, v.n)})",
+                    digits.p_value(v.p),
+                ]
+                for v in results.variations
+            ],
+            cells.ran(ledger, [variation.method for variation in results.variations]),
+        )
+    if results.nearness:
+        yield Table(
+            "nearness",
+            "How near each method's programs come to Codex's: the median share of tokens in "
+            "common, without comments and imports. Another problem's program shows what style "
+            f"alone gives. A near copy shares {NEAR_COPY:.0%} with a program of {FEWEST_TOKENS} "
+            "tokens or more. For an answer-gated method, the retries are compared.",
+            [cells.METHOD, Column("Programs")]
+            + [Column(title, group="Similarity to") for title in ("Its problem's", "Another's")]
+            + [Column("Near copies")],
+            cells.under_sets(
+                (
+                    near.set,
+                    [
+                        cells.named(ledger, near.method),
+                        str(near.n),
+                        *(f"{share:.2f}" for share in (near.to_own, near.to_other)),
+                        str(len(near.near_copies)),
+                    ],
+                )
+                for near in results.nearness
+            ),
+            cells.ran(ledger, [near.method for near in results.nearness]),
+        )

@@ -1,0 +1,94 @@
+"""The primary test, what the limits cost, and the signs of contamination."""
+
+from dataclasses import replace
+
+import pytest
+
+from reproduce.analysis import statistics
+from reproduce.analysis.contamination import nearness, similarity, tokens_of, variations
+from reproduce.analysis.primary import primary
+from reproduce.analysis.programs import stages
+from reproduce.report import summary
+
+THESIS = [("mathq", 130, ["zero-shot", "reams", "resample"])]
+PROGRAM = "x = symbols('x')\nf = x**3 - 4*x + 1\nprint(solve(diff(f, x), x))"
+
+
+def test_the_primary_test_pools_the_seeds_and_gives_the_parts(make_run, ledger_of):
+    folder = make_run(THESIS, chance={"reams": 0.5, "resample": 0.2})
+    found = primary(ledger_of(folder))
+
+    gain = found.whole.gain
+    assert (gain.a, gain.b, gain.n, gain.seeds) == ("reams", "resample", 130, (0, 1, 2))
+    assert found.whole.p < min(map(statistics.mcnemar, gain.only_a, gain.only_b))
+    assert {name: part.gain.n for name, part in found.parts.items()} == {
+        "the courses": 70,
+        "MATH": 60,
+    }
+    assert "reams is the better" in summary(folder)
+
+
+def test_a_primary_test_that_falls_the_other_way_says_so(make_run):
+    assert "resample is the better" in summary(make_run(THESIS, chance={"reams": 0, "resample": 1}))
+    assert "no difference" in summary(make_run(THESIS, "level", chance=0))
+
+
+def test_there_is_no_primary_test_until_both_methods_have_finished(make_run, ledger_of):
+    assert primary(ledger_of(make_run([("mathq", 13, ["reams"])]))) is None
+
+
+def test_replies_cut_off_and_slow_programs_are_counted_by_stage(make_run, ledger_of, rewrite):
+    folder = make_run([("mathq", 10, ["zero-shot", "reams"])], chance=0)
+
+    def limited(record):
+        if record.attempt == 0 or not record.problem.startswith("18.0"):
+            return record
+        reasoning, program = record.calls
+        calls = (replace(reasoning, finish="length"), program)
+        return record.model_copy(update={"calls": calls, "status": "timeout"})
+
+    assert "cut off" not in summary(folder)
+    rewrite(folder, "records", limited)
+
+    assert [
+        (s.method, s.role, s.replies, s.cut_off, s.timed_out) for s in stages(ledger_of(folder))
+    ] == [
+        ("zero-shot", "code", 10, 0, 0),
+        ("reams", "reason", 10, 5, 0),
+        ("reams", "code", 10, 0, 5),
+    ]
+    assert "5 of REAMS's 10 explanations reached the token limit" in summary(folder)
+
+
+def test_varied_problems_are_paired_with_their_originals_alone(make_run, ledger_of, rewrite):
+    folder = make_run([("mathq", 26, ["zero-shot"]), ("mathq-varied", 13, ["zero-shot"])], chance=1)
+    lost = lambda o: o.set == "mathq-varied" and o.problem.startswith("MATH")  # noqa: E731
+    rewrite(
+        folder, "outcomes", lambda o: o.model_copy(update={"verdict": "wrong"}) if lost(o) else o
+    )
+
+    (found,) = variations(ledger_of(folder))
+
+    assert (found.n, found.solved_original, found.solved_varied) == (13, 13, 7)
+    assert (found.difference, found.p) == pytest.approx((-6 / 13, 2 / 64))
+
+
+def test_a_copy_of_a_published_program_is_found(make_run, ledger_of, rewrite):
+    folder, copied = make_run([("mathq", 26, ["zero-shot"])]), "18.02_Question_01"
+    published = f'"""The question."""\nimport sympy\n{PROGRAM}'
+    rewrite(
+        folder,
+        "problems",
+        lambda p: p.model_copy(update={"published_program": published}) if p.id == copied else p,
+    )
+    written = {"program": f"from sympy import *\n# Its own comment.\n{PROGRAM}"}
+    rewrite(folder, "records", lambda r: r.model_copy(update=written) if r.problem == copied else r)
+
+    (found,) = nearness(ledger_of(folder))
+
+    assert (found.n, found.near_copies) == (26, (copied,))
+    assert found.to_own < 0.2
+
+
+def test_programs_of_nothing_but_comments_are_not_alike():
+    assert similarity(tokens_of("# one"), tokens_of("import sympy")) == 0
