@@ -3,6 +3,7 @@
 import codecs
 import re
 from pathlib import Path
+from typing import BinaryIO
 
 from reams.errors import InputError
 
@@ -27,15 +28,19 @@ def read_text(path: Path, limit_bytes: int) -> str:
 def read_bytes(path: Path, limit_bytes: int) -> bytes:
     try:
         with path.open("rb") as file:
-            # A pipe or a device has no size to ask for, so the limit is on what is read.
-            content = file.read(limit_bytes + 1)
+            return read_limited(file, str(path), limit_bytes)
     except OSError as error:
         cause = "it is a folder, not a file" if path.is_dir() else error.strerror
         raise InputError(f"Cannot read {path}: {cause}. Check the path.") from error
+
+
+def read_limited(file: BinaryIO, name: str, limit_bytes: int) -> bytes:
+    # A pipe or a device has no size to ask for, so the limit is on what is read.
+    content = file.read(limit_bytes + 1)
     if len(content) > limit_bytes:
         mib = limit_bytes / 2**20
         limit = f"{mib:g} MiB" if mib >= 1 else f"{limit_bytes:,} bytes"
-        raise InputError(f"{path} is larger than the limit of {limit}. Use a smaller file.")
+        raise InputError(f"{name} is larger than the limit of {limit}. Use a smaller file.")
     return content
 
 

@@ -6,15 +6,16 @@ from typing import Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from reams.config_table import ConfigTable
+from reams.problems.readers.settings import FileSettings
 
 
-class Data(ConfigTable):
+class Data(FileSettings):
     """`[rl.data]`. A source's weight sets its share of every batch, and 0 leaves it out."""
 
     generated_weight: int = Field(15, ge=0, le=1000)
     gsm8k_weight: int = Field(1, ge=0, le=1000)
     file_weight: int = Field(16, gt=0, le=1000)
-    file: Path | None = Field(None, description="the user's training problems, as JSON Lines")
+    file: Path | None = Field(None, description="the user's training problems")
     seed: int = Field(0, ge=0, description="of the generator, the same for every training seed")
     generated: int = Field(5200, gt=0, le=100_000, description="training problems to generate")
     validation: int = Field(130, gt=0, le=2000, description="problems that choose checkpoints")

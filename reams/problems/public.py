@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, Literal
 
 from reams.errors import MachineryError
@@ -75,13 +76,19 @@ def svamp_category(kind: str) -> str:
 
 
 def gsm8k(split: Literal["test", "train"] = "test") -> list[Entry]:
-    file = fetch_source("gsm8k") / "grade_school_math" / "data" / f"{split}.jsonl"
-    entries = []
+    return [entry for entry, _ in gsm8k_solutions(fetch_source("gsm8k"), split)]
+
+
+def gsm8k_solutions(folder: Path, split: Literal["test", "train"]) -> list[tuple[Entry, str]]:
+    """Each problem of the download in `folder`, with its worked solution."""
+    file = folder / "grade_school_math" / "data" / f"{split}.jsonl"
+    solved = []
     for number, record in enumerate(map(json.loads, file.read_bytes().splitlines()), start=1):
         answer, operations = gsm8k_answer(record["answer"])
         problem = Problem(f"{split}-{number:04}", record["question"], "GSM8K")
-        entries.append(Entry(problem, answer, {"operations": operations} if operations else {}))
-    return entries
+        tags = {"operations": operations} if operations else {}
+        solved.append((Entry(problem, answer, tags), record["answer"]))
+    return solved
 
 
 def gsm8k_answer(solution: str) -> tuple[str, int]:

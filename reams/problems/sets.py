@@ -2,14 +2,14 @@
 
 import difflib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
 from reams.errors import InputError
 from reams.problems import bundled, public, varied
 from reams.problems.problem import Entry
-from reams.problems.readers.read import read_problems
+from reams.problems.readers.read import Reading, read_problems
 
 _LOADERS: dict[str, Callable[[], list[Entry]]] = {
     **{name: partial(bundled.bundled, name) for name in bundled.NAMES},
@@ -34,13 +34,23 @@ SOURCES = {
 
 
 def load_problems(name_or_path: str) -> list[Entry]:
+    reading = read_set(name_or_path)
+    reading.tell()
+    return reading.entries
+
+
+def read_set(
+    name_or_path: str, fields: Mapping[str, str] | None = None, skip_unreadable: bool = False
+) -> Reading:
     """A name wins over a file of that name; write `./starter` for the file."""
     if name_or_path in _LOADERS:
-        return _LOADERS[name_or_path]()
+        if fields:
+            raise InputError(f"{name_or_path} is the kit's own set, so it has no fields to name.")
+        return Reading(name_or_path, _LOADERS[name_or_path]())
     # os.path answers where pathlib raises: for an unknown `~user`, or a name that is too long.
     path = os.path.expanduser(name_or_path)  # noqa: PTH111
     if not os.path.exists(path):  # noqa: PTH110
         close = difflib.get_close_matches(name_or_path.lower(), NAMES, n=1)
         hint = f"Did you mean {close[0]}?" if close else f"The sets are {', '.join(NAMES)}."
         raise InputError(f"{name_or_path!r} is neither a problem set nor a file or folder. {hint}")
-    return read_problems(Path(path))
+    return read_problems(Path(path), fields or {}, skip_unreadable)

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
+from typing import TypeVar
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from reams.errors import InputError
 from reproduce.analysis.estimates import Gain, gain
@@ -43,6 +44,21 @@ class Training(Stored):
     warnings: tuple[str, ...] = ()
 
 
+class SourceUse(Stored):
+    left_out: dict[str, int] = Field(default_factory=dict)
+    """How many problems, by the reason."""
+
+
+class TrainingData(Stored):
+    """What a training's summary says of its sources."""
+
+    method: str
+    sources: dict[str, SourceUse] = Field(default_factory=dict)
+
+
+Summary = TypeVar("Summary", Training, TrainingData)
+
+
 @dataclass(frozen=True)
 class TrainingGain:
     gain: Gain
@@ -63,13 +79,29 @@ def read_logs(folder: Path) -> dict[tuple[str, int], tuple[LoggedStep, ...]]:
 
 
 def read_trainings(folder: Path) -> tuple[Training, ...]:
+    found = _summaries(folder, Training)
+    return tuple(sorted(found, key=lambda training: (method_order(training.method), training.seed)))
+
+
+def read_left_out(folder: Path) -> list[tuple[str, str, str, int]]:
+    """Each method, source, reason and count. They are the same for every seed."""
+    by_method = {data.method: data for data in _summaries(folder, TrainingData)}
+    return [
+        (method, source, reason, count)
+        for method in sorted(by_method, key=method_order)
+        for source, use in by_method[method].sources.items()
+        for reason, count in use.left_out.items()
+    ]
+
+
+def _summaries(folder: Path, kind: type[Summary]) -> list[Summary]:
     found = []
     for path in folder.glob("training/*/seed-*/summary.json"):
         try:
-            found.append(Training.model_validate_json(path.read_bytes()))
+            found.append(kind.model_validate_json(path.read_bytes()))
         except ValidationError as error:
             raise InputError(f"{path} is damaged: {error.errors()[0]['msg']}.") from None
-    return tuple(sorted(found, key=lambda training: (method_order(training.method), training.seed)))
+    return found
 
 
 def training_gains(ledger: Ledger, trainings: tuple[Training, ...]) -> tuple[TrainingGain, ...]:

@@ -1,6 +1,7 @@
 """`reams judge`: verdicts for outputs that were produced elsewhere."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,13 +9,21 @@ import typer
 
 from reams.errors import InputError
 from reams.problems.problem import AnswerSpec
+from reproduce.commands.options import FieldOption, chosen_fields
 
 if TYPE_CHECKING:
     from reams.judge import Case
 
+ROLES = ("id", "output", "answer", "program", "figures")
+
 
 def judge(
     file: Annotated[Path, typer.Argument(help="JSON lines; - is standard input.")],
+    skip_unreadable: Annotated[
+        bool,
+        typer.Option("--skip-unreadable", help="Give a line that cannot be read `unjudgeable`."),
+    ] = False,
+    field: FieldOption = None,
 ) -> None:
     """Judge outputs against mathQ's key or against your own answers.
 
@@ -23,21 +32,47 @@ def judge(
     `reason`.
     """
     from reams.judge import Judge
-    from reproduce.commands.lines import read_objects
+    from reams.problems.readers.names import check_roles
+    from reams.progress import say
+    from reproduce.commands.lines import read_lines
 
-    lines = read_objects(file)
-    cases = []
-    for where, line in lines:
+    check_roles(names := chosen_fields(field), ROLES)
+    cases: list[tuple[dict[str, Any], Case | InputError]] = []
+    for line in read_lines(file):
+        fields = _by_role(line.fields, names)
         try:
-            cases.append(_case(line))
+            if line.fault:
+                raise InputError(line.fault)
+            cases.append((fields, _case(fields)))
         except InputError as error:
-            raise InputError(f"{where}: {error}") from None
+            fault = InputError(f"{line.place}: {error}")
+            if not skip_unreadable:
+                way_out = "--skip-unreadable gives such a line `unjudgeable`, and goes on."
+                raise InputError(f"{fault}\n{way_out}") from None
+            cases.append((fields, fault))
     judging = Judge()
-    for (_, line), case in zip(lines, cases, strict=True):
-        [found] = judging.judge([case])
-        result = {"id": line["id"]} if "id" in line else {}
-        result |= {"verdict": found.verdict, "reason": found.reason, "final": found.final}
-        print(json.dumps(result | ({"literal": found.literal} if case.program else {})))
+    for fields, case in cases:
+        result = {"id": fields["id"]} if "id" in fields else {}
+        if isinstance(case, InputError):
+            result |= {"verdict": "unjudgeable", "reason": str(case), "final": None}
+        else:
+            [found] = judging.judge([case])
+            result |= {"verdict": found.verdict, "reason": found.reason, "final": found.final}
+            result |= {"literal": found.literal} if case.program else {}
+        print(json.dumps(result))
+    if faults := [case for _, case in cases if isinstance(case, InputError)]:
+        count = f"{len(faults):,} of {len(cases):,}"
+        say(f"{count} lines cannot be read, and are unjudgeable. The first is {faults[0]}")
+
+
+def _by_role(line: dict[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
+    from reams.problems.readers.names import field_name, inner_fields
+
+    if not names:
+        return line
+    present = {field_name(path): value for path, value in (*inner_fields(line), *line.items())}
+    wanted = {role: field_name(names.get(role, role)) for role in ROLES}
+    return {role: present[name] for role, name in wanted.items() if name and name in present}
 
 
 def _case(line: dict[str, Any]) -> "Case":
@@ -46,7 +81,7 @@ def _case(line: dict[str, Any]) -> "Case":
 
     output, program, figures = line.get("output"), line.get("program"), line.get("figures")
     if not isinstance(output, str):
-        raise InputError("`output` must be there, as a string.")
+        raise InputError("`output` must be there, as a string, or --field output=NAME.")
     if program is not None and not isinstance(program, str):
         raise InputError("`program` must be a string.")
     if figures is not None:
@@ -55,10 +90,27 @@ def _case(line: dict[str, Any]) -> "Case":
         figures = tuple(figures)
     answer: AnswerSpec
     if line.get("answer") is not None:
-        answer = line["answer"] if isinstance(line["answer"], dict) else str(line["answer"])
+        answer = _answer(line["answer"])
     elif isinstance(line.get("id"), str):
         answer = mathq_answer(line["id"])
     else:
         raise InputError("give an `answer`, or a mathQ `id` such as 18.01_Question_06.")
     check_answer(answer)
     return Case(answer, output, figures, program)
+
+
+def _answer(value: object) -> AnswerSpec:
+    from reams.problems.readers.answers import check_present, unlisted, written
+    from reams.problems.readers.backslashes import check_backslashes
+    from reams.problems.readers.row import Fault, tidy
+
+    if isinstance(value, dict):
+        return value
+    try:
+        check_backslashes(value, "answer")
+        check_present(tidy(text := written(unlisted(value))))
+    except Fault as fault:
+        raise InputError(str(fault)) from None
+    except RecursionError:
+        raise InputError("the answer is nested too deeply.") from None
+    return text

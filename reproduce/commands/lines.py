@@ -1,41 +1,46 @@
 """JSON Lines input for the commands that filter it."""
 
-import json
 import sys
-import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from reams.errors import InputError
-from reams.text import read_text
+from reams.problems.readers.json_values import json_values
+from reams.text import decode, read_limited, read_text
 
 # About a million programs or outputs.
 MOST_BYTES = 256 * 2**20
 
 
+@dataclass(frozen=True)
+class InputLine:
+    place: str
+    fields: dict[str, Any]
+    fault: str = ""
+
+
+def read_lines(path: Path) -> Iterator[InputLine]:
+    """`-` is standard input, and blank lines are passed over."""
+    if str(path) == "-":
+        name = "standard input"
+        text = decode(read_limited(sys.stdin.buffer, name, MOST_BYTES), name)
+    else:
+        name, text = str(path), read_text(path, MOST_BYTES)
+    for found in json_values(name, text):
+        place = f"{name}, line {found.line}"
+        if isinstance(found.value, dict):
+            yield InputLine(place, found.value)
+        else:
+            yield InputLine(place, {}, found.fault or "each line must be one JSON object.")
+
+
 def read_objects(path: Path) -> list[tuple[str, dict[str, Any]]]:
-    """Each line's place and object. `-` is standard input, and blank lines are passed over."""
-    name = "standard input" if str(path) == "-" else str(path)
-    text = _read_input() if str(path) == "-" else read_text(path, MOST_BYTES)
+    """Each line's place and object, if every line is one."""
     objects = []
-    # Not splitlines(), which also splits at characters that a JSON string may hold.
-    for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
-        if not line.strip():
-            continue
-        where = f"{name}, line {number}"
-        try:
-            found = json.loads(line.strip().lstrip("\ufeff"))
-        except (ValueError, RecursionError) as error:
-            cause = getattr(error, "msg", error)
-            raise InputError(f"{where}: not JSON ({cause}).") from None
-        if not isinstance(found, dict):
-            raise InputError(f"{where}: each line must be one JSON object.")
-        objects.append((where, found))
+    for line in read_lines(path):
+        if line.fault:
+            raise InputError(f"{line.place}: {line.fault}")
+        objects.append((line.place, line.fields))
     return objects
-
-
-def _read_input() -> str:
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, "standard input")
-        copy.write_bytes(sys.stdin.buffer.read(MOST_BYTES + 1))
-        return read_text(copy, MOST_BYTES)

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
+from reams.errors import InputError
+
 if TYPE_CHECKING:
     from reproduce.config.profile import Profile
 
@@ -31,6 +33,29 @@ ModelOption = Annotated[
         help="Give a role (code, reason, embed, codet5) a hub name, a folder or a server.",
     ),
 ]
+SkipUnreadableOption = Annotated[
+    bool,
+    Option("--skip-unreadable", help="Leave out and count the rows that cannot be read."),
+]
+FieldOption = Annotated[
+    list[str] | None,
+    Option(
+        "--field",
+        metavar="ROLE=NAME",
+        help="Name the field of your file that has a role, such as answer=reward.value.",
+    ),
+]
+
+
+def chosen_fields(choices: Sequence[str] | None) -> dict[str, str]:
+    fields: dict[str, str] = {}
+    for choice in choices or ():
+        role, is_pair, name = map(str.strip, choice.partition("="))
+        if not role or not is_pair:
+            raise InputError(f"--field takes ROLE=NAME, such as answer=result, not {choice!r}.")
+        if fields.setdefault(role, name) != name:
+            raise InputError(f"--field names two fields for the {role}. Keep one.")
+    return fields
 
 
 def chosen_profile(

@@ -8,11 +8,14 @@ from typer import Option
 
 from reams.errors import InputError
 from reproduce.commands.options import (
+    FieldOption,
     IsolationOption,
     ModelOption,
     OutOption,
     ProfileOption,
     SetOption,
+    SkipUnreadableOption,
+    chosen_fields,
     chosen_profile,
 )
 
@@ -40,13 +43,16 @@ def reproduce(
         str | None,
         Option(metavar="I/N", help="Run part I of N, counted from 1. `reams merge` joins them."),
     ] = None,
+    skip_unreadable: SkipUnreadableOption = False,
+    field: FieldOption = None,
 ) -> None:
     """Run the whole experiment and write its report. Run again, it resumes."""
-    from reproduce.config.overrides import narrowed
+    from reproduce.config.overrides import narrowed, with_file_settings
     from reproduce.host import session
     from reproduce.host.dry_run import describe
 
     chosen = narrowed(chosen_profile(profile, model, overrides), problems, methods, limit)
+    chosen = with_file_settings(chosen, chosen_fields(field), skip_unreadable)
     part = _parse_shard(shard) if shard is not None else None
     folder = out or RUNS / (f"{chosen.name}-{part[0]}-of-{part[1]}" if part else chosen.name)
     if dry_run:
@@ -81,13 +87,17 @@ def train(
     isolation: IsolationOption = "auto",
     model: ModelOption = None,
     overrides: SetOption = None,
+    skip_unreadable: SkipUnreadableOption = False,
+    field: FieldOption = None,
 ) -> None:
     """Train the warm start and PPO alone, and score them on the validation split."""
+    from reproduce.config.overrides import with_file_settings
     from reproduce.host import session
 
     alone = ['experiments=[{set = "rl-validation", methods = ["codet5-warm", "codet5-ppo"]}]']
     if seed is not None:
         alone.append(f"rl.seeds=[{seed}]")
     chosen = chosen_profile(profile, model, [*alone, *(overrides or ())])
+    chosen = with_file_settings(chosen, chosen_fields(field), skip_unreadable)
     name = f"{chosen.name}-train" + ("" if seed is None else f"-{seed}")
     session.reproduce(chosen, out or RUNS / name, isolation)

@@ -1,12 +1,17 @@
-"""How --problems, --methods, --limit and --model change a profile."""
+"""How --problems, --methods, --limit, --model and --field change a profile."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from reams.errors import InputError
-from reproduce.config.profile import PlannedExperiment, Profile, located_set
+from reams.problems.readers.names import check_roles
+from reams.problems.readers.settings import FileSettings
+from reproduce.config.profile import SET_NAMES, PlannedExperiment, Profile, located_set
 from reproduce.config.registry import check_name, is_replay
+
+Table = TypeVar("Table", bound=FileSettings)
 
 
 def model_overrides(choices: Sequence[str]) -> list[str]:
@@ -47,6 +52,34 @@ def narrowed(
             e.model_copy(update={"limit": min(limit, e.limit or limit)}) for e in experiments
         ]
     return profile.model_copy(update={"experiments": tuple(experiments)})
+
+
+def with_file_settings(
+    profile: Profile, fields: Mapping[str, str], skip_unreadable: bool
+) -> Profile:
+    """Skipping is for all the user's files. Fields are for those scored, or else for training's."""
+    check_roles(fields)
+    scores_a_file = any(e.set not in SET_NAMES for e in profile.experiments)
+    trains_on_a_file = profile.rl.data.file is not None
+    if fields and not (scores_a_file or trains_on_a_file):
+        raise InputError(
+            "--field is for a file of your own, and this run reads none. Name one with "
+            "--problems FILE or --set rl.data.file=FILE."
+        )
+
+    def changed(table: Table, names: Mapping[str, str]) -> Table:
+        skip = table.skip_unreadable or skip_unreadable
+        return table.model_copy(
+            update={"skip_unreadable": skip, "fields": {**table.fields, **names}}
+        )
+
+    experiments = tuple(
+        e if e.set in SET_NAMES else changed(e, fields) for e in profile.experiments
+    )
+    rl = profile.rl
+    if trains_on_a_file:
+        rl = rl.model_copy(update={"data": changed(rl.data, {} if scores_a_file else fields)})
+    return profile.model_copy(update={"experiments": experiments, "rl": rl})
 
 
 def _only(

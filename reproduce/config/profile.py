@@ -13,6 +13,7 @@ from reams.errors import InputError
 from reams.method import Settings
 from reams.models.spec import ModelSpec
 from reams.problems import sets
+from reams.problems.readers.settings import FileSettings
 from reams.sandbox import Limits
 from reams.text import read_text
 from reproduce.config.images import ImageSettings
@@ -27,7 +28,7 @@ Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", max_length=
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 
 
-class PlannedExperiment(ConfigTable):
+class PlannedExperiment(FileSettings):
     """`[[experiments]]`: methods to run on one sample of one set."""
 
     set: str = Field(min_length=1, description="a set's name, or a file of problems")

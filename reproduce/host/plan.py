@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -13,16 +13,25 @@ from reams.models import hub
 from reams.models.spec import ModelSpec
 from reams.problems import sets
 from reams.problems.problem import Entry
+from reams.problems.readers.read import Reading
 from reams.problems.sample import sample
 from reams.problems.sources import Unreachable, fetch_source
 from reams.problems.sources import manifest as source_manifest
 from reproduce.config.images import ImageSettings
-from reproduce.config.profile import SET_NAMES, Profile, with_paths
+from reproduce.config.profile import SET_NAMES, PlannedExperiment, Profile, with_paths
 from reproduce.config.registry import check_name, find_method, is_replay, uses_policy
 from reproduce.host.moved import locate
-from reproduce.store.records import Experiment, Manifest, MethodFacts, Shard, StoredProblem
+from reproduce.store.records import (
+    Experiment,
+    Manifest,
+    MethodFacts,
+    ReadingFacts,
+    Shard,
+    StoredProblem,
+)
 from rl_codet5.arms import ARMS
 from rl_codet5.data import sets as rl_sets
+from rl_codet5.data.training_file import read_training_file
 
 TRAINING_DATA = "gsm8k-train"
 
@@ -40,6 +49,7 @@ class Plan:
     """The training data and the user's files, as the runner's inputs."""
     located: Profile | None = None
     """For a run that is resumed: its profile, with each path where it now is."""
+    readings: dict[str, ReadingFacts] = field(default_factory=dict)
 
     @property
     def models(self) -> dict[str, ModelSpec]:
@@ -54,14 +64,14 @@ def make_plan(profile: Profile, earlier: Manifest | None = None) -> Plan:
     """Downloads the data, but no model. An `earlier` start has settled which data is left out."""
     methods = method_facts(profile)
     omitted = dict(earlier.omitted) if earlier else {}
-    loaded: dict[str, list[Entry]] = {}
+    loaded: dict[str, Reading] = {}
     problems: dict[tuple[str, str], StoredProblem] = {}
     experiments = []
     for experiment in profile.experiments:
         name = set_name(experiment.set)
         if experiment.set not in loaded and name not in omitted:
             try:
-                loaded[experiment.set] = load_set(experiment.set, profile)
+                loaded[experiment.set] = read_set(experiment, profile)
             except Unreachable as error:
                 required = any(
                     e.set == experiment.set and not e.optional for e in profile.experiments
@@ -71,7 +81,7 @@ def make_plan(profile: Profile, earlier: Manifest | None = None) -> Plan:
                 omitted[name] = str(error)
         if name in omitted:
             continue
-        entries = sample(loaded[experiment.set], experiment.limit, profile.sample_seed)
+        entries = sample(loaded[experiment.set].entries, experiment.limit, profile.sample_seed)
         ids = tuple(entry.problem.id for entry in entries)
         experiments.append(Experiment(set=name, methods=experiment.methods, problems=ids))
         problems |= {(name, entry.problem.id): StoredProblem.of(name, entry) for entry in entries}
@@ -79,7 +89,7 @@ def make_plan(profile: Profile, earlier: Manifest | None = None) -> Plan:
         raise Unreachable(" ".join(omitted.values()))
 
     methods = {name: methods[name] for e in experiments for name in e.methods}
-    data = {set_name(name): _digest_of_set(entries) for name, entries in loaded.items()}
+    data = {set_name(name): _digest_of_set(read.entries) for name, read in loaded.items()}
     files = {str(path): path for path in _own_files(profile, methods)}
     data |= {name: _digest_of_file(path) for name, path in files.items()}
     if trains_on_gsm8k(profile, methods) and TRAINING_DATA not in omitted:
@@ -91,8 +101,18 @@ def make_plan(profile: Profile, earlier: Manifest | None = None) -> Plan:
             if earlier:
                 raise
             omitted[TRAINING_DATA] = str(error)
+    readings = {set_name(name): reading for name, reading in loaded.items()}
+    if (path := profile.rl.data.file) and str(path) in files:
+        readings[f"{path.name} (training)"] = read_training_file(path, profile.rl.data).reading
     return Plan(
-        profile, methods, tuple(experiments), tuple(problems.values()), data, omitted, files
+        profile,
+        methods,
+        tuple(experiments),
+        tuple(problems.values()),
+        data,
+        omitted,
+        files,
+        readings=_told(readings),
     )
 
 
@@ -128,6 +148,7 @@ def stored_plan(profile: Profile, manifest: Manifest, near: Sequence[Path]) -> P
         manifest.omitted,
         files,
         Profile.model_validate(table),
+        manifest.readings,
     )
 
 
@@ -160,11 +181,16 @@ def method_facts(profile: Profile) -> dict[str, MethodFacts]:
     for comparison in filter(None, (profile.primary, *profile.comparisons)):
         check_name(comparison.a, profile)
         check_name(comparison.b, profile)
-    facts, seen, origins = {}, set(), dict[str, str]()
+    facts, seen, origins = {}, set(), dict[str, PlannedExperiment]()
     for experiment in profile.experiments:
         scored = set_name(experiment.set)
-        if origins.setdefault(scored, experiment.set) != experiment.set:
+        first = origins.setdefault(scored, experiment)
+        if first.set != experiment.set:
             raise InputError(f"Two files of problems are called {scored}. Rename one.")
+        if (first.fields, first.skip_unreadable) != (experiment.fields, experiment.skip_unreadable):
+            raise InputError(
+                f"Give each experiment on {scored} the same fields and skip_unreadable."
+            )
         for name in experiment.methods:
             if (scored, name) in seen:
                 raise InputError(f"The profile runs {name} on {scored} twice. Keep one.")
@@ -183,10 +209,24 @@ def trains_on_gsm8k(profile: Profile, methods: Iterable[str]) -> bool:
     return profile.rl.data.gsm8k_weight > 0 and not ARMS.keys().isdisjoint(methods)
 
 
-def load_set(name: str, profile: Profile) -> list[Entry]:
-    if name in rl_sets.RL_SETS:
-        return rl_sets.load_set(name, profile.rl)
-    return sets.load_problems(name)
+def read_set(experiment: PlannedExperiment, profile: Profile) -> Reading:
+    if experiment.set in rl_sets.RL_SETS:
+        return Reading(experiment.set, rl_sets.load_set(experiment.set, profile.rl))
+    return sets.read_set(experiment.set, experiment.fields, experiment.skip_unreadable)
+
+
+def _told(readings: dict[str, Reading]) -> dict[str, ReadingFacts]:
+    """Show what the reader has to say about each file, and keep it for the manifest."""
+    facts = {}
+    for name, reading in readings.items():
+        reading.tell()
+        if reading.left_out or reading.notices:
+            facts[name] = ReadingFacts(
+                problems=len(reading.entries),
+                left_out=tuple(reading.left_out),
+                notices=tuple(reading.notices),
+            )
+    return facts
 
 
 def set_name(name_or_path: str) -> str:

@@ -162,6 +162,7 @@ def _run(
         seeds=plan.profile.seeds,
         data=plan.data,
         omitted=plan.omitted,
+        readings=plan.readings,
         shard=shard,
     )
     if earlier:

@@ -159,6 +159,15 @@ class Shard(Stored):
 FORMAT = 2
 
 
+class ReadingFacts(Stored):
+    """What the reader had to say about one of the user's files."""
+
+    problems: int
+    left_out: tuple[str, ...] = ()
+    """Each row that gave no problem, with the reason."""
+    notices: tuple[str, ...] = ()
+
+
 class Manifest(Stored):
     """manifest.json: what was run, and on what."""
 
@@ -175,6 +184,8 @@ class Manifest(Stored):
     """The SHA-256 of each problem set and of each of the user's files."""
     omitted: dict[str, str] = {}
     """Each optional problem set that could not be had, with the reason."""
+    readings: dict[str, ReadingFacts] = {}
+    """By the set's name, or `NAME (training)`. A file that was read without remark has none."""
     shard: Shard | None = None
     merged_from: tuple[dict[str, str | int | float], ...] = ()
     """The hardware and the kit's commit of each shard that this run was joined from."""

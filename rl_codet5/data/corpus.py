@@ -51,10 +51,6 @@ class Corpus:
         validation = ", ".join(map(text, self.validation)) + "," * (len(self.validation) == 1)
         return hashlib.sha256(f"([{rows}], ({validation}))".encode()).hexdigest()
 
-    def where(self, usable: Callable[[Example], bool]) -> "Corpus":
-        sources = [replace(s, examples=tuple(filter(usable, s.examples))) for s in self.sources]
-        return replace(self, sources=tuple(sources))
-
     def batch(self, stream: str, step: int, size: int) -> list[Example]:
         """The examples of a step. They depend on nothing else, so resuming needs no state."""
         sources = [source for source in self.sources if source.examples]
@@ -80,9 +76,8 @@ def load_corpus(data: Data, inputs: Mapping[str, Path], scored: Sequence[Problem
     if data.gsm8k_weight and "gsm8k" in inputs:
         found.append(TrainingSource("gsm8k", data.gsm8k_weight, tuple(read_gsm8k(inputs["gsm8k"]))))
     if data.file is not None:
-        found.append(
-            TrainingSource("file", data.file_weight, tuple(read_training_file(data.file)[0]))
-        )
+        examples = read_training_file(data.file, data).training
+        found.append(TrainingSource("file", data.file_weight, tuple(examples)))
 
     validation = validation_set(data)
     overlaps = overlap_check(scored, validation, data)

@@ -1,17 +1,16 @@
 """GSM8K's training split, with programs made from its calculator notes."""
 
-import json
 import math
 import re
 import string
+from dataclasses import replace
 from pathlib import Path
 
-from reams.problems.problem import Entry, Problem
+from reams.problems.problem import Entry
+from reams.problems.public import gsm8k_solutions
 from rl_codet5.data.generator import Example
 
-TRAINING_SPLIT = "grade_school_math/data/train.jsonl"
-
-NOTE = re.compile(r"<<([-+*/(). \d]+)=(-?[\d.]+)>>")
+NOTE = re.compile(r"<<([-+*/(). \d]+)=(-?(?:\d+\.?\d*|\.\d+))>>")
 NUMBER = re.compile(r"\d+\.?\d*|\.\d+")
 OPERATOR = re.compile(r"(?<=[\d)]) *(//|\*\*|[-+*/]) *")
 # x and y belong to the preamble.
@@ -20,19 +19,19 @@ NAMES = string.ascii_lowercase[:23]
 
 def read_gsm8k(folder: Path) -> list[Example]:
     examples = []
-    with (folder / TRAINING_SPLIT).open(encoding="utf-8") as file:
-        for number, line in enumerate(file, 1):
-            item = json.loads(line)
-            answer = item["answer"].rpartition("####")[2].strip().replace(",", "")
-            problem = Problem(f"gsm8k-train-{number}", item["question"], "GSM8K")
-            examples.append(Example(Entry(problem, answer), program(item["answer"], answer)))
+    for number, (entry, solution) in enumerate(gsm8k_solutions(folder, "train"), 1):
+        # A checkpoint resumes only on the same examples, and they have these ids and no tags.
+        problem = replace(entry.problem, id=f"gsm8k-train-{number}")
+        examples.append(Example(Entry(problem, entry.answer), program(solution, str(entry.answer))))
     return examples
 
 
 def program(solution: str, answer: str) -> str | None:
     """A line for each note, naming earlier results. None unless the notes end at the answer."""
     notes = [note for note in NOTE.findall(solution) if OPERATOR.search(note[0])]
-    if not notes or len(notes) > len(NAMES) or not math.isclose(float(notes[-1][1]), float(answer)):
+    if not 0 < len(notes) <= len(NAMES) or not NUMBER.fullmatch(answer.removeprefix("-")):
+        return None
+    if not math.isclose(float(notes[-1][1]), float(answer)):
         return None
     names: dict[float, str] = {}
 

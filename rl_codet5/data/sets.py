@@ -24,5 +24,5 @@ def validation_set(data: Data) -> list[Entry]:
     """What checkpoints are chosen on: generated problems, and a part of the user's file."""
     examples = generate("validation", data.validation, data.seed) if data.generated_weight else []
     if data.file is not None:
-        examples += read_training_file(data.file)[1][: data.validation]
+        examples += read_training_file(data.file, data).validation[: data.validation]
     return [example.entry for example in examples]

@@ -3,8 +3,10 @@
 import json
 import math
 import time
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
@@ -15,6 +17,7 @@ from reams.files import write_atomically
 from reams.judge.verdict import Case
 from reams.problems.problem import Entry
 from reams.progress import progress as progress_bar
+from reams.progress import say
 from rl_codet5.arms import ARMS
 from rl_codet5.data.corpus import Corpus, seed_of
 from rl_codet5.data.generator import Example
@@ -34,6 +37,9 @@ from rl_codet5.training.learners import Learner, PpoLearner, SupervisedLearner, 
 from rl_codet5.training.log import Log
 from rl_codet5.training.task import FORMAT, Task
 
+# How many of each source's problems, by the reason.
+LeftOut = dict[str, dict[str, int]]
+
 
 def train(task: Task, corpus: Corpus, environment: Environment) -> None:
     """Go on from the last checkpoint. Under torchrun every process calls this, and one writes."""
@@ -43,7 +49,7 @@ def train(task: Task, corpus: Corpus, environment: Environment) -> None:
     stream = f"{task.seed}/{arm.start}"
     torch.manual_seed(seed_of(stream))
     policy = load_policy(task.spec, task.base, config, task.start, trainable=True)
-    corpus = _usable(corpus, policy, task)
+    corpus, left_out = _usable(corpus, policy, task)
     learner = _learner(task, policy, corpus, environment, stream)
     progress = load_checkpoint(task.checkpoint, learner.optimizer)
 
@@ -82,7 +88,7 @@ def train(task: Task, corpus: Corpus, environment: Environment) -> None:
     if leading:
         set_weights(learner.optimizer, progress.best_weights)
         save_adapter(task.adapter, policy, task.spec.name)
-        summary = _summary(task, corpus, progress, log.lines)
+        summary = _summary(task, corpus, left_out, progress, log.lines)
         write_atomically(task.summary, json.dumps(summary, indent=2) + "\n")
         task.checkpoint.unlink()
 
@@ -115,19 +121,35 @@ def _learner(
     return PpoLearner(policy, reference, corpus, config, stream, environment, reward)
 
 
-def _usable(corpus: Corpus, policy: Policy, task: Task) -> Corpus:
+def _usable(corpus: Corpus, policy: Policy, task: Task) -> tuple[Corpus, LeftOut]:
     """The examples within the limits on length, and with a program where one is imitated."""
     config, arm = task.config, ARMS[task.method]
 
-    def usable(example: Example) -> bool:
+    def why_not(example: Example) -> str | None:
         if len(policy.query(example.entry.problem.question)) > config.question_tokens:
-            return False
+            return f"longer than rl.question_tokens ({config.question_tokens})"
         if example.program is None:
-            return arm.algorithm == "ppo" or not arm.programs
+            return None if arm.algorithm == "ppo" or not arm.programs else "with no program"
         texts = {example.program, target(example, arm.programs) or ""}
-        return all(len(policy.response(text)) <= config.program_tokens for text in texts)
+        if any(len(policy.response(text)) > config.program_tokens for text in texts):
+            return f"with a program longer than rl.program_tokens ({config.program_tokens})"
+        return None
 
-    corpus = corpus.where(usable)
+    sources, left_out = [], {}
+    for source in corpus.sources:
+        reasons = list(map(why_not, source.examples))
+        kept = tuple(e for e, reason in zip(source.examples, reasons, strict=True) if not reason)
+        counts = Counter(filter(None, reasons))
+        counts += Counter({"like a scored or validation problem": source.overlapping})
+        if counts and ranks.index() == 0:
+            say(
+                f"  {task.label} leaves out {counts.total():,} of the "
+                f"{counts.total() + len(kept):,} problems of the source '{source.name}': "
+                f"{', '.join(f'{count:,} {reason}' for reason, count in counts.items())}."
+            )
+        sources.append(replace(source, examples=kept))
+        left_out[source.name] = dict(counts)
+    corpus = replace(corpus, sources=tuple(sources))
     for source in corpus.sources:
         # A file of bare problems is fine for PPO, after a warm start on the other sources.
         if not source.examples and (
@@ -138,7 +160,7 @@ def _usable(corpus: Corpus, policy: Policy, task: Task) -> Corpus:
                 f"rl.question_tokens ({config.question_tokens}) and rl.program_tokens "
                 f"({config.program_tokens}), and supervised training needs its program."
             )
-    return corpus
+    return corpus, left_out
 
 
 def _check_agreement(learner: Learner) -> None:
@@ -148,7 +170,7 @@ def _check_agreement(learner: Learner) -> None:
 
 
 def _summary(
-    task: Task, corpus: Corpus, progress: Progress, lines: Sequence[Any]
+    task: Task, corpus: Corpus, left_out: LeftOut, progress: Progress, lines: Sequence[Any]
 ) -> dict[str, Any]:
     totals = ("tokens", "seconds", "cpu_seconds", "reward_seconds")
     return {
@@ -163,7 +185,11 @@ def _summary(
         "processes": ranks.count(),
         "threads": torch.get_num_threads(),
         "sources": {
-            source.name: {"problems": len(source.examples), "overlapping": source.overlapping}
+            source.name: {
+                "problems": len(source.examples),
+                "overlapping": source.overlapping,
+                "left_out": left_out[source.name],
+            }
             for source in corpus.sources
         },
         "warnings": sorted({name for line in lines for name in line.get("warnings", ())}),

@@ -5,6 +5,8 @@ import json
 import zipfile
 
 import openpyxl
+import pyarrow
+import pyarrow.parquet
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -35,6 +37,12 @@ def as_xlsx(rows, change=lambda sheet: None):
         book.active.append(row)
     change(book.active)
     book.save(content)
+    return content.getvalue()
+
+
+def as_parquet(records):
+    content = io.BytesIO()
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(records), content)
     return content.getvalue()
 
 
@@ -81,6 +89,11 @@ SAVED = {
     "JSON, wrapped": json.dumps({"title": "Quiz", "authors": [{"name": "A"}], "items": OBJECTS}),
     "JSON, by id": json.dumps({o["id"]: {k: o[k] for k in HEADER[1:]} for o in OBJECTS}),
     "JSON Lines": "\r\n\r\n".join(map(json.dumps, OBJECTS)).encode("utf-8-sig"),
+    "Parquet": as_parquet(OBJECTS),
+    "JSON, labelled": json.dumps({"label": "Quiz", "content": "Week 3", "items": OBJECTS}),
+    "xlsx, beside other figures": as_xlsx(
+        [HEADER, *ROWS], lambda sheet: sheet.parent.create_sheet().append(["Input", "Target"])
+    ),
     "xlsx": as_xlsx([["Quiz"], [], HEADER, [1, 18.01, ROWS[0][2], 2.5], [], *ROWS[1:]]),
     "xlsx, merged": as_xlsx([HEADER, *ROWS], lambda sheet: sheet.merge_cells("B3:B4")),
 }
@@ -179,6 +192,7 @@ def test_all_faults_come_in_one_message(load):
         "row 5: the answer is missing",
         "row 6: the question is missing",
         "row 7: it has 5 cells and the header has 4",
+        "--skip-unreadable",
     ]
     for line, start in zip(str(raised.value).splitlines()[1:], expected, strict=True):
         assert line.strip().startswith(start)
@@ -188,6 +202,55 @@ def test_a_split_cell_is_noticed_when_it_spills_into_a_blank_column(load):
     with pytest.raises(InputError, match="row 3: it has 4 cells"):
         load("question,answer,category\nTwice 2?,4,\nThe sum of 1,2,3,\n")
     assert len(load("question,answer\nTwice 2?,4,\nTwice 3?,6,\n")) == 2
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "A?,1,250",
+        "A?,4\nB?,1,250",
+        "A?,4,Algebra\nB?,$1,250.50",
+        "A?,4\nTwice 1,250?,2500",
+    ],
+)
+def test_a_split_number_is_noticed_when_it_fills_a_column_that_was_left_off(load, rows):
+    with pytest.raises(InputError, match="`1,250` may be one number"):
+        load(f"question,answer,category\n{rows}\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "question,answer,category\nA?,4\nB?,1, 250",
+        "question,answer,category\nA?,4,\nB?,1,250",
+        "question,answer,page\nA?,4,99\nB?,1,250",
+        "question,answer,id\nA?,4,249\nB?,1,250",
+    ],
+)
+def test_a_number_that_belongs_after_the_answer_is_left_there(load, text):
+    assert [entry.answer for entry in load(text)] == ["4", "1"]
+
+
+@pytest.mark.parametrize(
+    "latex", [r"x \neq 0", r"\nabla f", r"a \notin S", r"$x \to 0$", r"$h\nu$", r"5 \rfloor"]
+)
+def test_latex_with_single_backslashes_in_json_is_refused(load, latex):
+    with pytest.raises(InputError, match="the question holds a control character"):
+        load(f'{{"question": "Let {latex}.", "answer": 1}}')
+
+
+@pytest.mark.parametrize(
+    "question", ["Solve\neq 1: x = 2", "It is $5.\ne is $2.", "Cats\tand dogs", "Let\nu = 3"]
+)
+def test_a_real_line_break_or_tab_is_not_taken_for_latex(load, question):
+    [entry] = load(json.dumps({"question": question, "answer": 1}))
+    assert entry.problem.question == question
+
+
+def test_parquet_that_unpacks_too_far_is_refused(load, monkeypatch):
+    monkeypatch.setattr(read, "MAX_BYTES", 10_000)
+    with pytest.raises(InputError, match="unpacks to more than the limit"):
+        load(as_parquet([{"question": "x" * 1000, "answer": "1"}] * 100))
 
 
 def test_a_workbooks_formats_are_read_as_shown(load):
@@ -217,13 +280,17 @@ REFUSED = {
     "row 2: .* formula with no saved value": as_xlsx([HEADER, [1, "", "Q?", "=1+1"]]),
     "several sheets": as_xlsx([HEADER, *ROWS], second_sheet),
     "is damaged": SAVED["xlsx"][:-40],
+    "not a whole Parquet file": SAVED["Parquet"][:-40],
+    "gzip": b"\x1f\x8b\x08\x00",
+    "git lfs pull": "version https://git-lfs.github.com/spec/v1\n",
     "not an xlsx workbook": zip_of("content.xml", "<a/>"),
     r"old \.xls": b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
     "holds no problems": "question,answer\n\n",
     "is a header": as_csv(ROWS),
     "two columns are headed `answer`": "question,Answer,answer\nQ?,1,2",
-    "line 2, column 15: .* backslash": '{"question": "Q?", "answer": 1}\n{"question": "\\sqrt"}',
+    "line 2: .*column 15.* backslash": '{"question": "Q?", "answer": 1}\n{"question": "\\sqrt"}',
     "item 1: the answer holds a control": '[{"question": "Q?", "answer": "\\frac{1}{2}"}]',
+    "options hold a control": '[{"question": "Q", "options": ["\\frac12", "1"], "answer": "A"}]',
     "line 3: the answer is missing": '{"question": "Q", "answer": 0}\n\n{"question": "Q"}',
     "item 1: the answer is missing": '[{"question": "Q?", "answer": NaN}]',
     "item 1: no field is named `question`.*'q'": '[{"q": "Q?", "a": 1}]',
@@ -248,6 +315,7 @@ def test_an_unusable_file_is_refused_with_its_cause(load, cause):
     [
         (read, "MAX_BYTES", "clean"),
         (read, "MAX_PROBLEMS", "JSON"),
+        (read, "MAX_PROBLEMS", "Parquet"),
         (delimited, "MAX_CELLS", "clean"),
         (table, "MAX_CELLS", "xlsx"),
         (workbook, "MAX_UNPACKED_BYTES", "xlsx"),

@@ -5,13 +5,13 @@ import pytest
 from pydantic import ValidationError
 
 from reams.errors import InputError
-from reams.problems.problem import CATEGORIES, Problem
+from reams.problems.problem import CATEGORIES, Entry, Problem
 from reams.problems.sets import load_problems
 from reams.problems.sources import fetch_source
 from rl_codet5.config import Config, Data
 from rl_codet5.data import gsm8k
 from rl_codet5.data.corpus import Corpus, TrainingSource, load_corpus, skeleton
-from rl_codet5.data.generator import generate
+from rl_codet5.data.generator import Example, generate
 from rl_codet5.data.sets import RL_SETS, load_set
 from rl_codet5.data.training_file import read_training_file
 from rl_codet5.reward import Environment
@@ -94,6 +94,7 @@ def test_calculator_notes_become_a_program():
     solution = "Start with <<8=8>>8. Thirds: <<27/3=9>>9. In all <<9*-2+.5=-17.5>>."
     assert gsm8k.program(solution, "-17.5") == "a = 27 / 3\nprint(a * -2 + .5)"
     assert gsm8k.program(solution, "40") is None
+    assert gsm8k.program(solution, "x + 1") is None
 
 
 def test_batches_mix_by_weight_and_use_each_example_once_an_epoch():
@@ -122,24 +123,102 @@ def test_a_training_file_keeps_a_tenth_for_validation(tmp_path, encoding):
     (path := tmp_path / "mine.jsonl").write_bytes(
         "\r\n".join([*LINES, "", *LINES]).encode(encoding)
     )
-    training, validation = map(questions, read_training_file(path))
+    file = read_training_file(path, Data())
+    training, validation = questions(file.training), questions(file.validation)
     assert (len(training), len(validation)) == (27, 3)
     assert training | validation == {f"Double {n}, café?" for n in range(30)}
+
+
+def read(tmp_path, text, **settings):
+    if not isinstance(text, str):
+        text = "\n".join(map(json.dumps, text))
+    (path := tmp_path / "mine").write_text(text, "utf-8")
+    file = read_training_file(path, Data(**settings))
+    examples = sorted([*file.training, *file.validation], key=lambda e: e.entry.problem.id)
+    return examples, file.reading
+
+
+NOTES = "Twice 4 is <<2*4=8>>8.\n#### 8"
+TRAINING_FILES = {
+    "a CSV of answers alone": ("Question;Answer\nA?;8\nB?;8\n", None),
+    "a column of programs": ("question,answer,program\nA?,8,print(8)\nB?,8,print(8)", "print(8)"),
+    "GSM8K": ([{"question": q, "answer": NOTES} for q in ("A?", "B?")], "print(2 * 4)"),
+    "working with no notes": (
+        [{"question": q, "answer": "a = 4\nb = 2\n#### 8"} for q in ("A?", "B?")],
+        None,
+    ),
+    "verl's GSM8K": (
+        [
+            {"prompt": [{"role": "user", "content": q}], "reward_model": {"ground_truth": "8"}}
+            | {"extra_info": {"answer": NOTES}}
+            for q in ("A?", "B?")
+        ],
+        "print(2 * 4)",
+    ),
+    "Lila": (
+        [
+            {"Input": q, "Output Answer": ["8"], "Output Program": ["print(8)"]}
+            for q in ("A?", "B?")
+        ],
+        "print(8)",
+    ),
+}
+
+
+@pytest.mark.parametrize("layout", TRAINING_FILES)
+def test_training_reads_what_scoring_reads_and_the_programs(tmp_path, layout):
+    text, program = TRAINING_FILES[layout]
+    examples, _ = read(tmp_path, text)
+    assert [e.entry for e in examples] == load_problems(str(tmp_path / "mine"))
+    assert [(e.entry.answer, e.program) for e in examples] == [("8", program)] * 2
+
+
+def test_the_kit_s_own_layout_is_taken_as_written_so_that_checkpoints_resume(tmp_path):
+    lines = [
+        {"question": " A?\u00a0", "answer": "1,250.50", "id": "x", "category": "algebra"},
+        {"question": "B?", "answer": "2,5", "id": "x", "level": 3, "program": "print(2, 5)\r\n"},
+        {"question": "C?", "answer": r"$\boxed{3}$"},
+    ]
+    examples, reading = read(tmp_path, lines)
+    assert examples == [
+        Example(Entry(Problem("line-1", " A?\u00a0", "algebra"), "1,250.50"), None),
+        Example(Entry(Problem("line-2", "B?"), "2,5"), "print(2, 5)\r\n"),
+        Example(Entry(Problem("line-3", "C?"), r"$\boxed{3}$"), None),
+    ]
+    [notice] = reading.notices
+    assert notice.startswith("1 in doubt") and "line 2: the answer '2,5'" in notice
+
+
+def test_training_counts_the_rows_that_it_leaves_out(tmp_path):
+    lines = [{"ask": f"{n}?", "is": a} for n, a in enumerate([1, "2*(", {"unjudgeable": "."}, 4])]
+    fields = {"question": "ask", "answer": "is"}
+    examples, reading = read(tmp_path, lines, fields=fields, skip_unreadable=True)
+    assert [example.entry.answer for example in examples] == ["1", "4"]
+    assert [row.partition(":")[0] for row in reading.left_out] == ["line 2", "line 3"]
+
+
+@pytest.mark.public_data
+def test_gsm8k_as_a_user_s_file_has_the_programs_of_the_built_in_source():
+    folder = fetch_source("gsm8k")
+    file = read_training_file(folder / "grade_school_math/data/train.jsonl", Data())
+    own = Counter((e.entry.answer, e.program) for e in (*file.training, *file.validation))
+    assert own == Counter((e.entry.answer, e.program) for e in gsm8k.read_gsm8k(folder))
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "two different questions"),
-        (LINES[0] + "\n{oops", "line 2: Invalid JSON"),
-        ('{"question": "Why?"}', "line 1: answer: Field required"),
+        ("", "holds no problems"),
+        (LINES[0], "two different questions"),
+        (LINES[0] + "\n{oops", "line 2: this is not valid JSON"),
+        ('{"question": "Why?"}', "line 1: no field is named `answer`"),
         ('{"question": "Why?", "answer": ""}', "line 1"),
     ],
 )
 def test_a_faulty_training_file_is_explained(tmp_path, text, message):
     (path := tmp_path / "mine.jsonl").write_text(text, "utf-8")
     with pytest.raises(InputError, match=message):
-        read_training_file(path)
+        read_training_file(path, Data())
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from reams.errors import InputError
 from reams.method import Attempt, Tools
 from reams.models.model import Prompt, Request
 from reams.problems.problem import Problem
+from reproduce.analysis.training import read_left_out
 from rl_codet5.methods import METHODS
 from rl_codet5.training import learners
 from rl_codet5.training.log import warnings_for
@@ -195,3 +196,21 @@ HEALTHY = {"reward": 0, "kl": 0.1, "solve_rate": 0.4, "distinct_programs": 9, "g
 )
 def test_trouble_is_warned_of(change, expected):
     assert list(warnings_for([HEALTHY] * 5 + [HEALTHY | change] * 5)) == expected
+
+
+def test_training_says_how_many_problems_it_left_out_and_why(ablation, toy, tmp_path, capsys):
+    odd = [
+        {"question": "Add them, " * 40, "answer": 7, "program": "print(5 + 2)"},
+        {"question": "Add them.", "answer": 7},
+        {"question": "Add them.", "answer": 7, "program": "print(" + "1 + " * 40 + "0)"},
+    ]
+    file = tmp_path / "mine.jsonl"
+    file.write_text(toy().data.file.read_text() + "\n".join(map(json.dumps, odd)))
+    settings = {"data": {"file": file}, "warm": {"steps": 1}}
+    ablation(tmp_path / "training", **settings).model("codet5-warm", 0)
+    assert [row[2:] for row in read_left_out(tmp_path)] == [
+        ("longer than rl.question_tokens (64)", 1),
+        ("with no program", 1),
+        ("with a program longer than rl.program_tokens (8)", 1),
+    ]
+    assert "leaves out 3 of the" in capsys.readouterr().err

@@ -29,31 +29,28 @@ _DATE = re.compile(
 # A spreadsheet writes 123456789012 as 1.23457E+11.
 _ROUNDED = re.compile(r"-?\d[.,]\d{4,}E\+(?:1[1-9]|[2-9]\d|\d{3})")
 _BOXED = re.compile(r"\\(?:boxed|fbox)(?![a-zA-Z])\s*")
-# JSON reads the `\f` of `\frac`, the `\t` of `\times` and the like as control characters.
-_LOST_BACKSLASH = re.compile(r"[\b\f]|\t(?:imes|ext|heta|an|frac)|\r(?:ight|ho)")
 
 
 def read_answer(value: object, mark: Mark, dialect: Dialect) -> AnswerSpec:
     if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
         raise _date_fault(str(value).removesuffix(" 00:00:00"))
     if isinstance(value, Mapping):
-        _check_length(json.dumps(value))
+        _check_length(json.dumps(value, default=str))
         return value
     if not isinstance(value, str):
-        return read_answer(_written(value), ".", "plain")
+        return read_answer(written(value), ".", "plain")
 
-    check_backslashes(value, "answer")
     text = tidy(value)
     if _ERROR.fullmatch(text):
         raise Fault(f"the answer is the spreadsheet's error {text!r}. {_AS_TEXT}")
     if is_worked_solution(text):
         final = _boxed(text) if "####" not in text else gsm8k_answer(text)[0]
-        _check_present(final)
+        check_present(final)
         _check_length(final)
         return final
     _check_length(text)
     text = _unguarded(text)
-    _check_present(text)
+    check_present(text)
     if re.match(r'\{\s*"', text):
         return _typed_entry(text)
     if _DATE.fullmatch(text):
@@ -73,17 +70,28 @@ def is_worked_solution(text: str) -> bool:
     return "####" in text or bool(_BOXED.search(text))
 
 
-def check_backslashes(text: str, field: str) -> None:
-    if _LOST_BACKSLASH.search(text.replace("\f\n", "\n")):
-        raise Fault(
-            f"the {field} holds a control character where LaTeX has a backslash. "
-            r"In JSON, write each backslash twice: \\frac."
-        )
+def published_answer(value: object) -> AnswerSpec:
+    """A benchmark's answer, in which no comma, bracket or colon is a spreadsheet's doing."""
+    if not isinstance(value, str) or is_worked_solution(value):
+        return read_answer(value, ".", "plain")
+    check_present(text := tidy(value))
+    _check_length(text)
+    try:
+        return read_answer(text, ".", "plain")
+    except Fault:
+        return text
 
 
-def _written(value: object) -> str:
+def unlisted(value: object) -> object:
+    """OlympiadBench and Lila put their one answer in a list, which does not make it a vector."""
+    is_one_text = isinstance(value, list) and len(value) == 1 and isinstance(value[0], str)
+    return value[0] if isinstance(value, list) and is_one_text else value
+
+
+def written(value: object) -> str:
+    """A number, a truth value or a list from JSON, as text."""
     if isinstance(value, list):
-        return f"[{', '.join(map(_written, value))}]" if value else ""
+        return f"[{', '.join(map(written, value))}]" if value else ""
     return "" if value is None else str(value)
 
 
@@ -93,7 +101,7 @@ def _unguarded(text: str) -> str:
     return (found[1] or found[2] or "").strip() if found else text
 
 
-def _check_present(text: str) -> None:
+def check_present(text: str) -> None:
     if text.casefold() in _BLANKS:
         raise Fault(
             f"the answer is missing{f' ({text!r})' if text else ''}. Fill it in, or delete the "

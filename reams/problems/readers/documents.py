@@ -1,61 +1,43 @@
 """JSON, JSON Lines, and folders with a JSON file for each problem, as mathQ and MATH have."""
 
-import json
 import os
-import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from reams.errors import InputError
-from reams.problems.readers.row import (
-    MAX_BYTES,
-    MAX_PROBLEMS,
-    Fault,
-    Row,
-    field_name,
-    name_for,
-    repeated_field,
-)
+from reams.problems.readers.json_values import json_values
+from reams.problems.readers.names import Names, field_name, inner_fields
+from reams.problems.readers.row import MAX_BYTES, MAX_PROBLEMS, Row
 from reams.text import read_text
 
-# Joined files leave byte-order marks between values, and some writers leave commas.
-_BETWEEN_VALUES = re.compile(r"[\s\ufeff,]*")
 
-
-def document_rows(source: str, text: str) -> Iterator[Row]:
+def document_rows(source: str, text: str, names: Names) -> Iterator[Row]:
     """JSON is read as JSON Lines with one value, so either may have the other's extension."""
-    decoder = json.JSONDecoder(object_pairs_hook=_without_repeats)
-    line, previous, end = 1, 0, 0
-    while (gap := _BETWEEN_VALUES.match(text, end)) and (start := gap.end()) < len(text):
-        line += text.count("\n", previous, start)
-        previous = start
-        try:
-            value, end = decoder.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            hint = r" Write each backslash of LaTeX twice: \\frac." if "escape" in error.msg else ""
-            raise InputError(
-                f"{source}, line {error.lineno}, column {error.colno}: this is not valid JSON "
-                f"({error.msg}).{hint}"
-            ) from error
-        except Fault as error:
-            raise InputError(f"{source}, in the JSON from line {line}: {error}") from error
-        except (RecursionError, ValueError) as error:
-            raise InputError(
-                f"{source}, line {line}: the JSON is nested too deeply, or a number is too long."
-            ) from error
-        yield from _rows(source, value, f"line {line}")
+    for found in json_values(source, text):
+        place = f"line {found.line}"
+        if found.fault:
+            yield Row(place, {}, fault=found.fault)
+            continue
+        rows = _rows(source, found.value, place, names)
+        if found.repeated is None:
+            yield from rows
+            continue
+        # `json` keeps the last of two equal keys, and so would drop a duplicate id in silence.
+        fault = f"the key {found.repeated!r:.60} stands twice in one object. Rename or delete one."
+        row = next(rows, None)
+        if row is None or row.record is not found.value:
+            raise InputError(f"{source}, in the JSON from {place}: {fault}")
+        yield replace(row, fault=fault)
 
 
-def folder_rows(folder: Path) -> Iterator[Row]:
+def folder_rows(folder: Path, names: Names) -> Iterator[Row]:
     files = _json_files(folder)
     # MATH numbers its files afresh in each subject's folder.
     stems_differ = len({file.stem for file in files}) == len(files)
     for file in files:
         relative = file.relative_to(folder)
-        rows = list(document_rows(str(file), read_text(file, MAX_BYTES)))
+        rows = list(document_rows(str(file), read_text(file, MAX_BYTES), names))
         if len(rows) == 1:
             name = file.stem if stems_differ else relative.with_suffix("").as_posix()
             yield replace(rows[0], place=relative.as_posix(), name=name)
@@ -87,53 +69,55 @@ def _json_files(folder: Path) -> list[Path]:
     return sorted(files, key=Path.as_posix)
 
 
-def _rows(source: str, value: object, place: str) -> Iterator[Row]:
+def _rows(source: str, value: object, place: str, names: Names) -> Iterator[Row]:
     if isinstance(value, list):
         for number, item in enumerate(value, start=1):
-            yield _row(item, f"item {number}")
-    elif isinstance(value, dict) and not name_for("answer", set(map(field_name, value))):
-        lists = [key for key, items in value.items() if _is_list_of_problems(items)]
-        if len(lists) > 1:
-            raise InputError(
-                f"{source} holds several lists of problems ({', '.join(map(repr, lists[:5]))}). "
-                "Save the one that you mean in a file of its own."
-            )
-        if lists:
-            yield from _rows(source, value[lists[0]], place)
-        elif any(map(_is_problem, value.values())):
-            yield from (_row(item, f"item {key!r:.60}", key) for key, item in value.items())
-        else:
-            yield _row(value, place)
+            yield record_row(item, f"item {number}", names)
+        return
+    row = record_row(value, place, names)
+    if not isinstance(value, dict) or names.find("answer", row.fields, loose=False):
+        yield row
+        return
+    lists = [
+        key
+        for key, items in value.items()
+        if isinstance(items, list) and any(_is_problem(item, names) for item in items)
+    ]
+    if len(lists) > 1:
+        raise InputError(
+            f"{source} holds several lists of problems ({', '.join(map(repr, lists[:5]))}). "
+            "Save the one that you mean in a file of its own."
+        )
+    if lists:
+        yield from _rows(source, value[lists[0]], place, names)
+    elif not names.form_a_problem(row.fields) and any(
+        _is_problem(item, names) for item in value.values()
+    ):
+        yield from (
+            replace(record_row(item, f"item {key!r:.60}", names), name=key)
+            for key, item in value.items()
+        )
     else:
-        yield _row(value, place)
+        yield row
 
 
-def _is_problem(value: object) -> bool:
-    return isinstance(value, dict) and bool(name_for("question", set(map(field_name, value))))
+def _is_problem(value: object, names: Names) -> bool:
+    if not isinstance(value, dict):
+        return False
+    fields = record_row(value, "", names).fields
+    return bool(names.find("question", fields, loose=False)) or names.form_a_problem(fields)
 
 
-def _is_list_of_problems(value: object) -> bool:
-    return isinstance(value, list) and any(map(_is_problem, value))
-
-
-def _row(item: object, place: str, name: str = "") -> Row:
+def record_row(item: object, place: str, names: Names) -> Row:
+    """The row of one object, from JSON or from Parquet."""
     if not isinstance(item, dict):
         example = '{"question": "What is 2 + 3?", "answer": "5"}'
         return Row(place, {}, fault=f"this is not a problem. Write an object such as {example}.")
-    names = list(map(field_name, item))
-    if repeated := repeated_field(names):
-        return Row(place, {}, fault=f"two fields are named `{repeated}`. Delete one.")
-    fields = dict(zip(names, item.values(), strict=True))
-    if not name_for("question", names):
-        found = ", ".join(map(repr, list(item)[:8])) or "none"
-        return Row(place, {}, fault=f"no field is named `question`. Its fields: {found:.200}.")
-    return Row(place, fields, name)
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """`json` would silently keep the last of two equal keys, and so drop a duplicate id."""
-    found = dict(pairs)
-    if len(found) < len(pairs):
-        key = Counter(key for key, _ in pairs).most_common(1)[0][0]
-        raise Fault(f"the key {key!r:.60} stands twice in one object. Rename or delete one.")
-    return found
+    present = list(map(field_name, item))
+    # Any other path is left out, or a `task.id` would pass for the problem's `task id`.
+    paths = {"reward model ground truth", *names.chosen.values()}
+    fields = {name: v for path, v in inner_fields(item) if (name := field_name(path)) in paths}
+    fields |= zip(present, item.values(), strict=True)
+    repeated = names.repeated(present)
+    fault = f"two fields are named `{repeated}`. Delete one." if repeated else ""
+    return Row(place, fields, names, fault=fault, record=item)

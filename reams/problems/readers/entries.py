@@ -1,33 +1,57 @@
-"""Make an entry of a row, by the kit's field names or those of GSM8K, MATH, SVAMP and mathQ."""
+"""Make an entry of a row: its id, question, category, answer and tags."""
 
-import datetime
 import functools
 import hashlib
+import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from reams.errors import InputError
 from reams.problems import public
 from reams.problems.key import read_key
 from reams.problems.problem import CATEGORIES, AnswerSpec, Entry, Problem
-from reams.problems.readers.answers import check_backslashes, is_worked_solution, read_answer
-from reams.problems.readers.numbers import Mark
+from reams.problems.readers import choices
+from reams.problems.readers.answers import (
+    is_worked_solution,
+    published_answer,
+    read_answer,
+    unlisted,
+    written,
+)
+from reams.problems.readers.backslashes import LATEX_ROLES, check_backslashes, with_backslashes
+from reams.problems.readers.benchmarks import benchmark_of
+from reams.problems.readers.names import ROLES, field_name
+from reams.problems.readers.numbers import Mark, decimal_mark
+from reams.problems.readers.questions import question_of
 from reams.problems.readers.row import (
-    MAX_LABEL,
+    MAX_ANSWER,
     MAX_QUESTION,
-    NAMES,
+    NOT_TEXT,
     Fault,
     Row,
     Uncomputed,
-    field_name,
-    name_for,
+    text_of,
     tidy,
 )
 
 _PLAIN_NUMBER = re.compile(r"-?\d{1,100}(\.\d{1,100})?", re.ASCII)
-# These cannot be written as UTF-8, or end a string in C.
-_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """What only the whole file shows about how its answers are written."""
+
+    mark: Mark
+    pointing: choices.Pointing
+
+    @classmethod
+    def of(cls, rows: Sequence[Row]) -> "Conventions":
+        answers = (row.get("answer") for row in rows)
+        texts = (tidy(a) for a in answers if isinstance(a, str) and len(a) <= MAX_ANSWER)
+        return cls(decimal_mark(texts, rows[0].dialect), choices.pointing_of(rows))
 
 
 @functools.lru_cache
@@ -39,19 +63,34 @@ def _category_key(text: str) -> str:
 _PAPER_CATEGORIES = {_category_key(category): category for category in CATEGORIES}
 
 
-def make_entry(row: Row, number: int, mark: Mark) -> Entry:
-    """`number` counts the problems from 1, and is the id of one that has no other."""
+def make_entry(row: Row, number: int, conventions: Conventions, *, keep_odd: bool) -> Entry:
+    """`number` counts the problems from 1, and is the id of one that has no other.
+
+    With `keep_odd`, a benchmark's answer that cannot be read is unjudgeable, and no fault.
+    """
     if row.fault:
         raise Fault(row.fault)
-    for field in NAMES:
-        if isinstance(row.get(field), Uncomputed):
+    for role in ROLES:
+        if row.record is None and isinstance(row.get(role), Uncomputed):
             raise Fault(
-                f"the {field} is a formula with no saved value. "
+                f"the {role} is a formula with no saved value. "
                 "Open the workbook in a spreadsheet, and save it."
             )
-    problem_id = _text(row.get("id"), "id") or _text(row.name, "id") or str(number)
-    problem = Problem(problem_id, _question(row), _category(row))
-    return Entry(problem, _answer(row, mark), _tags(row))
+    if benchmark_of(row):
+        row = with_backslashes(row)
+    for role in LATEX_ROLES:
+        check_backslashes(row.get(role), role)
+    problem_id = text_of(row.get("id"), "id") or text_of(row.name, "id") or str(number)
+    options, pointing = choices.options_of(row), conventions.pointing
+    value = choices.chosen_answer(unlisted(row.get("answer")), options, pointing)
+    question = choices.with_options(question_of(row), options, value, pointing)
+    if len(question) > MAX_QUESTION:
+        raise Fault(
+            "with its context and options, the question is longer than the limit of "
+            f"{MAX_QUESTION:,} characters. Shorten it."
+        )
+    problem = Problem(problem_id, question, _category(row))
+    return Entry(problem, _answer(row, value, conventions.mark, keep_odd), _tags(row))
 
 
 def is_keyed(row: Row) -> bool:
@@ -59,69 +98,67 @@ def is_keyed(row: Row) -> bool:
     return _key_line(row) is not None
 
 
-def _text(value: object, field: str, limit: int = MAX_LABEL) -> str:
-    if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
-        raise Fault(
-            f"a spreadsheet turned the {field} into a date or a time ({value}). "
-            "Format the column as Text, and type it again."
-        )
-    if isinstance(value, list | dict):
-        raise Fault(f"the {field} is a list or an object. Write one object for each problem.")
-    if value is None:
-        return ""
-    text = str(value).removesuffix(".0") if isinstance(value, float) else str(value)
-    if len(text) > limit:
-        raise Fault(f"the {field} is longer than the limit of {limit:,} characters. Shorten it.")
-    if _NOT_TEXT.search(text):
-        raise Fault(f"the {field} holds a NUL or half of a surrogate pair. Delete that character.")
-    return tidy(text)
-
-
-def _question(row: Row) -> str:
-    question = _text(row.get("question"), "question", MAX_QUESTION)
-    if not question:
-        raise Fault("the question is missing. Fill it in, or delete the problem.")
-    if body := _text(row.fields.get("body"), "body", MAX_QUESTION - len(question)):
-        question = public.svamp_question(body, question)
-    check_backslashes(question, "question")
-    return question
-
-
 def _category(row: Row) -> str:
-    name = name_for("category", row.fields)
-    category = _text(row.get("category"), "category")
+    name = row.name_of("category")
+    category = text_of(row.get("category"), "category")
     if name == "course" and "_Question_" in row.name:
         category = public.mathq_category(row.name.rpartition("/")[2])
     elif name == "course" and category == "MATH":
-        category = _text(row.fields.get("topic"), "topic")
+        category = text_of(row.fields.get("topic"), "topic")
     return _PAPER_CATEGORIES.get(_category_key(category), public.svamp_category(category))
 
 
-def _answer(row: Row, mark: Mark) -> AnswerSpec:
+def _answer(row: Row, value: object, mark: Mark, keep_odd: bool) -> AnswerSpec:
     if line := _key_line(row):
         keyed: AnswerSpec = line["answer"]
         return keyed
-    value, solution = row.get("answer"), row.fields.get("solution")
-    is_mathq = name_for("answer", row.fields) == "program solution"
+    is_mathq = row.name_of("answer") == "program solution"
     if is_mathq and str(value).lower().endswith((".png", ".jpg", ".jpeg")):
         return {"unjudgeable": "The answer is a picture, and plots are judged by their data."}
+    solution = row.fields.get("solution")
     is_math = isinstance(solution, str) and is_worked_solution(solution)
     if is_math and isinstance(value, str) and value.strip() and not is_worked_solution(value):
         # The answer was cut from the solution's LaTeX, where `1,3` is always a list.
         value = rf"\boxed{{{value}}}"
-    answer = read_answer(value, mark, row.dialect)
-    if _NOT_TEXT.search(str(answer)):
+    benchmark = benchmark_of(row)
+    try:
+        answer = _published(row, value) if benchmark else read_answer(value, mark, row.dialect)
+    except Fault as fault:
+        if keep_odd and row.record and (benchmark or is_math):
+            return {"unjudgeable": f"In the file, {fault}"}
+        raise
+    if NOT_TEXT.search(str(answer)):
         raise Fault("the answer holds a NUL or half of a surrogate pair. Delete that character.")
     if why := _why_unreadable(answer):
-        # A few odd answers in a published set should not stop its thousands of others.
-        if is_math or is_mathq:
+        if keep_odd and (benchmark or is_math or is_mathq):
             return {"unjudgeable": f"The judge cannot read the answer {answer}"}
         raise Fault(why)
     return answer
 
 
+def _published(row: Row, value: object) -> AnswerSpec:
+    """A benchmark's answer, with what its other fields say about it."""
+    benchmark = benchmark_of(row)
+    if benchmark == "verl" and isinstance(value, str) and value.startswith('["'):
+        with suppress(ValueError):
+            value = unlisted(json.loads(value))
+    if row.fields.get("is multiple answer") is True:
+        text = ", ".join(map(written, value)) if isinstance(value, list) else written(value)
+        # Or `5,120` would be one number.
+        value = re.sub(r"(?<=\d),(?=\d)", ", ", text)
+    # A measured 4.50 has three significant digits.
+    if benchmark == "SciBench" and isinstance(value, str) and _PLAIN_NUMBER.fullmatch(tidy(value)):
+        return tidy(value)
+    answer = published_answer(value)
+    if benchmark == "OlympiadBench" and isinstance(answer, str):
+        with suppress(ValueError):
+            if (tolerance := float(str(row.fields.get("error")))) > 0:
+                return {"value": answer, "tolerance": tolerance}
+    return answer
+
+
 def _why_unreadable(answer: AnswerSpec) -> str | None:
-    # Most files hold only plain numbers, and need not wait for SymPy to load.
+    # Most files hold only plain numbers, which the judge can always read.
     if isinstance(answer, str) and _PLAIN_NUMBER.fullmatch(answer):
         return None
     from reams.judge import check_answer
@@ -135,7 +172,7 @@ def _why_unreadable(answer: AnswerSpec) -> str | None:
 
 def _key_line(row: Row) -> Mapping[str, Any] | None:
     question = row.fields.get("original question")
-    if name_for("answer", row.fields) != "program solution" or not isinstance(question, str):
+    if row.name_of("answer") != "program solution" or not isinstance(question, str):
         return None
     return _key_by_hash().get(hashlib.sha256(question.encode(errors="replace")).hexdigest())
 
@@ -147,13 +184,16 @@ def _key_by_hash() -> dict[str, Mapping[str, Any]]:
 
 def _tags(row: Row) -> dict[str, str | int]:
     tags: dict[str, str | int] = {
-        tag: text for tag in ("group", "kind", "difficulty") if (text := _text(row.get(tag), tag))
+        tag: text for tag in ("group", "kind", "difficulty") if (text := text_of(row.get(tag), tag))
     }
     equation, answer = row.fields.get("equation"), row.get("answer")
-    if (stated := _text(row.get("operations"), "number of operations")).isdecimal():
+    if (stated := text_of(row.get("operations"), "number of operations")).isdecimal():
         tags["operations"] = int(stated)
     elif "body" in row.fields and isinstance(equation, str):
-        tags["operations"] = public.count_operations(equation)
+        # SVAMP's training file writes `* number0 number1`.
+        is_prefix = re.match(r"[-+*/] ", equation)
+        signs = len(re.findall(r"[-+*/] ", equation))
+        tags["operations"] = signs if is_prefix else public.count_operations(equation)
     elif isinstance(answer, str) and (operations := public.gsm8k_answer(answer)[1]):
         tags["operations"] = operations
     return tags

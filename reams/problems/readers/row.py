@@ -1,10 +1,13 @@
-"""One problem as a file holds it, the names that its fields go by, and the limits on size."""
+"""One problem as a file holds it, and the limits on size."""
 
+import datetime
 import re
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
+
+from reams.problems.readers.names import USUAL_NAMES, Names
 
 # GSM8K's training split is 4 MiB and 7,473 problems; the whole of MATH is 12,500.
 MAX_BYTES = 64 * 2**20
@@ -16,36 +19,8 @@ MAX_QUESTION = 20_000
 MAX_ANSWER = 2_000
 MAX_LABEL = 200
 
-# Where a file has several names for one field, the first in its list wins.
-NAMES = {
-    "id": ("id", "problem id", "question id", "unique id", "task id"),
-    "question": (
-        "original question",
-        "question",
-        "questions",
-        "question text",
-        "problem statement",
-        "problem text",
-        "problem",
-        "prompt",
-    ),
-    "answer": (
-        "answer",
-        "answers",
-        "final answer",
-        "correct answer",
-        "expected answer",
-        "ground truth",
-        "program solution",
-        "solution",
-    ),
-    "category": ("category", "subject", "course", "topic", "type"),
-    "group": ("group",),
-    "kind": ("kind",),
-    "difficulty": ("difficulty", "level"),
-    "operations": ("operations",),
-}
-
+# These cannot be written as UTF-8, or end a string in C.
+NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 _INVISIBLE = str.maketrans("\u00a0\u202f\u2009", "   ", "\u200b\u200e\u200f\u2060\ufeff")
 
 # Where the text came from, which decides what a comma or a point in a number may mean.
@@ -66,37 +41,45 @@ class Row:
     """Where the user finds it, such as `row 7`."""
     fields: Mapping[str, object]
     """Under the names that `field_name` gives."""
+    names: Names = USUAL_NAMES
     name: str = ""
     """The name of its file, or its key in an object: the id if no field gives one."""
     dialect: Dialect = "plain"
     fault: str = ""
     """Why the fields cannot be trusted."""
+    record: Mapping[str, object] | None = None
+    """The object as JSON or Parquet has it. A table's row, which people may edit, has none."""
 
-    def get(self, field: str) -> object:
-        name = name_for(field, self.fields)
+    def name_of(self, role: str) -> str | None:
+        name = self.names.find(role, self.fields)
+        if role == "answer" and (name is None or self.fields[name] is None):
+            return self.names.choice(self.fields) or name
+        return name
+
+    def get(self, role: str) -> object:
+        name = self.name_of(role)
         return self.fields[name] if name else None
-
-
-def field_name(heading: object) -> str:
-    """`problem id` for ` Problem_ID `, `problemId` or `Problem-id:`."""
-    text = unicodedata.normalize("NFKC", str(heading)[:MAX_LABEL])
-    return " ".join(re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", text).casefold()))
-
-
-def name_for(field: str, names: Collection[str]) -> str | None:
-    return next(filter(names.__contains__, NAMES[field]), None)
-
-
-def names_a_problem(names: Collection[str]) -> bool:
-    return bool(name_for("question", names) and name_for("answer", names))
-
-
-def repeated_field(names: list[str]) -> str | None:
-    """A name that is read and stands twice, so that either could be meant."""
-    used = (name_for(field, names) for field in NAMES)
-    return next((name for name in used if name and names.count(name) > 1), None)
 
 
 def tidy(text: str) -> str:
     """Without the odd spaces and invisible characters that pasting leaves."""
     return unicodedata.normalize("NFC", text).replace("\r\n", "\n").translate(_INVISIBLE).strip()
+
+
+def text_of(value: object, field: str, limit: int = MAX_LABEL) -> str:
+    """A field that has to be text, tidied. It is empty if the field is."""
+    if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
+        raise Fault(
+            f"a spreadsheet turned the {field} into a date or a time ({value}). "
+            "Format the column as Text, and type it again."
+        )
+    if isinstance(value, list | dict):
+        raise Fault(f"the {field} is a list or an object. Write one object for each problem.")
+    if value is None:
+        return ""
+    text = str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+    if len(text) > limit:
+        raise Fault(f"the {field} is longer than the limit of {limit:,} characters. Shorten it.")
+    if NOT_TEXT.search(text):
+        raise Fault(f"the {field} holds a NUL or half of a surrogate pair. Delete that character.")
+    return tidy(text)

@@ -3,15 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from reams.errors import InputError
-from reams.problems.readers.row import (
-    MAX_CELLS,
-    Dialect,
-    Row,
-    field_name,
-    names_a_problem,
-    repeated_field,
-    tidy,
-)
+from reams.problems.readers.names import Names, field_name
+from reams.problems.readers.row import MAX_CELLS, Dialect, Row, tidy
 
 # Titles and notes may stand above the header, but not without end.
 HEADER_WITHIN = 100
@@ -23,10 +16,12 @@ def column_names(cells: Sequence[object]) -> list[str]:
     return [field_name(cell) if isinstance(cell, str) else "" for cell in cells[:MAX_COLUMNS]]
 
 
-def no_header(source: str) -> InputError:
+def no_header(source: str, names: Names) -> InputError:
+    question, answer = (names.chosen.get(role, role) for role in ("question", "answer"))
     return InputError(
-        f"{source}: none of the first {HEADER_WITHIN} rows is a header with both a `question` and "
-        "an `answer` column. Add one such as `id,category,question,answer`."
+        f"{source}: none of the first {HEADER_WITHIN} rows is a header with both the columns "
+        f"`{question}` and `{answer}`. Add one such as `id,category,question,answer`, or name "
+        "your columns with --field question=NAME --field answer=NAME."
     )
 
 
@@ -34,37 +29,38 @@ def table_rows(
     source: str,
     header: Sequence[object],
     body: Iterable[tuple[int, Sequence[object]]],
+    names: Names,
     dialect: Dialect,
     width: int | None = None,
 ) -> Iterator[Row]:
     """`width` is the usual number of cells, where a separator with no quotes can split one."""
-    names = column_names(header)
-    if repeated := repeated_field(names):
+    columns = column_names(header)
+    if repeated := names.repeated(columns):
         raise InputError(f"{source}: two columns are headed `{repeated}`. Rename or delete one.")
-    last_named = max(index for index, name in enumerate(names) if name)
+    last_named = max(index for index, name in enumerate(columns) if name)
     cells_read = 0
     for number, cells in body:
         cells_read += len(cells)
         if cells_read > MAX_CELLS:
             raise InputError(f"{source} has more than the limit of {MAX_CELLS:,} cells. Split it.")
         # Files that were joined end to end repeat their header.
-        if not _filled(cells) or _repeats(cells, names):
+        if not _filled(cells) or _repeats(cells, columns, names):
             continue
-        fields = {name: cells[i] if i < len(cells) else None for i, name in enumerate(names)}
+        fields = {name: cells[i] if i < len(cells) else None for i, name in enumerate(columns)}
         fault = ""
         if width and len(cells) > (len(header) if _filled(cells[last_named + 1 :]) else width):
             fault = (
                 f"it has {len(cells)} cells and the header has {len(header)}. Put double quotes "
                 "round any cell that holds the separator."
             )
-        yield Row(f"row {number}", fields, dialect=dialect, fault=fault)
+        yield Row(f"row {number}", fields, names, dialect=dialect, fault=fault)
 
 
 def _filled(cells: Sequence[object]) -> bool:
     return any(tidy(cell) if isinstance(cell, str) else cell is not None for cell in cells)
 
 
-def _repeats(cells: Sequence[object], names: list[str]) -> bool:
-    pairs = zip(cells, names, strict=False)
-    same = all(field_name(cell or "") == name for cell, name in pairs)
-    return same and names_a_problem(column_names(cells))
+def _repeats(cells: Sequence[object], columns: list[str], names: Names) -> bool:
+    pairs = zip(cells, columns, strict=False)
+    same = all(field_name(str(cell or "")) == name for cell, name in pairs)
+    return same and names.form_a_problem(column_names(cells))

@@ -14,7 +14,8 @@ import openpyxl
 from openpyxl.utils import coordinate_to_tuple, range_boundaries
 
 from reams.errors import InputError
-from reams.problems.readers.row import MAX_BYTES, Row, Uncomputed, names_a_problem
+from reams.problems.readers.names import Names
+from reams.problems.readers.row import MAX_BYTES, Row, Uncomputed
 from reams.problems.readers.table import HEADER_WITHIN, column_names, no_header, table_rows
 
 # A workbook is a zip file of XML, which a small file can blow up without bound.
@@ -25,7 +26,7 @@ DIGITS = 15
 Grid = Iterator[tuple[int, list[object]]]
 
 
-def workbook_rows(source: str, content: bytes) -> Iterator[Row]:
+def workbook_rows(source: str, content: bytes, names: Names) -> Iterator[Row]:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
@@ -37,8 +38,8 @@ def workbook_rows(source: str, content: bytes) -> Iterator[Row]:
             # It warns of styles and extensions that it would drop on saving.
             warnings.filterwarnings("ignore", module="openpyxl")
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-            header, body = _only_table(source, book)
-            yield from table_rows(source, header, body, "plain")
+            header, body = _only_table(source, book, names)
+            yield from table_rows(source, header, body, names, "plain")
     except InputError:
         raise
     except Exception as error:  # openpyxl has no error of its own for a damaged file
@@ -47,22 +48,28 @@ def workbook_rows(source: str, content: bytes) -> Iterator[Row]:
         ) from error
 
 
-def _only_table(source: str, book: Any) -> tuple[list[object], Grid]:
+def _only_table(source: str, book: Any, names: Names) -> tuple[list[object], Grid]:
     tables = {}
     for sheet in book.worksheets:
         if sheet.sheet_state == "visible":
             grid = _grid(sheet)
             for _, cells in islice(grid, HEADER_WITHIN):
-                if names_a_problem(column_names(cells)):
+                if names.form_a_problem(column_names(cells)):
                     tables[sheet.title] = cells, grid
                     break
+    # A sheet of `Input` and `Target` does not rival one of `Question` and `Answer`.
+    tables = {
+        title: table
+        for title, table in tables.items()
+        if names.form_a_problem(column_names(table[0]), loose=False)
+    } or tables
     if len(tables) > 1:
         raise InputError(
             f"{source}: several sheets hold problems ({', '.join(map(repr, tables))}). "
             "Put them on one sheet, or hide all but one."
         )
     if not tables:
-        raise no_header(source)
+        raise no_header(source, names)
     return tables.popitem()[1]
 
 

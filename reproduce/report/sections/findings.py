@@ -75,6 +75,10 @@ def cautions(ledger: Ledger) -> Iterator[Paragraph]:
         notices.append(("Reasoning cut off.", text))
     if manifest.omitted:
         notices.append(("Left out.", f"{digits.listed(manifest.omitted)} could not be downloaded."))
+    for name, reading in manifest.readings.items():
+        if left_out := len(reading.left_out):
+            share = f"{left_out:,} of the {left_out + reading.problems:,} rows of {name}"
+            notices.append(("Rows left out.", f"{share} could not be used. See Set-up."))
     if ledger.overrules:
         count = digits.counted(len(ledger.overrules), "verdict")
         notices.append(("Overrules.", f"A reviewer set {count} in place of the judge's."))

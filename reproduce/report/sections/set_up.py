@@ -10,6 +10,9 @@ from reproduce.config.registry import BUILT_IN
 from reproduce.report import cells
 from reproduce.report.document import Block, Cell, Column, Heading, Paragraph, Table
 
+# The manifest lists them all.
+_ROWS_SHOWN = 20
+
 
 def set_up(ledger: Ledger, results: Results) -> Iterator[Block]:
     manifest, paper = ledger.run.manifest, load_paper()
@@ -59,8 +62,23 @@ def set_up(ledger: Ledger, results: Results) -> Iterator[Block]:
     )
     for set_name, reason in manifest.omitted.items():
         yield Paragraph(reason, f"{set_name} was left out.")
+    yield from _readings(ledger)
     yield Heading("Departures from the paper", 2)
     yield from (Paragraph(text, lead, "point") for lead, text in _departures(ledger))
+
+
+def _readings(ledger: Ledger) -> Iterator[Block]:
+    rows: list[list[str]] = []
+    for name, reading in ledger.run.manifest.readings.items():
+        rows += ([name, f"Left out: {row}"] for row in reading.left_out[:_ROWS_SHOWN])
+        if (more := len(reading.left_out) - _ROWS_SHOWN) > 0:
+            rows.append([name, f"Left out: {more:,} more, which manifest.json lists."])
+        rows += ([name, notice] for notice in reading.notices)
+    if rows:
+        columns = [Column("File", "left", width=1), Column("Remark", "left", width=3.4)]
+        yield Table(
+            "readings", "What was left out of, or found in, the run's files.", columns, rows
+        )
 
 
 def _departures(ledger: Ledger) -> Iterator[tuple[str, str]]:

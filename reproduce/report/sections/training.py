@@ -7,7 +7,7 @@ from reproduce.analysis import digits
 from reproduce.analysis.estimates import rate
 from reproduce.analysis.ledger import Ledger, method_order
 from reproduce.analysis.results import Results
-from reproduce.analysis.training import Training, TrainingGain, read_logs
+from reproduce.analysis.training import Training, TrainingGain, read_left_out, read_logs
 from reproduce.report import cells, charts
 from reproduce.report.document import Block, Cell, Chart, Column, Heading, Paragraph, Table, absent
 from rl_codet5.arms import ARMS, UNTRAINED
@@ -53,6 +53,18 @@ def training(ledger: Ledger, results: Results) -> Iterator[Block]:
         yield _gains(ledger, gains, note)
     if results.trainings:
         yield _costs(results.trainings, note)
+    if left_out := read_left_out(ledger.run.folder):
+        yield Table(
+            "training-left-out",
+            "The problems that were not trained on.",
+            [
+                cells.METHOD,
+                Column("Source", "left"),
+                Column("Problems"),
+                Column("Why", "left", width=1),
+            ],
+            [[method, source, f"{count:,}", reason] for method, source, reason, count in left_out],
+        )
 
 
 def _curves(ledger: Ledger, trainings: Sequence[Training], note: str) -> Iterator[Block]:
