@@ -48,7 +48,7 @@ def judge(
             fault = InputError(f"{line.place}: {error}")
             if not skip_unreadable:
                 way_out = "--skip-unreadable gives such a line `unjudgeable`, and goes on."
-                raise InputError(f"{fault}\n{way_out}") from None
+                raise InputError(f"{fault} {way_out}") from None
             cases.append((fields, fault))
     judging = Judge()
     for fields, case in cases:

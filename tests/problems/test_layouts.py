@@ -101,6 +101,7 @@ LAYOUTS = {
         "Add 5 . To 0.5 ?",
         "5.5",
     ),
+    "coefficients": ({"question": "Q?", "a": 1, "b": 0, "answer": "x"}, "Q?", "x"),
     "fields that only look usual": (
         {"question": "Q?", "solution": "2", "label": "easy", "unit": "Unit 3", "context": "Shops"}
         | {"options": "calculator", "a": 1, "b": 2, "correct": True},
@@ -154,6 +155,7 @@ LETTERED = f"Q?\n(A) 7\n(B) 8\n(C) 9\n{ASK_FOR_LETTER}"
         {"choices": [7, 8, 9], "answer": "B"},
         {"options": "['7', '8', '9']", "answer": "B"},
         {"A": 7, "B": 8, "C": 9, "answer": "B"},
+        {"A": 7, "B": 8, "C": 9, "correct": "B"},
         {"Option 1": 7, "Option 2": 8, "Option 3": 9, "answer": "B"},
     ],
 )

@@ -144,14 +144,15 @@ def _listed(items: Sequence[object], labels: object) -> Options:
 
 def _columns(row: Row) -> Options:
     """Columns such as `Option A` or `choice 1`. A bare `A` or `b` may be a coefficient."""
-    is_lettered = _is_labels(row.get("answer"))
-    found = {
-        match[2]: value
+    matches = [
+        (match, value)
         for name, value in row.fields.items()
-        if (match := _COLUMN.fullmatch(name))
-        and (is_lettered or match[1] in ("option", "choice"))
-        and value is not None
-        and tidy(str(value))
-    }
+        if (match := _COLUMN.fullmatch(name)) and value is not None and tidy(str(value))
+    ]
+    answer = row.get("answer")
+    found = {match[2]: value for match, value in matches}
+    offered = set(LETTERS[: len(found)])
+    if not (_is_labels(answer) and set(re.findall("[A-Z]", str(answer).upper())) <= offered):
+        found = {match[2]: value for match, value in matches if match[1] in ("option", "choice")}
     labels = sorted(found)
     return _listed([found[label] for label in labels], labels) if len(found) > 1 else []

@@ -55,6 +55,7 @@ _LOOSE = {
     "answer": ("target", "gt", "gold", "golden", "gold answer", "answer key", "label"),
 }
 ROLES = tuple(_USUAL)
+_SECOND_OPTION = re.compile("(?:option|choice) ?[b2]|b")
 
 
 @functools.lru_cache(maxsize=4096)
@@ -103,7 +104,8 @@ class Names:
 
     def choice(self, present: Collection[str]) -> str | None:
         """The field that names the right option, in files that keep it apart from `answer`."""
-        if "answer" in self.chosen or not self.find("options", present):
+        has_options = self.find("options", present) or any(map(_SECOND_OPTION.fullmatch, present))
+        if "answer" in self.chosen or not has_options:
             return None
         names = ("correct", "correct option", "correct choice", "label", "answer index")
         return next(filter(present.__contains__, names), None)

@@ -6,6 +6,7 @@ from typing import Any, TypeGuard
 
 from reams.problems import public
 from reams.problems.readers.benchmarks import benchmark_of
+from reams.problems.readers.names import field_name
 from reams.problems.readers.row import MAX_QUESTION, Fault, Row, text_of
 
 _PICTURES = ("picture", "image", "images", "image 1")
@@ -59,9 +60,11 @@ def _context_name(row: Row) -> str | None:
 
 def _asked(messages: Sequence[Mapping[str, Any]]) -> object:
     """The user's last message. Earlier ones are examples, and a later one may be the answer."""
-    asked = [m["content"] for m in messages if str(m["role"]).lower() in ("user", "human")]
-    if not asked or not isinstance(asked[-1], list):
-        return asked[-1] if asked else None
+    asked = [m["content"] for m in messages if field_name(str(m["role"])) in ("user", "human")]
+    if not asked:
+        raise Fault("none of its messages has the role `user`. Give the question that role.")
+    if not isinstance(asked[-1], list):
+        return asked[-1]
     texts = [part.get("text") if isinstance(part, dict) else part for part in asked[-1]]
     if not all(isinstance(text, str) for text in texts):
         raise Fault("the user's message holds more than text. Leave the problem out.")

@@ -162,7 +162,7 @@ def _refusal(path: Path, faults: list[str], skip_unreadable: bool) -> InputError
         return InputError("\n  ".join([f"No row of {path} can be read:", *faults]))
     way_out = "--skip-unreadable leaves out such rows, and counts them."
     if len(faults) == 1:
-        return InputError(f"{path}, {faults[0]}\n{way_out}")
+        return InputError(f"{path}, {faults[0]} {way_out}")
     return InputError("\n  ".join([f"{path} cannot be used as it is:", *faults]) + f"\n{way_out}")
 
 

@@ -53,7 +53,8 @@ class Row:
     def name_of(self, role: str) -> str | None:
         name = self.names.find(role, self.fields)
         if role == "answer" and (name is None or self.fields[name] is None):
-            return self.names.choice(self.fields) or name
+            choice = self.names.choice(self.fields)
+            return choice if choice and not isinstance(self.fields[choice], bool) else name
         return name
 
     def get(self, role: str) -> object:
