@@ -16,28 +16,30 @@ from typing import NoReturn
 
 from sandbox_image import link
 from sandbox_image.confine import kernel, landlock, seccomp, visible
-from sandbox_image.confine.plan import Plan
+from sandbox_image.confine.plan import ConfinementPlan
 from sandbox_image.limits import processes
 from sandbox_image.runtime.script import Script
 
 OPEN_FILES = 256
 
-_CONFINED = link.NEWS.pack(link.CONFINED, 0, 0)
+_CONFINED = link.EVENT.pack(link.CONFINED, 0, 0)
 
 
 class Forker:
-    def __init__(self, plan: Plan, number: int, slot: socket.socket, script: Script) -> None:
+    def __init__(
+        self, plan: ConfinementPlan, number: int, slot: socket.socket, script: Script
+    ) -> None:
         self._pid = os.getpid()
         self._slot, self._script = slot, script
         self._program, home = str(plan.program(number)), plan.scratch(number)
         self._home = str(home)
         self._ruleset = None
-        if plan.walls == "landlock":
+        if plan.mechanism == "landlock":
             readable = [*plan.readable, *visible.DEVICES, home.parent]
             writable = [home, Path(os.devnull)]
             self._ruleset = landlock.ruleset(plan.landlock_abi, readable, plan.hidden, writable)
         # In a namespace of its own, every process that exists by now is the worker's.
-        others = processes.everyone() if plan.walls == "bubblewrap" else None
+        others = processes.everyone() if plan.mechanism == "bubblewrap" else None
         self._filter = seccomp.Filter(plan.notify, plan.signals_scoped, others)
         self._address_space = processes.address_space()
 
@@ -64,27 +66,27 @@ class Forker:
     def serve(self) -> NoReturn:
         slot = self._slot
         while True:
-            order, pipes, _, _ = socket.recv_fds(slot, link.ORDER.size, 2)
+            limits, pipes, _, _ = socket.recv_fds(slot, link.CHILD_LIMITS.size, 2)
             started = time.monotonic()
             if not (pid := os.fork()):
-                self._become_program(order, pipes)
+                self._become_program(limits, pipes)
             try:
                 for pipe in pipes:
                     os.close(pipe)
-                slot.send(link.NEWS.pack(link.FORKED, pid, started))
+                slot.send(link.EVENT.pack(link.FORKED, pid, started))
                 os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
-                slot.send(link.NEWS.pack(link.ENDED, 0, 0))
+                slot.send(link.EVENT.pack(link.ENDED, 0, 0))
                 slot.recv(1)
             finally:
                 code, cpu_seconds = processes.end_program(pid)
-            slot.send(link.NEWS.pack(link.REAPED, code, cpu_seconds))
+            slot.send(link.EVENT.pack(link.REAPED, code, cpu_seconds))
 
-    def _become_program(self, order: bytes, pipes: list[int]) -> NoReturn:
+    def _become_program(self, limits: bytes, pipes: list[int]) -> NoReturn:
         try:
             try:
                 os.dup2(pipes[0], 1)
                 os.dup2(pipes[1], 2)
-                self._confine(*link.ORDER.unpack(order))
+                self._confine(*link.CHILD_LIMITS.unpack(limits))
                 file = os.open(self._program, os.O_RDONLY)
                 source = os.pread(file, os.lseek(file, 0, os.SEEK_END), 0)
                 socket.send_fds(self._slot, [_CONFINED], self._filter.install())
@@ -94,7 +96,7 @@ class Forker:
             if code := self._script.compile(source, self._program):
                 os.closerange(3, self._descriptors)
                 self._script.run(code, source)
-            self._slot.send(link.NEWS.pack(link.NOT_PYTHON, 0, 0))
+            self._slot.send(link.EVENT.pack(link.NOT_PYTHON, 0, 0))
         finally:
             os._exit(1)
 

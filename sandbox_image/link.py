@@ -5,12 +5,12 @@ import struct
 
 # From the slot, with the pipes for standard output and error: bytes of memory and of one file,
 # and seconds of CPU time, for the child's own limits.
-ORDER = struct.Struct("qqq")
+CHILD_LIMITS = struct.Struct("qqq")
 # From the slot, once it will signal the child no more, so that its number may be given up.
 REAP = b"R"
 
 # To the slot: a kind, a number and a time.
-NEWS = struct.Struct("cqd")
+EVENT = struct.Struct("cqd")
 FORKED = b"F"  # with the child's process id, and the time of the fork
 CONFINED = b"C"  # from the child, with the descriptor on which its forks and signals are announced
 NOT_PYTHON = b"S"  # from the child, which closes the link before any of the program runs

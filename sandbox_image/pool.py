@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from sandbox_image.confine import kernel
-from sandbox_image.confine.plan import Plan
+from sandbox_image.confine.plan import ConfinementPlan
 from sandbox_image.forker import Forker
 from sandbox_image.limits import scratch
 from sandbox_image.link import Report
@@ -28,7 +28,7 @@ def _link() -> tuple[socket.socket, socket.socket]:
 
 
 @dataclass(frozen=True)
-class Bay:
+class SlotLinks:
     """What one slot shares with its two forkers. The slot has the first end of each link."""
 
     number: int
@@ -38,42 +38,44 @@ class Bay:
 
 
 class Pool:
-    def __init__(self, listener: socket.socket, plan: Plan) -> None:
+    def __init__(self, listener: socket.socket, plan: ConfinementPlan) -> None:
         self._listener, self._plan = listener, plan
         # Under bubblewrap, each slot has a pool, and namespaces, to itself.
-        self._bays = [Bay(n) for n in range(1 if plan.walls == "bubblewrap" else plan.slots)]
+        self._links = [
+            SlotLinks(n) for n in range(1 if plan.mechanism == "bubblewrap" else plan.slots)
+        ]
 
     def run(self) -> NoReturn:
         plan = self._plan
         # The last pool may have been killed in the middle of a program.
         for folder in plan.swept or [plan.folder]:
             scratch.empty(folder)
-        for bay in self._bays:
-            plan.scratch(bay.number).mkdir(parents=True)
-        kernel.drop_privileges(keep_reading=plan.walls == "landlock")
+        for links in self._links:
+            plan.scratch(links.number).mkdir(parents=True)
+        kernel.drop_privileges(keep_reading=plan.mechanism == "landlock")
         # Without Landlock, only this keeps a program out of the pool's entries in /proc.
-        kernel.set_inspectable(plan.walls == "landlock")
+        kernel.set_inspectable(plan.mechanism == "landlock")
 
         preload.load_basics()
-        if plan.walls == "landlock":
+        if plan.mechanism == "landlock":
             # Small programs need not wait for the libraries.
             self._start_all(self._serve_slot)
-            self._start_all(lambda bay: self._serve_forks(bay, bay.small[1], list))
+            self._start_all(lambda links: self._serve_forks(links, links.small[1], list))
         collect = preload.load_libraries(plan.folder)
-        if plan.walls != "landlock":
+        if plan.mechanism != "landlock":
             self._start_all(self._serve_slot)
-        self._start_all(lambda bay: self._serve_forks(bay, bay.full[1], collect))
+        self._start_all(lambda links: self._serve_forks(links, links.full[1], collect))
 
         failed = os.waitstatus_to_exitcode(os.wait()[1]) > 0
         os._exit(int(failed))
 
-    def _serve_slot(self, bay: Bay) -> None:
-        small = bay.small if self._plan.walls == "landlock" else bay.full
-        Slot(self._plan, bay.number, bay.report, small[0], bay.full[0]).serve(self._listener)
+    def _serve_slot(self, links: SlotLinks) -> None:
+        small = links.small if self._plan.mechanism == "landlock" else links.full
+        Slot(self._plan, links.number, links.report, small[0], links.full[0]).serve(self._listener)
 
-    def _serve_forks(self, bay: Bay, slot: socket.socket, collect: Collect) -> None:
-        for other in self._bays:
-            if other is not bay:
+    def _serve_forks(self, links: SlotLinks, slot: socket.socket, collect: Collect) -> None:
+        for other in self._links:
+            if other is not links:
                 other.report.close()
         # Programs get an import path and an environment that name only what they can read.
         sys.path[:] = [entry for entry in sys.path if self._plan.can_read(Path(entry))]
@@ -81,15 +83,15 @@ class Pool:
         os.environ.pop("PWD", None)
         named = os.environ["PYTHONPATH"].split(os.pathsep)
         os.environ["PYTHONPATH"] = os.pathsep.join(entry for entry in named if entry in sys.path)
-        Forker(self._plan, bay.number, slot, Script(bay.report, collect)).serve()
+        Forker(self._plan, links.number, slot, Script(links.report, collect)).serve()
 
-    def _start_all(self, serve: Callable[[Bay], None]) -> None:
+    def _start_all(self, serve: Callable[[SlotLinks], None]) -> None:
         pool = os.getpid()
-        for bay in self._bays:
+        for links in self._links:
             if not os.fork():
                 try:
                     kernel.die_with(pool, signal.SIGKILL)
-                    serve(bay)
+                    serve(links)
                 except Exception:
                     traceback.print_exc()
                     os._exit(1)
@@ -98,7 +100,7 @@ class Pool:
 
 
 if __name__ == "__main__":
-    chosen = Plan.loads(sys.argv[2])
-    if chosen.walls != "bubblewrap":
+    chosen = ConfinementPlan.loads(sys.argv[2])
+    if chosen.mechanism != "bubblewrap":
         kernel.die_with(os.getppid(), signal.SIGKILL)
     Pool(socket.socket(fileno=int(sys.argv[1])), chosen).run()

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from sandbox_image import link, wire
-from sandbox_image.confine.plan import Plan
+from sandbox_image.confine.plan import ConfinementPlan
 from sandbox_image.limits import scratch
 from sandbox_image.limits.usage import Breach, Usage
 from sandbox_image.limits.watch import Watch
@@ -30,7 +30,12 @@ NOTES: dict[Breach, str] = {
 
 class Slot:
     def __init__(
-        self, plan: Plan, number: int, report: Report, small: socket.socket, full: socket.socket
+        self,
+        plan: ConfinementPlan,
+        number: int,
+        report: Report,
+        small: socket.socket,
+        full: socket.socket,
     ) -> None:
         """`small` and `full` lead to the forkers without and with the libraries."""
         self._plan, self._report, self._small, self._full = plan, report, small, full
@@ -51,19 +56,19 @@ class Slot:
             request, source = wire.receive(client)
             if "limits" not in request:
                 return {"protections": self._plan.protections, "slots": self._plan.slots}, []
-            return self._run(client, wire.Limits(**request["limits"]), source)
+            return self._run(client, wire.ProgramLimits(**request["limits"]), source)
         except (OSError, ValueError, TypeError, LookupError) as error:
             return {"fault": f"The sandbox could not run a program: {error}."}, []
 
     def _run(
-        self, client: socket.socket, limits: wire.Limits, source: bytes
+        self, client: socket.socket, limits: wire.ProgramLimits, source: bytes
     ) -> tuple[dict[str, Any], list[bytes]]:
         forker = self._full if needs_libraries(source) else self._small
         try:
             self._program.write_bytes(source)
             watch = Watch(forker, limits, Usage(limits, self._writable, self._plan.notify))
             watch.run(client)
-            full = watch.news[link.REAPED][0] != 0 and any(map(scratch.is_full, self._writable))
+            full = watch.events[link.REAPED][0] != 0 and any(map(scratch.is_full, self._writable))
         finally:
             ending, figures = self._report.take()
             self._sweep()
@@ -85,19 +90,19 @@ class Slot:
             raise RuntimeError(f"{self._scratch} cannot be emptied: {error}") from error
 
 
-def _conclude(watch: Watch, ending: int, limits: wire.Limits) -> dict[str, Any]:
+def _conclude(watch: Watch, ending: int, limits: wire.ProgramLimits) -> dict[str, Any]:
     """The status rests on what the slot saw. The report can only say why a failure failed."""
-    code = watch.news[link.REAPED][0]
+    code = watch.events[link.REAPED][0]
     if watch.breach:
         status = "timeout" if watch.breach in ("cpu", "wall") else "limit"
         return {"status": status, "note": NOTES[watch.breach].format(limits)}
     if -code in (signal.SIGKILL, signal.SIGTERM) and not watch.sent_signals:
         note = "Stopped: the program was killed from outside, most likely for want of memory."
         return {"status": "limit", "note": note, "killed": True}
-    if link.CONFINED not in watch.news:
+    if link.CONFINED not in watch.events:
         cause = watch.stderr.decode(errors="replace") or f"exit code {code}"
         raise OSError(f"its process could not be confined ({cause})")
-    if link.NOT_PYTHON in watch.news:
+    if link.NOT_PYTHON in watch.events:
         return {"status": "syntax_error", "note": ""}
     if code == 0:
         return {"status": "ok", "note": ""}

@@ -23,7 +23,7 @@ _LARGEST_PART = 16 * 2**20
 
 
 @dataclass(frozen=True)
-class Limits:
+class ProgramLimits:
     """Validated and documented by the client, in reams/sandbox/limits.py."""
 
     cpu_seconds: float

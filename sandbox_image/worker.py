@@ -1,10 +1,10 @@
 """The sandbox's worker: `python -m sandbox_image.worker SOCKET`.
 
     worker          holds the socket, and restarts the pool     worker.py
-      pool          imports the libraries once                  pool.py, preload.py
-        slot        one for each core; watches a program        slot.py, watch.py
+      pool          imports the libraries once                  pool.py, runtime/preload.py
+        slot        one for each core; watches a program        slot.py, limits/
         forker      forks for its slot, and reaps               forker.py
-          child     confines itself, then runs one program      forker.py, script.py
+          child     confines itself, then runs one program      confine/, runtime/script.py
 
 If any process of the pool dies, the worker kills all that is left and starts a new pool.
 """
@@ -24,7 +24,7 @@ from typing import IO, NoReturn
 
 from sandbox_image import wire
 from sandbox_image.confine import bubblewrap, kernel, landlock, seccomp, visible
-from sandbox_image.confine.plan import Plan, Unconfinable, require_seccomp, usable_cores
+from sandbox_image.confine.plan import ConfinementPlan, Unconfinable, require_seccomp, usable_cores
 from sandbox_image.limits import processes
 
 MOST_SLOTS = 16
@@ -103,27 +103,27 @@ def _parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def _plan(options: argparse.Namespace, folder: Path) -> Plan:
-    """The first of Landlock, bubblewrap and the container's own walls that works here."""
+def _plan(options: argparse.Namespace, folder: Path) -> ConfinementPlan:
+    """The first of Landlock, bubblewrap and the container alone that works here."""
     require_seccomp()
     abi = min(landlock.abi(), options.landlock_abi)
     notify = not options.no_notify and seccomp.can_notify()
     slots = max(1, options.slots or min(usable_cores(), MOST_SLOTS))
     readable = visible.readable()
     hidden = visible.hidden(readable, [*options.hide, folder, options.socket.parent])
-    by_landlock = Plan("landlock", abi, notify, slots, folder, readable, hidden, [])
+    by_landlock = ConfinementPlan("landlock", abi, notify, slots, folder, readable, hidden, [])
     if abi and (notify or by_landlock.signals_scoped):
         return by_landlock
     if not (fault := bubblewrap.why_not(readable, hidden)):
         slots = options.slots or min(slots, MOST_BUBBLEWRAP_SLOTS)
         home = bubblewrap.FOLDER
-        return Plan("bubblewrap", 0, notify, slots, home, readable, hidden, [home])
+        return ConfinementPlan("bubblewrap", 0, notify, slots, home, readable, hidden, [home])
     if abi:
         # Safe, but a program cannot signal even its own children.
         return by_landlock
     if options.contained and (swept := _seal_container(options.socket.parent, folder)):
         # Programs would see each other's files, so they take turns.
-        return Plan("container", 0, notify, 1, folder, readable, hidden, swept)
+        return ConfinementPlan("container", 0, notify, 1, folder, readable, hidden, swept)
     raise Unconfinable(
         f"No program was run: this kernel has no Landlock, and bubblewrap {fault}. Install "
         "bubblewrap (`apt install bubblewrap`, `dnf install bubblewrap`, or from conda-forge) and "
@@ -162,11 +162,11 @@ def _listen(address: Path) -> socket.socket:
     return listener
 
 
-def _supervise(listener: socket.socket, plan: Plan, lifeline: list[int]) -> None:
+def _supervise(listener: socket.socket, plan: ConfinementPlan, lifeline: list[int]) -> None:
     command = [sys.executable, "-P", "-m", "sandbox_image.pool"]
     command += [str(listener.fileno()), plan.dumps()]
     count = 1
-    if plan.walls == "bubblewrap":
+    if plan.mechanism == "bubblewrap":
         command, count = bubblewrap.command(plan.readable, plan.hidden) + command, plan.slots
     while True:
         with tempfile.TemporaryFile() as log:

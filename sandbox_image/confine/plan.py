@@ -8,7 +8,7 @@ from typing import Literal
 
 from sandbox_image.confine import landlock, seccomp
 
-Walls = Literal["landlock", "bubblewrap", "container"]
+Mechanism = Literal["landlock", "bubblewrap", "container"]
 
 
 class Unconfinable(Exception):
@@ -16,8 +16,8 @@ class Unconfinable(Exception):
 
 
 @dataclass(frozen=True)
-class Plan:
-    walls: Walls
+class ConfinementPlan:
+    mechanism: Mechanism
     """What keeps a program from the files of others."""
     landlock_abi: int
     notify: bool
@@ -49,8 +49,8 @@ class Plan:
     def protections(self) -> dict[str, bool]:
         """The mechanisms in force, as docs/sandbox.md lists them."""
         return {
-            "landlock": self.walls == "landlock",
-            "bubblewrap": self.walls == "bubblewrap",
+            "landlock": self.mechanism == "landlock",
+            "bubblewrap": self.mechanism == "bubblewrap",
             "seccomp": True,
             "seccomp_notify": self.notify,
             "rlimits": True,
@@ -61,7 +61,7 @@ class Plan:
         return json.dumps(asdict(self), default=str)
 
     @classmethod
-    def loads(cls, text: str) -> "Plan":
+    def loads(cls, text: str) -> "ConfinementPlan":
         fields = json.loads(text)
         for name in ("readable", "hidden", "swept"):
             fields[name] = [Path(path) for path in fields[name]]

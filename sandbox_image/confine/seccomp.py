@@ -121,7 +121,7 @@ class Filter:
 
 
 @dataclass(frozen=True)
-class Request:
+class PendingCall:
     """A call that waits for approval."""
 
     id: int
@@ -130,22 +130,22 @@ class Request:
     """A signal's target, as `kill` takes it, or the memory's size."""
 
 
-def receive(listener: int) -> Request:
+def receive(listener: int) -> PendingCall:
     message = bytearray(80)
     fcntl.ioctl(listener, _RECEIVE, message)
     identifier, number, first, second = struct.unpack_from("=Q8xi12xi4xQ", message)
     name = next(name for name, known in syscalls.ruled(MACHINE).items() if known == number)
     if name in SIGNALS:
-        return Request(identifier, "signal", first)
+        return PendingCall(identifier, "signal", first)
     if name == "mmap":
-        return Request(identifier, "shared memory", second)
+        return PendingCall(identifier, "shared memory", second)
     thread = name == "clone" and first & _CLONE_THREAD
-    return Request(identifier, "thread" if thread else "process")
+    return PendingCall(identifier, "thread" if thread else "process")
 
 
-def answer(listener: int, request: int, error: int = 0) -> None:
+def answer(listener: int, call: int, error: int = 0) -> None:
     """Let the call go ahead, or fail it with `error`."""
-    fcntl.ioctl(listener, _SEND, struct.pack("QqiI", request, 0, -error, 0 if error else _CONTINUE))
+    fcntl.ioctl(listener, _SEND, struct.pack("QqiI", call, 0, -error, 0 if error else _CONTINUE))
 
 
 def available() -> bool:

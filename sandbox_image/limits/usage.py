@@ -6,7 +6,7 @@ from typing import Literal
 
 from sandbox_image.limits import processes, scratch
 from sandbox_image.limits.speed import Speed
-from sandbox_image.wire import Limits
+from sandbox_image.wire import ProgramLimits
 
 Breach = Literal["cpu", "wall", "memory", "processes", "output", "disk"]
 
@@ -21,7 +21,7 @@ _LIBRARIES_MB = 200
 class Usage:
     """Made before the program is forked, and started once it is."""
 
-    def __init__(self, limits: Limits, writable: list[Path], announced: bool) -> None:
+    def __init__(self, limits: ProgramLimits, writable: list[Path], announced: bool) -> None:
         """`announced`: whether each new process and thread has to be admitted."""
         self._limits, self._writable = limits, writable
         self._disk = scratch.size(writable) + limits.disk_mb * 2**20

@@ -14,7 +14,7 @@ from functools import partial
 from sandbox_image import link
 from sandbox_image.confine import seccomp
 from sandbox_image.limits.usage import Breach, Usage
-from sandbox_image.wire import Limits
+from sandbox_image.wire import ProgramLimits
 
 # How often a program is measured. Most have ended before the first time.
 TICK_SECONDS = 0.02
@@ -23,10 +23,10 @@ GRACE_SECONDS = 0.2
 
 
 class Watch:
-    def __init__(self, forker: socket.socket, limits: Limits, usage: Usage) -> None:
+    def __init__(self, forker: socket.socket, limits: ProgramLimits, usage: Usage) -> None:
         self.stdout, self.stderr = bytearray(), bytearray()
         self.breach: Breach | None = None
-        self.news: dict[bytes, tuple[int, float]] = {}
+        self.events: dict[bytes, tuple[int, float]] = {}
         self.sent_signals = False
         self.seconds = 0.0
         self._forker, self._limits, self._usage = forker, limits, usage
@@ -40,9 +40,9 @@ class Watch:
     def run(self, client: socket.socket) -> None:
         """Have the program forked, and return when none of its processes is left."""
         try:
-            pipes = self._order()
+            pipes = self._start_program()
             self._await(link.FORKED)
-            self._pid, started = self.news[link.FORKED]
+            self._pid, started = self.events[link.FORKED]
             self._usage.start(self._pid, started)
             self._on(self._forker.fileno(), self._hear)
             self._on(client.fileno(), self._abandon, select.POLLRDHUP)
@@ -60,22 +60,24 @@ class Watch:
             for reader in readers:
                 while reader():
                     pass
-            self.breach = self.breach or self._usage.check_at_end(self.news[link.REAPED][1])
+            self.breach = self.breach or self._usage.check_at_end(self.events[link.REAPED][1])
         finally:
             # They refer back to this object, whose output would stay until a collection.
             self._handlers.clear()
             for descriptor in self._owned:
                 os.close(descriptor)
 
-    def _order(self) -> tuple[int, int]:
+    def _start_program(self) -> tuple[int, int]:
         limits = self._limits
         (stdout, their_stdout), (stderr, their_stderr) = os.pipe(), os.pipe()
         self._owned += [stdout, stderr]
         # The exact limits on disk and time are held here. The child's own are a second line.
         cpu_seconds = math.ceil(limits.cpu_seconds * limits.max_slowdown) + 2
-        order = link.ORDER.pack(limits.memory_mb * 2**20, limits.disk_mb * 2**20 + 1, cpu_seconds)
+        child_limits = link.CHILD_LIMITS.pack(
+            limits.memory_mb * 2**20, limits.disk_mb * 2**20 + 1, cpu_seconds
+        )
         try:
-            socket.send_fds(self._forker, [order], [their_stdout, their_stderr])
+            socket.send_fds(self._forker, [child_limits], [their_stdout, their_stderr])
         finally:
             os.close(their_stdout)
             os.close(their_stderr)
@@ -83,7 +85,7 @@ class Watch:
 
     def _follow(self) -> None:
         due = time.monotonic() + TICK_SECONDS
-        while not (link.ENDED in self.news or self.breach or self._abandoned):
+        while not (link.ENDED in self.events or self.breach or self._abandoned):
             if time.monotonic() < due:
                 self._dispatch(due)
                 continue
@@ -93,11 +95,11 @@ class Watch:
         if self.breach in ("cpu", "wall"):
             os.kill(self._pid, signal.SIGXCPU)
             due = time.monotonic() + GRACE_SECONDS
-            while link.ENDED not in self.news and time.monotonic() < due:
+            while link.ENDED not in self.events and time.monotonic() < due:
                 self._dispatch(due)
 
     def _end(self) -> None:
-        if link.ENDED not in self.news:
+        if link.ENDED not in self.events:
             with suppress(ProcessLookupError):
                 os.kill(self._pid, signal.SIGKILL)
                 os.killpg(self._pid, signal.SIGKILL)
@@ -118,13 +120,13 @@ class Watch:
                 self._poll.unregister(descriptor)
 
     def _await(self, kind: bytes) -> None:
-        while kind not in self.news:
+        while kind not in self.events:
             self._hear()
 
     def _hear(self) -> bool:
-        message, descriptors, _, _ = socket.recv_fds(self._forker, link.NEWS.size, 1)
-        kind, number, seconds = link.NEWS.unpack(message)
-        self.news[kind] = number, seconds
+        message, descriptors, _, _ = socket.recv_fds(self._forker, link.EVENT.size, 1)
+        kind, number, seconds = link.EVENT.unpack(message)
+        self.events[kind] = number, seconds
         for listener in descriptors:
             self._listener = listener
             self._owned.append(listener)
@@ -146,17 +148,17 @@ class Watch:
     def _decide(self, listener: int) -> bool:
         # The caller may have been interrupted or killed meanwhile.
         with suppress(FileNotFoundError, InterruptedError):
-            request = seccomp.receive(listener)
+            call = seccomp.receive(listener)
             error, breach = 0, None
-            if request.kind == "signal":
-                error = self._refusal_of_signal(request.value)
-            elif request.kind == "shared memory":
-                breach = self._usage.admit_shared_memory(request.value)
+            if call.kind == "signal":
+                error = self._refusal_of_signal(call.value)
+            elif call.kind == "shared memory":
+                breach = self._usage.admit_shared_memory(call.value)
             else:
-                breach = self._usage.admit_task(request.kind == "thread")
+                breach = self._usage.admit_task(call.kind == "thread")
             # Left unanswered, the caller waits for the kill.
             if not breach:
-                seccomp.answer(listener, request.id, error)
+                seccomp.answer(listener, call.id, error)
             self.breach = self.breach or breach
         return True
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from sandbox_image.limits import processes, scratch, speed, usage
-from sandbox_image.wire import Limits
+from sandbox_image.wire import ProgramLimits
 
 
 @pytest.mark.parametrize(
@@ -20,7 +20,7 @@ def test_what_counts_as_sleep(monkeypatch, gap, checks, held_up, breach):
     monkeypatch.setattr(processes, "read", lambda pids: [blocked])
     monkeypatch.setattr(usage, "time", SimpleNamespace(monotonic=lambda: next(times)))
     monkeypatch.setattr(scratch, "size", lambda *_, **__: 0)
-    measured = usage.Usage(Limits(1, 10, 1, 64, 8, 64, 4), [], announced=True)
+    measured = usage.Usage(ProgramLimits(1, 10, 1, 64, 8, 64, 4), [], announced=True)
     measured.start(blocked.pid, 0.0)
     assert [measured.check(held_up) for _ in range(checks)][-1] == breach
 
@@ -56,7 +56,7 @@ MACHINES = {
 @pytest.mark.parametrize("limit", [2, 10])
 @pytest.mark.parametrize(("share", "breach"), [(0.9, None), (1.5, "cpu")])
 def test_verdict_is_the_same_on_any_machine(monkeypatch, machine, limit, share, breach):
-    limits = Limits(limit, 10, 3 * limit, 64, 8, 64, 4)
+    limits = ProgramLimits(limit, 10, 3 * limit, 64, 8, 64, 4)
     assert follow(monkeypatch, share * limit, machine, limits)[0] == breach
 
 
@@ -65,7 +65,7 @@ def test_verdict_is_the_same_on_any_machine(monkeypatch, machine, limit, share, 
     [(0.5, 10, 2), (1, 10, 2), (4, 10, 8), (50, 10, 20), (4, 1, 2)],
 )
 def test_what_a_loop_costs(monkeypatch, slowdown, max_slowdown, cost):
-    limits = Limits(2, max_slowdown, 6, 64, 8, 64, 4)
+    limits = ProgramLimits(2, max_slowdown, 6, 64, 8, 64, 4)
     ending = follow(monkeypatch, float("inf"), lambda cpu: slowdown, limits)
     assert ending == ("cpu", pytest.approx(cost, abs=0.05))
 
