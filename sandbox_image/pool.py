@@ -18,7 +18,7 @@ from sandbox_image.confine.plan import ConfinementPlan
 from sandbox_image.forker import Forker
 from sandbox_image.limits import scratch
 from sandbox_image.link import Report
-from sandbox_image.runtime import preload
+from sandbox_image.runtime import imports, preload
 from sandbox_image.runtime.script import Collect, Script
 from sandbox_image.slot import Slot
 
@@ -56,6 +56,8 @@ class Pool:
         # Without Landlock, only this keeps a program out of the pool's entries in /proc.
         kernel.set_inspectable(plan.mechanism == "landlock")
 
+        if plan.importable is not None:
+            imports.allow_only(plan.importable)
         preload.load_basics()
         if plan.mechanism == "landlock":
             # Small programs need not wait for the libraries.

@@ -19,6 +19,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, NoReturn
 
@@ -73,7 +74,10 @@ def main() -> None:
     ):
         try:
             try:
-                _supervise(listener, _plan(options, Path(folder).resolve()), lifeline)
+                plan = _plan(options, Path(folder).resolve())
+                if not (options.contained or options.any_library):
+                    plan = replace(plan, importable=visible.importable())
+                _supervise(listener, plan, lifeline)
             except Unconfinable as reason:
                 processes.end_children()
                 print(reason, file=sys.stderr, flush=True)
@@ -98,6 +102,7 @@ def _parse_arguments() -> argparse.Namespace:
     add("--hide", type=Path, action="append", default=[], help="keep this folder unreadable")
     add("--attached", action="store_true", help="stop when standard input closes")
     add("--contained", action="store_true", help="this runs in the sandbox's own container")
+    add("--any-library", action="store_true", help="allow imports that the image would lack")
     add("--landlock-abi", type=int, default=99, help="act as on an older kernel; 0 for none")
     add("--no-notify", action="store_true", help="act as on a kernel before 5.5")
     return parser.parse_args()

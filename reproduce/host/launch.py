@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from reams.progress import say
 from reams.sandbox import Client, Limits, local_sandbox
@@ -29,7 +29,7 @@ def launch(job: Job, isolation: Isolation, limits: Limits, images: ImageSettings
             run_in_containers(engine, job, limits, tags)
             return
 
-    with local_sandbox(limits) as sandbox:
+    with _local(limits, images) as sandbox:
         from reproduce.runner.run import run_job
 
         image = os.environ.get(INSIDE_IMAGE)
@@ -51,14 +51,20 @@ def open_sandbox(
     isolation: Isolation, limits: Limits, images: ImageSettings = DEFAULT_IMAGES
 ) -> Iterator[Client]:
     """A sandbox for this process."""
+    opening: AbstractContextManager[Client]
     with _containers(isolation, images) as found:
         if found:
             engine, base = found
             opening = host_sandbox(engine, ensure_image(engine, base, "sandbox", images), limits)
         else:
-            opening = local_sandbox(limits)
+            opening = _local(limits, images)
         with opening as sandbox:
             yield sandbox
+
+
+def _local(limits: Limits, images: ImageSettings) -> AbstractContextManager[Client]:
+    """Libraries that a profile adds to the image have to come from this machine."""
+    return local_sandbox(limits, ["--any-library"] if images.sandbox_requirements else [])
 
 
 @contextmanager

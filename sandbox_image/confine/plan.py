@@ -29,6 +29,8 @@ class ConfinementPlan:
     hidden: list[Path]
     swept: list[Path]
     """Without Landlock, all the places where a program can write."""
+    importable: list[str] | None = None
+    """The modules that a program may import beyond the standard library, or None for any."""
 
     def scratch(self, slot: int) -> Path:
         return self.folder / str(slot) / "scratch"

@@ -1,13 +1,21 @@
 """What of the machine a program may read: the interpreter, its libraries, and nothing else."""
 
+import importlib.metadata
 import importlib.util
 import os
+import re
 import sys
 import sysconfig
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 LIBRARIES = ("numpy", "sympy", "scipy", "matplotlib", "pandas", "seaborn", "networkx", "z3")
+# The other modules of requirements.txt.
+_WITH_THEM = (
+    "PIL contourpy cycler dateutil fontTools isympy kiwisolver mpl_toolkits mpmath packaging "
+    "pylab pyparsing tzdata"
+)
 
 _SYSTEM = (
     "/bin /lib /lib64 /usr/bin /usr/lib /usr/lib64 /usr/local/lib /usr/share/zoneinfo "
@@ -31,6 +39,17 @@ def readable() -> list[Path]:
         if (spec := importlib.util.find_spec(name)) and spec.origin:
             paths += [str(p.parents[1]) for p in (Path(spec.origin), Path(spec.origin).resolve())]
     return [Path(path) for path in dict.fromkeys(paths) if os.access(path, os.R_OK)]
+
+
+def importable() -> list[str]:
+    """The image's modules, and those that this machine's versions of them need besides."""
+    modules = {*LIBRARIES, *_WITH_THEM.split()}
+    # Such as six for an older dateutil, and pytz for an older pandas.
+    for distribution in (*LIBRARIES, "python-dateutil"):
+        with suppress(importlib.metadata.PackageNotFoundError):
+            needs = [n for n in importlib.metadata.requires(distribution) or [] if "extra" not in n]
+            modules |= {re.split(r"[^\w-]", need)[0].replace("-", "_") for need in needs}
+    return sorted(modules)
 
 
 def hidden(roots: Iterable[Path], named: Iterable[Path]) -> list[Path]:

@@ -98,6 +98,10 @@ FAILS = {
     "syntax-error-at-run-time": ("eval('(')", "error", "SyntaxError"),
     "input": ("input()", "error", "EOFError"),
     "recursion": ("def f(): f()\nf()", "error", "RecursionError"),
+    **{
+        f"host-library-{name}": (f"import {name}", "error", f"No module named '{name}'")
+        for name in ("requests", "yaml", "tqdm", "torch", "pip")
+    },
     "exit-3": ("raise SystemExit(3)", "error", ""),
     "exit-message": ("raise SystemExit('no root')", "error", "no root"),
     "crash": ("import ctypes\nctypes.string_at(0)", "error", "Segmentation fault"),
@@ -117,6 +121,19 @@ def test_failure_gets_its_status_and_cause(run, program, status, said):
     execution = run(program)
     assert execution.status == status
     assert said in execution.stderr
+
+
+@pytest.mark.docker
+def test_both_isolations_offer_the_same_libraries(workers):
+    program = """
+import importlib.util, pkgutil, site
+folders = site.getsitepackages()
+names = {"mpl_toolkits", *(module.name for module in pkgutil.iter_modules(folders))}
+print(sorted(name for name in names if name[0] != "_" and importlib.util.find_spec(name)))
+"""
+    local, contained = (workers(name).run([program])[0].stdout for name in ("local", "docker"))
+    assert "'sympy'" in contained
+    assert local == contained
 
 
 def test_figure_is_saved_shown_and_returned(run):

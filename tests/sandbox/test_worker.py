@@ -19,6 +19,8 @@ from benchmarks.sandbox_soak import LIMITS, kill_midway, soak, worker_of
 from reams.errors import MachineryError
 from reams.files import KIT
 from reams.sandbox import Limits, client, connect, local_sandbox, wire
+from reproduce.config.images import ImageSettings
+from reproduce.host.launch import open_sandbox
 
 SLEEPER = "import subprocess\nsubprocess.run(['sleep', '60'])"
 BUSY = "import time\nwhile time.process_time() < {}: pass"
@@ -163,6 +165,12 @@ def test_broken_library_is_a_fault_and_not_a_result(monkeypatch, tmp_path):
         local_sandbox(Limits()) as sandbox,
     ):
         sandbox.run(["import numpy"])
+
+
+def test_a_profile_that_adds_libraries_gets_the_hosts(tmp_path):
+    images = ImageSettings(sandbox_requirements=tmp_path / "extra.txt")
+    with open_sandbox("local", Limits(), images) as sandbox:
+        assert sandbox.run(["import yaml"])[0].status == "ok"
 
 
 def test_absent_worker_is_a_fault(monkeypatch, tmp_path):
