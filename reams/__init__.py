@@ -1,6 +1,7 @@
 """The REAMS algorithm, with the problems, models, sandbox and judge that it needs.
 
-The names in `__all__` are public (docs/methods.md). Everything else is internal.
+The names in `__all__` and `reams.rewards` are public (docs/methods.md, docs/library.md).
+Everything else is internal.
 """
 
 from importlib import import_module
@@ -14,10 +15,13 @@ if TYPE_CHECKING:
     from reams.one_question import Solution, solve
     from reams.problems.problem import Problem
     from reams.programs import write_programs
+    from reams.sandbox.execution import Execution
+    from reams.sandbox.shared import execute
 
 __all__ = [
     "Attempt",
     "Completion",
+    "Execution",
     "Judgement",
     "Method",
     "Model",
@@ -29,6 +33,7 @@ __all__ = [
     "Settings",
     "Solution",
     "Tools",
+    "execute",
     "grade",
     "solve",
     "write_programs",
@@ -39,6 +44,7 @@ _HOMES = (
     "errors",
     "problems.problem",
     "judge",
+    "sandbox.shared",
     "models.model",
     "method",
     "programs",
@@ -48,6 +54,8 @@ _HOMES = (
 
 def __getattr__(name: str) -> object:
     """Import on first use, so that `reams --help` is instant and `grade` needs no model."""
+    if name == "rewards":
+        return import_module("reams.rewards")
     if name not in __all__:
         raise AttributeError(f"module 'reams' has no attribute {name!r}")
     modules = (import_module(f"reams.{home}") for home in _HOMES)

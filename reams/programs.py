@@ -19,7 +19,7 @@ OPENING_FENCE = "```python\n"
 CLOSING_FENCE = "\n```"
 
 _FENCED = re.compile(
-    r"^[ \t]*```[ \t]*(\w*)[^\n]*\n(.*?)(?:^[ \t]*```|\Z)", re.DOTALL | re.MULTILINE
+    r"^[ \t]*```[ \t]*+(\w*+)[^\n]*\n(.*?)(?:^[ \t]*```|\Z)", re.DOTALL | re.MULTILINE
 )
 
 

@@ -18,7 +18,8 @@ import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, NoReturn
@@ -69,6 +70,7 @@ def main() -> None:
     address: Path = options.socket
     mode = address.parent.stat().st_mode
     with (
+        _removing_if_abandoned(address.parent, lifeline),
         _listen(address) as listener,
         tempfile.TemporaryDirectory(prefix="reams-", ignore_cleanup_errors=True) as folder,
     ):
@@ -89,9 +91,17 @@ def main() -> None:
                 if address.parent.stat().st_mode != mode:
                     address.parent.chmod(mode)
                 address.unlink()
-    # Whoever started this worker has died, and cannot clear its folder away.
-    with suppress(OSError):
-        address.parent.rmdir()
+
+
+@contextmanager
+def _removing_if_abandoned(folder: Path, lifeline: list[int]) -> Iterator[None]:
+    """Whoever started this worker may have died, or may die before it clears the folder away."""
+    try:
+        yield
+    finally:
+        if not _is_alive(lifeline):
+            with suppress(OSError):
+                folder.rmdir()
 
 
 def _parse_arguments() -> argparse.Namespace:

@@ -1,15 +1,15 @@
 """Local isolation: the container's worker, started on this machine."""
 
 import os
+import shutil
 import site
 import subprocess
 import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import IO
 
 from reams.errors import MachineryError
 from reams.files import KIT, cache_dir
@@ -29,22 +29,28 @@ def local_sandbox(limits: Limits, options: Sequence[str] = ()) -> Iterator[Clien
             "Install and start Docker Desktop, or use WSL 2 on Windows."
         )
     with (
-        tempfile.TemporaryDirectory(prefix="reams-", ignore_cleanup_errors=True) as folder,
-        tempfile.TemporaryFile() as log,
-        closing(_Worker(Path(folder), options, log)) as worker,
+        closing(LocalWorker(options)) as worker,
         closing(Client(worker.address, limits, worker.revive)) as client,
     ):
         yield client
 
 
-class _Worker:
-    def __init__(self, folder: Path, options: Sequence[str], log: IO[bytes]) -> None:
-        self.address = folder / "socket"
-        self._folder = folder
+class LocalWorker:
+    """The worker's process. Only `close` clears it away, so a fork can drop its copy safely."""
+
+    def __init__(self, options: Sequence[str] = ()) -> None:
         self._options = options
-        self._log = log
         self._lock = threading.Lock()
-        self._process = self._start()
+        try:
+            with ExitStack() as undo:
+                self._log = undo.enter_context(tempfile.TemporaryFile())
+                self._folder = Path(tempfile.mkdtemp(prefix="reams-"))
+                undo.callback(shutil.rmtree, self._folder, ignore_errors=True)
+                self.address = self._folder / "socket"
+                self._process = self._start()
+                self._files = undo.pop_all()
+        except OSError as error:
+            raise MachineryError(f"The sandbox's worker could not start: {error}.") from error
 
     def revive(self) -> None:
         """Start the worker again if it was killed. One that failed by itself would fail again."""
@@ -56,16 +62,30 @@ class _Worker:
                 self._log.seek(0)
                 cause = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
                 raise MachineryError(f"The sandbox's worker could not start: {cause}")
-            self._process.communicate()
+            self._hang_up()
             self._process = self._start()
 
     def close(self) -> None:
+        self._hang_up()
         self._process.terminate()
         try:
-            self._process.communicate(timeout=30)
+            self._process.wait(timeout=30)
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
+        finally:
+            self._files.close()
+
+    def disown(self) -> None:
+        """In a fork: let go of the worker's input, so that it still stops with the parent."""
+        self._hang_up()
+        self._log.close()
+        # It is no child of this process, and there is nothing to wait for.
+        self._process.returncode = 0
+
+    def _hang_up(self) -> None:
+        if self._process.stdin:
+            self._process.stdin.close()
 
     def _start(self) -> subprocess.Popen[bytes]:
         environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}

@@ -1,0 +1,91 @@
+"""The sandbox behind `reams.execute`: one for each process, started on first use."""
+
+import atexit
+import os
+import sys
+import threading
+from collections.abc import Iterable
+
+from pydantic import ValidationError
+
+from reams.errors import InputError, MachineryError
+from reams.sandbox.client import Client
+from reams.sandbox.execution import Execution
+from reams.sandbox.limits import Limits
+from reams.sandbox.local import LocalWorker
+
+# A variable reaches a trainer's spawned and remote workers, where a call would not.
+CPU_SECONDS = "REAMS_CPU_SECONDS"
+
+_lock = threading.Lock()
+_running: tuple[LocalWorker, Client] | None = None
+
+
+def execute(programs: Iterable[str]) -> list[Execution]:
+    """Run each program as a script in the sandbox, several at once (docs/library.md).
+
+    Whatever a program does is told by its `Execution`. A broken sandbox raises a `ReamsError`.
+    """
+    if isinstance(programs, str):
+        raise TypeError("Give a sequence of programs, not one string.")
+    programs = list(programs)
+    for program in programs:
+        if not isinstance(program, str):
+            raise TypeError(f"A program must be a string, not {type(program).__name__}.")
+    return shared_sandbox().run(programs) if programs else []
+
+
+def shared_sandbox() -> Client:
+    global _running
+    with _lock:
+        if _running is None:
+            _running = _start()
+        return _running[1]
+
+
+def _start() -> tuple[LocalWorker, Client]:
+    if not sys.platform.startswith("linux"):
+        raise MachineryError(
+            "The library can confine programs only on Linux, so none was run. Use a Linux "
+            "container, or WSL 2 on Windows. Grading a reply works on any system."
+        )
+    limits, worker = _limits(), LocalWorker()
+    try:
+        return worker, Client(worker.address, limits, worker.revive)
+    except BaseException:
+        worker.close()
+        raise
+
+
+def _limits() -> Limits:
+    if not (seconds := os.environ.get(CPU_SECONDS)):
+        return Limits()
+    try:
+        return Limits.model_validate({"cpu_seconds": seconds})
+    except ValidationError as error:
+        raise InputError(f"{CPU_SECONDS}={seconds}: {error.errors()[0]['msg']}.") from None
+
+
+@atexit.register
+def _stop() -> None:
+    """A process that ends without this still closes the worker's input, which stops it."""
+    global _running
+    if _running:
+        (worker, client), _running = _running, None
+        client.close()
+        worker.close()
+
+
+def _leave_to_parent() -> None:
+    """A fork has none of the client's threads, and must neither stop the worker nor keep it."""
+    global _running
+    if _running:
+        _running[0].disown()
+    _running = None
+    _lock.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_leave_to_parent
+    )
