@@ -96,6 +96,17 @@ def export(session: nox.Session) -> None:
 
 
 @nox.session(venv_backend="virtualenv")
+def examples(session: nox.Session) -> None:
+    """Run a few steps of GRPO and an Inspect task on SmolLM2-135M, with today's TRL and Inspect."""
+    # The kit's own environment has a far older TRL.
+    session.install("torch==2.13.0", "trl>=1.20", "inspect-ai", "./grader")
+    with TemporaryDirectory() as out, session.chdir("examples"):
+        session.run("python", "grpo.py", f"--output_dir={out}", *session.posargs)
+        model = "--model=hf/HuggingFaceTB/SmolLM2-135M-Instruct"
+        session.run("inspect", "eval", "inspect_scorer.py", model, f"--log-dir={out}")
+
+
+@nox.session(venv_backend="virtualenv")
 def lock(session: nox.Session) -> None:
     """Renew the locks from pyproject.toml. `-- --upgrade` takes the newest versions."""
     session.install("uv>=0.13")

@@ -1,0 +1,22 @@
+"""Takes the source from the checkout above this folder, or from the sdist that this folder is."""
+
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+# Where each goes in a wheel. reams.files.KIT finds the worker there, as in the kit's own wheel.
+PLACES = {
+    "reams": "reams",
+    "sandbox_image": "reams/_kit/sandbox_image",
+    "LICENSE": "reams/_kit/LICENSE",
+}
+
+
+class KitSource(BuildHookInterface):  # type: ignore[type-arg]
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        here = Path(self.root)
+        source = here if (here / "reams").is_dir() else here.parent
+        for name, place in PLACES.items():
+            target = place if self.target_name == "wheel" else name
+            build_data["force_include"][str(source / name)] = target
