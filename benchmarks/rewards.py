@@ -13,7 +13,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count
+from itertools import count, pairwise
 
 import psutil
 
@@ -25,6 +25,7 @@ MOST_OVERHEAD = 1.1
 BATCH, THREADS = 64, 8
 # Enough for the judge's bounded caches and the threads' heaps to fill.
 WARM_CALLS = 2000
+REPORT_EVERY = 5000
 
 # A program and its answer, different for each number so that no cache helps.
 KINDS: dict[str, Callable[[int], tuple[str, str]]] = {
@@ -83,11 +84,14 @@ def leaks(calls: int) -> list[str]:
     # The worker has all its processes only once it has loaded the libraries.
     shared_sandbox().run(["import sympy"] * 2 * shared_sandbox().slots)
     score(range(calls, calls + WARM_CALLS))
-    before, right, after = holdings(), score(range(calls)), holdings()
-    print(f"\n{right} of {calls} calls scored rightly.\n")
-    print("| | before | after |\n| --- | --- | --- |")
-    for name in before:
-        print(f"| {name} | {before[name]} | {after[name]} |")
+    before = after = holdings()
+    right = 0
+    print("\n| calls | scored rightly |", *(f"{name} |" for name in before))
+    print("| --- " * (2 + len(before)) + "|")
+    for start, end in pairwise([0, *range(0, calls, REPORT_EVERY), calls]):
+        right += score(range(start, end))
+        after = holdings()
+        print(f"| {end} | {right} |", *(f"{held} |" for held in after.values()), flush=True)
     grown = [n for n in before if after[n] - before[n] > (MOST_GROWTH_KB if "KB" in n else 0)]
     return [f"The {name} grew." for name in grown] + ["A score was wrong."] * (right < calls)
 

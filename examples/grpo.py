@@ -56,7 +56,7 @@ def main() -> None:
     parser = TrlParser((Options, GRPOConfig))
     gpu = torch.cuda.is_available()
     parser.set_defaults(max_steps=3, max_completion_length=32, learning_rate=1e-5, logging_steps=1)
-    parser.set_defaults(use_cpu=not gpu, bf16=gpu, gradient_checkpointing=gpu, report_to="none")
+    parser.set_defaults(use_cpu=not gpu, bf16=gpu, report_to="none")
     options, config = parser.parse_args_and_config()
 
     if options.problems:
