@@ -66,8 +66,9 @@ class LocalWorker:
             self._process = self._start()
 
     def close(self) -> None:
-        self._hang_up()
         self._process.terminate()
+        # With its input closed, it removes the folder even if this process is killed now.
+        self._hang_up()
         try:
             self._process.wait(timeout=30)
         except subprocess.TimeoutExpired:
