@@ -1,9 +1,10 @@
 """What `execution_reward` adds to the bare sandbox, and whether many calls leak anything.
 
-    python -m benchmarks.rewards [--rounds 20] [--calls 50000]
+    python -m benchmarks.rewards [--rounds 15] [--calls 50000]
 
-Both sides run the same batches of distinct programs on the same worker, and take turns. The calls
-then go one at a time through `compute_score`, from several threads, as verl makes them.
+Both sides run the same batches of distinct programs on the same worker, and take turns. In a group,
+as in GRPO, programs share their key, and here their output too. Groups of one are the worst case.
+The calls then go one at a time through `compute_score`, from several threads, as verl makes them.
 """
 
 import argparse
@@ -13,7 +14,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count, pairwise
+from itertools import count, pairwise, product
 
 import psutil
 
@@ -22,12 +23,12 @@ from reams.rewards import compute_score, execution_reward
 from reams.sandbox.shared import shared_sandbox
 
 MOST_OVERHEAD = 1.1
-BATCH, THREADS = 64, 8
+BATCH, GROUPS, THREADS = 64, (8, 1), 8
 # Enough for the judge's bounded caches and the threads' heaps to fill.
 WARM_CALLS = 2000
 REPORT_EVERY = 5000
 
-# A program and its answer, different for each number so that no cache helps.
+# A program and its answer, different for each number, so that no cache helps.
 KINDS: dict[str, Callable[[int], tuple[str, str]]] = {
     "arithmetic": lambda n: (f"print({n} * 7)", str(7 * n)),
     "a sentence": lambda n: (f"print('The answer is', {n} / 8)", rf"\frac{{{n}}}{{8}}"),
@@ -38,11 +39,15 @@ KINDS: dict[str, Callable[[int], tuple[str, str]]] = {
 }
 
 
-def overhead(kind: Callable[[int], tuple[str, str]], rounds: int) -> tuple[float, float]:
+def overhead(
+    kind: Callable[[int], tuple[str, str]], group: int, rounds: int
+) -> tuple[float, float]:
     """The bare sandbox's ms for a program, and the reward's time over it. Both are medians."""
-    numbers, bare, ratios = count(1), [], []
+    numbers, bare, ratios = count(BATCH), [], []
     for _ in range(rounds + 1):
-        programs, answers = zip(*(kind(next(numbers)) for _ in range(BATCH)), strict=True)
+        cases = [kind(next(numbers) // group) for _ in range(BATCH)]
+        programs = [f"{program}  # {row}" for row, (program, _) in enumerate(cases)]
+        answers = [answer for _, answer in cases]
         replies = [f"Here is a program.\n```python\n{program}\n```" for program in programs]
         start = time.perf_counter()
         shared_sandbox().run(programs)
@@ -98,16 +103,16 @@ def leaks(calls: int) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=20)
+    parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--calls", type=int, default=50_000)
     options = parser.parse_args()
 
     if options.rounds:
-        print(f"| programs | bare sandbox, ms | reward, times that (target: {MOST_OVERHEAD}) |")
-        print("| --- | --- | --- |")
-        for name, kind in KINDS.items():
-            ms, ratio = overhead(kind, options.rounds)
-            print(f"| {name} | {ms:.2f} | {ratio:.2f} |")
+        print(f"| programs | group | bare, ms | reward, times that (target: {MOST_OVERHEAD}) |")
+        print("| --- | --- | --- | --- |")
+        for (name, kind), group in product(KINDS.items(), GROUPS):
+            ms, ratio = overhead(kind, group, options.rounds)
+            print(f"| {name} | {group} | {ms:.2f} | {ratio:.2f} |", flush=True)
     if options.calls and (faults := leaks(options.calls)):
         sys.exit("\n".join(faults))
 

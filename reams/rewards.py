@@ -7,7 +7,7 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from reams.errors import InputError
@@ -29,10 +29,13 @@ def execution_reward(completions: Sequence[Any], answer: Sequence[Any], **_: Any
     keys, rewards = list(answer), [0.0] * len(completions)
     # A program that was written twice runs once, and each is graded while later ones run.
     executions = shared_sandbox().stream(list(rows)) if rows else ()
+    # The programs of one group often print the same, and grading can cost as much as running.
+    remembered = cache(_reward)
     for same, execution in zip(rows.values(), executions, strict=True):
         if execution.status == "ok":
             for row in same:
-                rewards[row] = _reward(execution.stdout, keys[row])
+                reward = remembered if isinstance(keys[row], str) else _reward
+                rewards[row] = reward(execution.stdout, keys[row])
     return rewards
 
 
