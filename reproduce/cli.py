@@ -1,58 +1,72 @@
-"""The `reams` command."""
+"""The `reams` command. It imports nothing slow until Ctrl-C can be met with one message."""
 
-import typer
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
-from reproduce.commands import (
-    bundle,
-    compare,
-    doctor,
-    execute,
-    fetch,
-    images,
-    judge,
-    merge,
-    problems,
-    regrade,
-    report,
-    reproduce,
-    resume,
-    review,
-    solve,
-)
 from reproduce.exits import one_message
 
-COMMANDS = (
-    reproduce.reproduce,
-    resume.resume,
-    merge.merge,
-    fetch.fetch,
-    reproduce.replay,
-    report.report,
-    regrade.regrade,
-    compare.compare,
-    review.review,
-    reproduce.train,
-    solve.solve,
-    problems.problems,
-    execute.execute,
-    judge.judge,
-    doctor.doctor,
-    images.images,
-    bundle.bundle,
-)
-
-app = typer.Typer(
-    help="Reproduce the REAMS paper, and report which of its claims hold.",
-    no_args_is_help=True,
-    add_completion=False,
-    # A traceback with its locals could show a server's key.
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-for command in COMMANDS:
-    # Inside typer, which would end Ctrl-C in silence.
-    app.command()(one_message()(command))
+if TYPE_CHECKING:
+    from typer import Typer
 
 
 def main() -> None:
-    app(prog_name="reams")
+    with one_message():
+        reams_app()(prog_name="reams")
+
+
+def reams_app() -> "Typer":
+    from reproduce.commands import (
+        bundle,
+        compare,
+        doctor,
+        execute,
+        fetch,
+        images,
+        judge,
+        merge,
+        problems,
+        regrade,
+        report,
+        reproduce,
+        resume,
+        review,
+        solve,
+    )
+
+    commands = (
+        reproduce.reproduce,
+        resume.resume,
+        merge.merge,
+        fetch.fetch,
+        reproduce.replay,
+        report.report,
+        regrade.regrade,
+        compare.compare,
+        review.review,
+        reproduce.train,
+        solve.solve,
+        problems.problems,
+        execute.execute,
+        judge.judge,
+        doctor.doctor,
+        images.images,
+        bundle.bundle,
+    )
+    return app_of(commands, "Reproduce the REAMS paper, and report which of its claims hold.")
+
+
+def app_of(commands: Iterable[Callable[..., None]], purpose: str) -> "Typer":
+    from typer import Typer
+
+    app = Typer(
+        help=purpose,
+        no_args_is_help=True,
+        add_completion=False,
+        # A traceback with its locals could show a server's key.
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for command in commands:
+        # Inside typer too, which would end Ctrl-C in silence.
+        app.command()(one_message()(command))
+    return app

@@ -21,3 +21,7 @@ class Job(BaseModel):
     servers: tuple[str, ...] = ()
     """The model servers' URLs. With none, the runner has no network."""
     gpu: bool = False
+    commit: str | None = None
+    """The kit's, which only the host can tell."""
+    any_libraries: bool = False
+    """A run that has begun goes on even if a library's version has changed since."""

@@ -40,6 +40,7 @@ def merge(folders: Sequence[Path], out: Path) -> None:
         update={
             "shard": None,
             "created": min(shard.manifest.created for shard in shards),
+            "resumed_with": tuple(s for shard in shards for s in shard.manifest.resumed_with),
             "merged_from": tuple(
                 shard.manifest.hardware | {"commit": shard.manifest.commit or ""}
                 for shard in shards
@@ -50,10 +51,11 @@ def merge(folders: Sequence[Path], out: Path) -> None:
         return
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} is not empty. Give --out a new or empty folder.")
+    out = out.resolve()
     out.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=f".{out.name}-", dir=out.parent) as scratch:
         _write(shards, manifest, Path(scratch, "run"))
-        Path(scratch, "run").replace(out.resolve())
+        Path(scratch, "run").replace(out)
 
 
 def _checked(runs: Sequence[Run]) -> list[Run]:
@@ -95,6 +97,7 @@ def _identity(manifest: Manifest) -> dict[str, Any]:
     identity = fixed_settings(Profile.model_validate(manifest.profile)) | {
         "shards": manifest.shard.model_dump(exclude={"index"}),
         "inputs": fixed_inputs(manifest),
+        "regraded": manifest.regraded_from is not None,
     }
     return identity | fixed_software(manifest)
 

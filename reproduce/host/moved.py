@@ -1,5 +1,6 @@
 """Finds the user's files that a stored run names, after their project has moved."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -9,9 +10,10 @@ from reams.errors import InputError
 
 def locate(stored: Path, is_it: Callable[[Path], bool], near: Sequence[Path]) -> Path:
     """The file or folder that was at `stored`. `is_it` knows it by its content."""
-    found = [path for path in dict.fromkeys(_candidates(stored, near)) if path.exists()]
+    # Path.exists raises where the old place is in a folder of someone else's.
+    found = list(filter(os.path.exists, dict.fromkeys(_candidates(stored, near))))
     for path in found:
-        with suppress(InputError):
+        with suppress(InputError, PermissionError):
             if is_it(path):
                 return path
     if found:

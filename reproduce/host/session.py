@@ -9,11 +9,13 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from reams.changes import differences
 from reams.errors import InputError, ReamsError
 from reams.models import hub, preflight
 from reams.problems import sets
 from reams.problems.sources import Unreachable
 from reams.progress import say
+from reams.sandbox import Limits
 from reproduce.config.job import Isolation, Job
 from reproduce.config.profile import Profile, with_overrides
 from reproduce.host import merge as merging
@@ -59,15 +61,18 @@ def reproduce(
             _run(plan, None, out, isolation, shard_of(plan, *shard) if shard else None)
         else:
             stored = _stored_profile(out, earlier)
-            profile = with_stored_defaults(profile, stored)
-            began = earlier.shard and (earlier.shard.index, earlier.shard.count)
-            refuse_changes(out, {"--shard": began}, {"--shard": shard})
+            asked, profile = profile, with_stored_defaults(profile, stored)
+            began = earlier.shard and f"{earlier.shard.index}/{earlier.shard.count}"
+            refuse_changes(out, {"--shard": began}, {"--shard": shard and f"{shard[0]}/{shard[1]}"})
             refuse_changes(out, fixed_settings(stored), fixed_settings(profile))
             now = make_plan(profile, earlier)
             facts = {"data": now.data, "methods": now.methods, "experiments": now.experiments}
             refuse_changes(
                 out, fixed_inputs(earlier), fixed_inputs(earlier.model_copy(update=facts))
             )
+            if kept := differences(fixed_settings(stored), fixed_settings(asked)):
+                names = ", ".join(difference.partition(" ")[0] for difference in kept)
+                say(f"The run keeps the values that it began with, not today's defaults: {names}.")
             near = [*now.files.values(), *(Path(spec.name) for spec in now.models.values())]
             _go_on(out, earlier, _reached_as(stored, profile), isolation, near)
         _report(out)
@@ -82,32 +87,45 @@ def resume(out: Path, overrides: Sequence[str] = ()) -> None:
         profile = with_overrides(earlier.profile, overrides, "with these --set")
         refuse_changes(out, fixed_settings(stored), fixed_settings(profile))
         isolation = fixed_software(earlier)["--isolation"] if earlier.isolation else "auto"
-        _go_on(out, earlier, _reached_as(stored, profile), isolation)
+        _go_on(out, earlier, _reached_as(stored, profile), isolation, any_libraries=True)
         _report(out)
 
 
 def merge(shards: Sequence[Path], out: Path) -> None:
+    # Resolved first, since it may be the current folder, which is replaced.
+    whole = out.resolve()
     merging.merge(shards, out)
-    _report(out)
+    _report(whole)
 
 
-def regrade(source: Path, out: Path, isolation: Isolation) -> None:
+def regrade(source: Path, out: Path, isolation: Isolation, report: bool = True) -> None:
     run = load_run(source)
     if not is_finished(source):
         raise InputError(f"The run in {source} is not finished. `reams resume` finishes it.")
-    profile = Profile.model_validate(run.manifest.profile)
-    origin = f"{source.resolve().name}, begun {run.manifest.created}"
+    table = run.manifest.profile
+    if run.manifest.migrated_from == 1:
+        # It made no allowance for a slow machine, and today's grading does.
+        table = table | {"sandbox": table["sandbox"] | {"max_slowdown": Limits().max_slowdown}}
+    profile = with_overrides(table, (), f"stored in {source / MANIFEST}")
+    begun = f", begun {run.manifest.created}"
+    origin = {"regraded_from": source.resolve().name + begun, "profile": table}
     with locked_run(out) as earlier:
-        if earlier and earlier.regraded_from != origin:
+        # Not by the source's name, which may have changed since.
+        if earlier and not (
+            (earlier.regraded_from or "").endswith(begun)
+            and (fixed_inputs(earlier), earlier.shard)
+            == (fixed_inputs(run.manifest), run.manifest.shard)
+        ):
             raise InputError(f"{out} holds another run. Give --out a new or empty folder.")
         if not earlier:
-            manifest = run.manifest.model_copy(update={"regraded_from": origin})
-            _begin(out, manifest, _with_todays_answers(run.problems))
+            _begin(out, run.manifest.model_copy(update=origin), _with_todays_answers(run.problems))
         if not is_finished(out):
             copy_files(source, out, BESIDE_THE_RECORDS)
-            job = Job(task="regrade", out=out.resolve(), inputs={"run": source.resolve()})
+            inputs = {"run": source.resolve()}
+            job = Job(task="regrade", out=out.resolve(), inputs=inputs, commit=provenance.commit())
             launch(job, isolation, profile.sandbox, profile.images)
-        _report(out)
+        if report:
+            _report(out)
 
 
 def _stored_profile(out: Path, earlier: Manifest) -> Profile:
@@ -129,18 +147,28 @@ def _reached_as(stored: Profile, now: Profile) -> Profile:
 
 
 def _go_on(
-    out: Path, earlier: Manifest, profile: Profile, isolation: Isolation, near: Sequence[Path] = ()
+    out: Path,
+    earlier: Manifest,
+    profile: Profile,
+    isolation: Isolation,
+    near: Sequence[Path] = (),
+    any_libraries: bool = False,
 ) -> None:
     if is_finished(out):
         say(f"{out} is finished already.")
         return
     plan = stored_plan(profile, earlier, [*near, out.resolve(), Path.cwd()])
     _say_what_is_omitted(plan, resumed=True)
-    _run(plan, earlier, out, isolation, earlier.shard)
+    _run(plan, earlier, out, isolation, earlier.shard, any_libraries)
 
 
 def _run(
-    plan: Plan, earlier: Manifest | None, out: Path, isolation: Isolation, shard: Shard | None
+    plan: Plan,
+    earlier: Manifest | None,
+    out: Path,
+    isolation: Isolation,
+    shard: Shard | None,
+    any_libraries: bool = False,
 ) -> None:
     specs = plan.models
     preflight.check(specs.values())
@@ -178,6 +206,8 @@ def _run(
             keys=keys,
             servers=tuple({spec.server: None for spec in specs.values() if spec.server}),
             gpu=any(spec.device == "cuda" for spec in specs.values()),
+            commit=provenance.commit(),
+            any_libraries=any_libraries,
         )
         launch(job, isolation, plan.profile.sandbox, plan.images)
 

@@ -5,6 +5,7 @@ that quotes one becomes {"$parts": [...]}, each part its own text or [question, 
 """
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 PARTS = "$parts"
@@ -15,13 +16,21 @@ SHORTEST_QUOTE = 24
 class Quotes:
     def __init__(self, questions: Mapping[str, str]) -> None:
         self._questions = questions
-        self._starts: dict[str, list[tuple[str, int]]] = {}
-        for name, question in questions.items():
+
+    @cached_property
+    def _starts(self) -> dict[str, list[tuple[str, int]]]:
+        """Where each piece stands in the questions. Only `remove` searches."""
+        starts: dict[str, list[tuple[str, int]]] = {}
+        for name, question in self._questions.items():
             for start in range(max(len(question) - SHORTEST_QUOTE, 0) + 1):
                 piece = question[start : start + SHORTEST_QUOTE]
-                self._starts.setdefault(piece, []).append((name, start))
+                starts.setdefault(piece, []).append((name, start))
+        return starts
+
+    @cached_property
+    def _widths(self) -> list[int]:
         # A question that is shorter than the shortest quote is looked for whole.
-        self._widths = sorted({len(piece) for piece in self._starts if piece}, reverse=True)
+        return sorted({len(piece) for piece in self._starts if piece}, reverse=True)
 
     def remove(self, value: Any) -> Any:
         if isinstance(value, dict):

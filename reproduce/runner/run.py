@@ -18,7 +18,7 @@ from reproduce.store import provenance
 from reproduce.store.folder import PROBLEMS, read_lines, read_manifest, write_manifest
 from reproduce.store.journal import Journal, RunOnce
 from reproduce.store.records import IsolationFacts, Manifest, StoredProblem
-from reproduce.store.resume import fixed_software, refuse_changes
+from reproduce.store.resume import note_restart
 from reproduce.store.steps import own_steps
 
 
@@ -66,7 +66,6 @@ def _noting_the_machine(job: Job, isolation: IsolationFacts, begun: bool) -> Man
     }
     current = manifest.model_copy(update=machine)
     if begun:
-        refuse_changes(job.out, fixed_software(manifest), fixed_software(current))
-        return manifest
+        current = note_restart(job, manifest, current)
     write_manifest(job.out, current)
     return current

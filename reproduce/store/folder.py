@@ -61,8 +61,9 @@ def read_manifest(folder: Path) -> Manifest:
         )
     manifest = _parse(text, Manifest, str(path))
     if found == 1:
+        profile = from_format_1(manifest.profile)
         return manifest.model_copy(
-            update={"format": FORMAT, "profile": from_format_1(manifest.profile)}
+            update={"format": FORMAT, "migrated_from": 1, "profile": profile}
         )
     return manifest
 

@@ -1,6 +1,6 @@
 """The values that settings had in earlier releases, so that a stored run goes on as it began."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
@@ -8,10 +8,25 @@ from pydantic import BaseModel
 
 from reproduce.config.profile import Profile
 
+# For a setting that nothing in such a run reads, such as the prompt of a method that came later.
+UNUSED = ...
+
 # Each setting that format 1 lacked, or whose default has changed since, with the value that it had
-# then. `*` stands for every name in a table.
+# then. `*` stands for every name in a table, or every table in a list.
 FORMAT_1_SETTINGS: dict[str, Any] = {
+    "primary": None,
     "models.*.thinking": "default",
+    "sandbox.max_slowdown": 1,
+    "experiments.*.fields": {},
+    "experiments.*.skip_unreadable": False,
+    "rl.data.fields": {},
+    "rl.data.skip_unreadable": False,
+    "settings.prompts.program": (
+        "{text}\n\nWrite a short Python program that computes the answer and prints it."
+    ),
+    "settings.prompts.program_as_text": (
+        '"""\nWrite a program that answers the following question.\n{text}\n"""\n'
+    ),
     "settings.prompts.explain": (
         "Explain the mathematical principles and the steps needed to solve this problem. "
         "Be brief, and do not write code.\n\n{question}"
@@ -19,16 +34,35 @@ FORMAT_1_SETTINGS: dict[str, Any] = {
     "settings.prompts.explain_as_text": (
         "Problem: {question}\n\nThe principles and steps needed to solve it:\n"
     ),
-    "primary": None,
+    "settings.prompts.with_reasoning": "{question}\n\nFollow this reasoning:\n{reasoning}",
+    "settings.prompts.blind_fix": (
+        "{question}\n\nThis program was meant to solve it:\n{program}\n\n{feedback}\n"
+        "Write a new program without that fault."
+    ),
+    "settings.prompts.direct": (
+        "Give only the final answer to this problem, with no working.\n\n{question}\n"
+    ),
+    "settings.prompts.chain_of_thought": (
+        "Solve this problem step by step. "
+        'End with the line "The answer is" and the final answer.\n\n{question}\n'
+    ),
+    "settings.prompts.formalize": (
+        "Translate the problem into SMT-LIB constraints. "
+        "Declare a constant named answer for the value that is asked for.\n\n{question}\n"
+    ),
+    "settings.prompts.self_debug": UNUSED,
 }
+
+Place = tuple[str | int, ...]
 
 
 def from_format_1(profile: Mapping[str, Any]) -> dict[str, Any]:
     """A stored profile, with each setting that it lacks as it then was."""
     table = deepcopy(dict(profile))
     for setting, value in FORMAT_1_SETTINGS.items():
-        for *parents, key in _places(setting, table):
-            _inner(table, parents).setdefault(key, value)
+        if value is not UNUSED:
+            for *parents, key in _places(setting.split("."), table):
+                _inner(table, parents).setdefault(key, deepcopy(value))
     return table
 
 
@@ -40,28 +74,36 @@ def with_stored_defaults(profile: Profile, stored: Profile) -> Profile:
     table, before = profile.model_dump(mode="json"), stored.model_dump(mode="json")
     prompts = {f"settings.prompts.{name}": text for name, text in stored.settings.prompts}
     for setting, value in (FORMAT_1_SETTINGS | prompts).items():
-        for *parents, key in _places(setting, table):
-            had_it = _inner(before, parents).get(key, ...) == value
-            if had_it and not _is_given(profile, [*parents, key]):
-                _inner(table, parents)[key] = value
+        names = setting.split(".")
+        for place in set(_places(names, table)) & set(_places(names, before)):
+            *parents, key = place
+            had = _inner(before, parents).get(key)
+            if (value is UNUSED or had == value) and not _is_given(profile, place):
+                _inner(table, parents)[key] = had
     return Profile.model_validate(table)
 
 
-def _places(setting: str, table: dict[str, Any]) -> Iterator[list[str]]:
-    first, *rest = setting.split(".")
-    for name in table.get(first, ()) if rest[:1] == ["*"] else [None]:
-        yield [first, *rest] if name is None else [first, name, *rest[1:]]
+def _places(names: Sequence[str], table: Any) -> Iterator[Place]:
+    """Each place that a setting has in a profile, where a table that is missing counts as empty."""
+    first, *rest = names
+    if not rest:
+        yield (first,)
+        return
+    inner = dict(enumerate(table)) if isinstance(table, list) else table
+    for name in inner if first == "*" else [first]:
+        if (below := inner.get(name, {})) is not None:
+            yield from ((name, *place) for place in _places(rest, below))
 
 
-def _inner(table: dict[str, Any], names: list[str]) -> dict[str, Any]:
-    for name in names:
-        table = table.setdefault(name, {})
+def _inner(table: Any, place: Sequence[str | int]) -> Any:
+    for name in place:
+        table = table[name] if isinstance(table, list) else table.setdefault(name, {})
     return table
 
 
-def _is_given(table: Any, names: list[str]) -> bool:
-    for name in names:
+def _is_given(table: Any, place: Place) -> bool:
+    for name in place:
         if isinstance(table, BaseModel) and name not in table.model_fields_set:
             return False
-        table = dict(table)[name]
+        table = getattr(table, str(name)) if isinstance(table, BaseModel) else table[name]
     return True

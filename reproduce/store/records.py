@@ -190,6 +190,10 @@ class Manifest(Stored):
     merged_from: tuple[dict[str, str | int | float], ...] = ()
     """The hardware and the kit's commit of each shard that this run was joined from."""
     regraded_from: str | None = None
+    migrated_from: int | None = None
+    """The format in which the run was first stored, if that was an earlier one."""
+    resumed_with: tuple[dict[str, str | int | float], ...] = ()
+    """For each later start on other software or hardware: what differed from the first start."""
     version: str = ""
     commit: str | None = None
     packages: dict[str, str] = {}

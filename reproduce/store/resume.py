@@ -1,11 +1,14 @@
 """Whether a run is finished, and whether it may go on with these settings."""
 
+import shlex
 from collections.abc import Mapping
 from pathlib import Path, PurePath
 from typing import Any
 
 from reams.changes import changes
 from reams.errors import InputError
+from reams.progress import say
+from reproduce.config.job import Job
 from reproduce.config.profile import Profile, with_paths
 from reproduce.store.folder import MANIFEST, OUTCOMES, PROBLEMS, read_lines, read_manifest
 from reproduce.store.records import Manifest, StoredOutcome, StoredProblem
@@ -42,7 +45,15 @@ def fixed_inputs(manifest: Manifest) -> dict[str, Any]:
     data: dict[str, str] = {}
     for name, digest in manifest.data.items():
         data[_wherever(name)] = data.get(_wherever(name), "") + digest
-    return manifest.model_dump(include={"methods", "experiments"}) | {
+    return {
+        "methods": {
+            name: {"roles": facts.roles, "answer_gated": facts.answer_gated, "seeds": facts.seeds}
+            for name, facts in manifest.methods.items()
+        },
+        "experiments": [
+            {"set": each.set, "methods": each.methods, "problems": each.problems}
+            for each in manifest.experiments
+        ],
         "data": data,
         "models": {
             role: {"revision": facts.revision, "precision": facts.precision}
@@ -58,13 +69,28 @@ def fixed_software(manifest: Manifest) -> dict[str, Any]:
     }
 
 
+def note_restart(job: Job, began: Manifest, now: Manifest) -> Manifest:
+    """The manifest of a run that goes on, with whatever differs on this start from its first."""
+    before, software = fixed_software(began), fixed_software(now)
+    fixed = ["--isolation"] if job.any_libraries else before
+    refuse_changes(job.out, {name: before[name] for name in fixed}, {n: software[n] for n in fixed})
+    if changed := changes(before, software):
+        say(f"The run goes on with other libraries, and its report will say so: {changed}.")
+    before |= began.hardware | {"commit": began.commit}
+    this_start = software | now.hardware | {"commit": job.commit}
+    other = {name: its or "unknown" for name, its in this_start.items() if its != before.get(name)}
+    if not other or other in began.resumed_with:
+        return began
+    return began.model_copy(update={"resumed_with": (*began.resumed_with, other)})
+
+
 def refuse_changes(folder: Path, before: Mapping[str, Any], now: Mapping[str, Any]) -> None:
     """Raise, naming each difference, unless a run is being resumed as it was started."""
     if changed := changes(before, now):
         raise InputError(
-            f"The run in {folder.name} was started with other settings: {changed}. "
-            f"`reams resume {folder}` finishes it on the settings stored in it, given the same "
-            "files and libraries. Or start a new run with --out."
+            f"The run in {folder.resolve().name} was started with other settings: {changed}. "
+            f"`reams resume {shlex.quote(str(folder))}` finishes it on the settings stored in it, "
+            "given the same files and models. Or start a new run with --out."
         )
 
 

@@ -12,8 +12,8 @@ from reproduce.analysis.results import analyse
 from reproduce.config.overrides import narrowed
 from reproduce.config.profile import load_profile
 from reproduce.host import session
-from reproduce.reference.__main__ import verify
 from reproduce.reference.archive import export, restore
+from reproduce.reference.commands import verify
 from reproduce.reference.quotes import SHORTEST_QUOTE, Quotes
 from reproduce.store.folder import load_run
 

@@ -139,7 +139,7 @@ def test_a_missing_doubled_foreign_or_unfinished_shard_is_named(kit, split, tmp_
 @pytest.mark.parametrize("shard", [(2, 2), (1, 3), None])
 def test_a_shard_resumes_only_as_itself(kit, split, shard):
     split(2)
-    with pytest.raises(InputError, match=r"--shard was \[1, 2\]"):
+    with pytest.raises(InputError, match='--shard was "1/2"'):
         kit.run(kit.profile(ANSWERS, ["zero-shot"]), "part-1", shard)
 
 

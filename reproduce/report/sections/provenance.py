@@ -1,6 +1,6 @@
 """What made this run: enough to make it again."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from reproduce.analysis.ledger import Ledger
 from reproduce.analysis.results import Results
@@ -37,9 +37,10 @@ def provenance(ledger: Ledger, results: Results) -> Iterator[Block]:
         "Started": manifest.created,
         "Regraded from": manifest.regraded_from,
         "Merged from": f"{len(manifest.merged_from)} shards" if manifest.merged_from else None,
+        "Resumed with": ". Then ".join(map(_listed, manifest.resumed_with)),
         "Kit": ", commit ".join(filter(None, (manifest.version, manifest.commit))),
         "Seeds": ", ".join(map(str, manifest.seeds)),
-        "Hardware": "; ".join(f"{k.replace('_', ' ')}: {v}" for k, v in manifest.hardware.items()),
+        "Hardware": _listed(manifest.hardware),
         "Packages": ", ".join(versions),
         **_isolation(manifest.isolation),
         **{f"Model: {r}": f"{m.name} at {m.revision}" for r, m in manifest.models.items()},
@@ -51,6 +52,10 @@ def provenance(ledger: Ledger, results: Results) -> Iterator[Block]:
         [Column("Item", "left", width=1), Column("Value", "left", width=3.4)],
         [[name, value] for name, value in facts.items() if value],
     )
+
+
+def _listed(facts: Mapping[str, object]) -> str:
+    return "; ".join(f"{name.replace('_', ' ')}: {value}" for name, value in facts.items())
 
 
 def _isolation(facts: IsolationFacts | None) -> dict[str, str]:

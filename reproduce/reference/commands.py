@@ -1,0 +1,54 @@
+"""Saves a run under results/, and confirms the runs that are there."""
+
+import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any
+
+import typer
+
+from reams.changes import differences
+from reams.errors import InputError, ReamsError
+from reproduce.analysis.ledger import read_ledger
+from reproduce.analysis.pairing import REFERENCES
+from reproduce.analysis.results import RESULTS, analyse
+from reproduce.commands.options import IsolationOption
+from reproduce.host import session
+from reproduce.reference import archive
+from reproduce.store.folder import MANIFEST, load_run
+
+
+def export(run: Path, name: str) -> None:
+    """Save a finished run as results/NAME."""
+    archive.export(run, REFERENCES / name)
+
+
+def verify(
+    references: Annotated[list[Path] | None, typer.Argument()] = None,
+    keep: Annotated[Path | None, typer.Option(help="Keep the new runs and reports here.")] = None,
+    isolation: IsolationOption = "auto",
+) -> None:
+    """Execute and judge the saved programs again, and confirm the committed numbers."""
+    references = references or sorted(path.parent for path in REFERENCES.glob(f"*/{MANIFEST}"))
+    if not references:
+        raise InputError(f"There is no reference run in {REFERENCES}.")
+    for reference in references:
+        with TemporaryDirectory() as scratch:
+            restored, again = Path(scratch, "restored"), (keep or Path(scratch)) / reference.name
+            archive.restore(reference, restored)
+            session.regrade(restored, again, isolation, report=keep is not None)
+            run = load_run(again)
+            saved, now = (reference / RESULTS).read_text("utf-8"), analyse(read_ledger(run))
+            faults = [
+                f"{new.method} on {new.problem} was {old.verdict} and is now {new.verdict}"
+                for old, new in zip(load_run(restored).records, run.records, strict=True)
+                if old.verdict != new.verdict
+            ] + differences(_numbers(saved), _numbers(now.as_json()))
+        if faults:
+            raise ReamsError(f"{reference} is not confirmed:\n" + "\n".join(faults[:20]))
+        print(f"Confirmed {reference.name}: {len(run.records)} verdicts, and every score and test.")
+
+
+def _numbers(text: str) -> dict[str, Any]:
+    results = json.loads(text)
+    return {part: results[part] for part in ("scores", "comparisons", "claims")}
