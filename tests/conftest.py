@@ -1,5 +1,6 @@
 import functools
 import os
+import shlex
 
 import pytest
 
@@ -76,3 +77,38 @@ class ScriptedModel:
 @pytest.fixture
 def scripted():
     return ScriptedModel
+
+
+@pytest.fixture
+def cli(request, tmp_path, monkeypatch, capsys):
+    """Runs a `reams` command line in this process, from an empty folder, and checks its status.
+
+    Local isolation uses the session's worker. A run ends by writing results.json, and only
+    `reams report` draws the rest.
+    """
+    from reams.sandbox import connect
+    from reproduce.analysis.ledger import read_ledger
+    from reproduce.analysis.results import RESULTS, analyse
+    from reproduce.cli import reams_app
+    from reproduce.host import launch, session
+    from reproduce.store.folder import load_run
+
+    def write_results(folder):
+        (folder / RESULTS).write_text(analyse(read_ledger(load_run(folder))).as_json(), "utf-8")
+        return folder / RESULTS
+
+    def shared_worker(limits, options=()):
+        return connect(request.getfixturevalue("sandbox").address, limits)
+
+    def run(line, status=0):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ending:
+            reams_app()(shlex.split(line), prog_name="reams")
+        printed = capsys.readouterr()
+        assert ending.value.code == status, printed.err
+        return printed
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(launch, "local_sandbox", shared_worker)
+    monkeypatch.setattr(session, "write_report", write_results)
+    return run

@@ -1,0 +1,79 @@
+import ast
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer.main
+
+from reproduce.cli import reams_app
+
+TESTS = Path(__file__).parents[1]
+COMMANDS = typer.main.get_command(reams_app()).commands
+INTERRUPTED_AT_AN_IMPORT = """
+import runpy, signal, sys
+
+class Interrupter:
+    def find_spec(self, name, *_):
+        if name == module:
+            try:
+                signal.raise_signal(signal.SIGINT)
+            except KeyboardInterrupt:
+                if wrapped == "wrapped":
+                    raise ImportError("as a library's own code may")
+                raise
+
+_, module, wrapped, *sys.argv = sys.argv
+sys.meta_path.insert(0, Interrupter())
+runpy.run_module(sys.argv[0], run_name="__main__")
+"""
+
+
+def lines_that_tests_run():
+    """The words of each command line that is written out in a call of the `cli` fixture."""
+    for path in TESTS.glob("*/test_*.py"):
+        for call in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(call, ast.Call) and getattr(call.func, "id", None) == "cli":
+                pieces = (n.value for n in ast.walk(call.args[0]) if isinstance(n, ast.Constant))
+                if words := " ".join(map(str, pieces)).split():
+                    yield words
+
+
+def test_every_command_and_flag_has_a_test():
+    tested = {(words[0], word) for words in lines_that_tests_run() for word in words}
+    offered = {
+        (name, word)
+        for name, command in COMMANDS.items()
+        for word in (name, *(flag for each in command.params for flag in each.opts))
+        if word == name or word.startswith("-")
+    }
+    assert sorted(offered - tested) == []
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_has_help_and_refuses_an_unknown_flag(cli, name):
+    assert f"Usage: reams {name}" in cli(f"{name} --help").out
+    assert "--unheard-of" in cli(f"{name} --unheard-of", 2).err
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "typer plain reproduce doctor",
+        "rich.console wrapped reproduce doctor",
+        "pydantic wrapped reproduce reproduce --dry-run",
+        "pydantic plain reproduce.reference verify",
+    ],
+)
+def test_ctrl_c_during_start_up_gives_one_message(case):
+    ended = subprocess.run(
+        [sys.executable, "-c", INTERRUPTED_AT_AN_IMPORT, *case.split()],
+        cwd=TESTS.parent,
+        capture_output=True,
+        text=True,
+        # A shell starts its background jobs with Ctrl-C ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    assert ended.returncode == 1
+    assert ended.stderr.startswith("reams: interrupted.") and ended.stderr.count("\n") == 1

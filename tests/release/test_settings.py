@@ -1,0 +1,96 @@
+"""A stored profile means what it meant, and stored things keep their identities."""
+
+import json
+
+import pytest
+
+from reams.changes import differences
+from reams.models.load import open_model
+from reams.problems.sources import fetch_source
+from reproduce.config.profile import Profile, load_profile, with_paths
+from reproduce.config.registry import BUILT_IN
+from reproduce.host.plan import make_plan
+from reproduce.store.folder import read_manifest
+from reproduce.store.migrations import FORMAT_1_SETTINGS, from_format_1, with_stored_defaults
+from reproduce.store.resume import fixed_settings
+from rl_codet5.data.corpus import load_corpus
+from tests.release import asking, surface
+
+
+def keys_in(lines):
+    keys = (line.split()[1] for line in lines if line.startswith("key profile."))
+    return {key.removeprefix("profile.") for key in keys}
+
+
+def test_every_key_that_format_1_lacks_has_the_value_that_it_had_then():
+    today, released = keys_in(surface.todays()), keys_in(surface.listed(surface.RELEASED))
+    leaves = {key for key in today if not any(other.startswith(f"{key}.") for other in today)}
+    without_a_row = [
+        key
+        for key in leaves - released
+        if not any(f"{key}.".startswith(f"{row}.") for row in FORMAT_1_SETTINGS)
+    ]
+    assert sorted(without_a_row) == []
+    assert FORMAT_1_SETTINGS.keys() <= today
+
+
+def test_a_row_reaches_every_table_of_a_list(monkeypatch, facts):
+    stored = facts["every-key.toml"] | {"experiments": [{"set": "a"}, {"set": "b", "limit": 1}]}
+    monkeypatch.setitem(FORMAT_1_SETTINGS, "experiments.*.limit", 7)
+    assert [each["limit"] for each in from_format_1(stored)["experiments"]] == [7, 1]
+
+
+def test_a_profile_with_every_key_is_read_as_it_was(frozen, facts):
+    project = frozen.resolve() / "project"
+    now = load_profile(str(project / "every-key.toml")).model_dump(mode="json")
+    now = with_paths(now, lambda path, _: path.replace(str(project), "/tmp/project"))
+    then = facts["every-key.toml"]
+    # These two come from the bundled profile that it extends, which may change.
+    del then["models"]["embed"], then["models"]["codet5"]
+    assert [change for change in differences(then, now) if " was unset " not in change] == []
+
+
+@pytest.mark.parametrize(("profile", "run"), [("methods", "stopped"), ("training", "ppo-stopped")])
+def test_every_default_that_has_changed_has_its_row(frozen, profile, run):
+    stored = Profile.model_validate(read_manifest(frozen / "project/runs" / run).profile)
+    today = with_stored_defaults(load_profile(str(frozen / f"project/{profile}.toml")), stored)
+    assert differences(fixed_settings(stored), fixed_settings(today)) == []
+
+
+@pytest.mark.parametrize("form", ["chat", "text"])
+@pytest.mark.parametrize("name", asking.METHODS)
+def test_a_migrated_run_asks_word_for_word_what_the_release_asked(frozen, name, form):
+    stored = Profile.model_validate(read_manifest(frozen / "project/runs/stopped").profile)
+    # The numbers that the release's requests were made with.
+    numbers = {"program_tokens": 512, "reasoning_tokens": 768, "solution_tokens": 768}
+    settings = stored.settings.model_copy(update=numbers | {"rounds": 2, "blind_attempts": 6})
+
+    asked = asking.requests_of(BUILT_IN[name].method, form == "chat", settings)
+
+    released = json.loads((frozen / "requests.json").read_bytes())[f"{name}, {form}"]
+    assert set(map(json.dumps, asked)) == set(map(json.dumps, released))
+
+
+@pytest.mark.public_data
+def test_every_set_has_the_digest_that_it_had(facts):
+    experiments = [{"set": name, "methods": ["zero-shot"]} for name in facts["sets"]]
+    table = {"name": "all", "models": {"code": {"name": "any"}}, "experiments": experiments}
+    assert make_plan(Profile.model_validate(from_format_1(table))).data == facts["sets"]
+
+
+@pytest.mark.public_data
+@pytest.mark.parametrize("name", ["default", "small", "file"])
+def test_training_data_has_the_digest_that_it_had(frozen, facts, monkeypatch, name):
+    monkeypatch.chdir(frozen / "project")
+    given = load_profile("replay", facts["corpora"][name]["overrides"])
+    table = from_format_1(given.model_dump(mode="json", exclude_unset=True))
+    corpus = load_corpus(
+        Profile.model_validate(table).rl.data, {"gsm8k": fetch_source("gsm8k")}, []
+    )
+    assert corpus.digest() == facts["corpora"][name]["digest"]
+
+
+def test_a_servers_cached_replies_are_still_its_own(facts):
+    for table, identity in facts["servers"]:
+        stored = from_format_1(facts["every-key.toml"] | {"models": {"code": table}})
+        assert open_model(Profile.model_validate(stored).models["code"], None).identity == identity
