@@ -4,13 +4,13 @@
 from __future__ import annotations
 
 import hashlib
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 from filelock import FileLock
 
+from reams.models.gpu import find_gpu
 from reproduce.containers import locks
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -23,8 +23,7 @@ class NotInstalled(Exception):
 
 def prepare(name: str, editable: bool = True) -> Path:
     """Install what is missing, and return the folder of the environment's commands."""
-    # Outside Linux, PyPI's torch is the only build, and it is small.
-    variant = "cpu" if sys.platform == "linux" and not shutil.which("nvidia-smi") else "cuda"
+    variant = torch_variant()
     python = f"{sys.version_info.major}.{sys.version_info.minor}"
     folder = ROOT / ".nox" / f"{name}-{python}-{variant}"
     inputs = [*locks.TORCH.values(), locks.RUNNER, locks.DEVELOPMENT, "pyproject.toml"]
@@ -42,6 +41,15 @@ def prepare(name: str, editable: bool = True) -> Path:
             _install(folder / SCRIPTS / "python", variant, editable)
             (folder / "installed").write_text(wanted)
     return folder / SCRIPTS
+
+
+def torch_variant() -> str:
+    """The CUDA build is 3 GB, so it is taken only for a GPU that can use it."""
+    # Outside Linux, PyPI's torch is the only build, and it is small.
+    if sys.platform != "linux":
+        return "cuda"
+    gpu = find_gpu()
+    return "cuda" if gpu and not gpu.too_old() else "cpu"
 
 
 def _install(python: Path, variant: str, editable: bool) -> None:

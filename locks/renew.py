@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from reproduce.containers import locks
 from reproduce.containers.locks import LockedPackage, parse_lock
 
-CUDA_BUILD = re.compile(r"(torch|triton|bitsandbytes|nvidia-.*|cuda-.*)==")
+CUDA_BUILD = re.compile(r"(torch|triton|nvidia-.*|cuda-.*)==")
 UV = [
     *(sys.executable, "-m", "uv", "pip", "compile", "--quiet", "--system-certs"),
     *("--universal", "--python-version=3.11", "--generate-hashes"),

@@ -15,14 +15,55 @@ LOG_INTERVAL_SECONDS = 20
 # The first few items say little about the rest.
 ENOUGH_FOR_A_RATE = 5
 
+_watchers: list[Callable[[float], None]] = []
+
 
 def say(message: str) -> None:
     console.print(message)
 
 
+def duration(seconds: float) -> str:
+    """A rough length of time, in words."""
+    minutes = max(1, round(seconds / 60))
+    if minutes < 90:
+        return f"{minutes} minute{'s' * (minutes > 1)}"
+    return f"{minutes / 60:.{int(minutes < 600)}f} hours"
+
+
+@contextmanager
+def watching(watcher: Callable[[float], None]) -> Iterator[None]:
+    """Tell `watcher` the share that is done of any step, each time that it grows."""
+    _watchers.append(watcher)
+    try:
+        yield
+    finally:
+        _watchers.remove(watcher)
+
+
+def model_is_loaded() -> None:
+    """Tell the watchers that the work itself begins only now."""
+    for watcher in _watchers:
+        watcher(0)
+
+
 @contextmanager
 def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
     """Show a step's progress and the time left. Yields a function that adds finished items."""
+    done = 0
+    with _shown(label, total) as show:
+
+        def advance(count: int) -> None:
+            nonlocal done
+            done += count
+            show(count)
+            for watcher in _watchers:
+                watcher(done / max(total, 1))
+
+        yield advance
+
+
+@contextmanager
+def _shown(label: str, total: int) -> Iterator[Callable[[int], None]]:
     if console.is_terminal:
         columns = (
             TextColumn("{task.description}", markup=False),

@@ -1,5 +1,6 @@
 """The `reams` command. It imports nothing slow until Ctrl-C can be met with one message."""
 
+import os
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,8 @@ if TYPE_CHECKING:
 
 
 def main() -> None:
+    # CUDA would number the fastest GPU first, and the checks go by nvidia-smi's numbers.
+    os.environ.setdefault("CUDA_DEVICE_ORDER", "PCI_BUS_ID")
     with one_message():
         reams_app()(prog_name="reams")
 

@@ -17,6 +17,8 @@ from reams.progress import say
 
 # A network that drops packets should cost this long, once, and not minutes of retries.
 HUB_SECONDS = 10
+# A key of config.json, for a rehearsal's weights, whose file is far smaller than the model.
+STATED_PARAMETERS = "num_parameters"
 
 _COMMIT = re.compile(r"[0-9a-f]{40}")
 # In order of preference. Repositories often hold the same weights in several formats.
@@ -66,11 +68,29 @@ def download_size(spec: ModelSpec) -> int:
     return sum(size for name, size in files.items() if not _cached(spec.name, name, commit))
 
 
+def fetch_settings(spec: ModelSpec) -> list[Path]:
+    """The model's settings and tokenizer, downloaded if need be, without its weights."""
+    wanted = (*_SETTINGS, *_VOCABULARIES)
+    if not (folder := _at_hand(spec)):
+        from huggingface_hub import snapshot_download
+
+        commit, files, _ = _listing(spec)
+        with _explained(spec):
+            names = [name for name in wanted if name in files]
+            folder = Path(str(snapshot_download(spec.name, revision=commit, allow_patterns=names)))
+    return [folder / name for name in wanted if (folder / name).is_file()]
+
+
 def count_parameters(spec: ModelSpec) -> int:
     """About how many weights the model has. Where that is unclear, the lower guess."""
-    if not (folder := _at_hand(spec)):
-        return _listing(spec)[2]
-    config = read_settings(folder, "config.json")
+    return parameters_in(folder) if (folder := _at_hand(spec)) else _listing(spec)[2]
+
+
+def parameters_in(folder: Path) -> int:
+    if not (config := read_settings(folder, "config.json")):
+        return 0
+    if isinstance(stated := config.get(STATED_PARAMETERS), int):
+        return stated
     width = 2 if "16" in str(config.get("dtype") or config.get("torch_dtype")) else 4
     return sum((folder / name).stat().st_size for name in _weight_files(_names(folder))) // width
 

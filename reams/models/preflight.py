@@ -1,15 +1,15 @@
 """Find what would stop the models, before anything long starts. It needs no torch."""
 
-import os
+import re
 import shutil
-import subprocess
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from importlib import metadata
 from pathlib import Path
 
 import psutil
 
 from reams.errors import InputError, MachineryError, ReamsError
+from reams.models.gpu import LOCKED_CUDA, Gpu, find_gpu
 from reams.models.hub import count_parameters, download_size
 from reams.models.server_preflight import check_server
 from reams.models.spec import ModelSpec
@@ -20,14 +20,6 @@ GPU_HEADROOM = 1.1
 GPU_OVERHEAD_BYTES = 1e9
 # The first compute capability with bfloat16 (Ampere).
 BFLOAT16_CAPABILITY = 8.0
-
-
-@dataclass(frozen=True)
-class Gpu:
-    name: str
-    total: float
-    free: float
-    capability: float
 
 
 def check(specs: Iterable[ModelSpec], *, to_run: bool = True) -> None:
@@ -48,25 +40,6 @@ def faults(specs: Iterable[ModelSpec]) -> list[str]:
     return _distinct(_errors(specs))
 
 
-def find_gpu() -> Gpu | None:
-    """The GPU that a model would be put on: the first visible one."""
-    first = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0].strip()
-    query = "--query-gpu=index,uuid,name,memory.total,memory.free,compute_cap"
-    try:
-        command = ["nvidia-smi", query, "--format=csv,noheader,nounits"]
-        found = subprocess.run(command, capture_output=True, text=True, timeout=30, check=True)
-    except (OSError, subprocess.SubprocessError):
-        return None
-    if first in ("", "-1"):
-        return None
-    rows = [line.split(", ") for line in found.stdout.splitlines() if line.count(", ") == 5]
-    # A scheduler's numbering, or a MIG slice's name, need not be in the list.
-    named = [row for row in rows if row[0] == first or row[1].startswith(first)]
-    for _, _, name, total, free, capability in named or rows:
-        return Gpu(name, _number(total) * 2**20, _number(free) * 2**20, _number(capability))
-    return None
-
-
 def _errors(specs: Iterable[ModelSpec], to_run: bool = True) -> Iterator[ReamsError]:
     specs = [spec for spec in dict.fromkeys(specs) if to_run or not spec.server]
     on_gpu = [spec for spec in specs if to_run and spec.device == "cuda"]
@@ -76,6 +49,11 @@ def _errors(specs: Iterable[ModelSpec], to_run: bool = True) -> Iterator[ReamsEr
             f"{on_gpu[0].name} needs an NVIDIA GPU, and nvidia-smi shows none. Install the driver "
             "or move to a machine with a GPU, name a `server` for the role, or use the `quick` or "
             "`cpu` profile."
+        )
+    elif gpu and (reason := gpu.too_old()) and not _torch_is_for_an_older_cuda():
+        yield MachineryError(
+            f"{reason}, name a `server` for each role, or install a torch for CUDA 12 and use "
+            "`--isolation local` (docs/models.md)."
         )
     downloads = {}
     for spec in specs:
@@ -102,13 +80,24 @@ def _errors(specs: Iterable[ModelSpec], to_run: bool = True) -> Iterator[ReamsEr
             )
 
 
+def _torch_is_for_an_older_cuda() -> bool:
+    """Whoever installed such a build, like 2.13.0+cu126, has chosen it to fit their GPU."""
+    versions = (each.version for each in metadata.distributions(name="torch"))
+    built_for = re.search(r"\+cu(\d\d)", next(versions, ""))
+    return built_for is not None and int(built_for[1]) < LOCKED_CUDA
+
+
 def _check_gpu(spec: ModelSpec, gpu: Gpu) -> None:
     # One model is in memory at a time, so each has the whole GPU.
     weights = count_parameters(spec) * BYTES_PER_WEIGHT[spec.precision]
     needed = weights * GPU_HEADROOM + GPU_OVERHEAD_BYTES
     if needed > gpu.free:
         smaller = "" if spec.precision == "int8" else 'set precision = "int8", '
-        mend = "Use a larger GPU" if needed > gpu.total else "End the other programs on it"
+        mend = (
+            "Use a larger GPU (CUDA_VISIBLE_DEVICES chooses one)"
+            if needed > gpu.total
+            else "End the other programs on it"
+        )
         raise MachineryError(
             f"{spec.name} in {spec.precision} needs about {needed / 1e9:.0f} GB of GPU memory, "
             f"and the {gpu.name} has {gpu.free / 1e9:.0f} GB free of {gpu.total / 1e9:.0f}. "
@@ -133,11 +122,3 @@ def _check_memory(spec: ModelSpec) -> None:
 
 def _distinct(errors: Iterable[ReamsError]) -> list[str]:
     return list(dict.fromkeys(map(str, errors)))
-
-
-def _number(text: str) -> float:
-    """What nvidia-smi does not know, as under MIG, is no reason to refuse."""
-    try:
-        return float(text)
-    except ValueError:
-        return float("inf")

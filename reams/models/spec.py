@@ -66,6 +66,4 @@ class ModelSpec(BaseModel):
                 raise ValueError(f"`{key}` {needs}")
         if self.thinking is True and (self.chat is False or self.prefill):
             raise ValueError("`thinking` needs the chat template, and cannot go with `prefill`")
-        if self.precision == "int8" and self.device != "cuda":
-            raise ValueError('int8 runs through bitsandbytes, and needs device = "cuda"')
         return self

@@ -20,10 +20,17 @@ def load_tokenizer(folder: Path) -> Any:
                 token["content"] if isinstance(token, dict) else token for token in extra
             ]
     try:
-        return AutoTokenizer.from_pretrained(folder, trust_remote_code=False, **options)
+        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False, **options)
     # The tokenizers library raises plain Exception for a damaged file.
     except Exception as error:
         cause = str(error).partition("\n")[0]
         raise InputError(
             f"The tokenizer in {folder} cannot be loaded ({cause}). Download or save it again."
         ) from error
+    if "[INST]" in str(tokenizer.chat_template) and hasattr(tokenizer, "backend_tokenizer"):
+        # Meta encodes each turn on its own, so a space comes before every [INST]: ids 1, 518.
+        # transformers puts one only at the very start, where the template has BOS: ids 1, 29961.
+        splitter = tokenizer.backend_tokenizer.pre_tokenizer
+        if getattr(splitter, "prepend_scheme", None) == "first":
+            splitter.prepend_scheme = "always"
+    return tokenizer

@@ -1,5 +1,9 @@
 """Load a model's weights from its folder, at the precision and on the device that were asked."""
 
+import logging
+import sys
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +12,10 @@ import transformers
 from safetensors import SafetensorError, safe_open
 
 from reams.errors import InputError, MachineryError
-from reams.models.generate import is_out_of_memory
+from reams.models.generate import is_out_of_memory, release_memory
 from reams.models.hub import read_settings
 from reams.models.spec import ModelSpec
+from reams.progress import model_is_loaded
 
 
 def load_options(spec: ModelSpec) -> dict[str, Any]:
@@ -22,6 +27,8 @@ def load_options(spec: ModelSpec) -> dict[str, Any]:
         # Not "auto", which moves what does not fit to the CPU and then takes days.
         options["device_map"] = {"": 0}
     if spec.precision == "int8":
+        # With no map, bitsandbytes would take any GPU that it finds.
+        options.setdefault("device_map", {"": "cpu"})
         options["quantization_config"] = transformers.BitsAndBytesConfig(load_in_8bit=True)
     return options
 
@@ -38,18 +45,60 @@ def stored_type(folder: Path) -> torch.dtype:
     return {("BF16",): torch.bfloat16, ("F16",): torch.float16}.get(tuple(types), torch.float32)
 
 
-def load_network(spec: ModelSpec, folder: Path, **overrides: Any) -> Any:
-    if spec.device == "cuda" and not torch.cuda.is_available():
+def check_cuda() -> None:
+    """Raise unless this torch can compute on a GPU here."""
+    if not torch.version.cuda:
         cause = (
-            f"torch sees no GPU. Check that nvidia-smi shows one, and CUDA {torch.version.cuda}"
-            if torch.version.cuda
-            else "this torch is built for the CPU only. Run in the containers, or install the "
-            "CUDA lock (docs/containers.md)"
+            "this torch is built for the CPU only. Run in the containers, or install the CUDA "
+            "lock (docs/containers.md)"
         )
-        raise MachineryError(f"{spec.name} is to run on CUDA, but {cause}.")
+    elif not torch.cuda.is_available():
+        cause = f"torch sees no GPU. Check that nvidia-smi shows one, and CUDA {torch.version.cuda}"
+    else:
+        try:
+            torch.ones(1, device="cuda").sum().item()
+            return
+        except RuntimeError as error:
+            cause = f"this torch fails on the GPU ({_cause(error)}). Install one that supports it"
+    raise MachineryError(f"A model is to run on CUDA, but {cause}.")
+
+
+def _prepare_cuda() -> None:
+    check_cuda()
+    # cuDNN's attention corrupts greedy replies on some GPUs, for models with few key heads.
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    # torch would compile some operations on first use, with a C compiler that may not be there.
+    import_module("torch.backends.python_native").triton.disable()
+    # What the last model or training left behind.
+    release_memory()
+
+
+def _import_bitsandbytes() -> None:
+    """On a CPU with AVX-512 BF16, its import runs code from the hub, for 4-bit weights alone."""
+    if "bitsandbytes" in sys.modules or not find_spec("bitsandbytes"):
+        return
+    logging.getLogger("bitsandbytes.backends.cpu.ops").setLevel(logging.ERROR)
+    kernels = sys.modules.get("kernels")
+    sys.modules["kernels"] = None  # type: ignore[assignment]
+    try:
+        import_module("bitsandbytes")
+    finally:
+        del sys.modules["kernels"]
+        sys.modules.update({"kernels": kernels} if kernels else {})
+
+
+def load_network(spec: ModelSpec, folder: Path, **overrides: Any) -> Any:
+    if spec.device == "cuda":
+        _prepare_cuda()
+    # PEFT imports it too, for every adapter.
+    if spec.precision == "int8" or spec.adapter or "peft" in sys.modules:
+        _import_bitsandbytes()
     encoder_decoder = read_settings(folder, "config.json").get("is_encoder_decoder")
     kind = "AutoModelForSeq2SeqLM" if encoder_decoder else "AutoModelForCausalLM"
     network = load_pretrained(kind, folder, **load_options(spec) | overrides)
+    if spec.device == "cuda":
+        # Loading reserves more than it keeps, and the free memory decides the size of a batch.
+        release_memory()
     if spec.adapter is None:
         return network
     from peft import PeftModel
@@ -71,6 +120,8 @@ def load_pretrained(kind: str, folder: Path, **options: Any) -> Any:
             folder,
             local_files_only=True,
             trust_remote_code=False,
+            # On CUDA the default fetches unpinned code from the hub, which the runner cannot reach.
+            use_kernels=False,
             output_loading_info=True,
             **options,
         )
@@ -90,6 +141,7 @@ def load_pretrained(kind: str, folder: Path, **options: Any) -> Any:
             f"The weights in {folder} lack {missing[0]} ({len(missing)} missing in all). "
             f"Name a checkpoint that was saved from a whole {type(network).__name__}."
         )
+    model_is_loaded()
     return network.eval()
 
 

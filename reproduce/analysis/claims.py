@@ -63,6 +63,8 @@ def _rule(ledger: Ledger, claim: Claim) -> Assessment:
     )
     if claim.tolerance is None:
         return assessment
+    if ledger.run.manifest.is_rehearsal:
+        return replace(assessment, evidence="A rehearsal gives no verdict.")
     candidates = (
         _measure(ledger, claim, set_name, methods)
         for set_name in dict.fromkeys((MATHQ, ledger.benchmark or MATHQ))

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 
 ProfileOption = Annotated[
     str,
-    Option("--profile", metavar="NAME|FILE", help="smoke, quick, cpu, paper, open, or your own."),
+    Option(
+        "--profile", metavar="NAME|FILE", help="quick, paper-core or another (docs/profiles.md)."
+    ),
 ]
 OutOption = Annotated[
     Path | None, Option("--out", metavar="DIR", help="The run's folder.", show_default="runs/NAME")

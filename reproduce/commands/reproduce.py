@@ -45,6 +45,9 @@ def reproduce(
     ] = None,
     skip_unreadable: SkipUnreadableOption = False,
     field: FieldOption = None,
+    rehearse: Annotated[
+        bool, Option("--rehearse", help="Run every step briefly, on random weights.")
+    ] = False,
 ) -> None:
     """Run the whole experiment and write its report. Run again, it resumes."""
     from reproduce.config.overrides import narrowed, with_file_settings
@@ -54,7 +57,14 @@ def reproduce(
     chosen = narrowed(chosen_profile(profile, model, overrides), problems, methods, limit)
     chosen = with_file_settings(chosen, chosen_fields(field), skip_unreadable)
     part = _parse_shard(shard) if shard is not None else None
-    folder = out or RUNS / (f"{chosen.name}-{part[0]}-of-{part[1]}" if part else chosen.name)
+    name = chosen.name + "-rehearsal" * rehearse
+    folder = out or RUNS / (f"{name}-{part[0]}-of-{part[1]}" if part else name)
+    if rehearse and dry_run:
+        raise InputError("--dry-run does nothing, and --rehearse runs. Give one of them.")
+    if rehearse:
+        from reproduce.host.rehearsal.profile import rehearsal_of
+
+        chosen = rehearsal_of(chosen, folder)
     if dry_run:
         print(describe(chosen, folder))
     else:

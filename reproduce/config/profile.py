@@ -17,6 +17,7 @@ from reams.problems.readers.settings import FileSettings
 from reams.sandbox import Limits
 from reams.text import read_text
 from reproduce.config.images import ImageSettings
+from reproduce.config.rehearsal import Rehearsal
 from rl_codet5.config import Config
 from rl_codet5.data import sets as rl_sets
 
@@ -75,6 +76,7 @@ class Profile(ConfigTable):
     experiments: tuple[PlannedExperiment, ...] = Field(min_length=1)
     primary: PrimaryTest | None = None
     comparisons: tuple[PlannedComparison, ...] = ()
+    rehearsal: Rehearsal | None = None
 
     @model_validator(mode="after")
     def _seeds_differ(self) -> Self:

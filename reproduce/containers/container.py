@@ -37,7 +37,10 @@ class Container:
         self._status: int | None = None
         streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
         self._streams = engine.attach_socket(identifier, params=streams)
-        # Both begin before the container does: once it has gone, it cannot be asked.
+        # Both begin before the container does: once it has gone, it cannot be asked. The engine
+        # sends this reply's headers when it has begun to wait, which the SDK's `wait` hides.
+        address = f"{engine.base_url}/v{engine.api_version}/containers/{identifier}/wait"
+        self._exit = engine.post(address, params={"condition": "next-exit"}, stream=True)
         self._threads = [
             threading.Thread(target=work, daemon=True) for work in (self._relay, self._await_end)
         ]
@@ -69,8 +72,10 @@ class Container:
                 print(text, end="", file=sys.stdout if is_output else sys.stderr, flush=True)
 
     def _await_end(self) -> None:
-        with suppress(DockerException, OSError):
-            self._status = self._engine.wait(self.id, condition="removed")["StatusCode"]
+        with suppress(DockerException, OSError, KeyError), self._exit:
+            self._status = self._exit.json()["StatusCode"]
+            # This gives the status too, but under Podman it is always 0.
+            self._engine.wait(self.id, condition="removed")
 
 
 @contextmanager

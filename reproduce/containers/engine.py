@@ -14,8 +14,8 @@ from reams.errors import MachineryError
 Engine = Any
 """The SDK's low-level client, which has no types."""
 
-# An engine that is alive answers at once. Work on an image of several GB is silent for minutes.
-ANSWER_SECONDS = 10
+# On a busy machine Podman is slow to describe itself. Work on an image is silent for minutes.
+ANSWER_SECONDS = 60
 WORK_SECONDS = 3600
 
 
@@ -56,6 +56,10 @@ def find_image(engine: Engine, name: str) -> dict[str, Any] | None:
         return None
 
 
+def is_podman(engine: Engine) -> bool:
+    return any("Podman" in part["Name"] for part in engine.version().get("Components", ()))
+
+
 def maps_root_to_caller(facts: Mapping[str, Any]) -> bool:
     """Whether a container's user 0 is the caller, as under rootless Docker and Desktop for Linux.
 
@@ -66,11 +70,6 @@ def maps_root_to_caller(facts: Mapping[str, Any]) -> bool:
 
 
 def _explain(refusal: str) -> str:
-    if "could not select device driver" in refusal or "failed to discover GPU" in refusal:
-        return (
-            "Docker cannot give the runner a GPU. Install NVIDIA's container toolkit and restart "
-            "Docker, or use `--isolation local`."
-        )
     if "bind source path does not exist" in refusal or "ounts denied" in refusal:
         return (
             f"The Docker engine cannot see this machine's files ({refusal}). Share that folder "

@@ -6,6 +6,7 @@ not built again, so an edit to the source installs nothing.
 
 import hashlib
 import io
+import shutil
 import tarfile
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
@@ -25,7 +26,7 @@ from reams.progress import say
 from reproduce.config.images import ImageSettings
 from reproduce.containers import locks
 from reproduce.containers.base import find_base
-from reproduce.containers.engine import Engine, find_image
+from reproduce.containers.engine import Engine, NoContainers, find_image
 from reproduce.containers.locks import LockedPackage
 from reproduce.containers.wheels import fetch_wheels, read_lock
 
@@ -34,6 +35,8 @@ KINDS: tuple[Kind, ...] = ("sandbox", "cpu", "cuda")
 
 PACKAGES = ("reams", "baselines", "rl_codet5", "reproduce")
 MACHINES = {"amd64": "x86_64", "arm64": "aarch64"}
+# The least that a build needs: the libraries, as they are installed and as they are copied.
+BUILD_GB = {"cpu": 4, "cuda": 12}
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,24 @@ def ensure_images(engine: Engine, base: str, settings: ImageSettings, gpu: bool)
         "sandbox": ensure_image(engine, base, "sandbox", settings),
         "runner": ensure_image(engine, base, settings.variant_for(gpu), settings),
     }
+
+
+def check_runner(engine: Engine, base: str, settings: ImageSettings, gpu: bool) -> None:
+    """Raise if the runner's image would not do, or cannot be built, before a wheel is fetched."""
+    variant = settings.variant_for(gpu)
+    if gpu and variant == "cpu":
+        raise InputError('A model is on the GPU, and `images.variant` is "cpu". Leave it unset.')
+    if find_image(engine, plan_image(engine, base, variant, settings)[0].tag):
+        return
+    root = engine.info().get("DockerRootDir", "")
+    # An engine in a virtual machine has a disk that cannot be seen from here.
+    with suppress(OSError):
+        if (free := shutil.disk_usage(root).free / 1e9) < BUILD_GB[variant]:
+            raise NoContainers(
+                f"The runner's image needs at least {BUILD_GB[variant]} GB to build, and {root} "
+                f"has {free:.1f} GB free. Free some (`reams images --prune` removes the kit's old "
+                "images), or use `--isolation local`."
+            )
 
 
 def prune_images(engine: Engine, settings: ImageSettings) -> Iterator[str]:

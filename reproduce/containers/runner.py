@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -28,7 +28,7 @@ ENTRY = ("python", "-m", "reproduce.runner.entry")
 
 # All that the runner gets of the caller's environment. The hub's token is not among them.
 INHERITED = (
-    *("TERM", "COLORTERM", "NO_COLOR", "CUDA_VISIBLE_DEVICES"),
+    *("TERM", "COLORTERM", "NO_COLOR", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"),
     *("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_CORETYPE"),
 )
 # torch's processes pass tensors through /dev/shm, and Docker's default is 64 MB.
@@ -38,7 +38,7 @@ KILLED = 128 + 9
 
 def run_in_containers(engine: Engine, job: Job, limits: Limits, images: dict[str, str]) -> None:
     """`images` has the tags of `base`, `runner` and `sandbox`."""
-    user = User(0, 0) if maps_root_to_caller(engine.info()) else unprivileged_user()
+    user = runner_user(engine)
     digests = {name: f"{tag}@{engine.inspect_image(tag)['Id']}" for name, tag in images.items()}
     order = {
         "job": _as_seen_inside(job),
@@ -76,6 +76,10 @@ def run_in_containers(engine: Engine, job: Job, limits: Limits, images: dict[str
         )
 
 
+def runner_user(engine: Engine) -> User:
+    return User(0, 0) if maps_root_to_caller(engine.info()) else unprivileged_user()
+
+
 def runner_grants(job: Job, user: User, staging: Path) -> dict[str, Any]:
     read = read_only_mounts([*job.inputs.values(), *job.keys.values()], staging)
     grants: dict[str, Any] = {
@@ -87,7 +91,7 @@ def runner_grants(job: Job, user: User, staging: Path) -> dict[str, Any]:
         "security_opt": ["no-new-privileges", "label=disable"],
     }
     if job.servers:
-        grants["network_mode"] = "host" if _any_is_loopback(job.servers) else "bridge"
+        grants["network_mode"] = "host" if any(map(is_loopback, job.servers)) else "bridge"
     if job.gpu:
         grants["device_requests"] = [DeviceRequest(count=-1, capabilities=[["gpu"]])]
     return grants
@@ -109,16 +113,14 @@ def _environment() -> dict[str, str]:
     return environment | {"HF_HUB_OFFLINE": "1", "PYTHONUNBUFFERED": "1"}
 
 
-def _any_is_loopback(urls: Sequence[str]) -> bool:
-    def is_loopback(host: str) -> bool:
-        try:
-            address = ipaddress.ip_address(host)
-        except ValueError:
-            return host.rpartition(".")[2] == "localhost"
-        # Servers print 0.0.0.0 as their address, and on Linux it reaches them.
-        return address.is_loopback or address.is_unspecified
-
-    return any(is_loopback(urlsplit(url).hostname or "") for url in urls)
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host.rpartition(".")[2] == "localhost"
+    # Servers print 0.0.0.0 as their address, and on Linux it reaches them.
+    return address.is_loopback or address.is_unspecified
 
 
 @contextmanager

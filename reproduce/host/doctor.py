@@ -5,20 +5,25 @@ import platform
 import shutil
 import textwrap
 from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import psutil
 
 from reams.errors import ReamsError
 from reams.files import cache_dir
 from reams.models import hub, preflight
+from reams.models.gpu import find_gpu
 from reams.problems import sources
 from reams.problems.sets import SOURCES
 from reams.sandbox import Client, local_sandbox
+from reproduce.config.job import Job
 from reproduce.config.profile import Profile
 from reproduce.containers.base import BOOTSTRAPPED, find_base
-from reproduce.containers.engine import Engine, find_image, open_engine
+from reproduce.containers.engine import Engine, find_image, is_podman, open_engine
 from reproduce.containers.images import KINDS, plan_image
 from reproduce.containers.sandbox import host_sandbox
+from reproduce.containers.trial import try_engine
 from reproduce.host.plan import method_facts, models_of
 
 PROBE = "import sympy; print(sympy.sqrt(4))"
@@ -68,11 +73,24 @@ def local_isolation(profile: Profile) -> Finding:
 
 
 def gpu() -> Finding:
-    if not (found := preflight.find_gpu()):
-        return Finding("GPU", False, ["nvidia-smi finds none. Only `paper` and `open` need one."])
-    lines = [f"{found.name}, with {_gigabytes(found.free)} free of {_gigabytes(found.total)}."]
-    if not shutil.which("nvidia-container-runtime-hook") and not shutil.which("nvidia-ctk"):
-        lines.append("For containers install NVIDIA's container toolkit, or use --isolation local.")
+    if not (found := find_gpu()):
+        line = "nvidia-smi finds none. Only `paper-core`, `paper` and `open` need one."
+        return Finding("GPU", False, [line])
+    lines = [
+        f"{found.name}, with {_gigabytes(found.free)} free of {_gigabytes(found.total)}, "
+        f"driver {found.driver} and compute capability {found.capability}."
+    ]
+    if reason := found.too_old():
+        return Finding("GPU", False, [*lines, f"{reason}, or see docs/models.md."])
+    try:
+        with open_engine() as engine, TemporaryDirectory(prefix="reams-") as folder:
+            if base := find_base(engine, None):
+                try_engine(engine, base, Job(task="reproduce", out=Path(folder), gpu=True))
+                lines.append("A container can use it.")
+            elif not shutil.which("nvidia-container-runtime-hook"):
+                lines.append("Install NVIDIA's container toolkit, or use `--isolation local`.")
+    except ReamsError as error:
+        lines.append(f"No container can use it. {error}")
     return Finding("GPU", True, lines)
 
 
@@ -99,7 +117,8 @@ def _try_engine(engine: Engine, profile: Profile, lines: list[str]) -> bool:
     """Adds to `lines` as it goes, so that they stand beside an error."""
     facts = engine.info()
     lines.append(
-        f"Docker {facts['ServerVersion']} on {facts['Architecture']}, with {facts['NCPU']} cores "
+        f"{'Podman' if is_podman(engine) else 'Docker'} {facts['ServerVersion']} on "
+        f"{facts['Architecture']}, with {facts['NCPU']} cores "
         f"and {_gigabytes(facts['MemTotal'])} of memory."
     )
     if not (base := find_base(engine, profile.images.base)):
@@ -108,6 +127,7 @@ def _try_engine(engine: Engine, profile: Profile, lines: list[str]) -> bool:
             "reached, it needs mmdebstrap."
         )
         return True
+    try_engine(engine, base, None)
     tags = {kind: plan_image(engine, base, kind, profile.images)[-1].tag for kind in KINDS}
     built = [kind for kind, tag in tags.items() if find_image(engine, tag)]
     lines.append(

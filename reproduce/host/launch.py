@@ -10,9 +10,10 @@ from reproduce.config.images import ImageSettings
 from reproduce.config.job import Isolation, Job
 from reproduce.containers.base import obtain_base
 from reproduce.containers.engine import Engine, NoContainers, open_engine
-from reproduce.containers.images import ensure_image, ensure_images
+from reproduce.containers.images import check_runner, ensure_image, ensure_images
 from reproduce.containers.runner import run_in_containers
 from reproduce.containers.sandbox import host_sandbox
+from reproduce.containers.trial import try_engine
 from reproduce.store.records import IsolationFacts
 
 DEFAULT_IMAGES = ImageSettings()
@@ -20,8 +21,18 @@ DEFAULT_IMAGES = ImageSettings()
 INSIDE_IMAGE = "REAMS_IMAGE"
 
 
+def settle(job: Job, isolation: Isolation, limits: Limits, images: ImageSettings) -> Isolation:
+    """Where the job can run, or else why it cannot. For before its models are downloaded."""
+    with _containers(isolation, images, job) as found:
+        if found:
+            return "docker"
+    with local_sandbox(limits) as sandbox:
+        sandbox.run(["pass"])
+    return "local"
+
+
 def launch(job: Job, isolation: Isolation, limits: Limits, images: ImageSettings) -> None:
-    with _containers(isolation, images) as found:
+    with _containers(isolation, images, job) as found:
         if found:
             engine, base = found
             tags = ensure_images(engine, base, images, job.gpu)
@@ -68,16 +79,26 @@ def _local(limits: Limits, images: ImageSettings) -> AbstractContextManager[Clie
 
 
 @contextmanager
-def _containers(isolation: Isolation, images: ImageSettings) -> Iterator[tuple[Engine, str] | None]:
+def _containers(
+    isolation: Isolation, images: ImageSettings, job: Job | None = None
+) -> Iterator[tuple[Engine, str] | None]:
     """The engine and the base image, or None for local isolation."""
     with ExitStack() as stack:
         found = None
         if isolation == "docker" or (isolation == "auto" and INSIDE_IMAGE not in os.environ):
             try:
                 engine = stack.enter_context(open_engine())
-                found = engine, obtain_base(engine, images.base)
+                base = obtain_base(engine, images.base)
+                try_engine(engine, base, job)
+                if job:
+                    check_runner(engine, base, images, job.gpu)
+                found = engine, base
             except NoContainers as reason:
                 if isolation == "docker":
                     raise
                 say(f"Going on without containers. {reason}")
+        if job and job.gpu and not found:
+            from reams.models.weights import check_cuda
+
+            check_cuda()
         yield found

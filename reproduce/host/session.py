@@ -19,7 +19,7 @@ from reams.sandbox import Limits
 from reproduce.config.job import Isolation, Job
 from reproduce.config.profile import Profile, with_overrides
 from reproduce.host import merge as merging
-from reproduce.host.launch import launch
+from reproduce.host.launch import launch, settle
 from reproduce.host.plan import TRAINING_DATA, Plan, fetch_inputs, make_plan, shard_of, stored_plan
 from reproduce.report import summary, write_report
 from reproduce.store import provenance
@@ -172,6 +172,16 @@ def _run(
 ) -> None:
     specs = plan.models
     preflight.check(specs.values())
+    job = Job(
+        task="reproduce",
+        out=out.resolve(),
+        servers=tuple({spec.server: None for spec in specs.values() if spec.server}),
+        gpu=any(spec.device == "cuda" for spec in specs.values()),
+        commit=provenance.commit(),
+        any_libraries=any_libraries,
+    )
+    if any(map(hub.download_size, specs.values())):
+        isolation = settle(job, isolation, plan.profile.sandbox, plan.images)
     inputs = fetch_inputs(plan)
     names = {role: plan.profile.models[role].name for role in specs}
     models = {
@@ -199,16 +209,7 @@ def _run(
     else:
         _begin(out, manifest, plan.problems)
     with _key_files([spec.key_variable for spec in specs.values() if spec.key_variable]) as keys:
-        job = Job(
-            task="reproduce",
-            out=out.resolve(),
-            inputs=inputs,
-            keys=keys,
-            servers=tuple({spec.server: None for spec in specs.values() if spec.server}),
-            gpu=any(spec.device == "cuda" for spec in specs.values()),
-            commit=provenance.commit(),
-            any_libraries=any_libraries,
-        )
+        job = job.model_copy(update={"inputs": inputs, "keys": keys})
         launch(job, isolation, plan.profile.sandbox, plan.images)
 
 

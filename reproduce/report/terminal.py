@@ -12,11 +12,14 @@ from reproduce.analysis.replay import replays
 from reproduce.report import cells
 from reproduce.report.document import Table
 from reproduce.report.sections.findings import cautions, primary_in_words, replay_in_words, tally
+from reproduce.report.sections.rehearsal import rehearsal_notices
 from reproduce.store.folder import load_run
 
 
 def summarise(folder: Path) -> str:
     ledger = read_ledger(load_run(folder))
+    if ledger.run.manifest.is_rehearsal:
+        return "\n".join(map(" ".join, rehearsal_notices(ledger.run)))
     rows = []
     for set_name in ledger.sets:
         rows += [[set_name]] * bool(ledger.methods(set_name))

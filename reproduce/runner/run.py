@@ -11,8 +11,10 @@ from reams.user_code import naming_the_line
 from reproduce.config.job import Job
 from reproduce.config.profile import Profile
 from reproduce.config.registry import find_method
+from reproduce.runner.forecast import with_forecast
 from reproduce.runner.pipeline import run_method, still_open
 from reproduce.runner.regrade import execute_again
+from reproduce.runner.rehearsal import measured
 from reproduce.runner.role_models import RoleModels
 from reproduce.store import provenance
 from reproduce.store.folder import PROBLEMS, read_lines, read_manifest, write_manifest
@@ -35,8 +37,11 @@ def run_job(job: Job, sandbox: Client, isolation: IsolationFacts) -> None:
     profile = Profile.model_validate(manifest.profile)
     scored = [problem.without_answer() for problem in problems.values()]
     steps = own_steps(manifest, list(problems.values()))
-    with closing(RoleModels(profile, job, sandbox, judge, scored)) as models:
-        for number, step in enumerate(steps, 1):
+    with (
+        measured(manifest, job),
+        closing(RoleModels(profile, job, sandbox, judge, scored)) as models,
+    ):
+        for number, step in enumerate(with_forecast(steps, manifest, job, journal.closed), 1):
             name, seed = step.method, step.seed
             batch = [problems[step.set, problem] for problem in step.problems]
             if not still_open(batch, name, seed, journal):

@@ -18,6 +18,7 @@ RECORDS = "records.jsonl"
 OUTCOMES = "outcomes.jsonl"
 COMPLETIONS = "completions.jsonl"
 OVERRULES = "overrules.toml"
+REHEARSAL = "rehearsal.json"
 PLOTS = "plots"
 TRAINING = "training"
 # What else the report reads.

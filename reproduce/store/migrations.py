@@ -15,6 +15,7 @@ UNUSED = ...
 # then. `*` stands for every name in a table, or every table in a list.
 FORMAT_1_SETTINGS: dict[str, Any] = {
     "primary": None,
+    "rehearsal": None,
     "models.*.thinking": "default",
     "sandbox.max_slowdown": 1,
     "experiments.*.fields": {},

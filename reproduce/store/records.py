@@ -146,6 +146,14 @@ class IsolationFacts(Stored):
     """The runner could reach a model server."""
 
 
+class RehearsalFacts(Stored):
+    """rehearsal.json: what a rehearsal measured on a GPU."""
+
+    seconds_per_token: dict[str, float]
+    """By role, over a full batch."""
+    peak_bytes: int
+
+
 class Shard(Stored):
     """One part of a run that is spread over processes or machines."""
 
@@ -199,3 +207,7 @@ class Manifest(Stored):
     packages: dict[str, str] = {}
     hardware: dict[str, str | int | float] = {}
     isolation: IsolationFacts | None = None
+
+    @property
+    def is_rehearsal(self) -> bool:
+        return bool(self.profile.get("rehearsal"))

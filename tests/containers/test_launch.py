@@ -11,7 +11,7 @@ from reams.errors import InputError
 from reams.sandbox import Limits
 from reproduce import cli
 from reproduce.config.job import Job
-from reproduce.containers import base, engine, mounts
+from reproduce.containers import base, mounts
 from reproduce.containers.engine import NoContainers
 from reproduce.containers.runner import runner_grants
 from reproduce.host import doctor, launch
@@ -83,7 +83,6 @@ def test_a_gpu_is_requested_only_for_a_job_that_uses_one(tmp_path):
     assert "device_requests" not in grants(tmp_path)
     [request] = grants(tmp_path, gpu=True)["device_requests"]
     assert request.capabilities == [["gpu"]]
-    assert "container toolkit" in engine._explain('could not select device driver "" with [[gpu]]')
 
 
 def test_a_hub_model_is_mounted_with_its_blobs_and_without_the_token(tmp_path):

@@ -11,6 +11,7 @@ import huggingface_hub.hf_api
 import pytest
 from pydantic import ValidationError
 
+from locks.environment import torch_variant
 from reams.errors import InputError, MachineryError
 from reams.models import hub, preflight
 from reams.models.hub import download_size, fetch_model, revision_of
@@ -153,6 +154,8 @@ def show_gpus(monkeypatch, *lines):
     def run(command, **_):
         if not lines:
             raise FileNotFoundError(command[0])
+        if command[1].count(",") > lines[0].count(","):
+            raise subprocess.CalledProcessError(2, command)
         return SimpleNamespace(stdout="\n".join(lines))
 
     monkeypatch.setattr(subprocess, "run", run)
@@ -162,12 +165,15 @@ def show_gpus(monkeypatch, *lines):
 @pytest.mark.parametrize(
     ("gpu", "precision", "fault"),
     [
-        ("A100, 40960, 40500, 8.0", "bfloat16", None),
-        ("A100, [N/A], [N/A], 8.0", "bfloat16", None),
-        ("A100, 40960, 9000, 8.0", "bfloat16", "End the other programs"),
-        ("RTX 4090, 24564, 24000, 8.9", "bfloat16", "30 GB of GPU memory"),
-        ("RTX 4090, 24564, 24000, 8.9", "int8", None),
-        ("V100, 32768, 32500, 7.0", "bfloat16", 'precision = "float16"'),
+        ("A100, 40960, 40500, 580.65.06, 8.0", "bfloat16", None),
+        ("A100, [N/A], [N/A], 580.65.06, 8.0", "bfloat16", None),
+        ("A100, 40960, 9000, 580.65.06, 8.0", "bfloat16", "End the other programs"),
+        ("RTX 4090, 24564, 24000, 580.65.06, 8.9", "bfloat16", "30 GB of GPU memory"),
+        ("RTX 4090, 24564, 24000, 580.65.06, 8.9", "int8", None),
+        ("RTX 8000, 49152, 49000, 580.65.06, 7.5", "bfloat16", 'precision = "float16"'),
+        ("V100, 32768, 32500, 580.65.06, 7.0", "float16", "compute capability 7.0"),
+        ("A100, 40960, 40500, 570.86.15, 8.0", "bfloat16", "580 or later"),
+        ("A100, 40960, 40500, 470.57.02", "bfloat16", "driver is 470.57.02"),
         (None, "bfloat16", "needs an NVIDIA GPU"),
     ],
 )
@@ -182,10 +188,33 @@ def test_the_gpu_is_checked_before_a_13b_model_is_downloaded(
 
 
 def test_the_visible_gpu_is_the_one_checked(monkeypatch):
-    show_gpus(monkeypatch, "0, GPU-a, T4, 15360, 15000, 7.5", "1, GPU-b, H100, 81559, 81000, 9.0")
+    show_gpus(
+        monkeypatch,
+        "0, GPU-a, T4, 15360, 15000, 580.65.06, 7.5",
+        "1, GPU-b, H100, 81559, 81000, 580.65.06, 9.0",
+    )
     for visible, name in (("1,0", "H100"), ("GPU-b", "H100"), ("0", "T4"), ("", None)):
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
         assert getattr(preflight.find_gpu(), "name", None) == name
+
+
+def test_an_old_driver_will_do_for_a_torch_that_was_chosen_for_it(fake_hub, monkeypatch):
+    show_gpus(monkeypatch, "0, GPU-a, A100, 40960, 40500, 550.54.15, 8.0")
+    own = [SimpleNamespace(version="2.13.0+cu126")]
+    monkeypatch.setattr(preflight.metadata, "distributions", lambda name: own)
+    assert preflight.faults([ModelSpec(name=SPEC.name, device="cuda")]) == []
+
+
+@pytest.mark.parametrize(("driver", "variant"), [("580.65.06", "cuda"), ("550.54.15", "cpu")])
+def test_nox_installs_the_cuda_build_only_where_it_can_run(monkeypatch, driver, variant):
+    show_gpus(monkeypatch, f"0, GPU-a, A100, 40960, 40500, {driver}, 8.0")
+    monkeypatch.setattr("sys.platform", "linux")
+    assert torch_variant() == variant
+
+
+def test_a_rehearsal_downloads_no_weights(fake_hub):
+    assert [path.name for path in hub.fetch_settings(SPEC)] == ["config.json", "tokenizer.json"]
+    assert download_size(SPEC) == len(b"{  }firstsecond")
 
 
 def test_every_fault_is_listed_at_once(fake_hub, monkeypatch):
@@ -199,7 +228,6 @@ def test_every_fault_is_listed_at_once(fake_hub, monkeypatch):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"precision": "int8"}, "cuda"),
         ({"key_variable": "KEY"}, "needs `server`"),
         ({"server": "http://host/v1", "precision": "bfloat16"}, "not a server"),
         ({"server": "host:8000"}, "base URL"),

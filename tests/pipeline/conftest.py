@@ -54,6 +54,7 @@ def kit(tmp_path, monkeypatch, sandbox):
     monkeypatch.setattr(session, "launch", lambda job, *_: run_job(job, sandbox, facts))
     monkeypatch.setattr(session, "_report", lambda out: None)
     monkeypatch.setattr(session.preflight, "check", lambda specs: None)
+    monkeypatch.setattr(session.hub, "download_size", lambda spec: 0)
     monkeypatch.setattr(session.hub, "fetch_model", lambda spec: tmp_path / ("0" * 40))
     monkeypatch.setattr(role_models, "open_model", lambda *_: kit.model)
     monkeypatch.setattr(role_models, "open_embedder", lambda *_: lambda texts: [[1.0]] * len(texts))

@@ -44,7 +44,9 @@ SECTIONS = (
 
 def compose(ledger: Ledger, results: Results) -> Document:
     return Document(
-        "A reproduction of REAMS",
+        "A rehearsal on random weights"
+        if ledger.run.manifest.is_rehearsal
+        else "A reproduction of REAMS",
         "Singh, Bajaj and Nayak, “REAMS: Reasoning Enhanced Algorithm for Maths Solving” "
         "(arXiv 2509.16241)",
         tuple(numbered(block for section in SECTIONS for block in section(ledger, results))),

@@ -18,6 +18,7 @@ from reproduce.analysis.statistics import ALPHA, detectable_difference
 from reproduce.config.registry import BUILT_IN
 from reproduce.report import cells, charts
 from reproduce.report.document import Block, Chart, Heading, Paragraph
+from reproduce.report.sections.rehearsal import rehearsal_notices
 
 _HEADLINE = ("zero-shot", "reams", "codex-few-shot", "resample", "self-debug", "reams-blind")
 _IN_WORDS = {
@@ -39,6 +40,8 @@ def findings(ledger: Ledger, results: Results) -> Iterator[Block]:
         "sandbox and judged by machine. Brackets hold 95% intervals."
     )
     yield from cautions(ledger)
+    if ledger.run.manifest.is_rehearsal:
+        return
     if results.primary:
         yield Paragraph(primary_in_words(results.primary), "The primary test.", "point")
     points = (
@@ -56,7 +59,7 @@ def findings(ledger: Ledger, results: Results) -> Iterator[Block]:
 def cautions(ledger: Ledger) -> Iterator[Paragraph]:
     """What a reader must know before any number."""
     manifest = ledger.run.manifest
-    notices = []
+    notices = list(rehearsal_notices(ledger.run))
     if names := sorted(cells.stand_ins(ledger, manifest.methods)):
         verb = "is" if len(names) == 1 else "are"
         text = (

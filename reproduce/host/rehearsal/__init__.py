@@ -1,0 +1,1 @@
+"""`--rehearse`: a profile cut short, on random weights of its models' architectures."""

@@ -1,0 +1,91 @@
+"""Turns a profile into its rehearsal: the same steps, each cut short, on random weights."""
+
+from pathlib import Path
+from typing import Any
+
+from reams.errors import InputError
+from reams.models.gpu import find_gpu
+from reams.models.spec import ModelSpec
+from reams.progress import say
+from reproduce.config.profile import Profile
+from reproduce.config.rehearsal import SHORT_LIMITS, Rehearsal
+from reproduce.host.plan import Plan, make_plan
+from reproduce.host.rehearsal.random_weights import random_model
+from rl_codet5.arms import ARMS
+from rl_codet5.config import Config
+
+WEIGHTS = "random-weights"
+PROBLEMS = 2
+# The second step is the first to meet the optimizer's state.
+TRAINING_STEPS = 2
+GENERATED_PROBLEMS = 260
+
+
+def rehearsal_of(profile: Profile, out: Path) -> Profile:
+    """The weights are written beside `out`, where a cluster's job can write too."""
+    if profile.rehearsal:
+        raise InputError(f"The profile {profile.name} is a rehearsal already.")
+    say("A rehearsal: the weights are random, and replies are cut off on purpose.")
+    plan = make_plan(profile)
+    has_gpu = find_gpu() is not None
+    table = profile.model_dump(mode="json")
+    look_alikes = []
+    for role, spec in plan.models.items():
+        on_gpu = has_gpu and spec.device == "cuda"
+        folder, alike = random_model(spec, role, on_gpu, out.resolve().parent / WEIGHTS)
+        table["models"][role] = _with_weights(spec, folder, on_gpu)
+        look_alikes += [spec.name] * alike
+
+    adapters = {name for name, method in profile.methods.items() if method.adapter}
+    if left_out := sorted(adapters & plan.methods.keys()):
+        say(f"A saved adapter needs its real model, so this leaves out {', '.join(left_out)}.")
+    table["experiments"] = [
+        experiment | {"methods": methods, "limit": min(experiment["limit"] or PROBLEMS, PROBLEMS)}
+        for experiment in table["experiments"]
+        if (methods := [name for name in experiment["methods"] if name not in adapters])
+    ]
+    if not table["experiments"]:
+        raise InputError("Nothing is left to rehearse. Try the real run, with --limit.")
+    trains_on_gpu = table["models"].get("codet5", {}).get("device") == "cuda"
+    table["rl"] = _short_training(profile.rl, real_batches=trains_on_gpu)
+    table["settings"] |= SHORT_LIMITS
+    table["seeds"] = table["seeds"][:1]
+    table["rehearsal"] = _real_run(plan, tuple(dict.fromkeys(look_alikes)))
+    return Profile.model_validate(table)
+
+
+def _with_weights(spec: ModelSpec, folder: Path, on_gpu: bool) -> dict[str, Any]:
+    if spec.server:
+        return {"name": str(folder), "chat": spec.chat}
+    table = spec.model_dump(mode="json") | {"name": str(folder), "revision": None, "adapter": None}
+    if spec.device == "cuda" and not on_gpu:
+        table |= {"device": "cpu", "engine": "generate"}
+    return table
+
+
+def _short_training(rl: Config, real_batches: bool) -> dict[str, Any]:
+    """On a GPU the batches stay as they are, since they decide the memory and the time."""
+    table = rl.model_dump(mode="json")
+    table["seeds"] = table["seeds"][:1]
+    table["data"]["generated"] = min(rl.data.generated, GENERATED_PROBLEMS)
+    table["data"]["validation"] = min(rl.data.validation, PROBLEMS * rl.processes)
+    table["warm"]["steps"] = table["ppo"]["steps"] = TRAINING_STEPS
+    if not real_batches:
+        table["warm"]["batch"] = PROBLEMS * rl.processes
+        table["ppo"]["batch"] = table["ppo"]["minibatch"] = PROBLEMS * rl.processes * rl.ppo.samples
+    return table
+
+
+def _real_run(plan: Plan, look_alikes: tuple[str, ...]) -> Rehearsal:
+    repeats: dict[str, dict[str, float]] = {}
+    for experiment in plan.experiments:
+        times = max(len(experiment.problems) / PROBLEMS, 1)
+        for name in experiment.methods:
+            repeats.setdefault(experiment.set, {})[name] = times * len(plan.methods[name].seeds)
+    rl = plan.profile.rl
+    return Rehearsal(
+        look_alikes=look_alikes,
+        token_limits={name: getattr(plan.profile.settings, name) for name in SHORT_LIMITS},
+        repeats=repeats,
+        training_steps={name: arm.steps(rl) * len(rl.seeds) for name, arm in ARMS.items()},
+    )

@@ -1,0 +1,39 @@
+"""The notices at the head of a rehearsal's report."""
+
+from collections.abc import Iterator
+
+from reams.progress import duration
+from reproduce.analysis import digits
+from reproduce.analysis.rehearsal import real_run
+from reproduce.store.folder import Run
+
+
+def rehearsal_notices(run: Run) -> Iterator[tuple[str, str]]:
+    if not run.manifest.is_rehearsal:
+        return
+    text = (
+        "Every model had random weights, and every step was cut short. This shows only that the "
+        "profile runs here. Its scores mean nothing, and it gives no verdict on any claim."
+    )
+    if alike := run.manifest.profile["rehearsal"]["look_alikes"]:
+        text += f" Look-alikes stood in for the settings and tokenizer of {digits.listed(alike)}."
+    yield "Rehearsal.", text
+
+    if (real := real_run(run)) is None:
+        yield (
+            "The real run.",
+            "Its memory and time are measured only by a whole rehearsal on a GPU.",
+        )
+        return
+    parts = {
+        "up to {} to write replies, if every problem takes all of its retries and every reply runs "
+        "to its limit": real.writing_seconds,
+        "up to {} to train": real.training_seconds,
+    }
+    times = [part.format(duration(seconds)) for part, seconds in parts.items() if seconds]
+    yield (
+        "The real run.",
+        f"The peak of GPU memory was {real.peak_bytes / 1e9:.1f} GB. At the rates measured here, "
+        f"the GPU would take {', and '.join(times)}. Downloads, loading, running the programs and "
+        "scoring the policies come on top.",
+    )
