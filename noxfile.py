@@ -20,6 +20,7 @@ nox.options.sessions = ["lint", "typecheck", "tests"]
 
 # After Ctrl-C, a run gets this long to remove its containers.
 STOP_SECONDS = 60
+PIP = ("-m", "pip", "--quiet")
 
 
 @nox.session
@@ -116,13 +117,14 @@ def lock(session: nox.Session) -> None:
 @nox.session
 def wheel(session: nox.Session) -> None:
     """Build the wheel, install it apart from the checkout, and run `smoke` in an empty folder."""
-    scripts = prepared(session, "wheel", editable=False)
-    pip = (str(scripts / "python"), "-m", "pip", "--quiet")
-    session.run(*pip, "wheel", "--no-deps", "--no-build-isolation", "--wheel-dir=dist", ".")
+    locked = prepared(session) / "python"
+    session.run(locked, *PIP, "wheel", "--no-deps", "--no-build-isolation", "--wheel-dir=dist", ".")
     built = max(ROOT.glob("dist/*.whl"), key=os.path.getmtime)
-    session.run(*pip, "install", "--no-deps", "--force-reinstall", built)
-    with TemporaryDirectory() as empty, session.chdir(empty):
-        session.run(scripts / "reams", "reproduce", "--profile=smoke", *session.posargs)
+    with TemporaryDirectory() as folder, TemporaryDirectory() as empty, session.chdir(empty):
+        scripts = environment.borrowing(locked, Path(folder))
+        session.run(scripts / "python", *PIP, "install", "--no-deps", "--ignore-installed", built)
+        smoke = (scripts / "reams", "reproduce", "--profile=smoke", *session.posargs)
+        session.run(*smoke, env={"PYTHONPATH": None}, interrupt_timeout=STOP_SECONDS)
 
 
 def run_reams(session: nox.Session, *arguments: str) -> None:
@@ -135,15 +137,15 @@ def run_reams(session: nox.Session, *arguments: str) -> None:
 
 
 def run(session: nox.Session, command: str, *arguments: str) -> None:
-    scripts = prepared(session, "locked")
+    scripts = prepared(session)
     path = os.pathsep.join([str(scripts), *os.get_exec_path()])
     session.run(scripts / command, *arguments, env={"PATH": path}, interrupt_timeout=STOP_SECONDS)
 
 
-def prepared(session: nox.Session, name: str, editable: bool = True) -> Path:
+def prepared(session: nox.Session) -> Path:
     if sys.version_info < (3, 11):  # noqa: UP036
         session.error("The kit needs Python 3.11 or later. Install nox under such a Python.")
     try:
-        return environment.prepare(name, editable)
+        return environment.prepare()
     except environment.NotInstalled as error:
         session.error(str(error))

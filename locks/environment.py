@@ -21,11 +21,11 @@ class NotInstalled(Exception):
     """pip has said why."""
 
 
-def prepare(name: str, editable: bool = True) -> Path:
+def prepare() -> Path:
     """Install what is missing, and return the folder of the environment's commands."""
     variant = torch_variant()
     python = f"{sys.version_info.major}.{sys.version_info.minor}"
-    folder = ROOT / ".nox" / f"{name}-{python}-{variant}"
+    folder = ROOT / ".nox" / f"locked-{python}-{variant}"
     inputs = [*locks.TORCH.values(), locks.RUNNER, locks.DEVELOPMENT, "pyproject.toml"]
     wanted = hashlib.sha256(b"".join((ROOT / path).read_bytes() for path in inputs)).hexdigest()
     # An environment stops working when its folder or its interpreter moves.
@@ -38,7 +38,7 @@ def prepare(name: str, editable: bool = True) -> Path:
             _run(sys.executable, "-m", "virtualenv", "--quiet", "--clear", folder)
             (folder / "place").write_text(place, encoding="utf-8")
         if _read(folder / "installed") != wanted:
-            _install(folder / SCRIPTS / "python", variant, editable)
+            _install(folder / SCRIPTS / "python", variant)
             (folder / "installed").write_text(wanted)
     return folder / SCRIPTS
 
@@ -52,7 +52,22 @@ def torch_variant() -> str:
     return "cuda" if gpu and not gpu.too_old() else "cpu"
 
 
-def _install(python: Path, variant: str, editable: bool) -> None:
+def borrowing(python: Path, folder: Path) -> Path:
+    """Make an empty environment that sees this Python's libraries, and return its commands' folder.
+
+    It does not see the checkout, since a folder that a .pth file adds has its own ones ignored.
+    """
+
+    def libraries(of: Path) -> str:
+        asking = "import sysconfig; print(sysconfig.get_path('purelib'))"
+        return subprocess.check_output([of, "-c", asking], text=True).strip()
+
+    _run(sys.executable, "-m", "virtualenv", "--quiet", "--no-seed", folder)
+    Path(libraries(folder / SCRIPTS / "python"), "locked.pth").write_text(libraries(python) + "\n")
+    return folder / SCRIPTS
+
+
+def _install(python: Path, variant: str) -> None:
     # A confined program cannot save what it compiles. The other libraries compile on first use.
     _install_lock(python, locks.SANDBOX)
     for lock in (locks.RUNNER, locks.DEVELOPMENT):
@@ -64,8 +79,7 @@ def _install(python: Path, variant: str, editable: bool) -> None:
             raise
         _say("The CPU build of torch cannot be had. PyPI's build (3 GB) runs on the CPU too.")
         _install_lock(python, locks.TORCH["cuda"], "--no-compile")
-    if editable:
-        _run(python, "-m", "pip", "install", "-qq", "--no-deps", "--no-build-isolation", "-e", ROOT)
+    _run(python, "-m", "pip", "install", "-qq", "--no-deps", "--no-build-isolation", "-e", ROOT)
 
 
 def _install_lock(python: Path, lock: str, *options: str) -> None:
