@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
 from reams.errors import InputError
 from reams.judge.verdict import Verdict
+from reams.progress import say
 from reams.text import read_text
 from reproduce.store.folder import OVERRULES, Run
 from reproduce.store.records import Record
@@ -81,6 +82,10 @@ def read_overrules(run: Run) -> dict[str, Overrule]:
         where = f"{path}, overrule {number}"
         if line.item in overrules:
             raise InputError(f"{where}: item {line.item!r} is overruled twice. Keep one.")
+        if line.item not in by_item and run.manifest.regraded_from:
+            # Such as a plot that another matplotlib drew, or a program that now ends in time.
+            say(f"{where} is not applied: in this regraded run, no output is item {line.item!r}.")
+            continue
         if line.item not in by_item:
             raise InputError(
                 f"{where}: no output of this run is item {line.item!r}. Copy the item from "

@@ -72,7 +72,13 @@ def test_a_results_file_alone_still_pairs_with_its_run(cli, project):
 
 
 def test_a_finished_run_regrades_to_the_same_verdicts(cli, project, only_grown):
-    cli("regrade runs/finished --out again --isolation local")
+    with (FINISHED / "overrules.toml").open("a") as file:
+        file.write('[[overrule]]\nitem = "0123456789ab"\nverdict = "wrong"\n')
+
+    printed = cli("regrade runs/finished --out again --isolation local")
+
+    # It stands for an output that comes out otherwise today, as a plot may with other libraries.
+    assert "overrule 4 is not applied" in printed.err
 
     old, new = load_run(FINISHED), load_run(Path("again"))
     assert [(r.key, r.verdict) for r in new.records] == [(r.key, r.verdict) for r in old.records]
