@@ -42,6 +42,13 @@ def test_a_dry_run_names_the_folder_and_makes_none(cli):
     assert not Path("runs/tiny-2-of-3").exists()
 
 
+def test_a_rehearsal_runs_on_random_weights_in_a_folder_of_its_own(cli):
+    cli("reproduce --profile smoke --methods zero-shot --rehearse --isolation local")
+    run = load_run(Path("runs/smoke-rehearsal"))
+    assert "random-weights" in run.manifest.models["code"].name and len(run.outcomes) == 2
+    assert "Give one of them" in cli("reproduce --rehearse --dry-run", 2).err
+
+
 def test_shards_are_resumed_and_merged(cli, project, monkeypatch):
     for index in (1, 2):
         printed = cli(f"reproduce --profile tiny.toml --isolation local --shard {index}/2")
