@@ -36,7 +36,7 @@ def cuda(monkeypatch):
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
     monkeypatch.setattr(hub_kernels, "get_device_type", lambda device: "cuda")
     believed = {
-        "get_device_capability": lambda *_: (8, 0),
+        "get_device_capability": lambda device=None: (8, 0),
         "current_device": lambda: 0,
         "is_initialized": lambda: True,
         "empty_cache": lambda: held.update(reserved=0),
