@@ -7,10 +7,11 @@ less is no answer. Like Wu et al.'s, the prompt has two worked examples, to show
 
 from collections.abc import Sequence
 
+from reams.code_blocks import code_in, first_block
 from reams.method import Method, Steps, Tools
 from reams.models.model import Prompt
 from reams.problems.problem import Problem
-from reams.programs import CLOSING_FENCE, code_in, run_programs
+from reams.programs import CLOSING_FENCE, run_programs
 from reams.prompts import fill
 from reams.solver import stand_by
 
@@ -60,8 +61,9 @@ def formalize(problems: Sequence[Problem], tools: Tools) -> Steps:
         max_tokens=tools.settings.program_tokens,
         stop=(CLOSING_FENCE,),
     )
+    read = first_block if tools.settings.first_block_only else code_in
     programs = {
-        problem: PROGRAM.format(constraints=code_in(call.completion, ("smt2", "smt", "lisp")))
+        problem: PROGRAM.format(constraints=read(call.completion, ("smt2", "smt", "lisp")))
         for problem, call in calls.items()
     }
     return stand_by(run_programs(programs, tools, calls=[calls]))

@@ -1,7 +1,8 @@
 """A method takes problems and tools, yields attempts, and closes each problem with an outcome."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NoReturn
 
@@ -29,6 +30,7 @@ class Settings(ConfigTable):
     examples: int = Field(5, ge=0, description="most examples in a few-shot prompt")
     temperature: float = Field(0.7, gt=0, description="of every sampled reply")
     blind_attempts: int = Field(6, ge=2, description="most programs that reams-blind writes")
+    first_block_only: bool = Field(False, description="of a reply's code blocks, read no other")
     prompts: Prompts = Prompts()
 
 
@@ -76,6 +78,16 @@ class Outcome:
 
     problem: Problem
     attempt: int | None
+
+
+def warn_of_cut_offs(calls: Collection[Call]) -> None:
+    asked = Counter(call.role for call in calls)
+    for role, cut_off in Counter(call.role for call in calls if call.finish == "length").items():
+        if cut_off > MOST_CUT_OFF * asked[role]:
+            say(
+                f"  Warning: {cut_off} of the {role} model's {asked[role]} replies were cut off at "
+                f"the token limit. To raise it, see `settings` in docs/profiles.md."
+            )
 
 
 def _no_gate(attempt: Attempt) -> NoReturn:
@@ -144,12 +156,7 @@ class Tools:
                     reply.thoughts,
                 )
                 advance(1)
-        cut_off = sum(call.finish == "length" for call in calls.values())
-        if cut_off > MOST_CUT_OFF * len(calls):
-            say(
-                f"  Warning: {cut_off} of the {role} model's {len(calls)} replies were cut off at "
-                f"the token limit. To raise it, see `settings` in docs/profiles.md."
-            )
+        warn_of_cut_offs(calls.values())
         return {problem: calls[index] for index, problem in enumerate(prompts)}
 
     def _seed(self, problem: Problem, sample: int) -> int:
@@ -178,6 +185,7 @@ class Method:
     """Methods that it cannot lose to, by construction."""
     shard_by: ShardBy | None = None
     """The least that it needs in its batch to treat a problem as it would in the whole set. With
-    None it may look at any other problem, and a run that is split gives it whole to one shard."""
+    None it may look at any other problem, and a run that is split gives it whole to one shard.
+    Otherwise, on served models, it is run on many small batches at once, in threads."""
     replays: bool = False
     """It runs the programs that were published with mathQ, and asks no model."""

@@ -1,9 +1,9 @@
-"""Asking a model for programs, taking them out of its replies, and running them."""
+"""Asking a model for programs, and running them."""
 
 import re
-import textwrap
 from collections.abc import Mapping, Sequence
 
+from reams.code_blocks import code_in, first_block
 from reams.method import Attempt, Call, Tools
 from reams.models.model import Prompt
 from reams.problems.problem import Problem
@@ -17,10 +17,6 @@ ASKS_FOR_A_PLOT = re.compile(r"\b(sketch|plot|graph)", re.IGNORECASE)
 
 OPENING_FENCE = "```python\n"
 CLOSING_FENCE = "\n```"
-
-_FENCED = re.compile(
-    r"^[ \t]*```[ \t]*+(\w*+)[^\n]*\n(.*?)(?:^[ \t]*```|\Z)", re.DOTALL | re.MULTILINE
-)
 
 
 def write_programs(
@@ -55,7 +51,8 @@ def write_programs(
         stop=(CLOSING_FENCE,) if chat else (f"\n{next_request}",) if next_request else (),
         sample=number if sampled else None,
     )
-    programs = {problem: code_in(call.completion) for problem, call in calls.items()}
+    read = code_in if chat and not tools.settings.first_block_only else first_block
+    programs = {problem: read(call.completion) for problem, call in calls.items()}
     return run_programs(programs, tools, number, [after, calls] if after else [calls])
 
 
@@ -89,11 +86,3 @@ def program_prompt(
     before, after = (OPENING_FENCE, CLOSING_FENCE) if chat else ("", "")
     shots = tuple((fill(form, text=asked), before + code + after) for asked, code in examples)
     return Prompt(fill(form, text=text), shots, prefill=before + imports)
-
-
-def code_in(reply: str, languages: tuple[str, ...] = ("python", "python3", "py")) -> str:
-    """The first fenced block in one of `languages`, else the first block, else the whole reply."""
-    blocks = _FENCED.findall(reply.replace("\r\n", "\n"))
-    named = [code for language, code in blocks if language.lower() in languages]
-    code: str = next(iter(named or [code for _, code in blocks]), reply)
-    return textwrap.dedent(code).strip("\n").rstrip()

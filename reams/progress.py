@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import timedelta
 
 from rich.console import Console
@@ -16,10 +17,22 @@ LOG_INTERVAL_SECONDS = 20
 ENOUGH_FOR_A_RATE = 5
 
 _watchers: list[Callable[[float], None]] = []
+_quiet = ContextVar("quiet", default=False)
 
 
 def say(message: str) -> None:
-    console.print(message)
+    if not _quiet.get():
+        console.print(message)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """No messages and no bars from this thread."""
+    before = _quiet.set(True)
+    try:
+        yield
+    finally:
+        _quiet.reset(before)
 
 
 def duration(seconds: float) -> str:
@@ -49,6 +62,9 @@ def model_is_loaded() -> None:
 @contextmanager
 def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
     """Show a step's progress and the time left. Yields a function that adds finished items."""
+    if _quiet.get():
+        yield lambda count: None
+        return
     done = 0
     with _shown(label, total) as show:
 

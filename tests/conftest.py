@@ -1,6 +1,10 @@
 import functools
+import json
 import os
 import shlex
+import threading
+from contextlib import closing
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -10,7 +14,8 @@ def why_no_docker():
     import docker
 
     try:
-        docker.from_env(timeout=10).ping()
+        with closing(docker.from_env(timeout=10)) as client:
+            client.ping()
     except docker.errors.DockerException:
         return "needs a Docker engine, and none answers"
     return None
@@ -112,3 +117,47 @@ def cli(request, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(launch, "local_sandbox", shared_worker)
     monkeypatch.setattr(session, "write_report", write_results)
     return run
+
+
+@pytest.fixture
+def listen():
+    """Starts a loopback server that answers with `respond(request) -> (status, body, headers)`.
+
+    The request has `.path`, `.headers` and `.json`. A status of None drops the connection.
+    """
+    servers = []
+
+    class Server(ThreadingHTTPServer):
+        request_queue_size = 128
+
+    def start(respond):
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                self.json = json.loads(sent or "null")
+                status, body, *headers = respond(self)
+                if status is None:
+                    return
+                body = body if isinstance(body, bytes) else json.dumps(body).encode()
+                self.send_response(status)
+                usual = {"Content-Type": "application/json", "Content-Length": str(len(body))}
+                for name, value in (usual | dict(*headers)).items():
+                    self.send_header(name, value)
+                self.end_headers()
+                if self.command != "HEAD":
+                    self.wfile.write(body)
+
+            do_GET = do_HEAD = do_POST
+
+            def log_message(self, *_):
+                pass
+
+        server = Server(("127.0.0.1", 0), Handler)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        servers.append(server)
+        return f"http://127.0.0.1:{server.server_port}"
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()

@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from threading import Lock
 
 from pydantic import TypeAdapter
 
@@ -23,13 +24,14 @@ _COMPLETION = TypeAdapter(Completion)
 
 
 class CompletionCache:
-    """One process at a time may write to it: the run's lock sees to that."""
+    """One process at a time may write to it: the run's lock sees to that. Its threads may."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         # Only each line's place is kept, so memory does not grow with the text.
         self._places: dict[str, int] = {}
         self._end = 0
+        self._lock = Lock()
         if not path.exists():
             return
         with path.open("rb") as file:
@@ -50,22 +52,27 @@ class CompletionCache:
             file.seek(self._places[key])
             return self._parse(file.readline())[1]
 
-    def put(self, key: str, completion: Completion) -> None:
+    def put(self, key: str, completion: Completion) -> Completion:
+        """Returns the one that is kept. Of two threads that asked the same, the first decides."""
         entry = {"format": FORMAT, "key": key, "completion": asdict(completion)}
         line = json.dumps(entry).encode() + b"\n"
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with self.path.open("ab") as file:
-                file.truncate(self._end)
-                file.write(line)
-                file.flush()
+                with self._lock:
+                    if earlier := self.get(key):
+                        return earlier
+                    file.truncate(self._end)
+                    file.write(line)
+                    file.flush()
+                    self._places[key] = self._end
+                    self._end += len(line)
                 os.fsync(file.fileno())
         except OSError as error:
             raise MachineryError(
                 f"Cannot write {self.path}: {error.strerror}. Mend that, then run again to resume."
             ) from error
-        self._places[key] = self._end
-        self._end += len(line)
+        return completion
 
     def _parse(self, line: bytes, where: str = "") -> tuple[str, Completion]:
         try:
@@ -99,8 +106,8 @@ class _CachedModel(Wrapped):
         if not missing:
             return
         for place, completion in self.model.complete([requests[askers[k][0]] for k in missing]):
-            self.cache.put(missing[place], completion)
-            yield from ((index, completion) for index in askers[missing[place]])
+            kept = self.cache.put(missing[place], completion)
+            yield from ((index, kept) for index in askers[missing[place]])
 
     def _key(self, request: Request) -> str:
         """Stored caches depend on these names and their order. A new one joins only when set."""

@@ -1,6 +1,7 @@
 """Turn a profile's description of a model into its back end."""
 
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -27,7 +28,11 @@ def open_embedder(
     if spec.server:
         from reams.models.server import ServerModel
 
-        return ServerModel(spec, key).embed
+        def embed_there(texts: Sequence[str]) -> list[list[float]]:
+            with closing(ServerModel(spec, key)) as model:
+                return model.embed(texts)
+
+        return embed_there
     return partial(embed, _present(spec, folder))
 
 

@@ -1,43 +1,43 @@
 """A model behind an OpenAI-compatible server: vLLM, SGLang, llama.cpp, Ollama or a hosted API."""
 
+import json
 import math
-import re
 import time
-from collections import deque
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import as_completed
+from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
-from queue import SimpleQueue
-from threading import Thread
+from functools import partial
 from typing import Any
-from urllib.parse import urlsplit
 
-import openai
 from pydantic import BaseModel, Field, ValidationError
 
-from reams.errors import InputError, MachineryError
+from reams.errors import MachineryError
+from reams.models.endpoint import FALLBACKS, Endpoint, OutOfTokens, TooLong
 from reams.models.model import Completion, Finish, Prompt, Request
 from reams.models.prompting import as_messages, as_text, reply_end, shortened
+from reams.models.server_context import ContextGauge
 from reams.models.spec import ModelSpec
 from reams.models.thoughts import split_thoughts
 from reams.progress import say
+from reams.threads import DaemonPool
 
-CONNECT_SECONDS = 10
 # The client retries failed requests. A reply that arrives, but unusable, is asked for this often.
 TRIES_FOR_A_WHOLE_REPLY = 3
 EMBEDDINGS_PER_REQUEST = 32
+# The least limit on a reply that hosted reasoning models accept.
+PROBE_TOKENS = 16
+# Servers differ on whether the first and the last token of a reply count.
+MISCOUNTED_TOKENS = 2
+# What a chat template puts around one message, at most.
+TURN_TOKENS = 16
+# Servers have samplers of their own, and these turn them off. SGLang takes no other top_k.
+WHOLE_VOCABULARY = {"top_p": 1, "top_k": -1, "min_p": 0}
 
 _FINISHES: dict[str | None, Finish] = {
     **dict.fromkeys(("stop", "eos", "eos_token", "stop_sequence", "end_turn"), "stop"),
     **dict.fromkeys(("length", "max_tokens", "model_length"), "length"),
 }
-# Servers agree on no code for this, so their wordings have to do.
-_TOO_LONG = re.compile(
-    r"context[ _](length|size|window)|model's context|maximum model length|max.model.len"
-    r"|(prompt|input) is too long",
-    re.IGNORECASE,
-)
 
 
 class _Message(BaseModel):
@@ -53,9 +53,26 @@ class _Choice(BaseModel):
     finish_reason: str | None = None
 
 
+class _Details(BaseModel):
+    reasoning_tokens: int | None = None
+
+
 class _Usage(BaseModel):
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    total_tokens: int | None = None
+    completion_tokens_details: _Details | None = None
+
+    @property
+    def written(self) -> int:
+        """Some servers count hidden thoughts only in the total."""
+        return max(self.completion_tokens, (self.total_tokens or 0) - self.prompt_tokens)
+
+    @property
+    def hides_thoughts(self) -> bool:
+        details = self.completion_tokens_details or _Details()
+        uncounted = self.written - self.completion_tokens
+        return bool(details.reasoning_tokens) or uncounted > MISCOUNTED_TOKENS
 
 
 class _Answer(BaseModel):
@@ -63,18 +80,38 @@ class _Answer(BaseModel):
 
     choices: list[_Choice] = Field(min_length=1)
     usage: _Usage | None = None
+    model: str | None = None
+    system_fingerprint: Any = None
 
 
-class _TooLong(MachineryError):
-    """The prompt and the longest reply do not fit in the server's context."""
+class _Embedding(BaseModel):
+    index: int = 0
+    embedding: list[float]
+
+
+class _Embeddings(BaseModel):
+    data: list[_Embedding] = []
+    model: str | None = None
 
 
 class ServerModel:
-    def __init__(self, spec: ModelSpec, key: str | None = None) -> None:
+    """Any thread may ask it, and all of them share its `concurrency`."""
+
+    def __init__(
+        self,
+        spec: ModelSpec,
+        key: str | None = None,
+        on_refusal: Callable[[str], None] | None = None,
+    ) -> None:
+        """`on_refusal` hears once of each field of a request that the server will not take."""
         self.spec = spec
-        self._key = key.strip() if key else None
-        self._limit_field = "max_tokens"
-        self._thinking = spec.enable_thinking
+        self.endpoint = Endpoint(spec, key, on_refusal or partial(say_refused, spec.name))
+        self.context = ContextGauge(lambda text: self.probe(Prompt(text)).prompt_tokens)
+        self.served: str | None = None
+        """The model's name in the server's replies."""
+        self.is_ollama = False
+        self._thinks = spec.thinking is True
+        self._pool = DaemonPool(spec.concurrency)
 
     @property
     def name(self) -> str:
@@ -87,6 +124,8 @@ class ServerModel:
         form = "text" if not self.chat else "chat, prefilled" if spec.prefill else "chat"
         if self.chat and spec.thinking != "default":
             form += ", thinking" if spec.thinking else ", not thinking"
+        if spec.extra_body:
+            form += f", {json.dumps(spec.extra_body, sort_keys=True)}"
         return f"server {spec.name} {spec.revision} {form}"
 
     @property
@@ -95,112 +134,142 @@ class ServerModel:
 
     def complete(self, requests: Sequence[Request]) -> Iterator[tuple[int, Completion]]:
         """After a failure nothing new is sent, and the replies in flight are still delivered."""
-        waiting = deque(enumerate(requests))
-        results: SimpleQueue[tuple[int, Completion] | Exception | None] = SimpleQueue()
-        workers = min(self.spec.concurrency, len(requests))
-
-        def work() -> None:
-            with suppress(IndexError):
-                while True:
-                    index, request = waiting.popleft()
-                    try:
-                        reply = self.answer(request)
-                        results.put((index, replace(reply, seconds=reply.seconds / workers)))
-                    except Exception as error:
-                        waiting.clear()
-                        results.put(error)
-            results.put(None)
-
-        for _ in range(workers):
-            # Daemons, unlike a pool's threads, do not make Ctrl-C wait for a slow server.
-            Thread(target=work, daemon=True).start()
-        failures = []
+        futures = self._pool.submit_all([partial(self._sharing_time, r) for r in requests])
+        indexes = {future: index for index, future in enumerate(futures)}
+        failure = None
         unanswered = 0
         try:
-            for _ in range(workers):
-                for result in iter(results.get, None):
-                    if isinstance(result, Exception):
-                        failures.append(result)
-                        continue
-                    unanswered += result[1].finish != "stop" and not result[1].text.strip()
-                    yield result
+            for future in as_completed(futures):
+                if error := future.exception():
+                    failure = failure or error
+                    continue
+                reply = future.result()
+                unanswered += reply.finish != "stop" and not reply.text.strip()
+                yield indexes[future], reply
         finally:
-            waiting.clear()
-        if failures:
-            raise failures[0]
+            for future in futures:
+                future.cancel()
+        if failure:
+            raise failure
         if unanswered:
             say(
                 f"{self.name} ran out of tokens before it wrote anything for {unanswered} of "
-                f"{len(requests)} prompts. For a model that thinks first, start a new run with "
-                "higher program_tokens and reasoning_tokens."
+                f"{len(requests)} prompts. Start a new run with higher thinking_tokens for it."
             )
 
     def close(self) -> None:
-        """The server keeps its weights."""
+        """Hang up. The server keeps its weights."""
+        self._pool.abandon()
+        self.endpoint.close()
 
     def answer(self, request: Request) -> Completion:
-        """One reply. To fit the context, examples go first, then the room for the reply."""
-        tries = [replace(request, prompt=prompt) for prompt in shortened(request.prompt)]
-        while tries[-1].max_tokens > 1:
-            tries.append(replace(tries[-1], max_tokens=tries[-1].max_tokens // 2))
-        for shorter in tries:
-            with suppress(_TooLong):
-                reply = self._ask(shorter)
-                if reply.finish == "stop" or shorter.max_tokens == request.max_tokens:
-                    return reply
-                break
-        # The server's set-up is at fault, so this must not count against the model.
-        raise MachineryError(
-            f"The server at {self.spec.server} has too short a context for a question and its "
-            "reply. Give it a longer one, then run again: finished work is kept."
-        )
+        """One reply. A model that is seen to think gets `thinking_tokens` more for each."""
+        if not self._thinks:
+            reply = self._fitted(request)
+            if reply.finish == "stop" or not (self._thinks and self.spec.thinking_tokens):
+                return reply
+        limit = request.max_tokens + self.spec.thinking_tokens
+        return self._fitted(replace(request, max_tokens=limit))
+
+    def probe(self, prompt: Prompt) -> Completion:
+        """The start of a reply, with nothing done to make it fit."""
+        return self._ask(Request(prompt, PROBE_TOKENS))
 
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
         vectors: list[list[float]] = []
         for start in range(0, len(texts), EMBEDDINGS_PER_REQUEST):
             some = list(texts[start : start + EMBEDDINGS_PER_REQUEST])
-            with self._explained():
-                found = self._client.embeddings.create(
-                    model=self.name, input=some, encoding_format="float"
-                )
-            items = getattr(found, "data", None) or ()
-            if len(items) != len(some) or not all(any(item.embedding or ()) for item in items):
+            fields = {"model": self.name, "input": some, "encoding_format": "float"}
+            found = _Embeddings()
+            with suppress(ValidationError):
+                found = _Embeddings.model_validate_json(self.endpoint.post("/embeddings", fields))
+            if len(found.data) != len(some) or not all(any(one.embedding) for one in found.data):
                 raise MachineryError(f"{self.spec.server} sent no embedding for some of the texts.")
-            vectors += [item.embedding for item in sorted(items, key=lambda item: item.index)]
+            self._note_the_name(found.model)
+            vectors += [one.embedding for one in sorted(found.data, key=lambda one: one.index)]
         lengths = [math.hypot(*vector) for vector in vectors]
         return [[x / n for x in vector] for vector, n in zip(vectors, lengths, strict=True)]
 
+    def _sharing_time(self, request: Request) -> Completion:
+        at_first = self._pool.busy
+        reply = self.answer(request)
+        return replace(reply, seconds=reply.seconds / max(at_first, self._pool.busy, 1))
+
+    def _fitted(self, request: Request) -> Completion:
+        """To fit the context, examples go first, then the room for the reply."""
+        tries = [replace(request, prompt=prompt) for prompt in shortened(request.prompt)]
+        while tries[-1].max_tokens > 1:
+            tries.append(replace(tries[-1], max_tokens=tries[-1].max_tokens // 2))
+        for shorter in tries:
+            try:
+                reply = self._ask(shorter)
+            except TooLong:
+                continue
+            whole = reply.finish == "stop" or shorter.max_tokens == request.max_tokens
+            if whole and not self._was_cut(shorter, reply):
+                return reply
+            if not shorter.prompt.examples:
+                break
+        # The server's set-up is at fault, so this must not count against the model.
+        raise MachineryError(
+            f"The server at {self.spec.server} has too short a context for a question and its "
+            f"reply of up to {request.max_tokens:,} tokens, or a lower limit of its own on "
+            "replies. Give it a longer one, then run again: finished work is kept."
+        )
+
+    def _was_cut(self, request: Request, reply: Completion) -> bool:
+        """Whether the server made the reply or the prompt fit its context, with no error."""
+        if reply.finish == "length" and 0 < reply.tokens < request.max_tokens - MISCOUNTED_TOKENS:
+            return True
+        if not reply.prompt_tokens:
+            return False
+        # Ollama drops early messages until the rest fits, and counts only the rest. So if it
+        # dropped any, there was no room for one more. A text has no more tokens than bytes.
+        earlier = [text for pair in request.prompt.examples for text in pair if self.chat]
+        one_more = max((len(text.encode()) + TURN_TOKENS for text in earlier), default=0)
+        return self.context.may_have_cut(reply.prompt_tokens + max(one_more, reply.tokens))
+
     def _ask(self, request: Request) -> Completion:
+        path = "/chat/completions" if self.chat else "/completions"
+        shown, examples = self._shown(request.prompt), len(request.prompt.examples)
         for _ in range(TRIES_FOR_A_WHOLE_REPLY):
             started = time.perf_counter()
-            with self._explained():
-                body = self._post(request)
             try:
-                answer = _Answer.model_validate_json(body)
+                answer = _Answer.model_validate_json(
+                    self.endpoint.post(path, self._fields(request))
+                )
             except ValidationError:
                 fault = "something that is not a completion; check that the URL ends in /v1"
                 continue
+            except OutOfTokens:
+                self._thinks = True
+                seconds = time.perf_counter() - started
+                return Completion(shown, "", 0, request.max_tokens, "length", seconds, examples)
             choice, usage = answer.choices[0], answer.usage or _Usage()
             text = choice.text or choice.message.content or ""
             if (finish := _FINISHES.get(choice.finish_reason)) is None:
                 fault = f"a reply that it broke off (finish_reason: {choice.finish_reason})"
-            elif not text and not usage.completion_tokens:
+            elif not text and not usage.written:
                 # With tokens counted, it is the model that chose to write nothing.
                 fault = "an empty reply"
             else:
+                self._note_the_name(answer.model)
+                self.is_ollama = answer.system_fingerprint == "fp_ollama"
                 thoughts = choice.message.reasoning_content or choice.message.reasoning or ""
                 if not thoughts and not self._prefill(request.prompt):
                     # The server's template may have opened thoughts that the limit then cut off.
                     opened = self.spec.thinking is True and finish == "length"
                     thoughts, text = split_thoughts(text, opened)
+                if thoughts.strip() or usage.hides_thoughts or (finish == "length" and not text):
+                    self._thinks = True
                 return Completion(
-                    self._shown(request.prompt),
+                    shown,
                     self._whole(request, text),
                     usage.prompt_tokens,
-                    usage.completion_tokens,
+                    usage.written,
                     finish,
                     time.perf_counter() - started,
-                    len(request.prompt.examples),
+                    examples,
                     thoughts.strip(),
                 )
         raise MachineryError(
@@ -208,39 +277,33 @@ class ServerModel:
             "See its log, then run again: finished work is kept."
         )
 
-    def _post(self, request: Request) -> bytes:
+    def _note_the_name(self, name: str | None) -> None:
+        self.served = self.served or name or None
+        if name and name != self.served:
+            raise MachineryError(
+                f"The server at {self.spec.server} answered as {self.served!r}, and now answers "
+                f"as {name!r}. A run keeps to one model: serve the first again, then resume."
+            )
+
+    def _fields(self, request: Request) -> dict[str, Any]:
         prompt = request.prompt
-        options: dict[str, Any] = {"model": self.name, "temperature": request.temperature}
+        fields: dict[str, Any] = {
+            "model": self.name,
+            "max_tokens": request.max_tokens,
+            "temperature": request.temperature,
+        }
         if request.temperature:
-            options |= {"seed": request.seed, "top_p": 1}
+            fields |= {"seed": request.seed, **WHOLE_VOCABULARY}
         # A reply that starts afresh has its own opening fence, at which the stop would cut it.
         if request.stop and not self._starts_afresh(prompt):
-            options["stop"] = list(request.stop)
+            fields["stop"] = list(request.stop)
         if not self.chat:
-            return self._client.completions.with_raw_response.create(
-                prompt=as_text(prompt), max_tokens=request.max_tokens, **options
-            ).content
-        extra = options["extra_body"] = {}
+            return fields | {"prompt": as_text(prompt)}
         if self._prefill(prompt):
-            extra |= {"continue_final_message": True, "add_generation_prompt": False}
-        if self._thinking is not None:
-            extra["chat_template_kwargs"] = {"enable_thinking": self._thinking}
-        options["messages"] = self._messages(prompt)
-        field = self._limit_field
-        options[field] = request.max_tokens
-        try:
-            return self._client.chat.completions.with_raw_response.create(**options).content
-        except openai.BadRequestError as error:
-            if "chat_template_kwargs" in extra and "chat_template_kwargs" in error.response.text:
-                # A hosted model has no template to switch.
-                self._thinking = None
-                return self._post(request)
-            # Some hosted models take only the newer name, which older servers ignore.
-            unsupported = (error.param, error.code) == (field, "unsupported_parameter")
-            if field != "max_tokens" or not unsupported:
-                raise
-            self._limit_field = "max_completion_tokens"
-            return self._post(request)
+            fields |= {"continue_final_message": True, "add_generation_prompt": False}
+        if self.spec.enable_thinking is not None:
+            fields["chat_template_kwargs"] = {"enable_thinking": self.spec.enable_thinking}
+        return fields | {"messages": self._messages(prompt)}
 
     def _starts_afresh(self, prompt: Prompt) -> bool:
         return bool(prompt.prefill) and not self._prefill(prompt)
@@ -263,59 +326,15 @@ class ServerModel:
 
     def _whole(self, request: Request, text: str) -> str:
         """The reply with its prefill, up to the stop, which some servers leave in."""
+        if self._starts_afresh(request.prompt) and request.prompt.prefill.startswith("```"):
+            return text  # Its program may go on in a later block.
         prefill = self._prefill(request.prompt)
         # Some servers repeat the prefill.
         text = prefill + text.removeprefix(prefill)
         return text[: reply_end(text, request, prefill)]
 
-    @cached_property
-    def _client(self) -> openai.OpenAI:
-        loopback = urlsplit(self.spec.server or "").hostname in ("localhost", "127.0.0.1", "::1")
-        if self._key and not (self._key.isascii() and self._key.isprintable()):
-            raise InputError(f"{self.spec.key_variable} holds characters that no key has.")
-        return openai.OpenAI(
-            base_url=self.spec.server,
-            # Never None: the client would send the user's OPENAI_API_KEY to this other server.
-            api_key=self._key or "none",
-            max_retries=self.spec.retries,
-            timeout=openai.Timeout(self.spec.timeout, connect=CONNECT_SECONDS),
-            # A cluster's proxy cannot reach this machine's loopback.
-            http_client=openai.DefaultHttpxClient(trust_env=not loopback),
-        )
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        server = f"The server at {self.spec.server}"
-        resume = "then run again: finished work is kept."
-        try:
-            yield
-        except openai.APITimeoutError:
-            raise MachineryError(
-                f"{server} did not answer in time. Check it, or lower `concurrency` or raise "
-                f"`timeout`, {resume}"
-            ) from None
-        except openai.APIConnectionError:
-            raise MachineryError(f"{server} cannot be reached. Start it, {resume}") from None
-        except openai.APIStatusError as error:
-            status = error.status_code
-            # Servers quote a wrong key back.
-            words = error.response.text.replace(self._key or "\0", "[key]")
-            said = f"HTTP {status}: {' '.join(words.split())[:300]}"
-            if status == 429:
-                raise MachineryError(
-                    f"{server} keeps limiting the rate ({said}). Wait, check the quota, or lower "
-                    f"`concurrency`, {resume}"
-                ) from None
-            if status in (401, 403):
-                where = self.spec.key_variable or "a variable, and name that in `key_variable`"
-                raise InputError(
-                    f"{server} refuses access ({said}). Put its key in {where}."
-                ) from None
-            if status < 500 and _TOO_LONG.search(words):
-                raise _TooLong(f"{server} has too short a context ({said}).") from None
-            if status in (400, 404, 422):
-                raise InputError(
-                    f"{server} refuses the request for {self.name} ({said}). Check the model's "
-                    "name, that the URL ends in /v1, and the settings `chat` and `prefill`."
-                ) from None
-            raise MachineryError(f"{server} failed ({said}). See its log, {resume}") from None
+def say_refused(model: str, field: str) -> None:
+    mend = f"have `{FALLBACKS[field]}` instead" if FALLBACKS[field] else "go without it"
+    effect = " Its replies are sampled as the server chooses, never greedy."
+    say(f"{model} refuses `{field}`, so requests {mend}.{effect * (field == 'temperature')}")

@@ -1,26 +1,139 @@
-"""Find what would stop a served model, before anything long starts."""
+"""Find what would stop a served model, or spoil its score, before anything long starts."""
 
 import os
-from contextlib import suppress
+import re
+from contextlib import closing, suppress
+from typing import TYPE_CHECKING
 
-from reams.errors import InputError, ReamsError
+from pydantic import BaseModel, ValidationError
+
+from reams.errors import InputError, MachineryError, ReamsError
 from reams.models.model import Prompt, Request
+from reams.models.names import plain_name
 from reams.models.spec import ModelSpec
+from reams.progress import say
+
+# The client's library is slow to import, and most runs have no server.
+if TYPE_CHECKING:
+    from reams.models.server import ServerModel
+
+# No hub has such a name, so a server that loads models on demand fetches nothing.
+NO_MODEL = "no such model"
+# Longer than a probe's reply, so that a model that starts afresh cannot write it out again.
+COUNTED = ", ".join(map(str, range(11, 24)))
+# A trial of the context is paid for, and slow on a CPU. Past this, each reply is still checked.
+LONGEST_TRIAL = 4000
+# A trial's template and its reply.
+TRIAL_OVERHEAD = 64
+LONGEST_NAME = 200
+
+
+class _Listed(BaseModel):
+    id: str
+
+
+class _Listing(BaseModel):
+    data: list[_Listed]
 
 
 def check_server(spec: ModelSpec) -> None:
-    """Ask for one token, which tries the address, the key, the model's name and the prefill."""
+    """Try the address, the key and the prefill, and warn of what the server does unasked."""
+    with closing(_opened(spec)) as model:
+        writes = _ask_anything(model)
+        if writes and spec.prefill and model.chat:
+            _check_prefill(model)
+        served = _name_of(model, writes)
+    where = f"Warning: the server at {spec.server}"
+    if not served:
+        say(f"{where} does not say which model it runs, so {spec.name} is unconfirmed.")
+    elif plain_name(served) != plain_name(spec.name):
+        say(f"{where} answers as {served}, not {spec.name}. The report goes by the server's name.")
+    if model.is_ollama:
+        say(
+            f"{where} is Ollama, which takes top_k, min_p and its penalty on repeats only from "
+            "the Modelfile. docs/models.md shows how to turn them off."
+        )
+
+
+def served_name(spec: ModelSpec) -> str:
+    """What the server says that it runs. It is empty where the server does not say."""
+    with closing(_opened(spec)) as model:
+        return _name_of(model, _ask_anything(model))
+
+
+def check_context(spec: ModelSpec, tokens: int) -> None:
+    """Raise unless the server reads a prompt of about this many tokens, whole."""
+    from reams.models.endpoint import TooLong
+
+    trial = min(tokens, LONGEST_TRIAL) - TRIAL_OVERHEAD
+    with closing(_opened(spec)) as model:
+        try:
+            read = model.context.reads(trial)
+        except TooLong as error:
+            fault = str(error)
+        else:
+            if read is None or read >= trial:
+                return
+            fault = (
+                f"The server at {spec.server} has too short a context: it reads {read:,} tokens."
+            )
+    raise MachineryError(
+        f"{fault} {spec.name} needs at least {tokens:,} for a question and its reply. Raise "
+        "--max-model-len (vLLM), -c (llama.cpp, which may divide it among its slots) or "
+        "OLLAMA_CONTEXT_LENGTH."
+    )
+
+
+def _opened(spec: ModelSpec, **changes: object) -> "ServerModel":
     from reams.models.server import ServerModel
 
     key = os.environ.get(spec.key_variable or "")
     if spec.key_variable and not key:
         raise InputError(f"{spec.key_variable} is not set. Put the key of {spec.server} in it.")
-    model = ServerModel(spec.model_copy(update={"retries": min(spec.retries, 1)}), key)
+    impatient = spec.model_copy(update={"retries": min(spec.retries, 1), **changes})
+    # The run itself says and records which fields are refused.
+    return ServerModel(impatient, key, on_refusal=lambda field: None)
+
+
+def _ask_anything(model: "ServerModel") -> bool:
+    """Whether the model writes text. That of the `embed` role only embeds it."""
     try:
-        model.answer(Request(Prompt("Count to three.", prefill="1,"), max_tokens=1))
+        reply = model.probe(Prompt("Reply with OK."))
     except ReamsError:
-        # The model of the `embed` role writes no text.
         with suppress(ReamsError):
-            model.embed(["Count to three."])
-            return
+            model.embed(["Reply with OK."])
+            return False
         raise
+    if not reply.prompt_tokens and not reply.text and not model.served:
+        # It thought until the limit, and an error that says so names no model.
+        model.answer(Request(Prompt("Reply with OK."), reply.tokens))
+    return True
+
+
+def _check_prefill(model: "ServerModel") -> None:
+    """No new turn starts with a comma, and a server that trims a reply would join two lines."""
+    for prefill, rest in ((COUNTED, r"\s*,"), (f"{COUNTED},", r"\s")):
+        text = model.probe(Prompt("Count from 11 to 40.", prefill=prefill)).text
+        if not re.match(rest, written := text.removeprefix(prefill)):
+            raise InputError(
+                f"The server at {model.spec.server} does not continue a reply: after "
+                f"'...{prefill[-11:]}' it wrote {written[:40]!r}. Set prefill = false for "
+                f"{model.name}."
+            )
+
+
+def _name_of(model: "ServerModel", writes: bool) -> str:
+    name = model.served or ""
+    if not name or (writes and name == model.name and _repeats_any_name(model.spec)):
+        name = ""
+        with suppress(ReamsError, ValidationError):
+            listed = _Listing.model_validate_json(model.endpoint.get("/models")).data
+            name = listed[0].id if len(listed) == 1 else ""
+    # It goes to the terminal.
+    return "".join(filter(str.isprintable, name))[-LONGEST_NAME:]
+
+
+def _repeats_any_name(spec: ModelSpec) -> bool:
+    with closing(_opened(spec, name=NO_MODEL, retries=0)) as other, suppress(ReamsError):
+        other.probe(Prompt("Reply with OK."))
+    return other.served == NO_MODEL

@@ -4,12 +4,20 @@ from pathlib import Path
 from typing import Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator, model_validator
 
 Precision = Literal["float32", "bfloat16", "float16", "int8"]
 
 _LOCAL_ONLY = ("adapter", "precision", "device", "engine", "batch", "memory_gb", "context")
-_SERVER_ONLY = ("key_variable", "prefill", "concurrency", "retries", "timeout")
+_SERVER_ONLY = (
+    *("key_variable", "prefill", "concurrency", "retries", "timeout"),
+    *("thinking_tokens", "extra_body"),
+)
+# The records say what was asked, so `extra_body` may not change it.
+_THE_KITS_FIELDS = (
+    *("model", "messages", "prompt", "input", "n", "stream", "stop", "seed", "temperature"),
+    *("max_tokens", "max_completion_tokens"),
+)
 
 
 class ModelSpec(BaseModel):
@@ -38,6 +46,12 @@ class ModelSpec(BaseModel):
     concurrency: int = Field(16, gt=0, le=1000, description="most requests in flight")
     retries: int = Field(10, ge=0, description="after a rate limit, a time-out or a server error")
     timeout: float = Field(600, gt=0, description="seconds to wait for one reply")
+    thinking_tokens: int = Field(8192, ge=0, description="more for each reply, if it thinks")
+    extra_body: dict[str, JsonValue] = Field({}, description="further fields of each request")
+
+    def __hash__(self) -> int:
+        """The default would hash `extra_body`, which is a dict."""
+        return hash((self.name, self.revision, self.server))
 
     @property
     def enable_thinking(self) -> bool | None:
@@ -57,11 +71,21 @@ class ModelSpec(BaseModel):
             raise ValueError("keep credentials out of the URL: name the key in key_variable")
         return server.rstrip("/")
 
+    @field_validator("extra_body")
+    @classmethod
+    def _leaves_the_kits_fields(cls, fields: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        if taken := [name for name in fields if name in _THE_KITS_FIELDS]:
+            raise ValueError(f"the kit sets `{taken[0]}` itself")
+        return fields
+
     @model_validator(mode="after")
     def _has_no_idle_setting(self) -> Self:
         """A setting that did nothing would make the manifest lie about what ran."""
         for key in _LOCAL_ONLY if self.server else _SERVER_ONLY:
-            if getattr(self, key) != type(self).model_fields[key].default:
+            value = getattr(self, key)
+            # No more room for thoughts is just what a local model gets.
+            true_anyway = (key, value) == ("thinking_tokens", 0)
+            if value != type(self).model_fields[key].default and not true_anyway:
                 needs = "is for a local model, not a server" if self.server else "needs `server`"
                 raise ValueError(f"`{key}` {needs}")
         if self.thinking is True and (self.chat is False or self.prefill):

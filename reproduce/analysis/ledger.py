@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from reams.errors import InputError
 from reams.judge.verdict import Verdict
+from reams.models.names import short_name
 from reproduce.analysis.overrules import Overrule, item_of, read_overrules
-from reproduce.analysis.paper import short_name
 from reproduce.config.registry import BUILT_IN, is_replay
 from reproduce.store.folder import MANIFEST, Run
 from reproduce.store.records import Record, StoredOutcome, StoredProblem
@@ -79,7 +79,7 @@ class Ledger:
         """The name of each model that writes for a method, by role."""
         manifest = self.run.manifest
         return {
-            role: short_name(manifest.models[role].name)
+            role: short_name(manifest.models[role].known_as)
             for role in manifest.methods[method].roles
             if role in manifest.models and role != "embed"
         }

@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from reams.files import DATA
+from reams.models.names import plain_name
 
 
 class _Table(BaseModel):
@@ -62,13 +63,8 @@ class Paper(_Table):
 
     def is_stand_in(self, role: str, name: str) -> bool:
         """Whether the paper names a model for this role, and this is no variant of it."""
-        plain = re.sub("[^a-z0-9]", "", short_name(name).lower())
+        plain = plain_name(name)
         return role in self.models and not re.fullmatch(self.models[role].pattern, plain)
-
-
-def short_name(model: str) -> str:
-    """A model's name without its owner or its parent folders."""
-    return re.split(r"[/\\]", model.rstrip("/\\"))[-1]
 
 
 @functools.cache

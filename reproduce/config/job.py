@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, SecretStr
 
 Isolation = Literal["auto", "docker", "local"]
 
@@ -16,8 +16,8 @@ class Job(BaseModel):
     """The run's folder, whose manifest says what to do. Nothing else is written."""
     inputs: dict[str, Path] = {}
     """Each model, data file and user's file that is read, under its name in the profile."""
-    keys: dict[str, Path] = {}
-    """A file with each server's key, under the name of the variable that it came from."""
+    keys: dict[str, SecretStr] = Field({}, exclude=True)
+    """Each server's key, under the name of its variable. No key is written to any file."""
     servers: tuple[str, ...] = ()
     """The model servers' URLs. With none, the runner has no network."""
     gpu: bool = False

@@ -47,6 +47,11 @@ class Container:
         for thread in self._threads:
             thread.start()
 
+    def send(self, content: bytes) -> None:
+        """Write to the command's standard input. If it has ended already, `wait` tells how."""
+        with suppress(OSError):
+            connection_of(self._streams).sendall(content)
+
     def wait(self) -> int:
         """The command's exit status, once all of its output has been passed on."""
         for thread in self._threads:

@@ -61,6 +61,9 @@ def run_in_containers(engine: Engine, job: Job, limits: Limits, images: dict[str
         ) as runner,
     ):
         try:
+            # `docker inspect` would show a variable, and a file would outlive a kill.
+            keys = {name: key.get_secret_value() for name, key in job.keys.items()}
+            runner.send(json.dumps(keys).encode() + b"\n")
             status = runner.wait()
         finally:
             # A runner that is killed under a progress bar leaves the cursor hidden.
@@ -81,7 +84,7 @@ def runner_user(engine: Engine) -> User:
 
 
 def runner_grants(job: Job, user: User, staging: Path) -> dict[str, Any]:
-    read = read_only_mounts([*job.inputs.values(), *job.keys.values()], staging)
+    read = read_only_mounts(job.inputs.values(), staging)
     grants: dict[str, Any] = {
         "mounts": [Mount(inside(job.out), str(job.out), "bind"), *read],
         "tmpfs": {"/tmp": "mode=1777"},
@@ -101,7 +104,6 @@ def _as_seen_inside(job: Job) -> dict[str, Any]:
     return job.model_dump(mode="json") | {
         "out": inside(job.out),
         "inputs": {name: inside(path) for name, path in job.inputs.items()},
-        "keys": {name: inside(path) for name, path in job.keys.items()},
     }
 
 

@@ -8,6 +8,8 @@ from reams.models.spec import ModelSpec
 from reams.problems import sets, sources
 from reproduce.config.profile import Profile
 from reproduce.host.plan import method_facts, models_of, set_name, trains_on_gsm8k
+from reproduce.host.served import context_faults
+from reproduce.host.token_estimate import describe_tokens
 
 
 def describe(profile: Profile, out: Path) -> str:
@@ -30,7 +32,9 @@ def describe(profile: Profile, out: Path) -> str:
         "Data": [
             f"{name}: {_download(sources.download_size(name))}" for name in dict.fromkeys(data)
         ],
-        "To mend first": preflight.faults(models.values()),
+        "Tokens, roughly": describe_tokens(profile, methods),
+        "To mend first": preflight.faults(models.values())
+        or context_faults(models, profile.settings),
     }
     lines = [f"Profile {profile.name}, into {out}"]
     for title, items in sections.items():

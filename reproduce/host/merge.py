@@ -27,7 +27,7 @@ from reproduce.store.folder import (
 )
 from reproduce.store.records import Manifest, Record
 from reproduce.store.resume import fixed_inputs, fixed_settings, fixed_software, is_finished
-from reproduce.store.steps import all_steps
+from reproduce.store.steps import all_steps, concurrency_of
 
 # Of a long list of missing shards.
 MOST_NAMED = 20
@@ -39,6 +39,10 @@ def merge(folders: Sequence[Path], out: Path) -> None:
     manifest = shards[0].manifest.model_copy(
         update={
             "shard": None,
+            "models": {
+                role: facts.refusing(f for s in shards for f in s.manifest.models[role].refused)
+                for role, facts in shards[0].manifest.models.items()
+            },
             "created": min(shard.manifest.created for shard in shards),
             "resumed_with": tuple(s for shard in shards for s in shard.manifest.resumed_with),
             "merged_from": tuple(
@@ -111,7 +115,10 @@ def _write(shards: Sequence[Run], manifest: Manifest, out: Path) -> None:
         by_step[record.set, record.method, record.seed].append(record)
     assert shards[0].manifest.shard
     for (_, method, _), records in by_step.items():
-        if method in shards[0].manifest.shard.by:
+        if method in shards[0].manifest.shard.by and concurrency_of(manifest, method):
+            # As they are written while a server is kept busy.
+            records.sort(key=lambda record: (places[record.key[:4]], record.attempt))
+        elif method in shards[0].manifest.shard.by:
             # As a method that works stage by stage writes them.
             records.sort(key=lambda record: (record.attempt, places[record.key[:4]]))
 

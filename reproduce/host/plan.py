@@ -243,7 +243,10 @@ def _facts(name: str, profile: Profile) -> MethodFacts:
     roles = ("codet5",) if policy else tuple(method.roles)
     for role in roles:
         if role not in profile.models:
-            raise InputError(f"{name} needs a {role} model. Add [models.{role}] to the profile.")
+            raise InputError(
+                f"{name} needs a {role} model. Add [models.{role}] to the profile, or give "
+                f"--model {role}=NAME, or {role}=NAME@URL for a server."
+            )
         if profile.models[role].server and role == "codet5":
             raise InputError(f"The {role} model needs its weights here, so it cannot be a server.")
     seeds = profile.rl.seeds if policy else profile.seeds

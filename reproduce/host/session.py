@@ -1,16 +1,16 @@
 """The host's side of a run: lock the folder, store the plan, fetch, launch and report."""
 
 import os
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from pydantic import SecretStr
 
 from reams.changes import differences
-from reams.errors import InputError, ReamsError
+from reams.errors import InputError, MachineryError, ReamsError
 from reams.models import hub, preflight
 from reams.problems import sets
 from reams.problems.sources import Unreachable
@@ -21,6 +21,7 @@ from reproduce.config.profile import Profile, with_overrides
 from reproduce.host import merge as merging
 from reproduce.host.launch import launch, settle
 from reproduce.host.plan import TRAINING_DATA, Plan, fetch_inputs, make_plan, shard_of, stored_plan
+from reproduce.host.served import context_faults, served_names
 from reproduce.report import summary, write_report
 from reproduce.store import provenance
 from reproduce.store.folder import (
@@ -34,7 +35,7 @@ from reproduce.store.folder import (
     write_manifest,
 )
 from reproduce.store.migrations import with_stored_defaults
-from reproduce.store.records import Manifest, ModelFacts, Shard, StoredProblem
+from reproduce.store.records import AS_SERVED, Manifest, ModelFacts, Shard, StoredProblem
 from reproduce.store.resume import (
     fixed_inputs,
     fixed_settings,
@@ -172,6 +173,9 @@ def _run(
 ) -> None:
     specs = plan.models
     preflight.check(specs.values())
+    if faults := context_faults(specs, plan.profile.settings):
+        raise MachineryError("\n".join(faults))
+    served = served_names(specs, earlier)
     job = Job(
         task="reproduce",
         out=out.resolve(),
@@ -188,7 +192,8 @@ def _run(
         role: ModelFacts(
             name=names[role],
             revision=hub.revision_of(spec, None if spec.server else inputs[names[role]]),
-            precision="as served" if spec.server else spec.precision,
+            precision=AS_SERVED if spec.server else spec.precision,
+            served=served.get(role),
         )
         for role, spec in specs.items()
     }
@@ -208,9 +213,10 @@ def _run(
         write_manifest(out, earlier.model_copy(update={"profile": manifest.profile}))
     else:
         _begin(out, manifest, plan.problems)
-    with _key_files([spec.key_variable for spec in specs.values() if spec.key_variable]) as keys:
-        job = job.model_copy(update={"inputs": inputs, "keys": keys})
-        launch(job, isolation, plan.profile.sandbox, plan.images)
+    variables = [spec.key_variable for spec in specs.values() if spec.key_variable]
+    keys = {variable: SecretStr(os.environ[variable]) for variable in variables}
+    job = job.model_copy(update={"inputs": inputs, "keys": keys})
+    launch(job, isolation, plan.profile.sandbox, plan.images)
 
 
 def _with_todays_answers(problems: Sequence[StoredProblem]) -> list[StoredProblem]:
@@ -280,13 +286,3 @@ def _say_what_is_omitted(plan: Plan, resumed: bool) -> None:
         effect = "Training" if name == TRAINING_DATA else "This run"
         began = "It could not be had when the run began; a new --out would try again."
         say(f"{effect} goes on without {name}. {began if resumed else reason}")
-
-
-@contextmanager
-def _key_files(variables: Sequence[str]) -> Iterator[dict[str, Path]]:
-    """A key reaches the runner as a file: `docker inspect` would show a variable."""
-    with tempfile.TemporaryDirectory(prefix="reams-keys-") as folder:
-        files = {variable: Path(folder, variable) for variable in variables}
-        for variable, path in files.items():
-            path.write_text(os.environ[variable])
-        yield files

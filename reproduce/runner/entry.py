@@ -1,11 +1,14 @@
-"""The runner container's command. Its one argument is the host's order, as JSON."""
+"""The runner container's command. Its one argument is the host's order, as JSON.
+
+The first line of its input holds the servers' keys.
+"""
 
 import os
 import sys
 import threading
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, SecretStr, TypeAdapter
 
 from reams.sandbox import Limits, connect
 from reproduce.config.job import Job
@@ -21,6 +24,10 @@ class Order(BaseModel):
 
 
 def main() -> None:
+    line = sys.stdin.buffer.readline()
+    if not line:
+        sys.exit(1)  # The host has gone already.
+    keys = TypeAdapter(dict[str, SecretStr]).validate_json(line)
     _end_with_the_host()
     from reproduce.runner.run import run_job
 
@@ -32,7 +39,7 @@ def main() -> None:
             images=order.images,
             network=bool(order.job.servers),
         )
-        run_job(order.job, sandbox, facts)
+        run_job(order.job.model_copy(update={"keys": keys}), sandbox, facts)
 
 
 def _end_with_the_host() -> None:

@@ -1,62 +1,108 @@
 """Runs a method on a set of problems, and records what it does."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
+from threading import Lock
 
 from reams.errors import InputError
 from reams.judge import Judge
-from reams.method import Attempt, Method, Outcome, Tools
+from reams.method import Attempt, Call, Method, Outcome, Tools, warn_of_cut_offs
 from reams.models.model import Model
 from reams.problems.problem import Problem
 from reproduce.runner.grading import judgement_of, record_of
+from reproduce.runner.overlap import Line, overlapped
 from reproduce.store.journal import Journal
 from reproduce.store.records import Record, StoredOutcome, StoredProblem
 
+# Judging is pure Python, so many threads at it would only starve those that talk to the server.
+_JUDGING = Lock()
+
 
 def run_method(
-    method: Method, problems: Sequence[StoredProblem], tools: Tools, judge: Judge, journal: Journal
+    method: Method,
+    problems: Sequence[StoredProblem],
+    tools: Tools,
+    judge: Judge,
+    journal: Journal,
+    concurrency: int = 0,
 ) -> None:
-    """On resuming, the method runs again against the caches, and recorded lines are kept."""
+    """On resuming, the method runs again against the caches, and recorded lines are kept.
+
+    Where all of its writers are served, `concurrency` is how many requests they take at once.
+    """
+    lines_of = partial(_lines, method, judge, journal)
+    if not (concurrency and method.shard_by):
+        for line in lines_of(problems, tools):
+            journal.add(line)
+        return
+
+    def is_closed(problem: StoredProblem) -> bool:
+        return not still_open([problem], method.name, tools.seed, journal)
+
+    calls: list[Call] = []
+    with closing(overlapped(lines_of, method, problems, tools, concurrency, is_closed)) as lines:
+        for line in lines:
+            journal.add(line)
+            calls += line.calls if isinstance(line, Record) else ()
+    warn_of_cut_offs(calls)
+
+
+def _lines(
+    method: Method, judge: Judge, journal: Journal, problems: Sequence[StoredProblem], tools: Tools
+) -> Iterator[Line]:
+    """Run the method, and yield the lines for the caller to add to the journal."""
     by_id = {problem.id: problem for problem in problems}
     name, seed = method.name, tools.seed
+    made: dict[tuple[str, int], Record] = {}
+    closed: set[str] = set()
 
     def recorded(problem: Problem, number: int) -> Record | None:
-        return journal.records.get((by_id[problem.id].set, problem.id, name, seed, number))
+        key = by_id[problem.id].set, problem.id, name, seed, number
+        return made.get((problem.id, number)) or journal.records.get(key)
 
     def is_correct(attempt: Attempt) -> bool:
         record = recorded(attempt.problem, attempt.number)
         if record and _same(record, attempt):
             return record.verdict == "correct"
-        return judgement_of(attempt, by_id[attempt.problem.id], judge).verdict == "correct"
+        with _JUDGING:
+            return judgement_of(attempt, by_id[attempt.problem.id], judge).verdict == "correct"
 
-    def record(attempt: Attempt) -> None:
+    def same_answer(a: Attempt, b: Attempt) -> bool:
+        with _JUDGING:
+            return tools.same_answer(a, b)
+
+    def record(attempt: Attempt) -> Record:
         problem = by_id[attempt.problem.id]
         if (earlier := recorded(attempt.problem, attempt.number)) is None:
-            journal.add_record(record_of(attempt, problem, name, seed, judge, journal))
+            with _JUDGING:
+                earlier = record_of(attempt, problem, name, seed, judge, journal)
+            made[problem.id, attempt.number] = earlier
         elif not _same(earlier, attempt):
             raise InputError(
                 f"{name} made two different attempts numbered {attempt.number} at {problem.id}. "
                 "Either it numbers them wrongly, or its code changed since the run began. "
                 "Start a new run with --out."
             )
+        return earlier
 
-    def close(outcome: Outcome) -> None:
+    def close(outcome: Outcome) -> StoredOutcome:
         problem = by_id[outcome.problem.id]
         chosen = None if outcome.attempt is None else recorded(outcome.problem, outcome.attempt)
         if chosen is None and outcome.attempt is not None:
             raise InputError(
                 f"{name} stands by attempt {outcome.attempt} at {problem.id}, before yielding it."
             )
-        journal.add_outcome(
-            StoredOutcome(
-                set=problem.set,
-                problem=problem.id,
-                method=name,
-                seed=seed,
-                attempt=outcome.attempt,
-                verdict=chosen.verdict if chosen else "no_answer",
-                manual=method.replays and problem.solved_by_hand,
-            )
+        closed.add(problem.id)
+        return StoredOutcome(
+            set=problem.set,
+            problem=problem.id,
+            method=name,
+            seed=seed,
+            attempt=outcome.attempt,
+            verdict=chosen.verdict if chosen else "no_answer",
+            manual=method.replays and problem.solved_by_hand,
         )
 
     def published_program(problem: Problem) -> str:
@@ -67,7 +113,7 @@ def run_method(
             )
         return program
 
-    granted = replace(tools, model=_only_its_roles(method, tools.model))
+    granted = replace(tools, model=_only_its_roles(method, tools.model), same_answer=same_answer)
     if method.answer_gated:
         granted = replace(granted, is_correct=is_correct)
     if method.replays:
@@ -75,11 +121,8 @@ def run_method(
     for step in method.run([problem.without_answer() for problem in problems], granted):
         if not isinstance(step, Attempt | Outcome) or step.problem.id not in by_id:
             raise InputError(f"{name} must yield an Attempt or an Outcome at one of its problems.")
-        if isinstance(step, Attempt):
-            record(step)
-        else:
-            close(step)
-    if left := still_open(problems, name, seed, journal):
+        yield record(step) if isinstance(step, Attempt) else close(step)
+    if left := still_open([p for p in problems if p.id not in closed], name, seed, journal):
         raise InputError(f"{name} yielded no Outcome for {left[0]}. It must close every problem.")
 
 

@@ -1,8 +1,9 @@
 """The model behind each role of a run: opened on demand, cached, and one in memory at a time."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING
 
 from reams.errors import InputError
@@ -17,7 +18,7 @@ from reams.sandbox import Client
 from reproduce.config.job import Job
 from reproduce.config.profile import Profile
 from reproduce.config.registry import uses_policy
-from reproduce.store.folder import COMPLETIONS, TRAINING
+from reproduce.store.folder import COMPLETIONS, TRAINING, read_manifest, write_manifest
 
 if TYPE_CHECKING:
     from rl_codet5.ablation import Ablation
@@ -32,29 +33,54 @@ class RoleModels:
         self._cache = CompletionCache(job.out / COMPLETIONS)
         self._turns = OneAtATime()
         self._opened: dict[ModelSpec | tuple[str, int], Model] = {}
+        # A method on served models runs in many threads.
+        self._opening, self._embedding = Lock(), Lock()
 
     def model(self, role: str, seed: int) -> Model:
         policy = uses_policy(role, self._profile)
         key = (role, seed) if policy else self._profile.models[role]
-        if key not in self._opened:
-            model = self._open(key) if isinstance(key, ModelSpec) else self._policy(role, seed)
-            self._opened[key] = self._cache.wrap(self._turns.wrap(model))
+        with self._opening:
+            if key not in self._opened:
+                model = self._open(key) if isinstance(key, ModelSpec) else self._policy(role, seed)
+                self._opened[key] = self._cache.wrap(model)
         return self._opened[key]
 
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
         spec = self._profile.models.get("embed")
         if spec is None or not (spec.server or spec.name in self._job.inputs):
             raise InputError('A method that calls tools.embed must list "embed" in its roles.')
-        return open_embedder(spec, *self._folder_and_key(spec))(texts)
+        with self._embedding:
+            return open_embedder(spec, *self._folder_and_key(spec))(texts)
 
     def close(self) -> None:
         self._turns.close()
+        for spec, model in list(self._opened.items()):
+            if isinstance(spec, ModelSpec) and spec.server:
+                model.close()
 
     def _open(self, spec: ModelSpec) -> Model:
-        return open_model(self._mounted(spec), *self._folder_and_key(spec))
+        folder, key = self._folder_and_key(spec)
+        if not spec.server:
+            return self._turns.wrap(open_model(self._mounted(spec), folder, key))
+        from reams.models.server import ServerModel
+
+        return ServerModel(spec, key, partial(self._note_refusal, spec))
+
+    def _note_refusal(self, spec: ModelSpec, field: str) -> None:
+        """The manifest has it before the cache has a reply that went without the field."""
+        from reams.models.server import say_refused
+
+        with self._opening:
+            manifest = read_manifest(self._job.out)
+            models = {
+                role: facts.refusing([field] * (self._profile.models[role] == spec))
+                for role, facts in manifest.models.items()
+            }
+            write_manifest(self._job.out, manifest.model_copy(update={"models": models}))
+        say_refused(spec.name, field)
 
     def _folder_and_key(self, spec: ModelSpec) -> tuple[Path | None, str | None]:
-        key = self._job.keys[spec.key_variable].read_text() if spec.key_variable else None
+        key = self._job.keys[spec.key_variable].get_secret_value() if spec.key_variable else None
         return None if spec.server else self._job.inputs[spec.name], key
 
     def _mounted(self, spec: ModelSpec) -> ModelSpec:
@@ -63,10 +89,11 @@ class RoleModels:
         return spec.model_copy(update={"adapter": self._job.inputs[str(spec.adapter)]})
 
     def _policy(self, name: str, seed: int) -> Model:
-        self.close()  # Training needs the memory.
+        self._turns.close()  # Training needs the memory.
         if own := self._profile.methods.get(name):
-            return self._ablation.adapter(self._job.inputs[str(own.adapter)], name)
-        return self._ablation.model(name, seed)
+            adapter = self._job.inputs[str(own.adapter)]
+            return self._turns.wrap(self._ablation.adapter(adapter, name))
+        return self._turns.wrap(self._ablation.model(name, seed))
 
     @cached_property
     def _ablation(self) -> "Ablation":

@@ -21,7 +21,7 @@ from reproduce.store.folder import PROBLEMS, read_lines, read_manifest, write_ma
 from reproduce.store.journal import Journal, RunOnce
 from reproduce.store.records import IsolationFacts, Manifest, StoredProblem
 from reproduce.store.resume import note_restart
-from reproduce.store.steps import own_steps
+from reproduce.store.steps import concurrency_of, own_steps
 
 
 def run_job(job: Job, sandbox: Client, isolation: IsolationFacts) -> None:
@@ -59,7 +59,7 @@ def run_job(job: Job, sandbox: Client, isolation: IsolationFacts) -> None:
             method = find_method(name, profile, job.inputs)
             own = profile.methods.get(name)
             with naming_the_line(job.inputs[str(own.file)] if own and own.file else None):
-                run_method(method, batch, tools, judge, journal)
+                run_method(method, batch, tools, judge, journal, concurrency_of(manifest, name))
 
 
 def _noting_the_machine(job: Job, isolation: IsolationFacts, begun: bool) -> Manifest:

@@ -26,6 +26,12 @@ class Journal:
         for name in (RECORDS, OUTCOMES):
             _drop_torn_line(folder / name)
 
+    def add(self, line: Record | StoredOutcome) -> None:
+        if isinstance(line, Record):
+            self.add_record(line)
+        else:
+            self.add_outcome(line)
+
     def add_record(self, record: Record) -> None:
         if record.key not in self.records:
             self._append(RECORDS, record)
@@ -83,7 +89,9 @@ class RunOnce:
         with progress("  programs", len(new)) as advance:
             for start in range(0, len(new), PROGRAMS_AT_ONCE):
                 batch = new[start : start + PROGRAMS_AT_ONCE]
-                self._known.update(zip(batch, map(clipped, self._sandbox.run(batch)), strict=True))
+                for program, execution in zip(batch, self._sandbox.run(batch), strict=True):
+                    # Of two threads that ran one program at once, the first decides.
+                    self._known.setdefault(program, clipped(execution))
                 advance(len(batch))
         return [self._known[program] for program in programs]
 

@@ -1,11 +1,13 @@
 """The lines of a run's files. Every number and picture in a report is derived from them."""
 
+from collections.abc import Iterable
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from reams.judge.verdict import Verdict
 from reams.method import Call, ShardBy
+from reams.models.names import short_name
 from reams.problems.problem import Entry, Problem
 from reams.sandbox.execution import Status
 
@@ -113,11 +115,30 @@ class StoredOutcome(Stored):
         return self.set, self.problem, self.method, self.seed
 
 
+# The precision of a served model, which the kit cannot see.
+AS_SERVED = "as served"
+
+
 class ModelFacts(Stored):
     name: str
     revision: str
-    """The hub's commit, a folder's hash, or the server's URL."""
+    """The hub's commit, a folder's hash, or the profile's label for a served model."""
     precision: str
+    served: str | None = None
+    """The server's own name for it. It is empty if the server gave none, and None if none was
+    asked: for a local model, and in format 1."""
+    refused: tuple[str, ...] = ()
+    """The fields of a request that the server refused, and that the run went without."""
+
+    @property
+    def known_as(self) -> str:
+        """The name that the report goes by. A profile's word for a served model is no evidence."""
+        if self.precision != AS_SERVED:
+            return self.name
+        return self.served or f"unconfirmed {short_name(self.name)}"
+
+    def refusing(self, fields: Iterable[str]) -> Self:
+        return self.model_copy(update={"refused": tuple(sorted({*self.refused, *fields}))})
 
 
 class MethodFacts(Stored):

@@ -56,7 +56,7 @@ def fixed_inputs(manifest: Manifest) -> dict[str, Any]:
         ],
         "data": data,
         "models": {
-            role: {"revision": facts.revision, "precision": facts.precision}
+            role: facts.model_dump(include={"revision", "precision", "served"})
             for role, facts in manifest.models.items()
         },
     }

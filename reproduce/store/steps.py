@@ -26,6 +26,13 @@ def all_steps(manifest: Manifest) -> list[Step]:
     ]
 
 
+def concurrency_of(manifest: Manifest, method: str) -> int:
+    """How many requests a method's servers take at once, or 0 if a local model writes for it."""
+    writers = [role for role in manifest.methods[method].roles if role != "embed"]
+    specs = [manifest.profile["models"][role] for role in writers]
+    return sum(spec["concurrency"] for spec in specs) if all(s["server"] for s in specs) else 0
+
+
 def own_steps(manifest: Manifest, problems: Sequence[StoredProblem]) -> list[Step]:
     """The steps of the run, or of its shard. Stored shards depend on this way of dealing.
 

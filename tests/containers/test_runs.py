@@ -10,6 +10,7 @@ import time
 from contextlib import ExitStack
 
 import pytest
+from pydantic import SecretStr
 
 from reams.sandbox import Limits
 from reproduce.config.images import ImageSettings
@@ -27,7 +28,7 @@ experiments = [{ set = "starter", limit = 1, methods = ["probe"] }]
 """
 
 LOOKS_AROUND = """
-import json, os, socket
+import inspect, json, os, socket
 from pathlib import Path
 from reams import Method
 
@@ -38,6 +39,9 @@ def works(action):
         return False
     return True
 
+def the_job():
+    return next(f.frame.f_locals["job"] for f in inspect.stack() if f.function == "run_job")
+
 def run(problems, tools):
     status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
     seen = {{
@@ -45,7 +49,7 @@ def run(problems, tools):
         "capabilities": int(status["CapBnd"], 16),
         "environment": Path("/proc/1/environ").read_text() + Path("/proc/1/cmdline").read_text(),
         "network": works(lambda: socket.create_connection(("127.0.0.1", {port}), 5)),
-        "key": works(Path({key!r}).read_text),
+        "keys": [key.get_secret_value() for key in the_job().keys.values()],
         "input is writable": not os.statvfs(__file__).f_flag & os.ST_RDONLY,
         "image is writable": not os.statvfs("/").f_flag & os.ST_RDONLY,
         "beside the input": Path(__file__).with_name("profile.toml").exists(),
@@ -87,13 +91,11 @@ def owners(folder):
 
 @pytest.mark.parametrize("served", [False, True])
 def test_what_the_runner_can_reach(tmp_path, monkeypatch, capfd, tags, served):
-    out, key = tmp_path / "run é, 1", tmp_path / "key"
-    key.touch(mode=0o600)
-    key.write_text("server-secret")
+    out, key = tmp_path / "run é, 1", SecretStr("server-secret")
     monkeypatch.setenv("HF_TOKEN", "hub-secret")
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
-        method = LOOKS_AROUND.format(port=port, key=str(key), out=str(out))
+        method = LOOKS_AROUND.format(port=port, out=str(out))
         server = {"servers": (f"http://127.0.0.1:{port}/v1",), "keys": {"KEY": key}}
 
         def with_server(job, *rest):
@@ -113,7 +115,7 @@ def test_what_the_runner_can_reach(tmp_path, monkeypatch, capfd, tags, served):
     assert seen == {
         "capabilities": 0,
         "network": served,
-        "key": served,
+        "keys": ["server-secret"] * served,
         "input is writable": False,
         "image is writable": False,
         "beside the input": False,

@@ -3,7 +3,8 @@ import re
 import pytest
 
 from reams import Problem
-from reams.programs import code_in, program_prompt
+from reams.code_blocks import code_in
+from reams.programs import program_prompt
 from reams.solver import REAMS, ZERO_SHOT
 
 EASY, HARD, HOPELESS = (Problem(name, f"the {name} one") for name in ("easy", "hard", "hopeless"))

@@ -1,8 +1,6 @@
 """Tiny random models with the architectures and file layouts of the profiles' real ones."""
 
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -220,44 +218,3 @@ def one_thread():
     torch.set_num_threads(1)
     yield
     torch.set_num_threads(threads)
-
-
-@pytest.fixture
-def listen():
-    """Starts a loopback server that answers with `respond(request) -> (status, body, headers)`.
-
-    The request has `.path`, `.headers` and `.json`. A status of None drops the connection.
-    """
-    servers = []
-
-    def start(respond):
-        class Handler(BaseHTTPRequestHandler):
-            def do_POST(self):
-                sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-                self.json = json.loads(sent or "null")
-                status, body, *headers = respond(self)
-                if status is None:
-                    return
-                body = body if isinstance(body, bytes) else json.dumps(body).encode()
-                self.send_response(status)
-                usual = {"Content-Type": "application/json", "Content-Length": str(len(body))}
-                for name, value in (usual | dict(*headers)).items():
-                    self.send_header(name, value)
-                self.end_headers()
-                if self.command != "HEAD":
-                    self.wfile.write(body)
-
-            do_GET = do_HEAD = do_POST
-
-            def log_message(self, *_):
-                pass
-
-        server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        servers.append(server)
-        return f"http://127.0.0.1:{server.server_port}"
-
-    yield start
-    for server in servers:
-        server.shutdown()
-        server.server_close()

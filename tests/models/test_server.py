@@ -1,22 +1,29 @@
+import gc
 import os
+import random
 import socket
 import subprocess
 import sys
 import threading
 import time
+import warnings
 from contextlib import suppress
 from dataclasses import replace
 
 import psutil
 import pytest
 
+from reams.code_blocks import code_in, first_block
 from reams.errors import InputError, MachineryError
 from reams.models import preflight
 from reams.models.cache import CompletionCache
 from reams.models.load import open_embedder, open_model
 from reams.models.model import Prompt, Request
+from reams.models.prompting import reply_end
+from reams.models.server import PROBE_TOKENS, ServerModel
+from reams.models.server_preflight import check_context, served_name
 from reams.models.spec import ModelSpec
-from reams.programs import CLOSING_FENCE, code_in, program_prompt
+from reams.programs import CLOSING_FENCE, program_prompt
 
 PROGRAM = Request(Prompt("Add 2 and 2.", prefill="```python\n"), 64, stop=(CLOSING_FENCE,))
 NOW = {"retry-after-ms": "1"}
@@ -55,7 +62,7 @@ def scripted(listen):
 def test_a_server_that_cannot_continue_a_reply_still_gives_a_whole_one(scripted):
     url, seen = scripted(says("Here it is:\n```python\nprint(4)\n```\nIt prints 4."))
     reply = one(served(url), replace(PROGRAM, prompt=program_prompt("Add 2 and 2.", chat=True)))
-    assert reply.text == "Here it is:\n```python\nprint(4)"
+    assert code_in(reply.text) == "print(4)"
     assert (reply.prompt_tokens, reply.tokens, reply.finish) == (9, 3, "stop")
     assert "stop" not in seen[0].json
     assert seen[0].json["messages"][-1]["role"] == "user"
@@ -107,17 +114,18 @@ def test_a_silent_server_times_out(listen):
 
 
 def test_what_the_model_left_unfinished_is_its_reply(scripted, capsys):
-    assert one(served(scripted(says("print(", "length"))[0])).finish == "length"
+    assert one(served(scripted(says("print(", "length", 64))[0])).finish == "length"
     assert one(served(scripted(says("", tokens=1))[0])).text == ""
-    assert one(served(scripted(says(None, "length"))[0])).finish == "length"
-    assert capsys.readouterr().err.count("higher program_tokens") == 1
+    thinker = served(scripted(says(None, "length", 100))[0], thinking_tokens=36)
+    assert one(thinker).finish == "length"
+    assert capsys.readouterr().err.count("higher thinking_tokens") == 1
 
 
 @pytest.mark.parametrize(("room", "expected"), [(69, (2, 64)), (67, (1, 64)), (40, (0, 32))])
 def test_a_context_error_drops_examples_and_never_the_question(listen, room, expected):
     def respond(request):
         messages, tokens = request.json["messages"], request.json["max_tokens"]
-        assert messages[-1]["content"] == "Q"
+        assert messages[-1]["content"].endswith(("Q", "Reply with OK."))
         if len(messages) + tokens > room:
             return 400, {"error": {"message": "This model's maximum context length is 9 tokens."}}
         return says("4", tokens=tokens)
@@ -131,7 +139,7 @@ def test_a_context_too_short_for_the_question_or_its_reply_stops_the_run(listen,
     def respond(request):
         if request.json["max_tokens"] > room:
             return 400, {"error": {"message": "This model's maximum context length is 9 tokens."}}
-        return says("print(", "length")
+        return says("print(", "length", request.json["max_tokens"])
 
     with pytest.raises(MachineryError, match="too short a context"):
         one(served(listen(respond)), Request(Prompt("Q"), 64))
@@ -197,7 +205,7 @@ def test_a_server_can_embed(scripted):
 
 
 def test_preflight_tries_the_key_and_the_model(scripted, monkeypatch):
-    url, _ = scripted(says("2", "length"), (404, {"error": "no such model"}))
+    url, _ = scripted(says("2"), (404, {"error": "no such model"}))
     specs = [ModelSpec(name="m", server=url, key_variable="TEST_SERVER_KEY")]
     assert "TEST_SERVER_KEY is not set" in preflight.faults(specs)[0]
     monkeypatch.setenv("TEST_SERVER_KEY", "k")
@@ -246,5 +254,292 @@ def test_a_real_server_agrees_with_the_kit_and_its_death_loses_nothing(local, tm
                     kill()
     finally:
         kill()
+    model.close()
     again = CompletionCache(tmp_path / "c").wrap(model).complete([requests[i] for i in finished])
     assert [reply for _, reply in again] == list(finished.values())
+
+
+def test_the_identity_of_a_released_run_is_kept_and_extra_fields_change_it():
+    def identity(**settings):
+        return served("http://127.0.0.1:1", thinking="default", **settings).identity
+
+    assert identity() == identity(thinking_tokens=0) == "server m None chat"
+    assert identity(prefill=True) == "server m None chat, prefilled"
+    assert identity(extra_body={"top_k": 5}) != identity()
+
+
+def test_a_sample_is_drawn_from_the_whole_vocabulary_unless_the_user_says_otherwise(scripted):
+    url, seen = scripted(says("4"))
+    sample = replace(PROGRAM, temperature=0.7, seed=5)
+    one(served(url), sample)
+    one(served(url, extra_body={"top_k": 20, "chat_template_kwargs": {"date": "today"}}), sample)
+    one(served(url))
+    plain, own, greedy = (request.json for request in seen)
+    assert [plain[field] for field in ("top_k", "min_p", "top_p", "seed")] == [-1, 0, 1, 5]
+    assert own["top_k"] == 20
+    assert own["chat_template_kwargs"] == {"enable_thinking": False, "date": "today"}
+    assert not {"top_k", "min_p", "top_p", "seed"} & greedy.keys()
+
+
+def test_extra_fields_cannot_replace_the_kits_or_be_given_to_a_local_model():
+    with pytest.raises(ValueError, match="sets `messages` itself"):
+        served("http://127.0.0.1:1", extra_body={"messages": []})
+    for setting in ({"extra_body": {"top_k": 1}}, {"thinking_tokens": 9}):
+        with pytest.raises(ValueError, match="needs `server`"):
+            ModelSpec(name="m", **setting)
+
+
+REFUSALS = {
+    "openai": lambda field: {"error": {"param": field, "code": "unsupported_parameter"}},
+    "prose": lambda field: {"error": {"message": f"This model does not support '{field}'."}},
+    "fastapi": lambda field: {"detail": [{"loc": ["body", field], "msg": "Unsupported input"}]},
+}
+
+
+@pytest.mark.parametrize("refusal", REFUSALS.values(), ids=REFUSALS)
+def test_each_refused_field_is_dropped_once_and_reported(listen, refusal):
+    refused = ["chat_template_kwargs", "max_tokens", "min_p", "stop", "temperature", "top_k"]
+    seen, heard = [], []
+
+    def respond(request):
+        seen.append(request.json)
+        fields = [field for field in refused if field in request.json]
+        return (400, refusal(fields[0])) if fields else says("4\n\nNext")
+
+    model = ServerModel(ModelSpec(name="m", server=listen(respond)), on_refusal=heard.append)
+    request = Request(Prompt("Q"), 64, 0.7, 1, stop=("\n\n",))
+    assert one(model, request).text == one(model, request).text == "4"
+    assert heard == refused
+    assert len(seen) == len(refused) + 2
+    assert seen[-1].keys() == {"model", "messages", "max_completion_tokens", "seed", "top_p"}
+
+
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        ("The temperature of the GPU is too high.", "model's name"),
+        ("max_tokens is too large: 64.", "token limits"),
+        ("Unsupported parameter: 'effort'.", "`effort` in `extra_body`"),
+    ],
+)
+def test_another_error_drops_no_field(scripted, words, advice):
+    url, seen = scripted((400, {"error": {"message": words}}))
+    heard = []
+    spec = ModelSpec(name="m", server=url, extra_body={"effort": "low"})
+    with pytest.raises(InputError, match=advice):
+        one(ServerModel(spec, on_refusal=heard.append))
+    assert not heard
+    assert all("max_tokens" in request.json and "effort" in request.json for request in seen)
+
+
+def out_of_tokens(limit):
+    return 400, {
+        "error": {"message": "Could not finish the message because max_tokens was reached"}
+    }
+
+
+def all_thoughts(limit):
+    return says(f"<think>{'so ' * limit}", "length", limit)
+
+
+def hidden_in_the_total(limit):
+    status, body = says("pri", "length", 1)
+    body["usage"]["total_tokens"] = 9 + limit
+    return status, body
+
+
+@pytest.mark.parametrize("too_short", [out_of_tokens, all_thoughts, hidden_in_the_total])
+def test_a_model_that_thinks_gets_room_for_it(listen, too_short):
+    limits = []
+
+    def respond(request):
+        limits.append(limit := request.json["max_tokens"])
+        return too_short(limit) if limit < 500 else says("print(4)")
+
+    url = listen(respond)
+    model = served(url, thinking_tokens=1000)
+    assert [one(model).text, one(model).text] == ["print(4)"] * 2
+    assert [limit for limit in limits if limit != PROBE_TOKENS] == [64, 1064, 1064]
+    assert one(served(url, thinking_tokens=0)).finish == "length"
+
+
+def test_a_reply_that_the_context_cut_short_is_neither_scored_nor_cached(scripted, tmp_path):
+    cache = CompletionCache(tmp_path / "completions")
+    with pytest.raises(MachineryError, match="too short a context"):
+        one(cache.wrap(served(scripted(says("print(", "length", 13))[0])))
+    assert not cache.path.exists()
+
+
+def like_ollama(context):
+    """It drops early messages until the rest fits, then cuts what is left, and never says so."""
+
+    def respond(request):
+        lengths = [len(message["content"].split()) + 4 for message in request.json["messages"]]
+        while len(lengths) > 1 and sum(lengths) > context:
+            lengths.pop(0)
+        status, body = says(str(len(lengths)))
+        body["usage"]["prompt_tokens"] = min(sum(lengths), context)
+        return status, body | {"model": request.json["model"], "system_fingerprint": "fp_ollama"}
+
+    return lambda request: respond(request) if request.json else (404, {})
+
+
+@pytest.mark.parametrize(("context", "kept"), [(4096, 5), (500, 2), (100, 0)])
+def test_the_record_never_counts_an_example_that_the_server_dropped(listen, context, kept):
+    prompt = Prompt("Q", (("a " * 60, "b " * 60),) * 5)
+    reply = one(served(listen(like_ollama(context))), Request(prompt, 64))
+    assert (reply.examples, int(reply.text)) == (kept, 2 * kept + 1)
+
+
+def test_a_question_that_the_server_cut_stops_the_run(listen):
+    with pytest.raises(MachineryError, match="too short a context"):
+        one(served(listen(like_ollama(100))), Request(Prompt("word " * 200), 64))
+
+
+def test_preflight_measures_the_context(listen, scripted):
+    def spec(url):
+        return ModelSpec(name="m", server=url)
+
+    check_context(spec(listen(like_ollama(2048))), 2000)
+    with pytest.raises(MachineryError, match=r"reads 256 tokens\. m needs at least 2,000"):
+        check_context(spec(listen(like_ollama(256))), 2000)
+    refusal = 400, {"error": "The request exceeds the available context size (256 tokens)."}
+    with pytest.raises(MachineryError, match=r"256 tokens.*needs at least 2,000"):
+        check_context(spec(scripted(refusal)[0]), 2000)
+
+
+@pytest.mark.parametrize(
+    ("goes_on", "continues"),
+    [
+        (lambda start: " 24" if start.endswith(",") else ", 24", True),
+        (lambda start: start + (" 24" if start.endswith(",") else ", 24"), True),
+        (lambda start: "24, 25", False),
+        (lambda start: " Sure!", False),
+        (lambda start: "24" if start.endswith(",") else ", 24", False),
+    ],
+    ids=["continues", "repeats it first", "new turn", "new turn with a space", "trims the reply"],
+)
+def test_preflight_verifies_the_prefill(listen, goes_on, continues):
+    url = listen(
+        lambda r: says(goes_on(r.json["messages"][-1]["content"])) if r.json else (404, {})
+    )
+    faults = preflight.faults([ModelSpec(name="m", server=url, prefill=True)])
+    assert ["Set prefill = false" in fault for fault in faults] == [True] * (not continues)
+
+
+@pytest.mark.parametrize(
+    ("answers_as", "listed", "name", "warning"),
+    [
+        (lambda asked: asked if asked == "org/big-7b" else None, [], "org/big-7b", ""),
+        (lambda asked: "/m/Big-7B-f16.gguf", [], "/m/Big-7B-f16.gguf", ""),
+        (lambda asked: "big-7b-2025-01-31", [], "big-7b-2025-01-31", ""),
+        (lambda asked: "tiny\x1b", [], "tiny", "answers as tiny, not org/big-7b"),
+        (lambda asked: asked, ["tiny"], "tiny", "answers as tiny"),
+        (lambda asked: asked, ["a", "b"], "", "unconfirmed"),
+        (lambda asked: "", [], "", "unconfirmed"),
+    ],
+)
+def test_preflight_asks_which_model_is_served(listen, capsys, answers_as, listed, name, warning):
+    def respond(request):
+        if request.command == "GET":
+            return 200, {"data": [{"id": model} for model in listed]}
+        model = answers_as(request.json["model"])
+        return (404, {}) if model is None else (200, says("OK")[1] | {"model": model})
+
+    spec = ModelSpec(name="org/big-7b", server=listen(respond))
+    assert served_name(spec) == name
+    assert preflight.faults([spec]) == []
+    said = capsys.readouterr().err
+    assert warning in said if warning else not said
+
+
+def test_preflight_says_that_ollama_keeps_its_own_samplers(listen, capsys):
+    preflight.check([ModelSpec(name="m", server=listen(like_ollama(2048)))])
+    assert "Modelfile" in capsys.readouterr().err
+
+
+def test_a_model_that_changes_half_way_stops_the_run(scripted):
+    model = served(scripted(*((200, says("4")[1] | {"model": name}) for name in "ab"))[0])
+    one(model)
+    with pytest.raises(MachineryError, match="answered as 'a', and now answers as 'b'"):
+        one(model)
+
+
+@pytest.mark.parametrize("use", ["close", "drop", "preflight", "embed"])
+def test_no_connection_is_left_open(listen, use):
+    def respond(request):
+        request.protocol_version = "HTTP/1.1"
+        body = says("4")[1] | {"data": [{"embedding": [1]}], "model": "other"}
+        return 200, body, {"Connection": "keep-alive"}
+
+    url = listen(respond)
+    spec = ModelSpec(name="m", server=url)
+
+    def connections():
+        port = int(url.rpartition(":")[2])
+        return [c for c in psutil.Process().net_connections() if c.raddr and c.raddr.port == port]
+
+    if use == "preflight":
+        preflight.check([spec])
+    elif use == "embed":
+        open_embedder(spec, None)(["a"])
+    else:
+        model = open_model(spec, None)
+        model.answer(PROGRAM)
+        assert connections()
+        if use == "close":
+            model.close()
+        else:
+            del model
+            with warnings.catch_warnings(record=True) as warned:
+                warnings.simplefilter("always", ResourceWarning)
+                gc.collect()
+            assert not [warning for warning in warned if url[17:] in str(warning.message)]
+    assert not connections()
+
+
+DEFINED = "def f(x):\n    return x + 1"
+
+
+@pytest.mark.parametrize(
+    ("reply", "program"),
+    [
+        ("<think>\n```python\nprint(3)\n```\nNo.</think>\n```python\nprint(4)\n```", "print(4)"),
+        ("Here is the program: ```python\nprint(4)\n```\nIt prints\n```\n4\n```", "print(4)"),
+        ("Here: ```\nprint(4)```\nDone.", "print(4)"),
+        (
+            f"```python\n{DEFINED}\n```\nCall it:\n```python\nprint(f(3))\n```\n```\n4\n```",
+            f"{DEFINED}\n\nprint(f(3))",
+        ),
+        (
+            "```python\ndef f():\n    print(4)\n# print(f())\n```\n```\nf()\n```\n```py\nf()\n```",
+            "def f():\n    print(4)\n# print(f())\n\nf()",
+        ),
+        ("```python\nprint(4)\n```\nOr for five:\n```python\nprint(5)\n```", "print(4)"),
+        (f"```python\n{DEFINED}\n```\n```python\n>>> print(f(3))\n4\n```", DEFINED),
+        (" [PYTHON]\nprint(4)\n[/PYTHON]\n[TESTS]\nassert 0\n[/TESTS]", "print(4)"),
+        ("[PYTHON]\n```python\nprint(4)\n```\n[/PYTHON]", "print(4)"),
+        ("[PYTHON]\nprint(4)\n[/PYTHON]\nOutput:\n```\n4\n```", "print(4)"),
+    ],
+)
+def test_the_program_is_found_in_a_reply_that_had_no_prefill(scripted, reply, program):
+    assert code_in(one(served(scripted(says(reply))[0])).text) == program
+
+
+def test_a_reply_that_had_the_prefill_is_read_as_it_always_was():
+    pieces = [
+        "print(1)",
+        "def f():",
+        "\n",
+        "\n  ```",
+        "```",
+        "python",
+        "[PYTHON]",
+        "[/PYTHON]",
+        " ",
+    ]
+    rng = random.Random(0)
+    for _ in range(2000):
+        reply = "```python\n" + "".join(rng.choices(pieces, k=8))
+        reply = reply[: reply_end(reply, PROGRAM, "```python\n")]
+        assert code_in(reply) == first_block(reply)

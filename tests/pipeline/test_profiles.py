@@ -14,7 +14,9 @@ def plan_of(profile):
 
 @pytest.mark.parametrize("name", bundled_names())
 def test_each_bundled_profile_resolves(name):
-    profile = load_profile(name)
+    # `api` leaves its models to the user.
+    given = [f'models.{role}.name="m"' for role in ("code", "reason") if name == "api"]
+    profile = load_profile(name, given)
     assert profile.name == name
     assert set(method_facts(profile)) == {m for e in profile.experiments for m in e.methods}
 

@@ -43,7 +43,7 @@ def provenance(ledger: Ledger, results: Results) -> Iterator[Block]:
         "Hardware": _listed(manifest.hardware),
         "Packages": ", ".join(versions),
         **_isolation(manifest.isolation),
-        **{f"Model: {r}": f"{m.name} at {m.revision}" for r, m in manifest.models.items()},
+        **{f"Model: {r}": f"{m.known_as} at {m.revision}" for r, m in manifest.models.items()},
         **{f"Data: {name}": digest for name, digest in manifest.data.items()},
     }
     yield Table(

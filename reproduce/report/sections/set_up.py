@@ -33,12 +33,25 @@ def set_up(ledger: Ledger, results: Results) -> Iterator[Block]:
                 [
                     role,
                     paper.models[role].named if role in paper.models else "none",
-                    Cell(facts.name + " (stand-in)" * paper.is_stand_in(role, facts.name)),
+                    Cell(facts.known_as + " (stand-in)" * paper.is_stand_in(role, facts.known_as)),
                     facts.precision,
                 ]
                 for role, facts in manifest.models.items()
             ],
         )
+    for role, facts in manifest.models.items():
+        if facts.served and facts.served != facts.name:
+            yield Paragraph(
+                f"For the {role} model the profile asks for {facts.name}, and the server answered "
+                f"as {facts.served}. This report goes by the server's name."
+            )
+        if facts.refused:
+            yield Paragraph(
+                f"The {role} model's server refused these fields of a request, so the run went "
+                f"without them: {', '.join(facts.refused)}."
+                + " Its replies were not greedy."
+                * ("temperature" in facts.refused)
+            )
     yield Table(
         "methods",
         "The methods.",

@@ -1,0 +1,279 @@
+"""Whole runs against a scripted server on loopback."""
+
+import json
+import os
+import signal
+import subprocess
+import threading
+import zlib
+from types import SimpleNamespace
+
+import pytest
+
+from reams.errors import InputError, MachineryError
+from reams.problems import sets
+from reproduce.analysis.paper import load_paper
+from reproduce.config.profile import load_profile
+from reproduce.config.registry import BUILT_IN
+from reproduce.host import session, token_estimate
+from reproduce.host.dry_run import describe
+from reproduce.host.plan import method_facts
+from reproduce.report import write_report
+from reproduce.runner import overlap, pipeline
+from reproduce.store.folder import load_run, read_manifest
+from reproduce.store.migrations import from_format_1
+
+ANSWERS = {f"{category}{n}x": str(n % 3) for category in "abc" for n in range(3)}
+EVERY_METHOD = [name for name in BUILT_IN if not name.startswith(("codet5", "codex-replay"))]
+CODELLAMA = "codellama/CodeLlama-13b-Instruct-hf"
+
+
+def by_checksum(fields):
+    return f"```python\nprint({zlib.crc32(json.dumps(fields).encode())} % 3)\n```"
+
+
+@pytest.fixture
+def server(listen):
+    """Its `write(fields)` gives a reply's text, or a whole response. `asked` has no probes."""
+    server = SimpleNamespace(write=by_checksum, name="served", asked=[])
+
+    def respond(request):
+        if request.command == "GET":
+            return 404, {}
+        prompt = request.json["messages"][-1]["content"]
+        text = "OK"
+        if not prompt.endswith("Reply with OK."):
+            server.asked.append(request.json)
+            if not isinstance(text := server.write(request.json), str):
+                return text
+        read = len(json.dumps(request.json["messages"])) // 3
+        return 200, {
+            "model": server.name,
+            "choices": [{"message": {"content": text}, "finish_reason": "stop"}],
+            "usage": {"prompt_tokens": read, "completion_tokens": 9},
+        }
+
+    server.url = listen(respond)
+    server.roles = [
+        f'models.{role}={{name = "{name}", server = "{server.url}", retries = 0}}'
+        for role, name in (("code", CODELLAMA), ("reason", "reasoner"))
+    ]
+    return server
+
+
+def essence(folder):
+    run = load_run(folder)
+    timed = {"seconds": True, "stderr": True, "calls": {"__all__": {"seconds"}}}
+    return [record.model_dump(exclude=timed) for record in run.records], run.outcomes
+
+
+def test_overlap_changes_no_record_and_shards_still_merge(kit, server, tmp_path, monkeypatch):
+    monkeypatch.setattr(overlap, "LEAST_BATCH_OF_CATEGORIES", 1)
+    settings = ("seeds=[0]", "settings.blind_attempts=4", *server.roles)
+    profile = kit.profile(ANSWERS, EVERY_METHOD, *settings, category=lambda name: name[0])
+    whole = kit.run(profile, "whole")
+    session.merge([kit.run(profile, f"part-{i}", (i, 2)) for i in (1, 2)], tmp_path / "merged")
+    assert essence(tmp_path / "merged") == essence(whole)
+
+    monkeypatch.setattr("reproduce.runner.run.concurrency_of", lambda *_: 0)
+    records, outcomes = essence(kit.run(profile, "in stages"))
+    assert sorted(map(repr, records)) == sorted(map(repr, essence(whole)[0]))
+    assert outcomes == essence(whole)[1]
+
+
+def test_a_program_is_run_and_judged_while_another_reply_is_written(kit, server, monkeypatch):
+    judged, record_of = threading.Event(), pipeline.record_of
+    monkeypatch.setattr(pipeline, "record_of", lambda *a: (record_of(*a), judged.set())[0])
+
+    def write(fields):
+        is_slow = "slow" in fields["messages"][0]["content"]
+        return f"print({int(judged.wait(60)) if is_slow else 1})"
+
+    server.write = write
+    out = kit.run(kit.profile({"slow": "1", "fast": "1"}, ["zero-shot"], *server.roles))
+    outcomes = [(outcome.problem, outcome.verdict) for outcome in load_run(out).outcomes]
+    assert outcomes == [("slow", "correct"), ("fast", "correct")]
+
+
+def test_all_threads_share_the_limit_on_requests(kit, server):
+    together, flying, most = threading.Barrier(3, timeout=60), [], []
+
+    def write(fields):
+        flying.append(fields)
+        together.wait()
+        most.append(len(flying))
+        flying.remove(fields)
+        return "print(1)"
+
+    server.write = write
+    kit.run(kit.profile(ANSWERS, ["zero-shot"], *server.roles, "models.code.concurrency=3"))
+    assert max(most) == 3
+
+
+def test_a_local_model_keeps_its_full_batch_beside_a_server(kit, server, scripted):
+    kit.model, batches = scripted(lambda request: "print(7)"), []
+    complete = kit.model.complete
+    kit.model.complete = lambda requests: batches.append(len(requests)) or complete(requests)
+    kit.run(kit.profile(ANSWERS, ["reams"], server.roles[1]))
+    assert batches == [len(ANSWERS)] * 2
+
+
+def test_a_run_that_its_server_stopped_goes_on_and_asks_nothing_twice(kit, server):
+    profile = kit.profile(ANSWERS, ["zero-shot", "reams"], *server.roles)
+    unbroken = essence(kit.run(profile, "unbroken"))
+    needed, answered = len(server.asked), []
+
+    def write(fields):
+        if len(answered) >= 12 and failing:
+            return 500, {"error": "CUDA error"}
+        answered.append(fields)
+        return by_checksum(fields)
+
+    server.write, failing = write, True
+    with pytest.raises(MachineryError, match="CUDA error"):
+        kit.run(profile)
+    failing = False
+    assert essence(kit.run(profile)) == unbroken
+    assert len(answered) == needed
+
+
+def test_problems_that_share_a_prompt_share_one_reply(kit, server, tmp_path):
+    both, numbers = threading.Barrier(2, timeout=60), iter(range(9))
+    server.write = lambda fields: f"print({next(numbers)})" + "" * both.wait()
+    profile = kit.profile({"one": "1", "two": "1"}, ["zero-shot"], *server.roles)
+    problems = tmp_path / "own.jsonl"
+    problems.write_text(problems.read_text().replace("The two", "The one"))
+    first, second = load_run(kit.run(profile)).records
+    assert first.program == second.program
+
+
+@pytest.mark.public_data
+@pytest.mark.parametrize(
+    ("name", "decides", "shown"),
+    [
+        ("SmolLM2-135M-Instruct.gguf", False, "SmolLM2-135M-Instruct.gguf (stand-in)"),
+        ("", False, "unconfirmed CodeLlama-13b-Instruct-hf (stand-in)"),
+        ("codellama-13b-instruct.Q8_0.gguf", True, "answered as codellama-13b-instruct.Q8_0.gguf"),
+    ],
+)
+def test_only_the_servers_name_for_the_model_decides_a_claim(kit, server, name, decides, shown):
+    server.name = name
+    experiment = 'experiments=[{set = "mathq", limit = 13, methods = ["zero-shot"]}]'
+    out = kit.run(load_profile("smoke", [experiment, *server.roles]))
+    assert read_manifest(out).models["code"].served == name
+    assert shown in write_report(out).read_text()
+    claims = json.loads((out / "results.json").read_text())["claims"]
+    assert (next(c for c in claims if c["id"] == "C2")["verdict"] != "not_tested") == decides
+
+
+@pytest.mark.parametrize(
+    ("role", "name", "is_the_papers"),
+    [
+        ("code", "codellama:13b-instruct-fp16", True),
+        ("code", "/models/CodeLlama-13b-Instruct-hf-bf16-00001-of-00002.gguf", True),
+        ("reason", "llama3.1:8b-instruct-q8_0", True),
+        ("code", "codellama-13b-instruct.Q2_K.gguf", False),
+        ("code", "codellama:latest", False),
+        ("code", "codellama:7b", False),
+    ],
+)
+def test_a_server_may_spell_the_papers_model_its_own_way(role, name, is_the_papers):
+    assert load_paper().is_stand_in(role, name) != is_the_papers
+
+
+def test_a_run_does_not_go_on_with_another_served_model(kit, server):
+    out = kit.run(kit.profile(ANSWERS, ["zero-shot"], *server.roles))
+    (out / "outcomes.jsonl").unlink()
+    server.name = "another"
+    with pytest.raises(InputError, match='served was "served" and is now "another"'):
+        session.resume(out)
+
+
+def test_a_released_run_on_a_server_goes_on_as_it_began(kit, server):
+    server.write = lambda fields: "[PYTHON]\nprint(1)\n[/PYTHON]"
+    profile = kit.profile(ANSWERS, ["zero-shot"], *server.roles, "settings.first_block_only=true")
+    out = kit.run(profile)
+    manifest = json.loads((out / "manifest.json").read_text()) | {"format": 1}
+    del manifest["models"]["code"]["served"], manifest["profile"]["settings"]["first_block_only"]
+    for model in manifest["profile"]["models"].values():
+        del model["thinking_tokens"], model["extra_body"]
+    (out / "manifest.json").write_text(json.dumps(manifest))
+    (out / "outcomes.jsonl").unlink()
+
+    session.resume(out)
+
+    assert {outcome.verdict for outcome in load_run(out).outcomes} == {"no_answer"}
+    assert read_manifest(out).models["code"].known_as.startswith("unconfirmed")
+    assert from_format_1(manifest["profile"])["models"]["code"]["thinking_tokens"] == 0
+
+
+def test_refused_fields_are_recorded_merged_and_reported(kit, server, tmp_path):
+    def write(fields):
+        if "temperature" in fields and "a1x" in fields["messages"][0]["content"]:
+            return 400, {"error": {"param": "temperature", "code": "unsupported_value"}}
+        return "print(1)"
+
+    server.write = write
+    profile = kit.profile(ANSWERS, ["zero-shot"], *server.roles)
+    shards = [kit.run(profile, f"part-{i}", (i, 2)) for i in (1, 2)]
+    session.merge(shards, tmp_path / "merged")
+    assert [read_manifest(s).models["code"].refused for s in shards] == [(), ("temperature",)]
+    assert "without them: temperature." in write_report(tmp_path / "merged").read_text()
+
+
+def test_a_short_context_stops_a_run_before_it_begins_and_shows_in_a_dry_run(kit, listen, tmp_path):
+    def respond(request):
+        if len(json.dumps(request.json)) > 500:
+            return 400, {"error": "maximum context length is 128 tokens"}
+        return 200, {"choices": [{"text": "OK", "finish_reason": "stop"}], "model": "x"}
+
+    profile = kit.profile(ANSWERS, ["zero-shot"], f'models.code.server="{listen(respond)}"')
+    with pytest.raises(MachineryError, match="too short a context"):
+        kit.run(profile)
+    assert not (tmp_path / "run" / "manifest.json").exists()
+    assert "too short a context" in describe(profile, tmp_path)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
+def test_a_killed_run_leaves_its_key_in_no_file(command, server, tmp_path):
+    asked, released = threading.Event(), threading.Event()
+    server.write = lambda fields: (asked.set(), released.wait(), (None, None))[-1]
+    (tmp_path / "tmp").mkdir()
+    options = [*server.roles, "models.code.key_variable=TEST_KEY"]
+    command += ["reproduce", "--profile=smoke", "--methods=zero-shot", "--isolation=local"]
+    environment = os.environ | {"TMPDIR": str(tmp_path / "tmp"), "TEST_KEY": "sk-kept-secret"}
+    with subprocess.Popen([*command, *(f"--set={o}" for o in options)], env=environment) as run:
+        while not asked.wait(0.1):
+            assert run.poll() is None
+        run.send_signal(signal.SIGKILL)
+    released.set()
+    files = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert files and not [path for path in files if b"sk-kept-secret" in path.read_bytes()]
+
+
+def test_api_is_paper_core_with_the_users_models():
+    api, core = load_profile("api"), load_profile("paper-core")
+    assert api == core.model_copy(update={"name": "api", "models": {}})
+    with pytest.raises(InputError, match="code=NAME@URL"):
+        method_facts(api)
+
+
+def test_the_dry_run_counts_the_requests_that_a_run_makes(kit, server, tmp_path):
+    server.write = lambda fields: f"print(-{zlib.crc32(json.dumps(fields).encode())})"
+    profile = kit.profile(ANSWERS, ["zero-shot", "reams", "resample"], *server.roles, "seeds=[0,1]")
+    records = load_run(kit.run(profile)).records
+    usages = token_estimate.estimate(profile, method_facts(profile), token_estimate.SCENARIOS[-1])
+    assert sum(usage.requests for usage in usages.values()) == len(server.asked)
+    asked = [fields for fields in server.asked if fields["model"] == "reasoner"]
+    assert usages["reason"].reply_tokens == sum(fields["max_tokens"] for fields in asked)
+    read = sum(call.prompt_tokens for r in records for call in r.calls if call.role == "reason")
+    assert usages["reason"].prompt_tokens == pytest.approx(read, rel=0.2)
+    assert "reason: 9 requests" in describe(profile, tmp_path)
+
+
+@pytest.mark.public_data
+def test_the_dry_run_knows_the_sizes_of_the_public_sets():
+    assert token_estimate.PUBLIC_SETS.keys() == sets.SOURCES.keys()
+    for name, size in token_estimate.PUBLIC_SETS.items():
+        lengths = [len(entry.problem.question) for entry in sets.load_problems(name)]
+        assert (len(lengths), sum(lengths) // len(lengths)) == pytest.approx(size, rel=0.1)
