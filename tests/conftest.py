@@ -33,8 +33,17 @@ def why_no_public_data():
     return None
 
 
+def why_no_llama_cpp():
+    from benchmarks.llama_cpp import find_server
+
+    return None if find_server() else "needs llama-server, on PATH or named in LLAMA_SERVER"
+
+
+NEEDS = {"docker": why_no_docker, "public_data": why_no_public_data, "llama_cpp": why_no_llama_cpp}
+
+
 def pytest_runtest_setup(item):
-    for mark, why_not in (("docker", why_no_docker), ("public_data", why_no_public_data)):
+    for mark, why_not in NEEDS.items():
         if item.get_closest_marker(mark) and (reason := why_not()):
             if os.environ.get("CI"):
                 pytest.fail(f"{reason}; nothing is skipped in CI", pytrace=False)
