@@ -6,11 +6,11 @@ import textwrap
 PYTHON = ("python", "python3", "py")
 
 _AT_LINE_STARTS = re.compile(
-    r"^[ \t]*```[ \t]*(\w*)[^\n]*\n(.*?)(?:^[ \t]*```|\Z)", re.DOTALL | re.MULTILINE
+    r"^[ \t]*```[ \t]*+(\w*+)[^\n]*\n(.*?)(?:^[ \t]*```|\Z)", re.DOTALL | re.MULTILINE
 )
 # A fence may also follow prose or code on its line, if it ends that line.
 _ANYWHERE = re.compile(
-    r"(?:^[ \t]*```[ \t]*(\w*)[^\n`]*|```(\w*)[ \t]*)\n(.*?)(?:^[ \t]*```|```[ \t]*$|\Z)",
+    r"(?:^[ \t]*```[ \t]*+(\w*+)[^\n`]*+|```(\w*+)[ \t]*+)\n(.*?)(?:^[ \t]*```|```[ \t]*$|\Z)",
     re.DOTALL | re.MULTILINE,
 )
 # CodeLlama's own markup.
@@ -40,7 +40,8 @@ def code_in(reply: str, languages: tuple[str, ...] = PYTHON) -> str:
     if not blocks:
         return _tidied(text)
     start = next((at for at, (language, _) in enumerate(blocks) if language in languages), 0)
-    parts, printers = [], set(_OUTPUT)
+    parts: list[str] = []
+    printers = set(_OUTPUT)
     for language, code in blocks[start:]:
         # A block with no language is more often the output that the model expects.
         is_code = language in languages or (not language and _shows(code, set(printers)))

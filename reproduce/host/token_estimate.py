@@ -17,7 +17,7 @@ from reams.progress import quietly
 from reams.sandbox.execution import Execution
 from reproduce.config.profile import PlannedExperiment, Profile
 from reproduce.config.registry import find_method
-from reproduce.host.plan import load_set, set_name
+from reproduce.host.plan import read_set, set_name
 from reproduce.store.records import MethodFacts
 
 TRIAL_PROBLEMS = 32
@@ -168,7 +168,7 @@ def _size(experiment: PlannedExperiment, profile: Profile) -> tuple[int, int]:
     if name in PUBLIC_SETS:
         count, length = PUBLIC_SETS[name]
     else:
-        questions = [entry.problem.question for entry in load_set(name, profile)]
+        questions = [entry.problem.question for entry in read_set(experiment, profile).entries]
         count, length = len(questions), sum(map(len, questions)) // len(questions)
     return min(count, experiment.limit or count), length
 
