@@ -13,7 +13,7 @@ from typing import Any
 from reams.errors import InputError
 from reams.judge import grade
 from reams.models.thoughts import split_thoughts
-from reams.programs import code_in
+from reams.code_blocks import code_in
 from reams.sandbox.shared import shared_sandbox
 
 __all__ = ["answer_reward", "compute_score", "execution_reward"]

@@ -51,7 +51,7 @@ def check_server(spec: ModelSpec) -> None:
     if model.is_ollama:
         say(
             f"{where} is Ollama, which takes top_k, min_p and its penalty on repeats only from "
-            "the Modelfile. docs/models.md shows how to turn them off."
+            "the Modelfile. docs/servers.md shows how to turn them off."
         )
 
 
