@@ -10,10 +10,10 @@ from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
+from reams.code_blocks import code_in
 from reams.errors import InputError
 from reams.judge import grade
 from reams.models.thoughts import split_thoughts
-from reams.code_blocks import code_in
 from reams.sandbox.shared import shared_sandbox
 
 __all__ = ["answer_reward", "compute_score", "execution_reward"]

@@ -122,17 +122,6 @@ def test_resuming_with_other_settings_or_problems_names_the_difference(kit, prof
     assert contents(out) == before
 
 
-def test_a_run_resumes_with_its_server_at_another_address(kit, scripted):
-    def served(port, *overrides):
-        servers = [f"models.{r}.server=http://127.0.0.1:{port}/v1" for r in ("code", "reason")]
-        return kit.profile(ANSWERS, METHODS, *servers, *overrides)
-
-    kit.model = scripted(script)
-    (kit.run(served(1)) / "outcomes.jsonl").unlink()
-    run = load_run(kit.run(served(2, "models.code.concurrency=2")))
-    assert len(run.outcomes) == 9 and run.manifest.profile["models"]["code"]["concurrency"] == 2
-
-
 def test_a_start_that_did_no_work_binds_no_setting(kit, profile):
     def gone(request):
         raise MachineryError("gone")

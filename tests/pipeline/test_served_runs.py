@@ -181,6 +181,14 @@ def test_a_server_may_spell_the_papers_model_its_own_way(role, name, is_the_pape
     assert load_paper().is_stand_in(role, name) != is_the_papers
 
 
+def test_a_run_resumes_with_its_server_at_another_address(kit, server):
+    profile = kit.profile(ANSWERS, ["zero-shot"], *server.roles)
+    (kit.run(profile) / "outcomes.jsonl").unlink()
+    moved = (f"models.code.server={server.url}/moved", "models.code.concurrency=2")
+    run = load_run(kit.run(kit.profile(ANSWERS, ["zero-shot"], *server.roles, *moved)))
+    assert len(run.outcomes) == 9 and run.manifest.profile["models"]["code"]["concurrency"] == 2
+
+
 def test_a_run_does_not_go_on_with_another_served_model(kit, server):
     out = kit.run(kit.profile(ANSWERS, ["zero-shot"], *server.roles))
     (out / "outcomes.jsonl").unlink()
