@@ -8,7 +8,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from reams.judge.verdict import Verdict
+from reams.judge import Verdict
 from reams.method import Call
 from reams.problems.problem import CATEGORIES, COURSES
 from reproduce.config.profile import load_profile

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reams.errors import InputError
-from reams.judge import Judge
-from reams.judge.verdict import Case
+from reams.judge import Case, Judge
 from reams.problems.problem import Entry
 from reams.sandbox.execution import Sandbox
 from reams.user_code import load_from

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from reams.judge.verdict import Judgement
+from reams.judge import Judgement
 from reams.problems.problem import Problem
 from reams.sandbox.execution import Execution
 

@@ -9,7 +9,7 @@ from reams.judge.values import shapes
 from reams.judge.values.evaluate import number_of
 from reams.judge.values.intervals import intervals
 from reams.judge.values.precision import common_place, decimals, is_unfinished, same_number
-from reams.judge.values.tree import Call, Node, Num, Seq, Sym, TooLarge, call, is_call, symbols
+from reams.judge.values.tree import Apply, Node, Num, Seq, Sym, TooLarge, call, is_call, symbols
 
 MAX_MEMBERS = 200
 
@@ -84,7 +84,7 @@ def _same_quantity(answer: Answer, given: Node, place: int | None) -> bool:
     if answer.options.get("decimal") and not decimals(given):
         return False
     readings = [given]
-    if isinstance(given, Call) and given.name == "%":
+    if isinstance(given, Apply) and given.name == "%":
         # A key such as 25 that names no unit may well be in percent. One such as 0.25 is not.
         size = number_of(answer.value)
         may_be_percent = not answer.units and size is not None and not -1 <= size.real <= 1
@@ -103,7 +103,9 @@ def _equations(given: Node, key: Node) -> list[Node]:
     if value is None:
         return [shapes.unwrap(given)] if is_call(shapes.unwrap(given), "=") else []
     match key:
-        case Call("=", (Sym(name) as left, right)) if symbols(right) and name not in symbols(value):
+        case Apply("=", (Sym(name) as left, right)) if symbols(right) and name not in symbols(
+            value
+        ):
             return [call("=", left, value)]
     return [value]
 

@@ -19,7 +19,7 @@ from reams.judge.selection.parts import question_of, share, takes_values
 from reams.judge.values import shapes
 from reams.judge.values.evaluate import number_of
 from reams.judge.values.precision import common_place, is_unfinished, same_number
-from reams.judge.values.tree import Num, Seq, Text
+from reams.judge.values.tree import Num, Seq, Verbatim
 from reams.judge.verdict import Judgement, Verdict
 
 # An estimate counts as one within this part of the value. A small probability is known less well,
@@ -122,7 +122,7 @@ def _has_unit(statement: Statement, unit: str, text: str) -> bool:
 
 def _fault(answer: Answer, choice: Choice) -> str:
     question, value = question_of(answer), shapes.unwrap(choice.value)
-    if isinstance(value, Text):
+    if isinstance(value, Verbatim):
         return "is no value that can be read"
     if question.is_scalar and len(shapes.items(value) or ()) > 1:
         return "lists several candidates"

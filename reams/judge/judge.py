@@ -15,7 +15,7 @@ from reams.judge.reading.scanner import read_statements
 from reams.judge.selection.answer_form import Question
 from reams.judge.selection.final import Choice, choose
 from reams.judge.values import shapes
-from reams.judge.values.tree import Node, Seq, Text, TooLarge
+from reams.judge.values.tree import Node, Seq, TooLarge, Verbatim
 from reams.judge.verdict import Case, Judgement
 from reams.problems.problem import AnswerSpec
 
@@ -131,7 +131,7 @@ def _conclusion(output: str) -> Choice | None:
         choice = choose(Question("unknown"), _read(output).statements)
     except TooLarge:
         return None
-    return None if choice is None or isinstance(choice.value, Text) else choice
+    return None if choice is None or isinstance(choice.value, Verbatim) else choice
 
 
 def _same(a: Node, b: Node) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from reams.errors import InputError
-from reams.judge.verdict import Verdict
+from reams.judge import Verdict
 from reams.models.names import short_name
 from reproduce.analysis.overrules import Overrule, item_of, read_overrules
 from reproduce.config.registry import BUILT_IN, is_replay

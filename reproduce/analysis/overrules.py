@@ -9,7 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
 from reams.errors import InputError
-from reams.judge.verdict import Verdict
+from reams.judge import Verdict
 from reams.progress import say
 from reams.text import read_text
 from reproduce.store.folder import OVERRULES, Run

@@ -1,7 +1,6 @@
 """Judges an attempt against its problem's answer, and turns it into its record."""
 
-from reams.judge import Judge
-from reams.judge.verdict import Case, Judgement
+from reams.judge import Case, Judge, Judgement
 from reams.method import Attempt
 from reproduce.store.journal import Journal
 from reproduce.store.records import Record, StoredProblem

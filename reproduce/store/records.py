@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from reams.judge.verdict import Verdict
+from reams.judge import Verdict
 from reams.method import Call, ShardBy
 from reams.models.names import short_name
 from reams.problems.problem import Entry, Problem

@@ -14,7 +14,7 @@ import torch
 
 from reams.errors import InputError
 from reams.files import write_atomically
-from reams.judge.verdict import Case
+from reams.judge import Case
 from reams.problems.problem import Entry
 from reams.progress import progress as progress_bar
 from reams.progress import say

@@ -10,8 +10,7 @@ from pathlib import Path
 import pytest
 
 from reams.files import DATA
-from reams.judge import check_answer
-from reams.judge.verdict import Case
+from reams.judge import Case, check_answer
 from reams.problems.key import read_key
 from reams.problems.sources import fetch_source
 from reams.problems.varied import read_variants

@@ -4,7 +4,7 @@ from itertools import combinations
 
 import pytest
 
-from reams.judge.verdict import Case
+from reams.judge import Case
 from reams.problems.bundled import NAMES, items
 from reams.problems.problem import CATEGORIES
 from reams.problems.sets import load_problems

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from reams.judge.kinds.word_answers import Word
-from reams.judge.values.tree import Node, Text
+from reams.judge.values.tree import Node, Verbatim
 
-_NO_VALUE = Text("")
+_NO_VALUE = Verbatim("")
 
 FORMULAS = ("expression", "antiderivative", "family", "series", "equation")
 

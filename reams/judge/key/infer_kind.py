@@ -11,14 +11,24 @@ from reams.judge.reading.scanner import read_statements
 from reams.judge.reading.statement import Statement
 from reams.judge.values import shapes
 from reams.judge.values.intervals import intervals
-from reams.judge.values.tree import Call, Node, Seq, Sym, Text, Unreadable, call, is_call, symbols
+from reams.judge.values.tree import (
+    Apply,
+    Node,
+    Seq,
+    Sym,
+    Unreadable,
+    Verbatim,
+    call,
+    is_call,
+    symbols,
+)
 
 _WORDS = re.compile(r"[^\W\d_]+(?:[ '-]+[^\W\d_]+)*\.?")
 
 
 def _statements(text: str) -> list[Statement]:
     found = read_statements(plain(text))
-    if not found or any(isinstance(statement.value, Text) for statement in found):
+    if not found or any(isinstance(statement.value, Verbatim) for statement in found):
         parse(text)  # For its message.
         raise Unreadable("it holds no value")
     return found
@@ -33,7 +43,9 @@ def typed(answer: Answer) -> Answer:
         if others:
             raise
         value = statement.value
-    keeps_both_sides = answer.kind == "equation" or not isinstance(value, Call) or value.name != "="
+    keeps_both_sides = (
+        answer.kind == "equation" or not isinstance(value, Apply) or value.name != "="
+    )
     return replace(answer, value=value if keeps_both_sides else shapes.unwrap(value))
 
 
@@ -45,7 +57,7 @@ def inferred(answer: Answer) -> Answer:
     except Unreadable:
         whole = None
     is_constant = whole is not None and not symbols(whole) and not shapes.is_boolean(whole)
-    if _WORDS.fullmatch(text) and not is_constant and not is_call(whole or Text(""), "+", "*"):
+    if _WORDS.fullmatch(text) and not is_constant and not is_call(whole or Verbatim(""), "+", "*"):
         return replace(answer, kind="word")
     if whole is not None and not is_call(whole, "="):
         return _of_value(answer, whole)
@@ -77,13 +89,13 @@ def _is_name(left: Node, value: Node) -> bool:
     match left:
         case Sym(name):
             return name not in symbols(value)
-        case Call(name, _):
+        case Apply(name, _):
             return len(name) == 1 and name.isalpha()
     return False
 
 
 def _of_value(answer: Answer, value: Node) -> Answer:
-    if isinstance(value, Call) and value.name == "%":
+    if isinstance(value, Apply) and value.name == "%":
         in_percent = replace(answer, kind="number", value=value.args[0], units=("%",))
         as_fraction = replace(answer, kind="number", value=value, units=())
         return replace(answer, kind="any", children=(in_percent, as_fraction))
@@ -101,7 +113,7 @@ def _of_value(answer: Answer, value: Node) -> Answer:
     elif intervals(value):
         kind = "interval"
     elif symbols(value):
-        added = isinstance(value, Call) and value.name == "+" and value.args[-1] == Sym("C")
+        added = isinstance(value, Apply) and value.name == "+" and value.args[-1] == Sym("C")
         free = constants(value)
         is_family = any(name[0] == "C" for name in free) and symbols(value) - free
         kind = "antiderivative" if added else "family" if is_family else "expression"

@@ -17,7 +17,7 @@ from reams.judge.kinds.formulas import (
     value_at,
 )
 from reams.judge.values.precision import ZERO, relative_rounding
-from reams.judge.values.tree import Call, Node, TooLarge, is_call, size, symbols, walk
+from reams.judge.values.tree import Apply, Node, TooLarge, is_call, size, symbols, walk
 
 # Both evaluate a formula thousands of times, so it must be short.
 MAX_NODES = 400
@@ -117,7 +117,7 @@ def same_series(given: Node, key: Node, terms: int) -> bool:
 
 def _is_power_series(node: Node, variables: set[str]) -> bool:
     for part in walk(node):
-        if isinstance(part, Call) and not is_call(part, "+", "*", "letters", "neg", "Sum", "O"):
+        if isinstance(part, Apply) and not is_call(part, "+", "*", "letters", "neg", "Sum", "O"):
             inner = part.args[1:] if part.name == "^" else part.args
             if any(symbols(arg) & variables for arg in inner):
                 return False

@@ -9,7 +9,7 @@ from itertools import permutations
 from reams.judge.values.evaluate import Number, Undefined, evaluate
 from reams.judge.values.precision import ZERO, relative_rounding
 from reams.judge.values.tree import (
-    Call,
+    Apply,
     Node,
     Sym,
     TooLarge,
@@ -137,17 +137,17 @@ def same_antiderivative(given: Node, key: Node, domain: Domain) -> bool:
 
 
 def _without_constant(node: Node) -> Node:
-    if not isinstance(node, Call) or node.name != "+":
+    if not isinstance(node, Apply) or node.name != "+":
         return node
     added = re.compile(r"[CcKk]\d*|[Cc]onst\w*")
-    return Call(
+    return Apply(
         "+", tuple(t for t in node.args if not (isinstance(t, Sym) and added.fullmatch(t.name)))
     )
 
 
 def difference(equation: Node) -> Node:
     """Left side minus right side. A lone formula is taken to equal zero, as SymPy takes it."""
-    if isinstance(equation, Call) and equation.name == "=":
+    if isinstance(equation, Apply) and equation.name == "=":
         left, right = (_as_symbol(side) for side in equation.args)
         return call("+", left, negative(right))
     return equation
@@ -155,7 +155,7 @@ def difference(equation: Node) -> Node:
 
 def _as_symbol(side: Node) -> Node:
     match side:
-        case Call(name, (Sym(),)) if len(name) == 1 and name.isalpha():
+        case Apply(name, (Sym(),)) if len(name) == 1 and name.isalpha():
             return Sym(name)  # `y(x)`
     return side
 

@@ -12,7 +12,7 @@ from reams.judge.kinds.formulas import value_at
 from reams.judge.values import shapes
 from reams.judge.values.evaluate import number_of
 from reams.judge.values.precision import decimals
-from reams.judge.values.tree import Call, Node, Num, Seq, Sym, TooLarge, Unreadable, symbols
+from reams.judge.values.tree import Apply, Node, Num, Seq, Sym, TooLarge, Unreadable, symbols
 
 MAX_SIZE = 50
 MAX_POWER = 1000
@@ -192,14 +192,14 @@ def _value(node: Node, arrays: Mapping[str, Any], allowed: float) -> Any:
             return complex(number)
         case Seq() if (literal := array(node)) is not None:
             return literal
-        case Call(name, args) if name in _COMPARISONS or name in _FUNCTIONS or name == "rank":
+        case Apply(name, args) if name in _COMPARISONS or name in _FUNCTIONS or name == "rank":
             values = [_value(arg, arrays, allowed) for arg in args]
             if name == "rank":
                 return np.linalg.matrix_rank(values[0], rtol=allowed)
             if name in _FUNCTIONS:
                 return _FUNCTIONS[name](*values)
             return _COMPARISONS[name](*values, _close(values[0], values[1], allowed))
-        case Sym(name) | Call(name, _):
+        case Sym(name) | Apply(name, _):
             raise Unreadable(f"{name} is not known in a condition")
     raise Unreadable("a condition holds something that is no number or matrix")
 

@@ -21,15 +21,15 @@ from reams.judge.reading.vocabulary import (
 )
 from reams.judge.values.tree import (
     RELATIONS,
-    Call,
+    Apply,
     Dict,
     Node,
     Num,
     Seq,
     Sym,
-    Text,
     TooLarge,
     Unreadable,
+    Verbatim,
     call,
     is_call,
     negative,
@@ -123,7 +123,7 @@ class Parser:
             name = joiner
             self.at += 1
             parts.append(self._comparison())
-        return Call(name, tuple(parts)) if name else parts[0]
+        return Apply(name, tuple(parts)) if name else parts[0]
 
     def _comparison(self) -> Node:
         left = self._sum()
@@ -133,7 +133,7 @@ class Parser:
             left, right = _repeatable(left) if links else left, self._sum()
             links.append(call(sign, left, right))
             left = right
-        return Call("And", tuple(links)) if len(links) > 1 else links[0] if links else left
+        return Apply("And", tuple(links)) if len(links) > 1 else links[0] if links else left
 
     def _sum(self) -> Node:
         terms = [self._product()]
@@ -254,7 +254,7 @@ class Parser:
         if not self._accept("^"):
             return node
         exponent = self._signed()
-        if isinstance(node, Call) and node.name == "letters":  # The power in `xy^2` is y's.
+        if isinstance(node, Apply) and node.name == "letters":  # The power in `xy^2` is y's.
             return call("*", *node.args[:-1], call("^", node.args[-1], exponent))
         return call("^", node, exponent)
 
@@ -281,7 +281,7 @@ class Parser:
             return numeral(token.text)
         if token.kind == "string":
             inner = token.text[1:-1]
-            return parse(inner) if _NUMERIC_STRING.fullmatch(inner) else Text(inner)
+            return parse(inner) if _NUMERIC_STRING.fullmatch(inner) else Verbatim(inner)
         if token.kind == "name":
             return self._named(token.text)
         if token.text in OPENERS:
@@ -304,13 +304,13 @@ class Parser:
         if is_prose(name) and name not in SHORT_WORDS:
             letters = re.findall(r"[A-Za-z](?:_?\d)?", name)
             if 1 < len(letters) <= 3 and "".join(letters) == name and self.token.text != "=":
-                return Call("letters", tuple(Sym(letter.replace("_", "")) for letter in letters))
+                return Apply("letters", tuple(Sym(letter.replace("_", "")) for letter in letters))
         return Sym(name.replace("_", ""))
 
     def _elementary(self, name: str, *base: Node) -> Node:
         exponent = self._atom() if self._accept("^") else None
         if self.token.text == "(":
-            node = Call(name, self._arguments() + base)
+            node = Apply(name, self._arguments() + base)
         else:
             self._depth += 1
             factors = [self._atom() if name in ("sqrt", "cbrt") else self._signed()]
@@ -319,7 +319,7 @@ class Parser:
                 factors.append(self._power())
             node = call(name, multiply(factors), *base)
         if exponent == Num(Fraction(-1)) and "a" + name in ELEMENTARY:
-            return Call("a" + name, node.args)
+            return Apply("a" + name, node.args)
         return node if exponent is None else call("^", node, exponent)
 
     def _arguments(self) -> tuple[Node, ...]:

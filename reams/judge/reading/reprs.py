@@ -3,7 +3,7 @@
 import re
 from fractions import Fraction
 
-from reams.judge.values.tree import Call, Dict, Node, Num, Seq, Sym, call
+from reams.judge.values.tree import Apply, Dict, Node, Num, Seq, Sym, call
 
 MAX_DIAGONAL = 20
 
@@ -23,7 +23,7 @@ _INTERVALS = {
 
 def construct(name: str, arguments: tuple[Node, ...]) -> Node:
     """The value that `name(arguments)` stands for."""
-    args = tuple(a for a in arguments if not (isinstance(a, Call) and a.name == "="))
+    args = tuple(a for a in arguments if not (isinstance(a, Apply) and a.name == "="))
     match name, args:
         case "Fraction" | "Rational" | "mpq", (Num(top, None), Num(bottom, None)) if bottom:
             return Num(top / bottom)
@@ -50,5 +50,5 @@ def construct(name: str, arguments: tuple[Node, ...]) -> Node:
         case _, () if name.endswith("Result"):
             return Seq("()", arguments)  # A named tuple, such as NumPy's EigResult.
         case _, (_, _) if name in _RELATIONS:
-            return Call(_RELATIONS[name], args)
-    return Call("Heaviside" if name in _STEPS else name, arguments)
+            return Apply(_RELATIONS[name], args)
+    return Apply("Heaviside" if name in _STEPS else name, arguments)

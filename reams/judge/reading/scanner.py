@@ -15,8 +15,8 @@ from reams.judge.values.tree import (
     Num,
     Seq,
     Sym,
-    Text,
     Unreadable,
+    Verbatim,
     call,
     is_call,
     symbols,
@@ -60,7 +60,7 @@ def read_statements(text: str) -> list[Statement]:
             statements += [entry for statement in found for entry in entries(statement)]
             label = ""
         elif _DENIAL.search(line) or _FAILURE.search(line):
-            statements.append(Statement(Text(line), line, line=number))
+            statements.append(Statement(Verbatim(line), line, line=number))
         elif any(character.isalpha() for character in line):
             heading = f"{label}\n{line}" if label else line
             label = line if _LEADS_ON.search(line) else ""
@@ -177,7 +177,7 @@ class _Scanner:
             and not self.tokens[at].spaced
             and self.tokens[at - 1].text in ("*", "^", "/", "·")
         ):
-            return self._record(Text("a fragment"), sides, at, start, end)
+            return self._record(Verbatim("a fragment"), sides, at, start, end)
         value, end = self._list(sides[-1], end)
         return self._record(value, sides, at, start, end)
 
@@ -230,7 +230,7 @@ class _Scanner:
                 value.value * 10**power, None if value.place is None else value.place + power
             )
         if self.sentence.previous in ("not", "than") and len(sides) == 1:
-            value = Text("a denial or a bound")
+            value = Verbatim("a denial or a bound")
         if word == "percent" or self.line.startswith(" per cent", last.end):
             value = call("%", value)
         left = sides[-2] if len(sides) > 1 else None
@@ -279,7 +279,7 @@ class _Scanner:
             return None
         if token.text in OPENERS and self.tokens[end].kind != "end":
             return end  # A tag, such as `[step 2]`.
-        return self._record(Text("unreadable"), [], at, at, end)
+        return self._record(Verbatim("unreadable"), [], at, at, end)
 
     def _is_remark(self, at: int, node: Node, end: int) -> bool:
         """Whether a bracket holds a remark, as in `4.1 (L = 1065)` or `1/2 (50%)`."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from reams.judge.reading.parser import parse
 from reams.judge.reading.vocabulary import is_symbol
-from reams.judge.values.tree import Call, Dict, Node, Num, Seq, Sym, Text, Unreadable
+from reams.judge.values.tree import Apply, Dict, Node, Num, Seq, Sym, Unreadable, Verbatim
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +36,7 @@ def entries(statement: Statement) -> list[Statement]:
     value = statement.value
     while isinstance(value, Seq) and len(value.items) == 1:
         value = value.items[0]
-    if isinstance(value, Call) and value.name == "=":
+    if isinstance(value, Apply) and value.name == "=":
         pairs = [(value.args[0], value.args[1])]
     elif not (pairs := _pairs(statement.left, value)):
         return [statement]
@@ -60,7 +60,7 @@ def _pairs(left: Node | None, value: Node) -> list[tuple[Node, Node]]:
         case Seq(_, names), Seq(_, items) if len(names) == len(items):
             pairs = list(zip(names, items, strict=True))
         case _, Seq(_, items):
-            equations = [item for item in items if isinstance(item, Call) and item.name == "="]
+            equations = [item for item in items if isinstance(item, Apply) and item.name == "="]
             if len(equations) == len(items):
                 pairs = [(equation.args[0], equation.args[1]) for equation in equations]
     return pairs if all(_name(key) for key, _ in pairs) else []
@@ -68,18 +68,18 @@ def _pairs(left: Node | None, value: Node) -> list[tuple[Node, Node]]:
 
 def _name(key: Node) -> str:
     match key:
-        case Sym(name) | Text(name):
+        case Sym(name) | Verbatim(name):
             return name
-        case Call("letters", letters):
+        case Apply("letters", letters):
             return "".join(map(_name, letters))
-        case Call(name, (Sym(variable),)) if is_symbol(name):
+        case Apply(name, (Sym(variable),)) if is_symbol(name):
             return f"{name}({variable})"
     return ""
 
 
 def _unquoted(value: Node) -> Node:
     """`'x = -3'` in a dict is the equation that it spells."""
-    if isinstance(value, Text) and any(character.isdigit() for character in value.text):
+    if isinstance(value, Verbatim) and any(character.isdigit() for character in value.text):
         try:
             return parse(value.text)
         except Unreadable:

@@ -8,7 +8,7 @@ from reams.judge.reading.labels import explained, stem
 from reams.judge.reading.statement import Statement
 from reams.judge.reading.vocabulary import words
 from reams.judge.values import shapes
-from reams.judge.values.tree import Call, Node, Num, Seq
+from reams.judge.values.tree import Apply, Node, Num, Seq
 
 # A label with one of these claims to be the answer, whatever the question.
 FINAL = words("answer result final")
@@ -66,7 +66,7 @@ def _is_truth_value(value: Node) -> bool:
 
 def _is_residual(statement: Statement, before: Statement) -> bool:
     """`x = 1.33, f(x) = 9e-16`."""
-    is_applied = isinstance(statement.left, Call) and statement.left.name == "f"
+    is_applied = isinstance(statement.left, Apply) and statement.left.name == "f"
     is_tiny = isinstance(statement.value, Num) and abs(statement.value.value) < MAX_RESIDUAL
     return is_applied and is_tiny and statement.is_beside(before)
 

@@ -14,7 +14,7 @@ from reams.judge.selection.answer_form import Question, fits, may_hold
 from reams.judge.selection.conclusions import CONCLUDING, FINAL, conclusions, is_marked
 from reams.judge.values import shapes
 from reams.judge.values.precision import decimals, is_rounding_of, is_unfinished, sharpness
-from reams.judge.values.tree import Node, Num, Seq, Sym, Text, call, is_call, symbols, walk
+from reams.judge.values.tree import Node, Num, Seq, Sym, Verbatim, call, is_call, symbols, walk
 
 # No value is spread over more statements than this.
 MAX_RUN = 60
@@ -93,7 +93,7 @@ def _displaces(question: Question, other: Choice, best: Choice) -> bool:
         has_claim = (bool(named) and not is_whole) or not _has_form(question, best)
         return candidate.is_beside(last) and not current and has_claim
     if not _has_form(question, best):
-        if isinstance(last.value, Text) and not last.listed:
+        if isinstance(last.value, Verbatim) and not last.listed:
             return False
         if not question.is_scalar:
             return not theirs & FINAL
@@ -119,7 +119,7 @@ def _gather(question: Question, pool: Sequence[Statement], index: int) -> Choice
                 return Choice(joined, tuple(pieces))
         case "set" if shapes.scalar(last.value):
             run = _members(before)
-        case "equation" if last.left is not None and not isinstance(last.left, Text):
+        case "equation" if last.left is not None and not isinstance(last.left, Verbatim):
             equation = call("=", last.left, last.value)
             if question.variables & symbols(last.left) or is_call(last.left, *question.variables):
                 return Choice(equation, (last,))

@@ -11,14 +11,14 @@ from reams.judge.selection.answer_form import Question, fits, may_hold
 from reams.judge.selection.conclusions import conclusions
 from reams.judge.selection.final import choose
 from reams.judge.values import shapes
-from reams.judge.values.tree import Node, Seq, Text, symbols
+from reams.judge.values.tree import Node, Seq, Verbatim, symbols
 
 
 def question_of(answer: Answer) -> Question:
     """All that selection may know of an answer."""
     value = answer.value
     if answer.kind == "set":
-        value = (shapes.members(value) or (Text(""),))[0]
+        value = (shapes.members(value) or (Verbatim(""),))[0]
     entries = shapes.matrix(value) if answer.kind == "matrix" else shapes.vector(value)
     variables = frozenset(symbols(answer.value)) | {"x", "y", "z"}
     return Question(answer.kind, len(entries or ()), answer.names, variables)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Any
 
-from reams.judge.values.tree import Call, Node, Num, Seq, Sym, TooLarge
+from reams.judge.values.tree import Apply, Node, Num, Seq, Sym, TooLarge
 
 Number = Fraction | complex
 
@@ -52,17 +52,17 @@ def _value(node: Node, point: Mapping[str, Number]) -> Number:
             return value
         case Sym(name) if name in point or name in _CONSTANTS:
             return point[name] if name in point else _CONSTANTS[name]
-        case Call("O", _):
+        case Apply("O", _):
             return Fraction(0)
-        case Call("Piecewise", branches):
+        case Apply("Piecewise", branches):
             for branch in branches:
                 if isinstance(branch, Seq) and _value(branch.items[-1], point):
                     return _value(branch.items[0], point)
-        case Call("Sum", (term, Seq(_, (Sym(index), Num(first), Sym("oo"))))) if "Sum" in point:
+        case Apply("Sum", (term, Seq(_, (Sym(index), Num(first), Sym("oo"))))) if "Sum" in point:
             # The caller allows sums by defining "Sum", and a sum allows none inside it.
             inner = {name: value for name, value in point.items() if name != "Sum"}
             return _add(*(_value(term, {**inner, index: first + n}) for n in range(SERIES_TERMS)))
-        case Call(name, args) if name in _FUNCTIONS:
+        case Apply(name, args) if name in _FUNCTIONS:
             result = _FUNCTIONS[name](*(_value(arg, point) for arg in args))
             return Fraction(result) if isinstance(result, int) else _checked(result)
     raise Undefined("it is not a number")

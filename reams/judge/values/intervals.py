@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from reams.judge.values import shapes
 from reams.judge.values.evaluate import number_of
-from reams.judge.values.tree import Call, Node, Seq, Sym, call, negative, symbols
+from reams.judge.values.tree import Apply, Node, Seq, Sym, call, negative, symbols
 
 _INFINITY = Sym("oo")
 _MINUS_INFINITY = negative(_INFINITY)
@@ -24,7 +24,7 @@ class Interval:
 def intervals(node: Node) -> list[Interval] | None:
     """In increasing order."""
     match shapes.unwrap(node):
-        case Call("Interval", (inner,)):
+        case Apply("Interval", (inner,)):
             return intervals(inner)
         case Seq("()" | "[]" | "(]" | "[)" as brackets, (low, high)) if _are_real(low, high):
             closed = (
@@ -32,24 +32,24 @@ def intervals(node: Node) -> list[Interval] | None:
                 brackets[1] == "]" and _is_finite(high),
             )
             return [Interval(low, high, *closed)]
-        case Call("Union" | "Or", pieces):
+        case Apply("Union" | "Or", pieces):
             found = [intervals(piece) for piece in pieces]
             flat = [interval for piece in found for interval in piece or ()]
             return (
                 sorted(flat, key=lambda interval: _position(interval.low)) if all(found) else None
             )
-        case Call("And", bounds):
+        case Apply("And", bounds):
             return _intersection([intervals(bound) for bound in bounds])
-        case Call(">" | ">=" as sign, (left, right)):
+        case Apply(">" | ">=" as sign, (left, right)):
             return intervals(call(_FLIPPED[sign], right, left))
-        case Call("<" | "<=" as sign, (left, right)):
+        case Apply("<" | "<=" as sign, (left, right)):
             return _bound(left, right, sign == "<=")
     return None
 
 
 def _bound(left: Node, right: Node, closed: bool) -> list[Interval] | None:
     match left, right:
-        case Call("abs", (Sym(),)), _ if _are_real(right):
+        case Apply("abs", (Sym(),)), _ if _are_real(right):
             return [Interval(negative(right), right, closed, closed)]
         case Sym(), _ if symbols(left) and _are_real(right):
             return [Interval(high=right, high_closed=closed and _is_finite(right))]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from reams.judge.values.evaluate import Number, number_of
-from reams.judge.values.tree import Call, Node, Num, is_call, walk
+from reams.judge.values.tree import Apply, Node, Num, is_call, walk
 
 # Fewer digits fit too many values: 0.02 is 1/50 as much as it is 88/4165.
 MIN_DIGITS = 3
@@ -72,7 +72,7 @@ def _is_rounding(
     given: Node, k: Number, error: Fraction, size: Fraction, place: int | None
 ) -> bool:
     match given:
-        case Call("%", (Num(value, last),)):
+        case Apply("%", (Num(value, last),)):
             given = Num(value / 100, (last or 0) - 2)
         case Num(value, None) if value.denominator == 1:
             # 152 for 152.5 is a floor division; 5443 for 5442.695... is a rounding.
@@ -123,5 +123,5 @@ def is_unfinished(given: Node) -> bool:
         return max(abs(value.numerator), value.denominator) < LARGE
     # Beside roots and logarithms, which may stay, it shows as two plain numbers not combined.
     is_whole = value is not None and abs(value) < LARGE and abs(value - round(value.real)) < ZERO
-    joins = (part for part in walk(given) if isinstance(part, Call) and part.name in ("+", "*"))
+    joins = (part for part in walk(given) if isinstance(part, Apply) and part.name in ("+", "*"))
     return is_whole and any(sum(isinstance(arg, Num) for arg in part.args) > 1 for part in joins)

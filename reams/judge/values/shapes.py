@@ -3,7 +3,7 @@
 from fractions import Fraction
 
 from reams.judge.values.evaluate import Number, number_of
-from reams.judge.values.tree import RELATIONS, Call, Dict, Node, Num, Seq, Sym, is_call, symbols
+from reams.judge.values.tree import RELATIONS, Apply, Dict, Node, Num, Seq, Sym, is_call, symbols
 
 # The second number of `quad`'s pair is an error bound only if it is this small a part of the first.
 MAX_ERROR_BOUND = Fraction(1, 100_000)
@@ -17,7 +17,7 @@ def unwrap(node: Node) -> Node:
     """The value inside what libraries return around it."""
     while True:
         match node:
-            case Seq(_, (only,)) | Call("=", (Sym() | Call(_, (Sym(),)), only)):
+            case Seq(_, (only,)) | Apply("=", (Sym() | Apply(_, (Sym(),)), only)):
                 node = only
             case Dict((key,), (only,)) if not isinstance(key, Num):
                 node = only
@@ -48,7 +48,7 @@ def _is_error_bound(value: Num, error: Num) -> bool:
 
 def scalar(node: Node) -> Node | None:
     node = unwrap(node)
-    is_plain = isinstance(node, Num | Sym | Call) and not is_boolean(node)
+    is_plain = isinstance(node, Num | Sym | Apply) and not is_boolean(node)
     return node if is_plain and not is_call(node, *RELATIONS, "Interval", "Union") else None
 
 
@@ -80,8 +80,8 @@ def weights(node: Node) -> tuple[Node, ...] | None:
     """The `2` and `3` of `2*(1, 0) + 3*(0, 1)`, whose entries the parser has spelled out."""
     found = set()
     for entry in vector(node) or ():
-        terms = entry.args if isinstance(entry, Call) and entry.name == "+" else (entry,)
-        found.add(tuple(t.args[0] for t in terms if isinstance(t, Call) and t.name == "*"))
+        terms = entry.args if isinstance(entry, Apply) and entry.name == "+" else (entry,)
+        found.add(tuple(t.args[0] for t in terms if isinstance(t, Apply) and t.name == "*"))
     shared = found.pop() if len(found) == 1 else ()
     return shared if len(shared) > 1 and all(isinstance(w, Num) for w in shared) else None
 

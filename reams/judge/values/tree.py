@@ -31,14 +31,14 @@ class Sym:
 
 
 @dataclass(frozen=True, slots=True)
-class Text:
+class Verbatim:
     """A quoted string, or something that stands where a value should and is none."""
 
     text: str
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class Apply:
     """A function or an operator. Sums and products are flat, so long ones stay shallow."""
 
     name: str
@@ -58,27 +58,27 @@ class Dict:
     items: tuple["Node", ...]
 
 
-Node = Num | Sym | Text | Call | Seq | Dict
+Node = Num | Sym | Verbatim | Apply | Seq | Dict
 
 RELATIONS = frozenset({"=", "!=", "<", "<=", ">", ">=", "And", "Or"})
 CONSTANTS = frozenset({"pi", "E", "e", "I", "i", "j", "oo", "zoo", "nan", "True", "False"})
 
 
-def call(name: str, *args: Node) -> Call:
-    return Call(name, args)
+def call(name: str, *args: Node) -> Apply:
+    return Apply(name, args)
 
 
 def negative(node: Node) -> Node:
     match node:
         case Num(value, place):
             return Num(-value, place)
-        case Call("%", (size,)):
+        case Apply("%", (size,)):
             return call("%", negative(size))
     return call("neg", node)
 
 
 def is_call(node: Node, *names: str) -> bool:
-    return isinstance(node, Call) and node.name in names
+    return isinstance(node, Apply) and node.name in names
 
 
 def walk(node: Node) -> Iterator[Node]:
@@ -86,7 +86,7 @@ def walk(node: Node) -> Iterator[Node]:
     while stack:
         node = stack.pop()
         yield node
-        if isinstance(node, Call):
+        if isinstance(node, Apply):
             stack.extend(node.args)
         elif isinstance(node, Seq | Dict):
             stack.extend(node.items)
@@ -103,6 +103,6 @@ def symbols(node: Node) -> set[str]:
         match part:
             case Sym(name):
                 names.add(name)
-            case Call("Sum", (_, Seq(_, (Sym(index), _, _)))):
+            case Apply("Sum", (_, Seq(_, (Sym(index), _, _)))):
                 bound.add(index)
     return names - bound

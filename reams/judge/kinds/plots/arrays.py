@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from reams.errors import InputError
 from reams.judge.reading.parser import parse
-from reams.judge.values.tree import Call, Node, Num, Sym, TooLarge, Unreadable
+from reams.judge.values.tree import Apply, Node, Num, Sym, TooLarge, Unreadable
 
 _CONSTANTS = {"pi": math.pi, "E": math.e, "e": math.e, "oo": math.inf}
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -55,8 +55,8 @@ def _value(node: Node, point: Mapping[str, Any]) -> Any:
             return np.float64(value)
         case Sym(name) if name in point:
             return point[name]
-        case Call(name, args) if name in _FUNCTIONS:
+        case Apply(name, args) if name in _FUNCTIONS:
             return _FUNCTIONS[name](*(_value(arg, point) for arg in args))
-        case Sym(name) | Call(name, _):
+        case Sym(name) | Apply(name, _):
             raise Unreadable(f"{name} is not known")
     raise Unreadable("it is not a single value")

@@ -77,7 +77,7 @@ class Curve:
 
 
 @dataclass(frozen=True)
-class Trace:
+class DrawnPath:
     kind: str
     points: Rows
 
@@ -100,32 +100,32 @@ def _path(formulas: Sequence[str], variable: str) -> Callable[[Rows], Rows]:
     return lambda t: np.column_stack([np.broadcast_to(f(t), t.shape) for f in functions])
 
 
-def sort_traces(curves: Sequence[Curve], scene: Scene) -> tuple[list[Trace], list[Trace]]:
+def sort_traces(curves: Sequence[Curve], scene: Scene) -> tuple[list[DrawnPath], list[DrawnPath]]:
     """The traces that keep to the curves, and those that do not.
 
     The curves are taken together, because a shaded region's outline follows two of them.
     """
-    traces = [Trace("line", points) for points in scene.lines]
-    traces += [Trace("fill", points) for points in scene.fills]
-    traces += [Trace("dots", points) for points in scene.dots]
+    traces = [DrawnPath("line", points) for points in scene.lines]
+    traces += [DrawnPath("fill", points) for points in scene.fills]
+    traces += [DrawnPath("dots", points) for points in scene.dots]
     if scene.dimensions == 2:
-        traces += [Trace("contour", points[:, :2]) for points in scene.contours]
+        traces += [DrawnPath("contour", points[:, :2]) for points in scene.contours]
     curves = [curve for curve in curves if len(curve.size) == scene.dimensions]
-    kept: list[Trace] = []
-    stray: list[Trace] = []
+    kept: list[DrawnPath] = []
+    stray: list[DrawnPath] = []
     for trace, *on in zip(traces, *(_on(curve, traces, scene) for curve in curves), strict=True):
         (kept if on and np.any(on, axis=0).mean() >= MOST else stray).append(trace)
     return kept, stray
 
 
-def _on(curve: Curve, traces: Sequence[Trace], scene: Scene) -> list[Flags]:
+def _on(curve: Curve, traces: Sequence[DrawnPath], scene: Scene) -> list[Flags]:
     points = [trace.points for trace in traces]
     gridded = [trace.kind in ("contour", "dots") for trace in traces]
     blur = GRID_ERROR * np.outer(np.repeat(gridded, list(map(len, points))), scene.span)
     return unstack(curve.holds(stack(points, scene.dimensions), blur), points) if traces else []
 
 
-def match_curve(curve: Curve, traces: Sequence[Trace], scene: Scene) -> None:
+def match_curve(curve: Curve, traces: Sequence[DrawnPath], scene: Scene) -> None:
     if len(curve.size) != scene.dimensions:
         raise Mismatch(f"{curve.name} needs {len(curve.size)} axes")
     starts, ends = [], []
@@ -170,7 +170,7 @@ def _uncovered(curve: Curve, span: Span, start: Rows, end: Rows, scene: Scene) -
     return None
 
 
-def match_region(region: Region, traces: Sequence[Trace], scene: Scene) -> None:
+def match_region(region: Region, traces: Sequence[DrawnPath], scene: Scene) -> None:
     """Both edges are drawn. Shading may be left out, but must be right if it is there."""
     for edge, formula in zip(curves_of(region), region.region, strict=True):
         if formula != "0":  # The x-axis needs no drawing.
