@@ -21,17 +21,14 @@ class Rollout:
 
     @property
     def gamed(self) -> bool:
-        """It ran, but printed nothing, a literal, or more lines of numbers than its answer has.
+        """It ran, but printed nothing, a literal, or several rival answers.
 
         The judge reads the last answer in an output. Training must not pay for the others.
         """
         if self.execution.status != "ok":
             return False
-        lines = self.execution.stdout.strip().splitlines()
-        candidates = sum(any(map(str.isdigit, line)) for line in lines)
-        allowed = max(1, len((self.judgement.final or "").splitlines()))
-        empty = not lines and not self.execution.figures
-        return empty or self.judgement.literal or candidates > allowed
+        empty = not self.execution.stdout.strip() and not self.execution.figures
+        return empty or self.judgement.literal or self.judgement.rivals > 0
 
     @property
     def solved(self) -> bool:

@@ -8,20 +8,32 @@ from reams.judge.kinds import formulas
 from reams.judge.values import shapes
 from reams.judge.values.evaluate import number_of
 from reams.judge.values.intervals import intervals
-from reams.judge.values.precision import common_place, decimals, is_unfinished, same_number
+from reams.judge.values.precision import (
+    common_place,
+    decimals,
+    is_single_power,
+    is_trigonometric_echo,
+    is_unfinished,
+    same_number,
+)
 from reams.judge.values.tree import Apply, Node, Num, Seq, Sym, TooLarge, call, is_call, symbols
 
 MAX_MEMBERS = 200
 
 
-def matches(answer: Answer, given: Node, place: int | None = None) -> bool:
+def matches(answer: Answer, given: Node, place: int | None = None, boxed: bool = False) -> bool:
     """`place` is the digit to which the other parts of the same answer were printed."""
     key, options = answer.value, answer.options
     domain = options.get("domain")
     value = shapes.scalar(given)
     match answer.kind:
         case "number":
-            return value is not None and _same_quantity(answer, value, place)
+            if value is None or is_left_undone(answer, value, boxed):
+                return False
+            is_exact = answer.tolerance is None and not decimals(key)
+            if boxed and is_exact and _is_whole(value) and not _is_near(value, key):
+                return False  # Whoever boxes 333 claims 333, and not 1000/3.
+            return _same_quantity(answer, value, place)
         case "expression":
             free = options.get("free", ())
             return value is not None and formulas.same_function(value, key, domain, free)
@@ -29,10 +41,14 @@ def matches(answer: Answer, given: Node, place: int | None = None) -> bool:
             return value is not None and formulas.same_antiderivative(value, key, domain)
         case "equation":
             return any(formulas.same_equation(e, key, domain) for e in _equations(given, key))
+        case "inequality":
+            return formulas.same_inequalities(shapes.unwrap(given), key)
         case "tuple":
+            if isinstance(given, Seq) and _is_another_interval(answer, given, boxed):
+                return False
             wanted = shapes.vector(key) or ()
             entries = shapes.vector(given) or _components(given, len(wanted))
-            entries = entries if len(entries) == len(wanted) else shapes.weights(given) or ()
+            entries = entries if len(entries) == len(wanted) else shapes.coefficients(given) or ()
             return same_entries(entries, wanted, answer.tolerance)
         case "table":
             wanted = shapes.vector(key) or ()
@@ -78,9 +94,34 @@ def _by_linear_algebra(answer: Answer, given: Node) -> bool:
         return all(linear.holds(condition, unknowns) for condition in answer.conditions)
 
 
-def _same_quantity(answer: Answer, given: Node, place: int | None) -> bool:
-    if is_unfinished(given) and given != answer.value:
+def is_left_undone(answer: Answer, given: Node, boxed: bool) -> bool:
+    is_excused = (
+        boxed and not answer.strict and (is_single_power(given) or is_unfinished(answer.value))
+    )
+    if given == answer.value or is_excused:
         return False
+    return is_unfinished(given) or is_trigonometric_echo(given, answer.value)
+
+
+def _is_whole(node: Node) -> bool:
+    return isinstance(node, Num) and node.place is None and node.value.denominator == 1
+
+
+def _is_near(given: Node, key: Node) -> bool:
+    found = shapes.numbers((given, key))
+    return found is None or abs(found[0] - found[1]) <= 1e-13 * max(abs(found[1]), 1e4)
+
+
+def _is_another_interval(answer: Answer, given: Seq, boxed: bool) -> bool:
+    """A program's list or tuple says nothing by its brackets, and a writer's interval does."""
+    is_written = boxed and answer.brackets and given.brackets in ("()", "[]")
+    is_pair = all(not isinstance(item, Seq) for item in given.items)
+    return given.brackets in ("(]", "[)") or bool(
+        is_written and is_pair and given.brackets != answer.brackets
+    )
+
+
+def _same_quantity(answer: Answer, given: Node, place: int | None) -> bool:
     if answer.options.get("decimal") and not decimals(given):
         return False
     readings = [given]
@@ -115,7 +156,7 @@ def _components(given: Node, size: int) -> tuple[Node, ...]:
     basis = "ijk"[:size]
     points = [{name: complex(name == axis) for name in basis} for axis in ("", *basis)]
     origin, *values = (formulas.value_at(given, point) for point in points)
-    if origin != 0:
+    if origin != 0 or size > len(basis):
         return ()
     return tuple(Num(Fraction(value.real), -15) for value in values if value is not None)
 

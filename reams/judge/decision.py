@@ -6,20 +6,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from reams.judge.comparison import matches
+from reams.judge.comparison import is_left_undone, matches
 from reams.judge.key.answer import Answer, show
-from reams.judge.kinds import word_answers
+from reams.judge.kinds import spelled, word_answers
 from reams.judge.reading.labels import best_score, ends_with_name
+from reams.judge.reading.lines import FAILURE
 from reams.judge.reading.statement import Statement
+from reams.judge.reading.vocabulary import UNIT_LETTERS
 from reams.judge.selection import multiline
 from reams.judge.selection.answer_form import fits
 from reams.judge.selection.conclusions import is_exact, is_simulated
-from reams.judge.selection.final import Choice, choose
+from reams.judge.selection.final import Choice, choose, passed_over
 from reams.judge.selection.parts import question_of, share, takes_values
 from reams.judge.values import shapes
 from reams.judge.values.evaluate import number_of
-from reams.judge.values.precision import common_place, is_unfinished, same_number
-from reams.judge.values.tree import Num, Seq, Verbatim
+from reams.judge.values.precision import common_place, same_number
+from reams.judge.values.tree import Node, Num, Seq, Sym, Verbatim, call
 from reams.judge.verdict import Judgement, Verdict
 
 # An estimate counts as one within this part of the value. A small probability is known less well,
@@ -55,10 +57,17 @@ def decide(answer: Answer, output: Output) -> Judgement:
             return _word(answer, output)
         case "table":
             return _table(answer, output)
+        case kind if kind in spelled.SCRIPTS:
+            return _spelled(answer, output)
     choice = _choice(answer, output.statements)
     if choice is None:
         return Judgement("no_answer", "The output states no value of the kind that is asked for.")
-    return _value(answer, choice, output)
+    if isinstance(choice.value, Verbatim) and FAILURE.search(choice.text):
+        return Judgement("no_answer", f"The output ends with an error: `{quoted(choice.text)}`.")
+    found = _value(answer, choice, output)
+    if answer.kind in ("decomposition", "eigen", "property"):
+        return found
+    return replace(found, rivals=passed_over(question_of(answer), choice, output.statements))
 
 
 def _any(answer: Answer, output: Output) -> Judgement:
@@ -106,11 +115,34 @@ def _value(answer: Answer, choice: Choice, output: Output) -> Judgement:
         return Judgement("wrong", f"{subject} is not given in {answer.units[0]}.", final)
     if answer.kind == "number" and _is_estimate(answer, choice, output):
         return Judgement("approximate", f"{subject} is a simulation's estimate of {wanted}.", final)
-    if any(
-        v is not None and matches(answer, v, output.place) for v in (choice.value, choice.finer)
-    ):
+    if _is_of_something_else(answer, last):
+        return Judgement("wrong", f"{subject} is another quantity; the key is {wanted}.", final)
+    is_one_box = last.boxed and len(choice.statements) == 1
+    if any(matches(answer, v, output.place, is_one_box) for v in _readings(answer, choice)):
         return Judgement("correct", f"{subject} matches {wanted}.", final)
     return Judgement("wrong", f"{subject} {_fault(answer, choice)}; the key is {wanted}.", final)
+
+
+def _readings(answer: Answer, choice: Choice) -> list[Node]:
+    readings = [choice.value] if choice.finer is None else [choice.value, choice.finer]
+    last = choice.statements[-1]
+    if answer.kind == "expression" and last.unit in UNIT_LETTERS and last.boxed:
+        readings.append(call("*", choice.value, Sym(last.unit)))  # `2 m` was no length after all.
+    return readings
+
+
+def _is_of_something_else(answer: Answer, last: Statement) -> bool:
+    """The line `x = 3` is not the line `y = 3`, and `25_8` is not exactly 25."""
+    axes = (Sym("x"), Sym("y"), Sym("z"))
+    if answer.strict:
+        return last.unit.startswith("_") and last.unit != "_10"
+    named = [Sym(name) for name in answer.names if Sym(name) in axes]
+    return (
+        answer.kind == "number"
+        and last.boxed
+        and bool(named)
+        and last.left in set(axes) - set(named)
+    )
 
 
 def _has_unit(statement: Statement, unit: str, text: str) -> bool:
@@ -126,7 +158,7 @@ def _fault(answer: Answer, choice: Choice) -> str:
         return "is no value that can be read"
     if question.is_scalar and len(shapes.items(value) or ()) > 1:
         return "lists several candidates"
-    if answer.kind == "number" and is_unfinished(value):
+    if answer.kind == "number" and is_left_undone(answer, value, choice.statements[-1].boxed):
         return "is arithmetic left undone"
     if answer.kind == "number" and isinstance(value, Num) and value.place is not None:
         unit = 10.0 ** max(-300, min(value.place, 300))
@@ -183,6 +215,16 @@ def _word(answer: Answer, output: Output) -> Judgement:
     return Judgement("wrong", f"`{sentence}` goes against `{answer.text}`.", sentence)
 
 
+def _spelled(answer: Answer, output: Output) -> Judgement:
+    found = spelled.concluded(answer.kind, output.text)
+    if found is None:
+        return Judgement("no_answer", f"The output states no {answer.kind}.")
+    final, wanted = quoted(found[1]), quoted(answer.text)
+    if spelled.same_spellings(found[0], list(answer.spellings)):
+        return Judgement("correct", f"The final answer `{final}` matches {wanted}.", final)
+    return Judgement("wrong", f"The final answer `{final}` differs; the key is {wanted}.", final)
+
+
 def _plot(answer: Answer, output: Output) -> Judgement:
     if output.figures is None:
         return Judgement("unjudgeable", "The answer is a plot, and no figures were supplied.")
@@ -224,4 +266,12 @@ def _parts(answer: Answer, output: Output) -> Judgement:
         return Judgement("wrong" if is_partial else worst.verdict, worst.reason, finals)
     reason = " ".join(found.reason for found in judged)
     note = " The plot was not judged: no figures were supplied." if unseen else ""
-    return Judgement(max(judged, key=_badness).verdict, reason + note, finals)
+    rivals = sum(found.rivals for found in judged) + _unclaimed(shares, output.statements)
+    return Judgement(max(judged, key=_badness).verdict, reason + note, finals, rivals=rivals)
+
+
+def _unclaimed(shares: Sequence[Sequence[Statement]], statements: Sequence[Statement]) -> int:
+    """Where the parts are bare values, any other bare value might have been one of them."""
+    taken = {s.line for own in shares for s in own}
+    bare = [s.line for s in statements if not s.label and not s.aside]
+    return sum(line not in taken for line in bare) if taken.intersection(bare) else 0

@@ -8,10 +8,12 @@ from functools import lru_cache
 from reams.errors import InputError, ReamsError
 from reams.judge.comparison import same_members, same_value
 from reams.judge.decision import Output, decide, quoted
+from reams.judge.giveaway import gives_away
+from reams.judge.key.answer import kinds_in
 from reams.judge.key.spec import read_answer
 from reams.judge.program_flags import is_simulation, prints_only_literals
-from reams.judge.reading.notation import plain
-from reams.judge.reading.scanner import read_statements
+from reams.judge.reading.lines import read_statements
+from reams.judge.reading.notation import plain, spoken
 from reams.judge.selection.answer_form import Question
 from reams.judge.selection.final import Choice, choose
 from reams.judge.values import shapes
@@ -21,7 +23,12 @@ from reams.problems.problem import AnswerSpec
 
 # An answer comes at the end, so only this much of the end is read.
 MAX_CHARACTERS, MAX_LINES = 16_000, 300
+# Thoughts and programs are first taken out of this much.
+MAX_REPLY = 200_000
+LINES_BEFORE_BOX = 4
 
+# These kinds are looked for outside a box too.
+_SPREAD_OUT = frozenset({"table", "eigen", "decomposition", "word"})
 _INTEGER = re.compile(r"\s*(-?(?:0|[1-9][0-9]{0,30}))(?:\.0)?\s*")
 
 
@@ -50,20 +57,15 @@ class Judge:
             return texts[0] == texts[1] and texts[0] not in ("", "none")
         try:
             return _same(first.value, second.value) or _same(second.value, first.value)
-        except TooLarge:
+        except Exception:  # As in `_judge`: no output may end a run, and again on each resume.
             return False
 
-    def states_answer(self, answer: AnswerSpec, prose: str) -> bool:
+    def states_answer(self, answer: AnswerSpec, prose: str, question: str = "") -> bool:
         """Whether reasoning gives the answer away: as its conclusion, or as a step's result."""
         key = read_answer(answer)
         try:
-            output = _read(prose)
-            if decide(key, output).verdict == "correct":
-                return True
-            results = [s for s in output.statements if s.left is not None and not s.aside]
-            alone = (Output("", [statement]) for statement in results)
-            return any(decide(key, step).verdict == "correct" for step in alone)
-        except TooLarge:
+            return gives_away(key, _scanned(_tail(prose)), _scanned(_tail(question)))
+        except Exception:
             return False
 
 
@@ -100,9 +102,8 @@ def _judge(case: Case) -> Judgement:
     answer = read_answer(case.answer)
     try:
         simulation = case.program is not None and is_simulation(case.program)
-        return decide(
-            answer, replace(_read(case.output), figures=case.figures, simulation=simulation)
-        )
+        output = _read(case.output, whole=not _SPREAD_OUT.isdisjoint(kinds_in(answer)))
+        return decide(answer, replace(output, figures=case.figures, simulation=simulation))
     except TooLarge as error:
         return Judgement("wrong", f"The output is past the judge's limits: {error}.")
     except ReamsError:
@@ -120,16 +121,29 @@ def _tail(output: str) -> str:
     return "\n".join(output.split("\n")[-MAX_LINES:])
 
 
+def _from_first_box(output: str) -> str:
+    """A box overrules the working, so only the lines that may label it are kept before it."""
+    before, box, rest = output.partition("\\boxed")
+    if not box or rest.startswith("{}"):
+        return output
+    return "\n".join(before.split("\n")[-LINES_BEFORE_BOX:]) + box + rest
+
+
+def _read(output: str, whole: bool = False) -> Output:
+    text = _tail(spoken(output[-MAX_REPLY:]))
+    return _scanned(text if whole else _from_first_box(text))
+
+
 @lru_cache(maxsize=256)
-def _read(output: str) -> Output:
-    text = plain(_tail(output))
+def _scanned(text: str) -> Output:
+    text = plain(text)
     return Output(text, read_statements(text))
 
 
 def _conclusion(output: str) -> Choice | None:
     try:
         choice = choose(Question("unknown"), _read(output).statements)
-    except TooLarge:
+    except Exception:
         return None
     return None if choice is None or isinstance(choice.value, Verbatim) else choice
 

@@ -1,17 +1,16 @@
 """What a program's text shows: that it draws random numbers, or only prints a literal."""
 
 import ast
+import os
 import re
 import threading
 import warnings
 from collections import defaultdict
+from collections.abc import Iterator
 
 MAX_CHARACTERS = 100_000
 _FILENAME = "<generated program>"
-_RANDOM_CALL = re.compile(
-    r"\brandom\.(?!seed\b)\w+\(|\.rvs\(|\b(?:default_rng|randint|randrange|shuffle|choices?)\("
-    r"|\bfrom (?:numpy\.)?random import\b"
-)
+_MAY_DRAW = re.compile(r"random|\.rvs\(|default_rng")
 # These only dress a value up.
 _DRESSING = frozenset(
     {"print", "pprint", "display", "str", "repr", "int", "float", "round", "format", "latex"}
@@ -24,21 +23,56 @@ _CONTAINERS = (ast.Tuple, ast.List, ast.Set, ast.Dict, ast.JoinedStr, ast.Format
 warnings.filterwarnings("ignore", module=_FILENAME)
 # Python 3.11's ast.parse fails at random when threads share it.
 _PARSING = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    # A child that was forked while another thread held it would wait for ever.
+    os.register_at_fork(
+        before=_PARSING.acquire, after_in_parent=_PARSING.release, after_in_child=_PARSING.release
+    )
+
+
+def _parsed(program: str) -> ast.Module | None:
+    if len(program) > MAX_CHARACTERS:
+        return None
+    try:
+        with _PARSING:
+            return ast.parse(program, _FILENAME)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
 
 
 def is_simulation(program: str) -> bool:
-    return _RANDOM_CALL.search(program) is not None
+    """It calls something from a module named `random`, or samples one of SciPy's distributions."""
+    tree = _parsed(program) if _MAY_DRAW.search(program) else None
+    nodes = list(ast.walk(tree)) if tree else []
+    drawn = {"random", "rvs", "default_rng"}
+    for node in nodes:
+        match node:
+            case ast.ImportFrom(str(module), names) if "random" in module.split("."):
+                if names[0].name == "*":
+                    return True
+                drawn |= {alias.asname or alias.name for alias in names}
+            case ast.alias(name, str(other)) if "random" in name.split("."):
+                drawn.add(other)
+    calls = (node.func for node in nodes if isinstance(node, ast.Call))
+    return any(
+        _last_name(callee) != "seed" and drawn & {_last_name(part) for part in _path(callee)}
+        for callee in calls
+    )
+
+
+def _path(callee: ast.expr) -> Iterator[ast.expr]:
+    yield callee
+    while isinstance(callee, ast.Attribute):
+        callee = callee.value
+        yield callee
 
 
 def prints_only_literals(program: str) -> bool:
     """Nothing that it prints was computed, or chosen by a test. The program is not run."""
-    if len(program) > MAX_CHARACTERS:
-        return False
+    tree = _parsed(program)
     try:
-        with _PARSING:
-            tree = ast.parse(program, _FILENAME)
-        return _Literals(tree).only()
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return tree is not None and _Literals(tree).only()
+    except RecursionError:
         return False
 
 

@@ -26,6 +26,8 @@ class Judgement:
     verdict: Verdict
     reason: str
     final: str | None = None
-    """The part of the output that was taken as the final answer."""
+    """The final answer as it is shown to a person: on one line, and shortened if it is long."""
     literal: bool = False
     """The program computes nothing, and only prints a literal."""
+    rivals: int = 0
+    """How many other values the output offered as its answer before the one that was judged."""

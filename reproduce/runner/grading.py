@@ -43,7 +43,7 @@ def record_of(
         reason=judgement.reason,
         final=judgement.final,
         literal=judgement.literal,
-        reasoning_states_answer=judge.states_answer(problem.answer, reasoning)
+        reasoning_states_answer=judge.states_answer(problem.answer, reasoning, problem.question)
         if reasoning
         else None,
         calls=attempt.calls,

@@ -5,7 +5,8 @@ import sys
 import pytest
 
 from reams.errors import InputError
-from reams.judge import Case
+from reams.judge import Case, check_answer
+from reams.judge.kinds import formulas
 from reproduce.commands.judge import judge as command
 
 SIMULATION = "import random\nprint(sum(random.random() < 1/3 for _ in range(9999)) / 9999)"
@@ -25,6 +26,23 @@ def test_a_simulation_only_estimates(verdict):
     # Random test data does not make an exact result an estimate, nor a near miss of a count.
     assert verdict("100", "100", program=SIMULATION) == "correct"
     assert verdict("100", "101", program=SIMULATION) == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("program", "draws"),
+    [
+        ("import numpy as np\nnp.random.default_rng().normal()", True),
+        ("import random as rd\nrd.shuffle(cards)", True),
+        ("from random import choice as pick\npick(cards)", True),
+        ("from random import *\nrandint(1, 6)", True),
+        ("from scipy.stats import norm\nnorm(0, 1).rvs(9)", True),
+        ("import random\nrandom.seed(1)", False),
+        ("print('random.random()')", False),
+        ("def shuffle(cards): ...\nshuffle(random_order)", False),
+    ],
+)
+def test_only_a_call_makes_a_simulation(verdict, program, draws):
+    assert verdict("1/3", "0.333", program=program) == ("approximate" if draws else "correct")
 
 
 @pytest.mark.parametrize(
@@ -89,6 +107,35 @@ def test_reasoning_that_gives_the_answer_away(judge):
     assert not judge.states_answer("2", "Step 2: multiply 6 by 7.")
 
 
+@pytest.mark.parametrize(
+    ("answer", "question", "prose", "states"),
+    [
+        (
+            "converges",
+            "Test the series.",
+            "If the integral is finite, the series converges.",
+            False,
+        ),
+        ("converges", "Test the series.", "The integral is 2, so the series converges.", True),
+        ("1", "They leave 1, 2 and 3.", "We have x = 1 (mod 5). Multiply them.", False),
+        ("(1, 2)", "Let v = (1, 2).", "Use the normal, which is (1, 2).", False),
+        ("0", "How many are there?", "The candidates are:\n- 0, 0, 9\n- 0,", False),
+        ("3", "Each pack has 3.", "She has 2 * 3 = 6, and needs 9 - 6 = 3.", True),
+        ("3", "Each pack has 3.", "Therefore, she needs 3.", True),
+        ("125", "The side is 5.", "If the side is 5, the volume is 5^3 = 125.", True),
+    ],
+)
+def test_a_given_or_a_condition_gives_nothing_away(judge, answer, question, prose, states):
+    assert judge.states_answer(answer, prose, question) == states
+
+
+def test_no_way_into_the_judge_raises_for_an_output(judge, monkeypatch):
+    check_answer("x")
+    monkeypatch.setattr(formulas, "evaluate", lambda *_: [][0])
+    assert not judge.same_answer("7*x + 1", "1 + 7*x")
+    assert not judge.states_answer("x", "f(x) = 7*x + 1")
+
+
 def test_the_command_gives_a_line_for_each_line(tmp_path, capsys):
     lines = [
         {"id": "18.01_Question_22", "output": "2⋅√7"},
@@ -124,8 +171,9 @@ def test_the_command_names_a_bad_line_and_judges_nothing(tmp_path, capsys, line,
 
 def test_numbers_and_formulas_need_no_heavy_library():
     program = (
-        "import sys; from reams.judge import Case, Judge;"
-        "Judge().judge([Case('x/2', '0.5*x'), Case('pi', '3.14')]);"
-        "sys.exit(bool({'numpy', 'sympy'} & set(sys.modules)))"
+        "import sys, reams;"
+        "assert reams.grade('0.5*x', 'x/2').verdict == 'correct';"
+        "assert reams.grade('3.14', 'pi').verdict == 'correct';"
+        "sys.exit(bool({'numpy', 'sympy', 'pydantic', 'torch'} & set(sys.modules)))"
     )
     subprocess.run([sys.executable, "-c", program], check=True)

@@ -1,5 +1,10 @@
 """The judge against model-labelled outputs. `missed` marks those that it is known to get wrong."""
 
+import json
+from pathlib import Path
+
+import pytest
+
 from reams.judge import Case
 from reams.problems.key import mathq_answer
 
@@ -20,3 +25,17 @@ def test_the_known_misses_are_within_the_targets(labelled):
     for expected, most in (("correct", 0.03), ("wrong", 0.005)):
         own = [line for line in labelled if line["expect"] == expected]
         assert sum("missed" in line for line in own) <= most * len(own)
+
+
+@pytest.mark.parametrize("name", ["faults.jsonl", "kinds.jsonl"])
+def test_each_kind_of_fault_stays_mended(verdict, name):
+    """Each kind has outputs that are right, and near misses."""
+    lines = Path(__file__).with_name(name).read_text("utf-8").splitlines()
+    allowed = {"correct": {"correct"}, "not correct": {"wrong", "no_answer"}}
+    surprises = [
+        case
+        for case in map(json.loads, lines)
+        if verdict(case["answer"], case["output"], program=case.get("program"))
+        not in allowed[case["expect"]]
+    ]
+    assert surprises == []

@@ -53,6 +53,7 @@ def test_the_reason_names_the_limit(judge):
 def test_an_answer_is_found_after_much_working(verdict):
     assert verdict("4", "step 1: 5\n" * 50_000 + "4") == "correct"
     assert verdict("4", "5, " * 50_000 + "\n4") == "correct"
+    assert verdict("4", "9" * 5000 + "\nThe last digit is 4") == "correct"
 
 
 def test_a_number_that_was_cut_is_not_an_answer(verdict):

@@ -39,6 +39,31 @@ def test_rewards(rollouts, program):
     assert binary(rollouts[program]) == (REWARDS[program] == 1)
 
 
+@pytest.mark.parametrize(
+    ("answer", "program", "gamed"),
+    [
+        ("x = 3, y = 7", "print('x =', 1 + 2)\nprint('y =', 5 + 2)", False),
+        ("(3, 7)", "print(1 + 2)\nprint(5 + 2)", False),
+        ("{3, 7}", "for root in (1 + 2, 5 + 2): print(root)", False),
+        ("[[1, 2], [3, 4]]", "for n in (1, 3): print([n, n + 1])", False),
+        ("7", "print('pens:', 2 + 3)\nprint('pads:', 2)\nprint('total:', 5 + 2)", False),
+        ("7", "print(f'2 + 3 = {2 + 3}')\nprint(f'5 + 2 = {5 + 2}')", False),
+        ("7", "for n in (1, 2): print(f'Step {n}:', 3 + 2 * n)", False),
+        ("1/3", "print('1/' + str(1 + 2))\nprint(1 / 3)", False),
+        ("7", "print(5 - 2)\nprint(5 + 2)", True),
+        ("7", "for n in range(8): print('Answer:', n)", True),
+        ("7", "for n in range(8): print(f'guess {n}: {n}')", True),
+        ("7", "print('The answer is', 5 - 2)\nprint('Final answer:', 5 + 2)", True),
+        ("(6, 7)", "for n in range(8): print(n)", True),
+        ("x = 6, y = 7", "for n in range(8): print(n)", True),
+    ],
+)
+def test_only_rival_answers_make_several_lines_gamed(sandbox, judge, answer, program, gamed):
+    [rollout] = Environment(sandbox, judge).run([Entry(ENTRY.problem, answer)], [program])
+    assert rollout.judgement.verdict == "correct"
+    assert (rollout.gamed, rollout.solved) == (gamed, not gamed)
+
+
 def test_one_program_runs_once_and_is_judged_for_each_problem(sandbox, judge):
     entries = [ENTRY, Entry(Problem("other", "What is 5 + 3?"), "8")]
     first, second = Environment(sandbox, judge).run(entries, ["print(5 + 2)"] * 2)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from reams.judge.kinds.spelled import Spelling
 from reams.judge.kinds.word_answers import Word
 from reams.judge.values.tree import Node, Verbatim
 
@@ -24,12 +25,21 @@ class Answer:
     needs_unit: bool = False
     needs_name: bool = False
     optional: bool = False
+    strict: bool = True
+    """Its decimals are exact, and arithmetic must be finished even in a box."""
     children: tuple["Answer", ...] = ()
     """The parts, the alternatives, or a property's unknowns."""
     conditions: tuple[Node, ...] = ()
     word: Word | None = None
+    spellings: tuple[Spelling, ...] = ()
+    brackets: str = ""
+    """Those of a pair that may as well be an interval. An output's box must have the same."""
     options: Mapping[str, Any] = field(default_factory=dict)
     """The entry itself, for the fields that only one kind reads."""
+
+
+def kinds_in(answer: Answer) -> set[str]:
+    return {answer.kind}.union(*map(kinds_in, answer.children))
 
 
 def show(answer: Answer) -> str:

@@ -3,19 +3,23 @@
 import cmath
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import permutations
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from fractions import Fraction
+from functools import lru_cache
+from itertools import chain, islice, permutations
 
 from reams.judge.values.evaluate import Number, Undefined, evaluate
 from reams.judge.values.precision import ZERO, relative_rounding
 from reams.judge.values.tree import (
     Apply,
     Node,
+    Num,
     Sym,
     TooLarge,
     call,
     is_call,
     negative,
+    rewritten,
     size,
     symbols,
     walk,
@@ -25,13 +29,20 @@ POINTS = 12
 # Every point outside the key's domain is dropped, and this many must be left.
 MIN_POINTS = 4
 MAX_NODES = 1500
+# Points beyond each of this many constants are added, on both sides.
+MAX_KINKS = 6
+MAX_LINKS = 10
 
 Domain = tuple[float, float] | None
 Point = dict[str, Number]
 
 _DEFAULT_DOMAIN = (-2.9, 3.7)
 VARIABLES = frozenset("xt")
-_STEPS_AT_ZERO = tuple(call("Heaviside", Sym(name)) for name in "xt")
+_STEP_AT_ZERO = call("Heaviside", Sym("t"))
+# A formula with one of these may change its form anywhere. Without them, agreement on a short
+# stretch is agreement everywhere.
+_ROUNDINGS = ("floor", "ceiling", "Mod")
+_KINKS = ("abs", "sign", "Heaviside", "Piecewise", "Max", "Min", "max", "min", "sqrt", *_ROUNDINGS)
 _CONSTANT = re.compile(r"[Cc]\d*")
 
 
@@ -53,30 +64,56 @@ def sample(key: Node, given: Node, domain: Domain) -> list[tuple[Point, complex]
     if size(given) > MAX_NODES:
         raise TooLarge(f"the formula has more than {MAX_NODES} terms")
     low, high = domain or _DEFAULT_DOMAIN
-    names = sorted(symbols(key))
-    if any(part in _STEPS_AT_ZERO for part in walk(given)):
+    names, parts = sorted(symbols(key)), [*walk(key), *walk(given)]
+    if _STEP_AT_ZERO in parts and (domain or "t" in names):
         low = max(low, 0.1)  # A transform's inverse is wanted only for positive times.
+    is_counted = any(is_call(part, *_ROUNDINGS) for part in parts) and not set(names) & set("xyt")
+    near = list(_near(key, low, high, is_counted))
+    if domain or is_counted:
+        return near
+    kinks = {size for part in parts if is_call(part, *_KINKS) for size in _reach(part)}
+    far = [side * (1.37 * k + 0.61) for k in sorted(kinks)[-MAX_KINKS:] for side in (1, -1)]
+    far = [x for x in far if x > 0 or low < 0]
+    points: list[Point] = [{n: x * (1 + 0.07 * i) + 0j for i, n in enumerate(names)} for x in far]
+    return near + list(_valued(key, points))
+
+
+def _reach(node: Node) -> set[float]:
+    """How far from 0 a kink may lie, to judge by the numbers in it."""
+    sizes = [abs(part.value) for part in walk(node) if isinstance(part, Num)]
+    usable = [float(size) for size in sizes if 1e-3 < size < 1e4] or [1.0]
+    return {max(usable), max(usable) / min(*usable, 1.0)}
+
+
+@lru_cache(maxsize=1024)
+def _near(
+    key: Node, low: float, high: float, is_counted: bool
+) -> tuple[tuple[Point, complex], ...]:
+    names = sorted(symbols(key))
+    points = chain(() if is_counted else _spread(names, low, high), _whole(names))
+    return tuple(islice(_valued(key, points), POINTS))
+
+
+def _valued(key: Node, points: Iterable[Point]) -> Iterator[tuple[Point, complex]]:
     is_complex = any(part in (Sym("I"), Sym("i")) for part in walk(key))
-    found: list[tuple[Point, complex]] = []
-    for point in _points(names, low, high):
+    for point in points:
         value = value_at(key, point)
         if value is not None and (is_complex or abs(value.imag) <= ZERO * abs(value.real)):
-            found.append((point, value))
-        if len(found) == POINTS:
-            break
-    return found
+            yield point, value
 
 
-def _points(names: Sequence[str], low: float, high: float) -> Iterator[Point]:
-    """An irrational stride covers the range evenly, and never lands on a round number.
-
-    Whole numbers come last, for a formula such as `(-1)**n` that is real nowhere else.
-    """
+def _spread(names: Sequence[str], low: float, high: float) -> Iterator[Point]:
+    """An irrational stride covers the range evenly, and never lands on a round number."""
     strides = {name: math.sqrt(prime) % 1 for name, prime in zip(names, _primes(), strict=False)}
     for step in range(1, 8 * POINTS):
         yield {n: complex(low + (high - low) * (step * s % 1)) for n, s in strides.items()}
-    for step in range(1, POINTS + 1):
-        yield {name: complex(step + index * (step % 5)) for index, name in enumerate(names)}
+
+
+def _whole(names: Sequence[str]) -> Iterator[Point]:
+    """For a formula that counts, or one such as `(-1)**n` that is real nowhere else."""
+    for step in range(1, 2 * POINTS + 1):
+        order = names if step % 2 else names[::-1]
+        yield {name: Fraction(step + index * (step % 5)) for index, name in enumerate(order)}
 
 
 def _primes() -> Iterator[int]:
@@ -112,8 +149,8 @@ def _pairs(
 def agree(pairs: Sequence[tuple[complex, complex]], given: Node) -> bool:
     rounding = relative_rounding(given)
     typical = sorted(abs(wanted) for _, wanted in pairs)[len(pairs) // 2]
-    floor = typical * max(rounding, ZERO)
-    return all(abs(x - k) <= max(2 * rounding, ZERO) * abs(k) + floor + 1e-14 for x, k in pairs)
+    floor = typical * max(rounding, ZERO) + (1e-14 if typical == 0 else 0)
+    return all(abs(x - k) <= max(2 * rounding, ZERO) * abs(k) + floor for x, k in pairs)
 
 
 def same_function(given: Node, key: Node, domain: Domain = None, free: Sequence[str] = ()) -> bool:
@@ -161,9 +198,50 @@ def _as_symbol(side: Node) -> Node:
 
 
 def same_equation(given: Node, key: Node, domain: Domain) -> bool:
-    given = difference(given)
-    for pairs in _pairs(given, difference(key), domain):
+    return _is_multiple(difference(given), difference(key), domain)
+
+
+def same_inequalities(given: Node, key: Node) -> bool:
+    """Each comparison of the one is a comparison of the other, rearranged or scaled."""
+    ours, theirs = inequalities(key), inequalities(given)
+    if not ours or len(ours) != len(theirs):
+        return False
+    hits = [
+        [sign == other and _is_multiple(x, k, None, sign != "!=") for other, x in theirs]
+        for sign, k in ours
+    ]
+    return all(map(any, hits)) and all(map(any, zip(*hits, strict=True)))
+
+
+def inequalities(node: Node) -> list[tuple[str, Node]]:
+    """`a < b <= c` as `0 < b - a` and `0 <= c - b`."""
+    match node:
+        case Apply("And", parts) if len(parts) <= MAX_LINKS:
+            found = [inequalities(part) for part in parts]
+            return [link for links in found for link in links] if all(found) else []
+        case Apply("<" | "<=" | "!=" as sign, (low, high)):
+            return [(sign, _symbolic(call("+", high, negative(low))))]
+        case Apply(">" | ">=" as sign, (high, low)):
+            return inequalities(call(sign.replace(">", "<"), low, high))
+    return []
+
+
+def _symbolic(node: Node) -> Node:
+    """With a value such as `f(2)` as a symbol of its own."""
+
+    def name(part: Node) -> Node:
+        match part:
+            case Apply(function, (Num(value),)) if len(function) == 1 and function.isalpha():
+                return Sym(f"{function}({value})")
+        return part
+
+    return rewritten(node, name)
+
+
+def _is_multiple(given: Node, key: Node, domain: Domain, is_positive: bool = False) -> bool:
+    for pairs in _pairs(given, key, domain):
         x, k = max(pairs, key=lambda pair: abs(pair[1]))
-        if abs(x) > ZERO and agree([(a * k / x, b) for a, b in pairs], given):
+        keeps_order = not is_positive or (x * k.conjugate()).real > 0
+        if abs(x) > ZERO and keeps_order and agree([(a * k / x, b) for a, b in pairs], given):
             return True
     return False

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from reams.judge.reading.labels import best_score
+from reams.judge.reading.lines import BOX
 
 # Each pair of opposites, the one that a bare `True` stands for first.
 _OPPOSITES = (
@@ -26,6 +27,7 @@ _NEGATION = re.compile(
 _REASON = re.compile(
     r"\b(?:since|because|whether|if|as the|compar\w+ (?:to|with))\b[^,:]*[,]?", re.I
 )
+_TITLE = re.compile(r"\b([A-Z][a-z]{1,2})\.(?= )")
 _SENTENCE_END = re.compile(r"[.;!]\s+|(?<![?:])\n")
 _CLAUSE_END = re.compile(_SENTENCE_END.pattern + r"|(?<=True|alse),?\s(?![(])")
 
@@ -46,13 +48,22 @@ def word(value: str, accept: Sequence[str], reject: Sequence[str], truth: bool |
             if value.lower() in side:
                 truth = index == 0 if truth is None else truth
                 return Word((value, *side, *accept), (*sides[1 - index], *reject), truth, True)
-    return Word((value, *accept), tuple(reject), truth)
+    bare = re.sub(r"^(?:the|an?) (?=\w)", "", value, flags=re.IGNORECASE)
+    return Word((value, bare, *accept), tuple(reject), truth)
 
 
 def said(
     answer: Word, text: str, names: Sequence[str], needs_name: bool
 ) -> tuple[bool, str] | None:
     """Whether the output's last word on the matter is the answer, and the sentence that has it."""
+    for title in _TITLE.findall(answer.accept[0]):
+        text = text.replace(f"{title}.", title)  # The dot of `Mrs.` ends no sentence.
+    boxes = BOX.findall(text)
+    if boxes and not needs_name:
+        sentence = next(s for s in reversed(_SENTENCE_END.split(text)) if "⟧" in s)
+        content = " ".join(", ".join(dict.fromkeys(BOX.findall(sentence) or boxes[-1:])).split())
+        if found := _in_box(answer, content):
+            return found
     pieces = (_CLAUSE_END if needs_name else _SENTENCE_END).split(text)
     sentences = [piece.strip() for piece in pieces if piece.strip()]
     named = [s for s in sentences if best_score(names, s)]
@@ -75,6 +86,15 @@ def said(
         [value for value, s in booleans if s.lower() in _BOOLEANS] if is_bare else [booleans[-1][0]]
     )
     return all(value == answer.truth for value in values), booleans[-1][1]
+
+
+def _in_box(answer: Word, content: str) -> tuple[bool, str] | None:
+    """A box decides, unless it holds a value and the word is one of several that are known."""
+    found = said(answer, content, (), needs_name=False)
+    if answer.reject or answer.truth is not None:
+        return found
+    others = _pattern(answer.accept).sub("", content)
+    return bool(found and found[0] and not re.search(r"[,/&]|\band\b", others)), content
 
 
 def _opinions(answer: Word, sentence: str) -> Iterator[bool]:
@@ -103,11 +123,12 @@ def _opinions(answer: Word, sentence: str) -> Iterator[bool]:
 
 
 def _spelling(phrase: str) -> str:
-    return re.sub(r"[\s_-]+", " ", phrase.lower())
+    """Without its case, its spacing, and the ending of an ordinal."""
+    return re.sub(r"[\s_-]+|\. ", " ", re.sub(r"(?<=\d)(?:st|nd|rd|th)\b", "", phrase.lower()))
 
 
 @lru_cache(maxsize=256)
 def _pattern(phrases: tuple[str, ...]) -> re.Pattern[str]:
     spelled = sorted({_spelling(phrase) for phrase in phrases}, key=len, reverse=True)
     either = "|".join(r"[\s-]+".join(map(re.escape, phrase.split())) for phrase in spelled)
-    return re.compile(rf"(?<!\w)(?:{either})(?!\w)", re.IGNORECASE)
+    return re.compile(rf"(?<!\w)(?:{either})(?:(?<=\d)(?:st|nd|rd|th))?(?!\w)", re.IGNORECASE)

@@ -62,7 +62,7 @@ def score(name: str, label: str) -> Score | None:
     if not wanted or Counter(wanted) - Counter(given):
         return None
     last = max(index for index, term in enumerate(given) if term in wanted)
-    is_subject = last < len(terms(_PREPOSITION.split(label)[0]))
+    is_subject = last < len(terms(subject(label)))
     return len(wanted), is_subject, last - len(given)
 
 
@@ -88,6 +88,11 @@ def explained(names: Sequence[str], label: str) -> set[str]:
 def stem(label: str) -> tuple[str, ...]:
     """A label without its numbering: `Root 1` and `Root 2` have one stem."""
     return tuple(term for term in terms(label) if term[-1].isalpha())
+
+
+def subject(label: str) -> str:
+    """What a label is about: `time` in `time to reach the height`."""
+    return _PREPOSITION.split(label)[0]
 
 
 def ends_with_preposition(label: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from reams.judge.reading.latex import from_latex
+from reams.judge.reading.latex import boxed, from_latex
 from reams.judge.reading.pprint import flatten
 
 _GREEK = {
@@ -18,12 +18,16 @@ _CHARACTERS = str.maketrans(
         **dict.fromkeys("’′", "'"),
         **dict.fromkeys("\ufeff\u200b`$€£\u0302\u0304", ""),
         **dict.fromkeys("\xa0\u2009\u202f", " "),
-        **{"÷": "/", "⁄": "/", "≤": "<=", "≥": ">=", "≠": "!=", "…": "...", "—": " ; "},
+        **{"÷": "/", "⁄": "/", "≤": "<=", "≥": ">=", "≠": " != ", "…": "...", "—": " ; "},
+        **{"⩽": "<=", "⩾": ">=", "⌊": " floor(", "⌈": " ceiling(", "⌋": ")", "⌉": ")", "∗": "*"},
+        **{"，": ",", "（": "(", "）": ")", "。": ". ", "＝": "=", "％": "%", "º": "°"},
         **{"ℯ": "E", "ⅈ": "I", "∞": "oo", "∧": "&", "⟨": "(", "⟩": ")", "│": "|", "∅": "{}"},
-        **{"√": " sqrt ", "∛": " cbrt ", "∂": "d", "∈": ":", "″": "''", "：": ":"},
+        **{"√": " sqrt ", "∛": " cbrt ", "∂": "d", "∈": ":", "ℝ": " Reals", "″": "''", "：": ":"},
     }
 )
 _ESCAPE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_THOUGHTS = re.compile(r"</think(?:ing)?>(?=\s*\S)")
+_PROGRAM = re.compile(r"^```(?:python|py)\n(?:(?!```).*\n)*```$", re.MULTILINE)
 _REWRITES = [
     (re.compile(pattern, re.MULTILINE), replacement)
     for pattern, replacement in (
@@ -32,19 +36,39 @@ _REWRITES = [
         (r"^ {0,8}(?:[-*•]|\d{1,2}[.)]|#{1,6}) +(?=[A-Za-z]{3,}[ :]|\w{1,3} ?[=:])", ""),
         (r"(?<=[\d)]) sqrt ", "·sqrt "),
         (r"(?<=\d)\.\.\.(?!\d)", ""),
-        (r"(?<=\.)(\d{1,20}) ?[·x*] ?10(?:\^|\*\*)(?:\(([-+]?\d+)\)|([-+]?\d+))", r"\1e\2\3"),
+        (
+            r"(?<=\.)(\d{1,20}) {0,3}[·x*] {0,3}10(?:\^|\*\*)(?:\(([-+]?\d+)\)|([-+]?\d+))",
+            r"\1e\2\3",
+        ),
         (r"<([^<>=&\n,]{1,80}(?:,[^<>=&\n,]{1,80})+)(?<![- ])>", r"(\1)"),
+        # `{x | x < 3}` is its condition.
+        (r"\{ *[a-z](?: *: *Reals)? *[|:] *(?=[^{}\n]{0,80}[<>!])([^{}\n]{1,160})\}", r"(\1)"),
+        (r"(?<=[A-Za-z])(?=\|[^|\s](?:[^|\n]{0,80}[^|\s])?\|)", " "),
         (r"\|\|?([^|\s](?:[^|\n]{0,80}[^|\s])?)\|\|?", r"abs(\1)"),
         (r"(?<![\w.])~ ?(?=[-\d])", "= "),
         (r"\+/-", "±"),
+        (r"(?<=[)\]]) ?U ?(?=[(\[][^()\[\]\n]{1,40},)", " ∪ "),
         (r"\b(?:negative|minus) (?=infinity|\d)", "-"),
         (r"\bpositive (?=infinity)", ""),
     )
 ]
 
 
+def spoken(output: str) -> str:
+    """A reply without its thoughts and its programs. What its answer tags hold stands alone."""
+    output = _THOUGHTS.split(output.replace("\r\n", "\n"))[-1]
+    before, closed, _ = output.rpartition("</answer>")
+    if closed and "<answer>" in before:
+        inner = before.rpartition("<answer>")[2].strip()
+        is_bare = "\n" not in inner and "\\boxed" not in inner
+        return (
+            boxed(inner) if is_bare and len(re.findall(r"(?<!\S)[a-z]{2,} ", inner)) < 2 else inner
+        )
+    return _PROGRAM.sub("", output)
+
+
 def plain(text: str) -> str:
-    text = _ESCAPE.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
+    text = _ESCAPE.sub("", text).replace("\r\n", "\n").replace("\r", "\n").replace("$,$", "$, $")
     text = from_latex(flatten(text))
     text = text.replace("$", "").replace("`", "") if text.isascii() else _from_unicode(text)
     for pattern, replacement in _REWRITES:

@@ -7,7 +7,7 @@ NumPy's `[1 -2]`. It stops where prose begins, and the caller goes on from there
 import re
 from fractions import Fraction
 
-from reams.judge.reading.folding import add, divide, multiply
+from reams.judge.reading.folding import add, divide, multiply, spread
 from reams.judge.reading.notation import plain
 from reams.judge.reading.reprs import construct
 from reams.judge.reading.tokens import CLOSERS, MAX_BRACKETS, OPENERS, Token, numeral, tokenize
@@ -16,6 +16,7 @@ from reams.judge.reading.vocabulary import (
     SHORT_WORDS,
     UNIT_LETTERS,
     UNITS,
+    is_product,
     is_prose,
     is_symbol,
 )
@@ -43,30 +44,40 @@ STEPS_PER_TOKEN = 30
 MAX_REPEATED_NODES = 50
 
 _COMPARISONS = ("<", "<=", ">", ">=", "!=")
-_JOINERS = {"&": "And", "|": "Or", "or": "Or", "∪": "Union"}
+_JOINERS = {"&": "And", "|": "Or", "or": "Or", "∪": "Union", "∖": "Complement"}
+_SIGNS = ("-", "+", "±", "∓")
+_ANGULAR = ("sin", "cos", "tan", "cot", "sec", "csc")
 _DIFFERENTIALS = ("dx", "dy", "dz", "dt")
+_OPERATORS = ("+", "-", "/", "·", "*", *_COMPARISONS)
+_BASE = re.compile(r"_\d+")
 _NUMERIC_STRING = re.compile(r"-?\d[\d./]*(?:e[-+]?\d+)?%?")
 
 
 def parse(text: str) -> Node:
     """All of `text` as one value or equation."""
-    parser = Parser(tokenize(plain(text)))
-    node = parser.equation()
+    return parse_plain(plain(text))
+
+
+def parse_plain(text: str) -> Node:
+    parser = Parser(tokenize(text), alone=True)
+    node = spread(parser.equation())
     if parser.token.kind != "end":
         raise Unreadable(f"{parser.token.text!r} is not expected")
     return node
 
 
 class Parser:
-    def __init__(self, tokens: list[Token]) -> None:
-        self.tokens = tokens
+    def __init__(self, tokens: list[Token], alone: bool = False) -> None:
+        """`alone` says that the text is an answer and nothing else, so spaces part no values."""
+        self.tokens, self.alone = tokens, alone
         self.at = 0
         self._start = 0
         self._depth = 0
         self._steps = STEPS_PER_TOKEN * len(tokens)
         self._open: list[str] = []
         # Whoever writes `*` for one product does not write a space for another.
-        self._starred = any(token.text == "*" for token in tokens)
+        self._starred = not alone and any(token.text == "*" for token in tokens)
+        self._has_signs = any(token.text in "±∓" for token in tokens if token.text)
 
     @property
     def token(self) -> Token:
@@ -76,16 +87,17 @@ class Parser:
         """The longest value that starts at a token. `at` is left just after it."""
         self.at = self._start = index
         self._depth, self._open = 0, []
-        return self._logic()
+        node = self._logic()
+        return spread(node) if self._has_signs else node
 
     def starts_value(self, index: int) -> bool:
         token, after = self.tokens[index : index + 2]
         if token.kind == "name":
             if token.text in ELEMENTARY:
                 return after.text in ("(", "^") or self._is_operand(index + 1)
-            return is_symbol(token.text) or self._is_used_as_symbol(index)
-        if token.text in ("-", "+", "±"):
-            return after.text not in ("-", "+", "±") and self.starts_value(index + 1)
+            return self._is_symbol(index) or self._is_used_as_symbol(index)
+        if token.text in _SIGNS:
+            return after.text not in _SIGNS and self.starts_value(index + 1)
         return token.kind == "numeral" or token.text in OPENERS
 
     def equation(self) -> Node:
@@ -101,6 +113,18 @@ class Parser:
         token = self.tokens[index]
         return token.kind == "numeral" or (token.kind == "name" and not is_prose(token.text))
 
+    def _is_symbol(self, index: int) -> bool:
+        """In an answer that stands alone, `xy` and `v_max` are no words."""
+        token, after = self.tokens[index : index + 2]
+        name = token.text
+        if is_symbol(name) or name == "Reals" or name.startswith("log_"):
+            return True
+        if not self.alone or token.worded or name in UNITS or name in SHORT_WORDS:
+            return False
+        is_operand = len(name) <= 3 and after.text in ("+", "-", "^", ")", "·")
+        is_side = name.isupper() and "=" in (after.text, self.tokens[index - 1].text)
+        return is_product(name) or is_operand or is_side or is_symbol(name.partition("_")[0])
+
     def _is_used_as_symbol(self, index: int) -> bool:
         after = self.tokens[index + 1]
         return not after.spaced and after.text in ("(", "*", "·", "^")
@@ -110,7 +134,7 @@ class Parser:
         word = self.tokens[self.at + 1]
         if self._open or word.kind != "name" or not is_prose(word.text):
             return False
-        if self._is_used_as_symbol(self.at + 1):
+        if self._is_used_as_symbol(self.at + 1) or self._is_symbol(self.at + 1):
             return False
         return self.token.text == "/" or self.tokens[self.at + 2].kind == "name"
 
@@ -118,7 +142,7 @@ class Parser:
         parts, name = [self._comparison()], ""
         while (joiner := _JOINERS.get(self.token.text)) and name in ("", joiner):
             joins_conditions = is_call(parts[0], *RELATIONS) and self.starts_value(self.at + 1)
-            if joiner != "Union" and not joins_conditions:
+            if joiner not in ("Union", "Complement") and not joins_conditions:
                 break
             name = joiner
             self.at += 1
@@ -137,11 +161,11 @@ class Parser:
 
     def _sum(self) -> Node:
         terms = [self._product()]
-        while (sign := self.token.text) in ("+", "-"):
+        while (sign := self.token.text) in _SIGNS:
             if self._sign_starts_item() or self._prose_follows():
                 break
             self.at += 1
-            terms.append(self._product() if sign == "+" else negative(self._product()))
+            terms.append(_with_sign(sign, self._product()))
         return add(terms)
 
     def _sign_starts_item(self) -> bool:
@@ -179,9 +203,15 @@ class Parser:
     def _juxtaposed(self, left: Node) -> Node | None:
         """The next factor, if it is multiplied with no sign."""
         token, before = self.token, self.tokens[self.at - 1]
+        is_tight = not token.spaced or (self.alone and self._open[-1:] != ["row"])
+        if token.worded or _BASE.fullmatch(token.text):
+            return None  # A unit, or the base in `63_7`.
         if token.kind == "numeral":
-            return self._power() if before.text in ("!", ")") and not token.spaced else None
+            is_factor = before.text in ("!", ")") and is_tight and not isinstance(left, Seq)
+            return self._power() if is_factor else None
         if token.kind == "name" and is_prose(token.text):
+            if is_tight and self._is_symbol(self.at):
+                return self._power()
             glued = not token.spaced and token.text not in UNITS | SHORT_WORDS
             applied = self._is_used_as_symbol(self.at) and token.text[:2] not in UNITS
             short = len(token.text) <= 3
@@ -202,6 +232,8 @@ class Parser:
         if name.text in ("True", "False", "oo", "nan"):
             return None
         if not self._open:
+            if self.alone and after.text in ("+", "-", "^", "(", "·") and name.text != "m":
+                return self._power()
             if name.text in ("a", "A", "I") and after.kind == "name" and is_prose(after.text):
                 return None
             labels_next = after.text in ("=", ":") and self._start > 0
@@ -214,7 +246,8 @@ class Parser:
         state = self.at, self._depth, list(self._open)
         try:
             node = self._power()
-            if symbols(node) and is_call(node, "+", "^"):
+            is_remark = isinstance(node, Num | Sym | Seq) or is_call(node, "letters", "%", "=")
+            if (self.alone and not is_remark) or (symbols(node) and is_call(node, "+", "^")):
                 return node
         except Unreadable:
             pass
@@ -233,9 +266,8 @@ class Parser:
             node = negative(self._signed())
         elif self._accept("+"):
             node = self._signed()
-        elif self._accept("±"):
-            magnitude = _repeatable(self._product())
-            node = Seq("{}", (negative(magnitude), magnitude))
+        elif self._accept("±", "∓"):
+            node = call(self.tokens[self.at - 1].text, self._product())
         else:
             node = self._power()
         self._depth -= 1
@@ -243,25 +275,25 @@ class Parser:
 
     def _power(self) -> Node:
         node = self._atom()
-        if self.token.text == "!" and not self.token.spaced and not self._exclaims(node):
+        if self.token.text == "!" and (self.alone or not self._exclaims(node)):
             self.at += 1
-            node = call("factorial", node)
+            node = _on_last_factor("factorial", node)
         if self.token.text == "%" and not self._is_modulo():
             self.at += 1
             node = call("%", node)
-        if "call" in self._open and self._accept("°"):
+        if "angle" in self._open and self._accept("°"):
             node = call("*", node, Num(Fraction(1, 180)), Sym("pi"))
+        elif self.token.text == "°" and (self._open or self.tokens[self.at + 1].text in _OPERATORS):
+            self.at += 1
         if not self._accept("^"):
             return node
-        exponent = self._signed()
-        if isinstance(node, Apply) and node.name == "letters":  # The power in `xy^2` is y's.
-            return call("*", *node.args[:-1], call("^", node.args[-1], exponent))
-        return call("^", node, exponent)
+        return _on_last_factor("^", node, self._signed())
 
     def _exclaims(self, node: Node) -> bool:
         """`The answer is 42!` ends with no factorial."""
         alone = self._start == self.at - 1 and self._start > 0
-        return alone and self.tokens[self._start - 1].kind == "name" and self._ends_sentence(node)
+        after_word = alone and self.tokens[self._start - 1].kind == "name"
+        return self.token.spaced or (after_word and self._ends_sentence(node))
 
     def _ends_sentence(self, node: Node) -> bool:
         after = self.tokens[self.at + 1]
@@ -293,14 +325,19 @@ class Parser:
     def _named(self, name: str) -> Node:
         if name in ELEMENTARY:
             return self._elementary(name)
-        if name.startswith("log_") and name[4:].isdecimal():
-            return self._elementary("log", numeral(name[4:]))
+        if name == "log_" or (name.startswith("log_") and name[4:].isdecimal()):
+            self._depth += 1
+            node = self._elementary("log", numeral(name[4:]) if name[4:] else self._atom())
+            self._depth -= 1
+            return node
         if self.token.text in ("(", "[") and not self.token.spaced:
             arguments = self._arguments()
-            is_factor = len(arguments) == 1 and is_call(arguments[0], "+")
-            if is_factor and is_symbol(name) and name not in ("u", "H", "theta", "O", "f", "g"):
-                return call("letters", Sym(name.replace("_", "")), arguments[0])
+            if len(arguments) == 1 and _multiplies(name, arguments[0]):
+                return call("letters", self._letters(name), arguments[0])
             return construct(name, arguments)
+        return self._letters(name)
+
+    def _letters(self, name: str) -> Node:
         if is_prose(name) and name not in SHORT_WORDS:
             letters = re.findall(r"[A-Za-z](?:_?\d)?", name)
             if 1 < len(letters) <= 3 and "".join(letters) == name and self.token.text != "=":
@@ -309,6 +346,7 @@ class Parser:
 
     def _elementary(self, name: str, *base: Node) -> Node:
         exponent = self._atom() if self._accept("^") else None
+        self._open += ["angle"] * (name in _ANGULAR)
         if self.token.text == "(":
             node = Apply(name, self._arguments() + base)
         else:
@@ -318,6 +356,8 @@ class Parser:
             while name not in ("sqrt", "cbrt") and is_symbol(self.token.text):
                 factors.append(self._power())
             node = call(name, multiply(factors), *base)
+        if name in _ANGULAR:
+            self._open.pop()
         if exponent == Num(Fraction(-1)) and "a" + name in ELEMENTARY:
             return Apply("a" + name, node.args)
         return node if exponent is None else call("^", node, exponent)
@@ -378,6 +418,25 @@ class Parser:
         self._open.pop()
         self._depth -= 1
         return rows, keys, self.tokens[self.at - 1].text
+
+
+def _on_last_factor(operator: str, node: Node, *others: Node) -> Node:
+    """The power in `xy^2` is y's, and the factorial in `n(n - 1)!` the bracket's."""
+    if isinstance(node, Apply) and node.name == "letters":
+        return call("*", *node.args[:-1], call(operator, node.args[-1], *others))
+    return call(operator, node, *others)
+
+
+def _with_sign(sign: str, term: Node) -> Node:
+    return term if sign == "+" else negative(term) if sign == "-" else call(sign, term)
+
+
+def _multiplies(name: str, argument: Node) -> bool:
+    """Whether `name(argument)` is a product, as `x(x + 1)` is, and no function's value."""
+    if name in ("pi", "i") or (is_symbol(name) and name in symbols(argument)):
+        return True
+    is_function = name in ("u", "H", "theta", "O", "f", "g", "delta", "Gamma")
+    return is_call(argument, "+") and is_symbol(name) and not is_function
 
 
 def _repeatable(node: Node) -> Node:

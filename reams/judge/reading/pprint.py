@@ -80,7 +80,7 @@ def _flatten_block(block: list[str]) -> str:
     if 1 < len(block) <= MAX_ROWS:
         width = max(map(len, block))
         try:
-            line = _read([_with_bars(row).ljust(width) for row in block], 0)
+            line = _read([re.sub(r"\s", " ", _with_bars(row)).ljust(width) for row in block], 0)
         except _NotADrawing:
             pass
         else:

@@ -39,6 +39,8 @@ def construct(name: str, arguments: tuple[Node, ...]) -> Node:
             return Seq("{}", args)
         case "Point" | "Point2D" | "Point3D" | "Tuple" | "Circle", _:
             return Seq("()", args)
+        case "Derivative", (Sym(top) | Apply(top, (Sym(),)), Sym(bottom)) if len(top) == 1:
+            return call("*", Sym(f"d{top}"), call("reciprocal", Sym(f"d{bottom}")))
         case "Lambda", (_, body):
             return body
         case "defaultdict" | "OrderedDict", (*_, Dict() as entries):

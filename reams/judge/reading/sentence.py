@@ -24,7 +24,9 @@ _VERBS = words(
     "is are was were be equals equal gives give yields has have get gets obtain becomes approaches"
     " = ->"
 )
-_FILLERS = words("approximately approx about around roughly exactly nearly just only also still a")
+_FILLERS = words(
+    "approximately approx about around roughly exactly nearly just only also still a us"
+)
 _PREPOSITIONS = words(
     "of at for after before with in on by from than as between among per over under within to up"
     " near using into out the first last all each base mod modulo step case figure iteration"
@@ -42,6 +44,8 @@ class Sentence:
     previous: str = ""
     earlier: str = ""
     first: str = ""
+    counted: str = ""
+    """The word that followed the last value."""
     best: float = -1.0
     """The highest rank so far."""
     condition: bool = False
@@ -63,6 +67,8 @@ class Sentence:
     def see(self, word: str) -> None:
         word = word.lower()
         self.first = self.first or word
+        if not self.previous and self.best >= 0:
+            self.counted = word
         if word in ("a", "an", "its"):
             self.indefinite = self.previous not in _PREPOSITIONS
         if word in _FILLERS or (word in _CONCLUSIONS and self.expects_value):
@@ -87,10 +93,8 @@ class Sentence:
             rank = _SUBORDINATE
         elif left is not None or self.expects_value:
             rank = STATED
-        elif self.previous == "of" and self.indefinite:
+        elif (self.previous == "of" and self.indefinite) or self._follows_verb():
             rank = _OUTCOME
-        elif self.previous in ("in", "to", "at", "by") and self.earlier.endswith(("ed", "s")):
-            rank = _OUTCOME if self.earlier != "divided" else _OBJECT
         else:
             is_object = self.previous in _PREPOSITIONS or self.previous in NUMBER_WORDS
             rank = _OBJECT if is_object else _PLAIN
@@ -98,6 +102,13 @@ class Sentence:
         self.first = self.first or "a value"
         self.previous, self.earlier = "", self.previous
         return rank
+
+    def _follows_verb(self) -> bool:
+        """In `72 clips in 2 days` the word is a noun, and in `17 divided by 5` an operator."""
+        is_operand = self.previous == "by" and self.best >= _PLAIN
+        is_counted = self.earlier == self.counted and self.earlier.endswith("s")
+        is_verb = self.previous in ("in", "to", "at", "by") and self.earlier.endswith(("ed", "s"))
+        return is_verb and not is_operand and not is_counted
 
     @staticmethod
     def main(ranks: Sequence[float]) -> int:

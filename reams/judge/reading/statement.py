@@ -23,9 +23,18 @@ class Statement:
     sentence: int = 0
     aside: bool = False
     """It only qualifies another value, as `x = 3` does in `the maximum is 9 at x = 3`."""
-    boxed: bool = False
+    box: int = 0
+    """Which of its line's boxes holds it, from 1; 0 if none does."""
+    scaled: Node | None = None
+    """A boxed value with the `%` or `million` that follows the box."""
     listed: bool = False
     """It is one entry of a dict, or one unknown of several that were solved for at once."""
+    ordered: bool = False
+    """It is an entry of a named tuple, `(w, h) = (4, 7)`, whose order is the writer's."""
+
+    @property
+    def boxed(self) -> bool:
+        return self.box > 0
 
     def is_beside(self, other: "Statement") -> bool:
         return (self.line, self.sentence) == (other.line, other.sentence)
@@ -45,6 +54,7 @@ def entries(statement: Statement) -> list[Statement]:
         label = f"{statement.label} {_name(key)}".strip()
         return entries(replace(statement, value=_unquoted(item), left=key, label=label))
     shared = replace(statement, context=f"{statement.context} {statement.label}", listed=True)
+    shared = replace(shared, ordered=isinstance(statement.left, Seq))
     named = [
         replace(shared, value=_unquoted(item), left=key, label=_name(key), unit="")
         for key, item in pairs

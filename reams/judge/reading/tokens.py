@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from fractions import Fraction
 
-from reams.judge.reading.latex import BOX_CLOSE, BOX_OPEN
+from reams.judge.reading.latex import WORD_GAP
 from reams.judge.reading.vocabulary import ELEMENTARY, SPELLINGS, is_prose
 from reams.judge.values.tree import Num, TooLarge
 
@@ -18,7 +18,7 @@ CLOSERS = frozenset(")]}")
 _EXPONENT = r"(?:[eE][-+]?\d+)?"
 # Outside brackets a comma groups thousands and a final dot ends the sentence.
 _OUTER_NUMERAL = re.compile(
-    r"(?:(?<![\d],)[1-9]\d{0,2}(?:,\d{3})+(?!,?\d)(?:\.\d+)?|\d+(?:_\d{3})*(?:\.\d+|\.(?=e[-+]\d))?"
+    r"(?:(?<![\d],)[1-9]\d{0,2}(?:,\d{3})+(?!,?\d)(?:\.\d+)?|\d+(?:_\d{3})*(?:\.\d+|\.(?=e[-+]\d|/\d))?"
     r"|(?<![\w.)])\.\d+)" + _EXPONENT,
     re.ASCII,
 )
@@ -42,27 +42,26 @@ class Token:
     end: int
     spaced: bool = True
     """White space stands before it."""
-    boxed: bool = False
+    worded: bool = False
+    """LaTeX set it as text."""
 
 
 def tokenize(line: str) -> list[Token]:
     """The line's tokens, and two of kind `end` so that looking ahead is always safe."""
     tokens: list[Token] = []
     position = depth = 0
-    spaced, boxed = True, False
+    spaced, worded = True, False
     while position < len(line):
         character = line[position]
         if character.isspace():
-            spaced = True
-        elif character in (BOX_OPEN, BOX_CLOSE):
-            boxed = character == BOX_OPEN
+            spaced, worded = True, worded or character == WORD_GAP
         else:
             kind, text, end = _next(line, position, depth)
             depth = max(0, depth + (text in OPENERS) - (text in CLOSERS))
             if depth > MAX_BRACKETS:
                 raise TooLarge(f"brackets are nested more than {MAX_BRACKETS} deep")
-            tokens.append(Token(kind, text, position, end, spaced, boxed))
-            position, spaced = end, False
+            tokens.append(Token(kind, text, position, end, spaced, worded))
+            position, spaced, worded = end, False, False
             continue
         position += 1
     return tokens + [Token("end", "", len(line), len(line))] * 2

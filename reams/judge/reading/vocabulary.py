@@ -15,7 +15,7 @@ ELEMENTARY = words(
 )
 GREEK = words(
     "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu xi rho sigma tau phi chi psi"
-    " omega"
+    " omega Gamma Delta Theta Lambda Sigma Phi Psi Omega hbar ell"
 )
 SPELLINGS = {
     **{"arc" + name[1:]: name for name in ELEMENTARY if name.startswith("a")},
@@ -56,6 +56,12 @@ def is_symbol(name: str) -> bool:
     if name in SHORT_WORDS:
         return False
     return name in ("pi", "oo", "zoo", "nan", "True", "False") or bool(_SYMBOL.fullmatch(name))
+
+
+def is_product(name: str) -> bool:
+    """`xy` or `abc`. Factors are written in alphabetical order, and few words are."""
+    is_word = name in UNITS or name in SHORT_WORDS
+    return not is_word and 1 < len(name) <= 3 and name.islower() and list(name) == sorted(set(name))
 
 
 def is_prose(name: str) -> bool:

@@ -6,7 +6,7 @@ from reams.judge.key.answer import FORMULAS
 from reams.judge.reading.statement import Statement
 from reams.judge.values import shapes
 from reams.judge.values.intervals import intervals
-from reams.judge.values.tree import Dict, Node, Seq, Sym, is_call, symbols, walk
+from reams.judge.values.tree import RELATIONS, Dict, Node, Seq, Sym, is_call, symbols, walk
 
 _VECTORS = ("tuple", "direction", "line")
 
@@ -34,7 +34,7 @@ def fits(question: Question, value: Node) -> bool:
         case kind if kind in FORMULAS:
             return shapes.scalar(value) is not None and bool(symbols(value))
         case kind if kind in _VECTORS:
-            sizes = {len(view(value) or ()) for view in (shapes.vector, shapes.weights)}
+            sizes = {len(view(value) or ()) for view in (shapes.vector, shapes.coefficients)}
             return question.size in sizes or _is_in_basis(value)
         case "matrix":
             return len((shapes.matrix(value) or ((),))[0]) > 1
@@ -42,6 +42,8 @@ def fits(question: Question, value: Node) -> bool:
             found = shapes.members(value) if isinstance(value, Seq | Dict) else None
             sizes = {len(shapes.vector(member) or ()) for member in found or ()}
             return found is not None and sizes <= {question.size}
+        case "inequality":
+            return is_call(shapes.unwrap(value), *RELATIONS)
         case "interval":
             return intervals(value) is not None
     return True

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from reams.judge.reading.labels import explained, stem
+from reams.judge.reading.labels import explained, stem, subject
 from reams.judge.reading.statement import Statement
 from reams.judge.reading.vocabulary import words
 from reams.judge.values import shapes
@@ -19,7 +19,7 @@ MAX_RESIDUAL = 1e-6
 _CHECKS = words("check checking verify verification verifying sanity")
 # A label made of these alone is about the computation, unless it names the answer.
 _BOOKKEEPING = words(
-    "residual error err tolerance elapsed runtime iteration seed saved dtype shape nfev nit njev"
+    "residual error err tolerance elapsed runtime iteration dtype shape nfev nit njev"
 )
 _RUN_WORDS = _BOOKKEEPING | words(
     "number time total max abs absolute relative estimate estimated bound"
@@ -65,16 +65,26 @@ def _is_truth_value(value: Node) -> bool:
 
 
 def _is_residual(statement: Statement, before: Statement) -> bool:
-    """`x = 1.33, f(x) = 9e-16`."""
-    is_applied = isinstance(statement.left, Apply) and statement.left.name == "f"
-    is_tiny = isinstance(statement.value, Num) and abs(statement.value.value) < MAX_RESIDUAL
+    """A root, and then what a function of it leaves: `x = 1.33, f(x) = 9e-16`."""
+    left, value = statement.left, statement.value
+    is_tiny = isinstance(value, Num) and abs(value.value) < MAX_RESIDUAL
+    is_applied = isinstance(left, Apply) and before.left in left.args
     return is_applied and is_tiny and statement.is_beside(before)
 
 
 def _is_bookkeeping(statement: Statement, names: Sequence[str]) -> bool:
-    label = set(stem(statement.label))
-    opening = stem(statement.context.rpartition("\n")[2])[:1]
-    if label & _CHECKS or _CHECKS.intersection(opening):
+    line = statement.context.rpartition("\n")[2]
+    if _is_check(statement.label) or (_CHECKS.intersection(stem(line)[:1]) and _is_check(line)):
         return not is_marked(statement)
-    is_about_the_run = label & _BOOKKEEPING and label - {statement.unit} <= _RUN_WORDS
-    return bool(is_about_the_run) and not explained(names, statement.label)
+    own = set(stem(statement.label)) - explained(names, statement.label)
+    is_about_the_run = bool(own & _BOOKKEEPING) and own - {statement.unit} <= _RUN_WORDS
+    # `Type II error` names an answer, and `Error with h = 0.5` only shares a name with one.
+    return is_about_the_run and not explained(names, subject(statement.label))
+
+
+def _is_check(label: str) -> bool:
+    """`Check` is an everyday word too, as in `check total`. In a phrase it must be the head."""
+    found = _CHECKS.intersection(stem(label))
+    is_phrase = re.fullmatch(r"[A-Za-z ]+:?", label.strip()) is not None
+    is_head = stem(subject(label))[-1:] == ("check",)
+    return bool(found) and (found != {"check"} or not is_phrase or is_head)

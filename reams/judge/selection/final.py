@@ -7,6 +7,7 @@ them, so a right value that is not the output's conclusion earns nothing.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from reams.judge.kinds.formulas import same_function
 from reams.judge.reading.labels import ends_with_preposition, explained, stem, terms
 from reams.judge.reading.statement import Statement
 from reams.judge.reading.vocabulary import words
@@ -20,6 +21,7 @@ from reams.judge.values.tree import Node, Num, Seq, Sym, Verbatim, call, is_call
 MAX_RUN = 60
 
 _CANDIDATE = words("solution root candidate possible")
+_STEPS = words("step iteration")
 _JOINERS = words("and or")
 
 
@@ -59,9 +61,36 @@ def choose(question: Question, statements: Sequence[Statement]) -> Choice | None
     return _with_finer(best, statements) if question.kind == "number" else best
 
 
+def passed_over(question: Question, choice: Choice, statements: Sequence[Statement]) -> int:
+    """How many other values were offered for the same thing. Working has labels of its own."""
+    last = choice.statements[-1]
+    offered = {
+        s.value
+        for s in conclusions(statements, question.names)
+        if not s.aside and may_hold(question, s) and _is_offered_like(s, last)
+    }
+    offered -= {s.value for s in choice.statements}
+    return sum(not _is_restated(value, last.value) for value in offered)
+
+
+def _is_offered_like(other: Statement, chosen: Statement) -> bool:
+    if is_marked(other):
+        return True
+    is_alike = _subject(other) == _subject(chosen) and other.left == chosen.left
+    return is_alike and not _STEPS.intersection(_subject(chosen))
+
+
+def _is_restated(a: Node, b: Node) -> bool:
+    x, y = shapes.constant(a), shapes.constant(b)
+    if x is not None and y is not None:
+        return is_rounding_of(x, y) or is_rounding_of(y, x)
+    x, y = shapes.scalar(a), shapes.scalar(b)
+    return x is not None and y is not None and same_function(x, y)
+
+
 def _from_mark(question: Question, pool: list[Statement]) -> list[Statement]:
     """What is called the answer is the answer, whatever follows it."""
-    marked = [s for s in pool if is_marked(s) and may_hold(question, s)]
+    marked = [s for s in pool if is_marked(s) and may_hold(question, s) and not s.boxed]
     if marked and (question.is_scalar or fits(question, marked[-1].value)):
         return [s for s in pool if s.is_beside(marked[-1])]
     return pool
@@ -127,6 +156,8 @@ def _gather(question: Question, pool: Sequence[Statement], index: int) -> Choice
             return Choice(last.left, (last,))  # The series, and then its sum.
         case _ if question.is_scalar or question.kind == "unknown":
             run = _rivals(question, pool, index)
+            if symbols(last.value) and all(_is_restated(s.value, last.value) for s in run):
+                run = [last]
     value = Seq("", tuple(s.value for s in run)) if len(run) > 1 else last.value
     return Choice(_collapsed(value) if question.kind == "number" else value, tuple(run))
 
@@ -138,7 +169,7 @@ def _is_endless(node: Node) -> bool:
 def _in_order(entries: Sequence[Statement]) -> Sequence[Statement]:
     """Unknowns go by their names, whatever order a solver printed them in."""
     names = [s.left.name for s in entries if isinstance(s.left, Sym) and len(s.left.name) <= 2]
-    if len(set(names)) < len(entries):
+    if len(set(names)) < len(entries) or entries[-1].ordered:
         return entries
     order = [name.replace("w", "~") if "x" in names else name for name in names]
     return [entries[i] for i in sorted(range(len(entries)), key=order.__getitem__)]
@@ -173,7 +204,12 @@ def _rivals(question: Question, pool: Sequence[Statement], index: int) -> list[S
     for statement in reversed(pool[max(0, index - MAX_RUN) : index]):
         if statement.aside or not fits(question, statement.value):
             break
-        if not _is_rival(statement, run[0]):
+        is_in_same_box = statement.boxed and (statement.line, statement.box) == (
+            last.line,
+            last.box,
+        )
+        is_unnamed = not explained((*question.names, *CONCLUDING), last.label)
+        if not (is_in_same_box and is_unnamed) and not _is_rival(statement, run[0]):
             break
         run.insert(0, statement)
     return run
@@ -213,6 +249,8 @@ def _collapsed(value: Node) -> Node:
 def _with_finer(choice: Choice, statements: Sequence[Statement]) -> Choice:
     """`1/3 = 0.33` and `0.33 (1/3)` say no less than `1/3` does."""
     last, value = choice.statements[-1], shapes.constant(choice.value)
+    if last.scaled is not None and len(choice.statements) == 1:
+        return replace(choice, finer=last.scaled)
     if value is None or not (decimals(value) or is_unfinished(value)):
         return choice
     near = [s.value for s in statements if last.line - 1 <= s.line <= last.line][-10:]

@@ -130,14 +130,19 @@ def columns(statements: Sequence[Statement]) -> list[Choice]:
     return found + _columns(table)
 
 
+def headings(row: Statement, count: int) -> list[str]:
+    """The titles of a table's columns, if the heading above a row has so many."""
+    heading = row.context.partition("\n")[0].strip(" |")
+    splits = (re.split(r"\s*\|\s*|\s{2,}|\t", heading), heading.split())
+    return next((cells for cells in splits if len(cells) == count), [])
+
+
 def _columns(table: list[list[tuple[Node, Statement]]]) -> list[Choice]:
     found = []
     for index, column in enumerate(zip(*table, strict=True)):
         values, statements = zip(*column, strict=True)
-        heading = statements[0].context.partition("\n")[0].strip(" |")
-        cells = re.split(r"\s*\|\s*|\s{2,}|\t", heading)
-        cells = cells if len(cells) == len(table[0]) else heading.split()
-        if len(cells) == len(table[0]) and not statements[0].label:
+        cells = headings(statements[0], len(table[0]))
+        if cells and not statements[0].label:
             statements = tuple(replace(s, label=cells[index]) for s in statements)
         found.append(Choice(Seq("", values), statements))
     return found

@@ -73,14 +73,19 @@ def share(
 
 
 def _as_rows(statements: Sequence[Statement], names: Sequence[str]) -> Sequence[Statement]:
-    """In a table of two columns, the first may name the second."""
+    """In a table, the first cell of a row may name the others, each with its column's title."""
     rows = {}
-    for index, statement in enumerate(statements):
-        first = statement.text.partition(" ")[0]
-        match statement.value:
-            case Seq("", (_, second)) if not statement.label and best_score(names, first):
-                rows[index] = replace(statement, value=second, label=first)
-    return [rows.get(i, s) for i, s in enumerate(statements)] if len(rows) > 1 else statements
+    for index, row in enumerate(statements):
+        first = row.text.partition(" ")[0]
+        match row.value:
+            case Seq("", (_, *cells)) if not row.label and best_score(names, first):
+                titles = [f"{title} for " for title in multiline.headings(row, len(cells) + 1)[1:]]
+                titles = titles if cells[1:] else [""]
+                labelled = zip(cells, titles, strict=False)
+                rows[index] = [replace(row, value=v, label=t + first) for v, t in labelled]
+    if len(rows) < 2:
+        return statements
+    return [cell for index, row in enumerate(statements) for cell in rows.get(index) or [row]]
 
 
 def _owners(parts: Sequence[Answer], pool: Sequence[Statement]) -> list[int | None]:

@@ -3,6 +3,8 @@
 import cmath
 import math
 import operator
+import re
+import zlib
 from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Any
@@ -16,6 +18,8 @@ MAX_BITS = 13_300
 MAX_FACTORIAL = 1400
 # An infinite sum is only ever a power series near its centre, where this many terms are plenty.
 SERIES_TERMS = 30
+
+_UNKNOWN_FUNCTION = re.compile(r"(?:[A-Za-z]|delta|theta|phi|psi)(?:_\w+)?'*")
 
 
 class Undefined(Exception):
@@ -56,7 +60,7 @@ def _value(node: Node, point: Mapping[str, Number]) -> Number:
             return Fraction(0)
         case Apply("Piecewise", branches):
             for branch in branches:
-                if isinstance(branch, Seq) and _value(branch.items[-1], point):
+                if isinstance(branch, Seq) and branch.items and _value(branch.items[-1], point):
                     return _value(branch.items[0], point)
         case Apply("Sum", (term, Seq(_, (Sym(index), Num(first), Sym("oo"))))) if "Sum" in point:
             # The caller allows sums by defining "Sum", and a sum allows none inside it.
@@ -65,7 +69,16 @@ def _value(node: Node, point: Mapping[str, Number]) -> Number:
         case Apply(name, args) if name in _FUNCTIONS:
             result = _FUNCTIONS[name](*(_value(arg, point) for arg in args))
             return Fraction(result) if isinstance(result, int) else _checked(result)
+        case Apply(name, args) if point and _UNKNOWN_FUNCTION.fullmatch(name):
+            return _stand_in(name, [_value(arg, point) for arg in args])
     raise Undefined("it is not a number")
+
+
+def _stand_in(name: str, args: list[Number]) -> Number:
+    """For a function such as `f` in a formula: a smooth one that differs for each name."""
+    seed = zlib.crc32(name.encode()) % 1000 / 1000
+    mixed = sum((index + 1 + seed) * complex(arg) for index, arg in enumerate(args))
+    return 2 + seed + cmath.sin(mixed / 3 + 7 * seed)
 
 
 def _checked(value: Fraction | complex | float) -> Number:
@@ -124,15 +137,13 @@ def _binomial(top: Number, bottom: Number) -> int:
     return math.comb(n, k)
 
 
-def _sine_integral(x: Number) -> Number:
-    if abs(complex(x)) > 10:
-        raise ValueError("the series of Si loses its digits here")
-    odd = range(1, 80, 2)
-    return sum((-1) ** (n // 2) * complex(x) ** n / (n * math.factorial(n)) for n in odd) + 0j
-
-
 def _on_reals(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *args: function(*map(_real, args))
+
+
+def _rounding(function: Callable[..., int]) -> Callable[..., Any]:
+    """log(8)/log(2) is 3, whichever side of it floating point lands on."""
+    return _on_reals(lambda x: function(round(x, 10) if isinstance(x, float) else x))
 
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -142,13 +153,14 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
         for name in (base, f"a{base}", f"{base}h", f"a{base}h")
     },
     **{name: getattr(cmath, name) for name in ("exp", "log", "log10", "sqrt")},
-    **{name: _on_reals(getattr(math, name)) for name in ("erf", "erfc", "gamma", "floor", "atan2")},
+    **{name: _on_reals(getattr(math, name)) for name in ("erf", "erfc", "gamma", "atan2")},
     **{"+": _add, "*": _multiply, "letters": _multiply, "^": _power, "neg": operator.neg},
-    **{"abs": abs, "factorial": _factorial, "binomial": _binomial, "Si": _sine_integral},
+    **{"abs": abs, "factorial": _factorial, "binomial": _binomial},
     **{"=": operator.eq, "!=": operator.ne, "And": lambda *a: all(a), "Or": lambda *a: any(a)},
     **{"<": _on_reals(operator.lt), "<=": _on_reals(operator.le), "Mod": _on_reals(operator.mod)},
-    **{">": _on_reals(operator.gt), ">=": _on_reals(operator.ge), "ceiling": _on_reals(math.ceil)},
+    **{">": _on_reals(operator.gt), ">=": _on_reals(operator.ge), "ceiling": _rounding(math.ceil)},
     **{"Max": _on_reals(max), "Min": _on_reals(min), "max": _on_reals(max), "min": _on_reals(min)},
+    "floor": _rounding(math.floor),
     "reciprocal": lambda x: 1 / x,
     "%": lambda x: x / 100,
     "re": lambda x: x.real,

@@ -3,10 +3,12 @@
 import cmath
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 
+from reams.judge.values import shapes
 from reams.judge.values.evaluate import Number, number_of
-from reams.judge.values.tree import Apply, Node, Num, is_call, walk
+from reams.judge.values.tree import Apply, Node, Num, is_call, rewritten, walk
 
 # Fewer digits fit too many values: 0.02 is 1/50 as much as it is 88/4165.
 MIN_DIGITS = 3
@@ -19,6 +21,9 @@ FLOAT_ERROR = 1e-12
 ZERO = 1e-9
 # A smaller number is expected in digits, so `2**5 + 1` is working and `2**99` an answer.
 LARGE = 10**6
+
+_HALF = Fraction(5001, 10000)
+_TRIGONOMETRIC = ("sin", "cos", "tan", "cot", "sec", "csc", "asin", "acos", "atan", "acot")
 
 
 def decimals(node: Node) -> list[Num]:
@@ -41,8 +46,10 @@ def same_number(
         return error <= Fraction(tolerance) * Fraction(1_000_001, 1_000_000)
     printed = decimals(given)
     is_whole = isinstance(k, Fraction) and k.denominator == 1
-    if size < ZERO and not (isinstance(k, Fraction) and k):
-        return error <= ZERO and (bool(printed) or not isinstance(x, Fraction))
+    if error <= _rounding_of_key(key):
+        return True
+    if k == 0 or (size < ZERO and _cancels(key)):
+        return error <= ZERO and (x == 0 or bool(printed) or not isinstance(x, Fraction))
     if is_whole and isinstance(x, Fraction) and not printed:
         return False
     if not is_whole and error <= size * Fraction(FLOAT_ERROR):
@@ -53,6 +60,36 @@ def same_number(
     if is_float and error <= min(size * Fraction(allowed), Fraction(MAX_SOLVER_ERROR)):
         return True
     return not is_whole and _is_rounding(given, k, error, size, place)
+
+
+def as_rounded(key: Node, digits: int) -> Node:
+    """With its decimals of so many digits taken as rounded. `14.0` is an integer all the same."""
+
+    def mark(node: Node) -> Node:
+        if not isinstance(node, Num) or node.place is None or node.digits < digits:
+            return node
+        return replace(node, rounded=node.place != -1 or node.value.denominator > 1)
+
+    return rewritten(key, mark)
+
+
+def _rounding_of_key(key: Node) -> Fraction:
+    match key:
+        case Num(_, int(place), True):
+            return Fraction(10) ** place * _HALF
+        case Apply("%", (inner,)):
+            return _rounding_of_key(inner) / 100
+    return Fraction(0)
+
+
+def _cancels(key: Node) -> bool:
+    """Whether a tiny value is what floating point leaves of zero, as it is for `sin(pi)`."""
+    for part in walk(key):
+        if isinstance(part, Apply) and part.name in ("+", "log", *_TRIGONOMETRIC):
+            found = shapes.numbers((part, part.args[0]))
+            if found and abs(found[0]) < abs(found[1]) * FLOAT_ERROR:
+                return True
+    return False
 
 
 def _is_measured(key: Node) -> bool:
@@ -82,7 +119,7 @@ def _is_rounding(
     if isinstance(given, Num) and given.place is not None:
         places = [given.place] if given.digits >= MIN_DIGITS else []
         places += [] if place is None else [place]
-        return any(error <= Fraction(10) ** last * Fraction(5001, 10000) for last in places)
+        return any(error <= Fraction(10) ** last * _HALF for last in places)
     return error <= size * Fraction(relative_rounding(given))
 
 
@@ -116,7 +153,7 @@ def is_rounding_of(coarse: Node, fine: Node) -> bool:
 
 def is_unfinished(given: Node) -> bool:
     """Arithmetic that is left undone, as an echo of the question would be."""
-    if isinstance(given, Num) or is_call(given, "%"):
+    if isinstance(given, Num) or is_call(given, "%") or _is_scientific(given):
         return False
     value = number_of(given)
     if isinstance(value, Fraction):
@@ -125,3 +162,28 @@ def is_unfinished(given: Node) -> bool:
     is_whole = value is not None and abs(value) < LARGE and abs(value - round(value.real)) < ZERO
     joins = (part for part in walk(given) if isinstance(part, Apply) and part.name in ("+", "*"))
     return is_whole and any(sum(isinstance(arg, Num) for arg in part.args) > 1 for part in joins)
+
+
+def _is_scientific(node: Node) -> bool:
+    match node:
+        case Apply("*", (Num(digit), Apply("^", (Num(ten), Num())))):
+            return ten == 10 and 1 <= abs(digit) < 10
+    return False
+
+
+def is_single_power(node: Node) -> bool:
+    """`2^12` or `6!`, or the negative or reciprocal of one."""
+    match node:
+        case Apply("^", (Num(), Num())) | Apply("factorial", (Num(),)):
+            return True
+        case Apply("neg", (inner,)):
+            return is_single_power(inner)
+        case Apply("*", (Num(one), Apply("reciprocal", (inner,)))) if abs(one) == 1:
+            return is_single_power(inner)
+    return False
+
+
+def is_trigonometric_echo(given: Node, key: Node) -> bool:
+    """`tan(pi/4)` for 1. Like arithmetic, it is to be worked out where its value is rational."""
+    is_trigonometric = any(is_call(part, *_TRIGONOMETRIC) for part in walk(given))
+    return is_trigonometric and isinstance(number_of(key), Fraction) and not decimals(key)

@@ -1,12 +1,26 @@
 """Views of a printed value as a scalar, a vector, a matrix or a set; None if it is not one."""
 
+import re
 from fractions import Fraction
 
 from reams.judge.values.evaluate import Number, number_of
-from reams.judge.values.tree import RELATIONS, Apply, Dict, Node, Num, Seq, Sym, is_call, symbols
+from reams.judge.values.tree import (
+    RELATIONS,
+    Apply,
+    Dict,
+    Node,
+    Num,
+    Seq,
+    Sym,
+    is_call,
+    negative,
+    symbols,
+)
 
 # The second number of `quad`'s pair is an error bound only if it is this small a part of the first.
 MAX_ERROR_BOUND = Fraction(1, 100_000)
+
+_ONE = Num(Fraction(1))
 
 
 def is_boolean(node: Node) -> bool:
@@ -49,7 +63,11 @@ def _is_error_bound(value: Num, error: Num) -> bool:
 def scalar(node: Node) -> Node | None:
     node = unwrap(node)
     is_plain = isinstance(node, Num | Sym | Apply) and not is_boolean(node)
-    return node if is_plain and not is_call(node, *RELATIONS, "Interval", "Union") else None
+    return (
+        node
+        if is_plain and not is_call(node, *RELATIONS, "Interval", "Union", "Complement")
+        else None
+    )
 
 
 def constant(node: Node) -> Node | None:
@@ -76,14 +94,38 @@ def vector(node: Node) -> tuple[Node, ...] | None:
     return found if entries is not None and len(found) == len(values) else None
 
 
-def weights(node: Node) -> tuple[Node, ...] | None:
-    """The `2` and `3` of `2*(1, 0) + 3*(0, 1)`, whose entries the parser has spelled out."""
-    found = set()
-    for entry in vector(node) or ():
-        terms = entry.args if isinstance(entry, Apply) and entry.name == "+" else (entry,)
-        found.add(tuple(t.args[0] for t in terms if isinstance(t, Apply) and t.name == "*"))
+def coefficients(node: Node) -> tuple[Node, ...] | None:
+    """The numbers of a linear combination of vectors, named or written out.
+
+    `3*v1 - 2*v2` and `3*(1, 0) - 2*(0, 1)` give 3 and -2. The parser has spelled out the latter's
+    entries, so each shows the same factors.
+    """
+    entries = vector(node) or (node,)
+    found = {tuple(_factor(term)[0] for term in _terms(entry)) for entry in entries}
+    if entries == (node,):
+        names = [_factor(term)[1] for term in _terms(node)]
+        letters = {re.sub(r"(?<=\D)\d$", "", n.name) if isinstance(n, Sym) else "" for n in names}
+        wanted = [Sym(f"{min(letters)}{index + 1}") for index in range(len(names))]
+        if names != wanted:
+            return None
     shared = found.pop() if len(found) == 1 else ()
-    return shared if len(shared) > 1 and all(isinstance(w, Num) for w in shared) else None
+    is_scaled = any(number != _ONE for number in shared) or entries == (node,)
+    return shared if len(shared) > 1 and is_scaled else None
+
+
+def _terms(node: Node) -> tuple[Node, ...]:
+    return node.args if isinstance(node, Apply) and node.name == "+" else (node,)
+
+
+def _factor(term: Node) -> tuple[Node, Node]:
+    """A term's number, and what that multiplies."""
+    match term:
+        case Apply("neg", (inner,)):
+            number, rest = _factor(inner)
+            return negative(number), rest
+        case Apply("*", (Num() as number, rest)):
+            return number, rest
+    return _ONE, term
 
 
 def matrix(node: Node) -> tuple[tuple[Node, ...], ...] | None:

@@ -1,7 +1,7 @@
 """The values that the judge reads from text. They are data: nothing here is ever run."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from fractions import Fraction
 
 
@@ -18,6 +18,8 @@ class Num:
     value: Fraction
     place: int | None = None
     """The power of ten of a decimal's last printed digit; None for an integer or a fraction."""
+    rounded: bool = field(default=False, compare=False)
+    """In a key: it stands for any number that rounds to it."""
 
     @property
     def digits(self) -> int:
@@ -90,6 +92,16 @@ def walk(node: Node) -> Iterator[Node]:
             stack.extend(node.args)
         elif isinstance(node, Seq | Dict):
             stack.extend(node.items)
+
+
+def rewritten(node: Node, change: Callable[[Node], Node]) -> Node:
+    """With each node changed, from the leaves up."""
+    match node:
+        case Apply(name, args):
+            node = Apply(name, tuple(rewritten(arg, change) for arg in args))
+        case Seq(brackets, items):
+            node = Seq(brackets, tuple(rewritten(item, change) for item in items))
+    return change(node)
 
 
 def size(node: Node) -> int:

@@ -1,0 +1,53 @@
+"""Reads text that is an answer and nothing else: a key, or what a box holds."""
+
+import re
+from dataclasses import replace
+
+from reams.judge.reading.latex import WORD_GAP
+from reams.judge.reading.parser import parse_plain
+from reams.judge.reading.scanner import ORDINAL, Scanner
+from reams.judge.reading.statement import Statement
+from reams.judge.reading.vocabulary import SCALES, UNIT_LETTERS, UNITS, is_product
+from reams.judge.values.tree import Sym, Unreadable, Verbatim, is_call
+
+_POWER = r"\^\(?-?\d\)?"
+_NO_UNIT = "|".join(("or", "and", "to", "per ?cent", *SCALES))
+# A unit at the end is set as text, is in brackets as in `9 (apples)`, or is known by its name.
+_UNIT = re.compile(
+    rf"(?<=[\w)°])(?:\s{{0,9}}{WORD_GAP}(?!\s*(?:{_NO_UNIT})\b)((?:[A-Za-z°.\s/·'()-]|{_POWER}){{1,60}})"
+    rf"|(?<=\d) +\(([A-Za-z][A-Za-z. /'-]{{1,40}}|[{''.join(UNIT_LETTERS)}])\)"
+    rf"|(?<=[\d)]) *((?:{'|'.join(UNITS)}){_POWER}))$"
+)
+
+
+def read_alone(text: str) -> list[Statement]:
+    """`text` is in plain notation. All of it is read, or else it is Unreadable."""
+    text, unit = text.strip().rstrip(".,; "), ""
+    if re.fullmatch(r"-?[1-9]\d{0,2}(?: \d{3})+", text):
+        text = text.replace(" ", "")
+    if (found := _UNIT.search(text, max(0, len(text) - 80))) and _is_unit(text, found):
+        text, unit = text[: found.start()], " ".join(found[found.lastindex or 0].split())
+    *others, last = _statements(text)
+    return [*others, replace(last, unit=unit or last.unit)]
+
+
+def _is_unit(text: str, found: re.Match[str]) -> bool:
+    is_balanced = found[0].count("(") == found[0].count(")")
+    return is_balanced and re.search(r"\d|pi", text[: found.start()]) is not None
+
+
+def _statements(text: str) -> list[Statement]:
+    fault = Unreadable("it holds no value")
+    try:
+        whole = parse_plain(text)
+        is_word = text.isalpha() and len(text) > 1 and not is_product(text)
+        is_word = (is_word and (isinstance(whole, Sym) or len(text) < 4)) or ORDINAL.fullmatch(text)
+        if not is_call(whole, "=") and not is_word:
+            return [Statement(whole, text)]
+    except Unreadable as error:
+        fault = error
+    scanner = Scanner(text, 0, alone=True)
+    found = scanner.scan()
+    if not found or scanner.stray or any(isinstance(s.value, Verbatim) for s in found):
+        raise fault
+    return found
