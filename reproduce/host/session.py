@@ -26,6 +26,7 @@ from reproduce.report import summary, write_report
 from reproduce.store import provenance
 from reproduce.store.folder import (
     BESIDE_THE_RECORDS,
+    COMPLETIONS,
     MANIFEST,
     PROBLEMS,
     copy_files,
@@ -265,7 +266,8 @@ def locked_run(out: Path) -> Iterator[Manifest | None]:
         read_manifest(out)  # Another program's file of that name is refused, not replaced.
     elif out.is_dir():
         # A start that was killed before its manifest leaves the lock beside what it wrote.
-        ours = {LOCK, PROBLEMS} if (out / LOCK).exists() else set()
+        # A cache alone is another run's, put here so that its replies are used again.
+        ours = {COMPLETIONS, *((LOCK, PROBLEMS) if (out / LOCK).exists() else ())}
         if any(p.name not in ours and p.suffix != ".partial" for p in out.iterdir()):
             raise InputError(
                 f"{out} holds files and is not a run. Give --out a new or empty folder."
@@ -278,7 +280,7 @@ def locked_run(out: Path) -> Iterator[Manifest | None]:
             f"Another run is using {out}. Wait for it, or choose another --out."
         ) from None
     with lock:
-        yield read_manifest(out) if has_begun(out) else None
+        yield read_manifest(out) if (out / MANIFEST).exists() and has_begun(out) else None
 
 
 def _say_what_is_omitted(plan: Plan, resumed: bool) -> None:

@@ -109,6 +109,18 @@ def test_a_run_keeps_the_prompts_that_it_began_with(kit, project):
     assert "As it was: One and two?" in [request.prompt.request for request in kit.model.requests]
 
 
+def test_a_new_run_can_start_from_another_runs_replies(kit, scripted, tmp_path):
+    kit.model = scripted(lambda request: "print(2)")
+    first = kit.run(kit.profile({"only": "1"}, ["zero-shot"]))
+    (tmp_path / "more").mkdir()
+    shutil.copy(first / "completions.jsonl", tmp_path / "more")
+    kit.model.requests.clear()
+
+    kit.run(kit.profile({"only": "1"}, ["zero-shot", "resample"]), "more")
+
+    assert [request.temperature for request in kit.model.requests] == [0.7]
+
+
 def test_a_runaway_print_is_stored_short(kit, scripted):
     kit.model = scripted(lambda request: "while True: print('again' * 99)")
     out = kit.run(kit.profile({"only": "1"}, ["zero-shot", "reams", "resample"]))
