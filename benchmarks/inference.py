@@ -1,32 +1,30 @@
-"""The kit's decoding against transformers' `generate`, on the zero-shot prompts of mathQ.
+"""The kit's decoding beside three other engines, on the zero-shot prompts of mathQ.
 
     python -m benchmarks.inference            # speed, agreement, share of the machine, memory
     python -m benchmarks.inference --scaling  # ten times the problems
+    python -m benchmarks.inference --model HuggingFaceTB/SmolLM3-3B --rivals  # the kit alone
 
-Both sides get the same token ids and the same stop rules, in float32. Each runs in a process of
-its own, so that its peak memory is its own. Loading is timed apart.
+Each engine runs in a process of its own, so that its memory is its own. Loading is timed apart.
 """
 
 import argparse
 import multiprocessing
-import resource
-import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any
 
 import psutil
 import torch
 
+from benchmarks import rival_engines
 from reams.models.fast_loop import fuse
 from reams.models.hub import fetch_model
 from reams.models.local import LocalModel
 from reams.models.model import Request
 from reams.models.reply import Reply
 from reams.models.spec import ModelSpec
-from reams.models.weights import load_network
 from reams.problems.sample import sample
 from reams.problems.sets import load_problems
 from reams.programs import CLOSING_FENCE, program_prompt
@@ -37,8 +35,13 @@ SCALING_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 REVISIONS = {
     MODEL: "a10cc1512eabd3dde888204e902eca88bddb4951",
     SCALING_MODEL: "12fd25f77366fa6b3b4b768ec3050bf629380bac",
+    "HuggingFaceTB/SmolLM3-3B": "fcdab600285a1a9288ed2b08a38e2499bb9cca79",
 }
-BASELINE_BATCH = 16
+RIVALS = {
+    "generate": rival_engines.plain_generate,
+    "continuous-batching": rival_engines.continuous_batching,
+    "llama.cpp": rival_engines.llama_cpp,
+}
 
 
 @dataclass(frozen=True)
@@ -49,13 +52,16 @@ class Measured:
     flops: float
     loading: float
     seconds: float
-    peak_gb: float
     writing_gb: float
     """The most memory seen after loading."""
+    looped: dict[int, int]
+    """The length of each reply that was stopped because it began to repeat."""
 
 
-def measure(name: str, questions: list[str], max_tokens: int, baseline: bool) -> Measured:
-    spec = ModelSpec(name=name, revision=REVISIONS.get(name))
+def measure(
+    name: str, questions: list[str], max_tokens: int, rival: str | None, looped: dict[int, int]
+) -> Measured:
+    spec = ModelSpec(name=name, revision=REVISIONS.get(name), memory_gb=8)
     folder = fetch_model(spec)
     assert folder
     model = LocalModel(spec, folder)
@@ -63,15 +69,17 @@ def measure(name: str, questions: list[str], max_tokens: int, baseline: bool) ->
         model.start(index, Request(program_prompt(text, True), max_tokens, stop=(CLOSING_FENCE,)))
         for index, text in enumerate(questions)
     ]
-    started = time.perf_counter()
-    if baseline:
-        written = plain_generate(load_network(spec, folder), replies)
-    else:
-        written = model.engine().write(replies)
-    loaded = time.perf_counter()
-    writing = max(psutil.Process().memory_info().rss for _ in written)
-    ended = time.perf_counter()
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    for index, tokens in looped.items():
+        # A server has no rule against loops, and would be charged for writing them out.
+        replies[index].limit = tokens
+    with ExitStack() as stack:
+        started = time.perf_counter()
+        written = RIVALS[rival](model, replies, stack) if rival else model.engine().write(replies)
+        loaded = time.perf_counter()
+        # A server is a child of this process, and all of the memory that counts.
+        worker = next(iter(psutil.Process().children()), psutil.Process())
+        writing = max(worker.memory_info().rss for _ in written)
+        ended = time.perf_counter()
     return Measured(
         [reply.completion().text for reply in replies],
         sum(len(reply.prompt.ids) for reply in replies),
@@ -79,31 +87,9 @@ def measure(name: str, questions: list[str], max_tokens: int, baseline: bool) ->
         needed_flops(model, replies),
         loaded - started,
         ended - loaded,
-        peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024),
         writing / 1e9,
+        {reply.index: len(reply.tokens) for reply in replies if reply.finish == "repetition"},
     )
-
-
-def plain_generate(network: Any, replies: list[Reply]) -> Iterator[Reply]:
-    """Greedy `generate` in batches sorted by length. The replies only say when a row has ended."""
-    replies = sorted(replies, key=lambda reply: len(reply.prompt.ids))
-    for start in range(0, len(replies), BASELINE_BATCH):
-        batch = replies[start : start + BASELINE_BATCH]
-
-        def ended(ids: torch.Tensor, *_: object, batch: list[Reply] = batch) -> torch.Tensor:
-            for reply, token in zip(batch, ids[:, -1].tolist(), strict=True):
-                if not reply.finish:
-                    reply.add(token)
-            return torch.tensor([bool(reply.finish) for reply in batch])
-
-        inputs = batch[0].tokenizer.pad(
-            {"input_ids": [reply.prompt.ids for reply in batch]},
-            padding_side="left",
-            return_tensors="pt",
-        )
-        limit = max(reply.limit for reply in batch)
-        network.generate(**inputs, max_new_tokens=limit, do_sample=False, stopping_criteria=[ended])
-        yield from batch
 
 
 def needed_flops(model: LocalModel, replies: list[Reply]) -> float:
@@ -136,11 +122,18 @@ def matrix_product_rate() -> float:
     return 2 * size**3 / min(times)
 
 
-def run(arguments: argparse.Namespace, problems: int, *, baseline: bool = False) -> Measured:
+def run(
+    arguments: argparse.Namespace,
+    problems: int,
+    rival: str | None = None,
+    looped: dict[int, int] | None = None,
+) -> Measured:
     entries = sample(load_problems(arguments.set), problems, 0)
     questions = [entry.problem.question for entry in entries]
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(measure, arguments.model, questions, arguments.tokens, baseline).result()
+        return pool.submit(
+            measure, arguments.model, questions, arguments.tokens, rival, looped or {}
+        ).result()
 
 
 def show(rows: dict[str, Measured]) -> None:
@@ -148,25 +141,30 @@ def show(rows: dict[str, Measured]) -> None:
     print(f"{torch.get_num_threads()} threads; matrix products run at {rate / 1e9:.0f} GFLOP/s\n")
     print(
         "| | problems | prompt tokens | new tokens | loading s | writing s | new tokens/s "
-        "| share of that rate | peak GB | GB while writing |\n" + "| --- " * 10 + "|"
+        "| share of that rate | GB while writing |\n" + "| --- " * 9 + "|"
     )
     for label, m in rows.items():
         print(
             f"| {label} | {len(m.programs)} | {m.prompt_tokens} | {m.tokens} | {m.loading:.1f} "
             f"| {m.seconds:.1f} | {m.tokens / m.seconds:.1f} | {m.flops / m.seconds / rate:.0%} "
-            f"| {m.peak_gb:.2f} | {m.writing_gb:.2f} |"
+            f"| {m.writing_gb:.2f} |"
         )
     print()
 
 
 def compare(arguments: argparse.Namespace) -> None:
-    ours = run(arguments, arguments.problems)
-    theirs = run(arguments, arguments.problems, baseline=True)
-    show({f"generate, sorted batches of {BASELINE_BATCH}": theirs, "the kit": ours})
-    same = sum(a == b for a, b in zip(ours.programs, theirs.programs, strict=True))
-    speed = (ours.tokens / ours.seconds) / (theirs.tokens / theirs.seconds)
-    print(f"Throughput: {speed:.2f} times generate's")
-    print(f"Identical programs: {same} of {len(ours.programs)} ({same / len(ours.programs):.0%})")
+    rows = {"the kit": (ours := run(arguments, arguments.problems))}
+    for name in arguments.rivals:
+        rows[name] = run(arguments, arguments.problems, name, ours.looped)
+    show(rows)
+    for name in arguments.rivals:
+        theirs = rows[name]
+        same = sum(a == b for a, b in zip(ours.programs, theirs.programs, strict=True))
+        speed = (ours.tokens / ours.seconds) / (theirs.tokens / theirs.seconds)
+        print(
+            f"Against {name}: {speed:.2f} times the throughput, and {same} of "
+            f"{len(ours.programs)} programs identical"
+        )
 
 
 def scale(arguments: argparse.Namespace) -> None:
@@ -176,7 +174,7 @@ def scale(arguments: argparse.Namespace) -> None:
         f"{len(many.programs) / len(few.programs):.1f} times the problems "
         f"({many.flops / few.flops:.1f} times the arithmetic) took "
         f"{many.seconds / few.seconds:.1f} times as long, "
-        f"at {many.peak_gb / few.peak_gb:.2f} times the peak memory"
+        f"at {many.writing_gb / few.writing_gb:.2f} times the memory"
     )
 
 
@@ -187,6 +185,7 @@ def main() -> None:
     parser.add_argument("--set", default="mathq", help="a problem set's name or file")
     parser.add_argument("--problems", type=int, default=48)
     parser.add_argument("--tokens", type=int, default=320, help="longest program")
+    parser.add_argument("--rivals", nargs="*", choices=RIVALS, default=list(RIVALS))
     parser.set_defaults(model=MODEL)
     if parser.parse_args().scaling:
         parser.set_defaults(model=SCALING_MODEL, problems=26, tokens=32)
