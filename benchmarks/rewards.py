@@ -24,8 +24,8 @@ from reams.sandbox.shared import shared_sandbox
 
 MOST_OVERHEAD = 1.1
 BATCH, GROUPS, THREADS = 64, (8, 1), 8
-# Enough for the judge's bounded caches and the threads' heaps to fill.
-WARM_CALLS = 2000
+# Enough for the threads' heaps to fill, and the judge's bounded cache of the keys that it has read.
+WARM_CALLS, WARM_KEYS = 2000, 5000
 REPORT_EVERY = 5000
 
 # A program and its answer, different for each number, so that no cache helps.
@@ -88,6 +88,8 @@ def leaks(calls: int) -> list[str]:
 
     # The worker has all its processes only once it has loaded the libraries.
     shared_sandbox().run(["import sympy"] * 2 * shared_sandbox().slots)
+    for n in range(calls, calls + WARM_KEYS):
+        compute_score("benchmark", "", KINDS["a sentence"](n)[1])
     score(range(calls, calls + WARM_CALLS))
     before = after = holdings()
     right = 0
