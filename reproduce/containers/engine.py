@@ -8,6 +8,7 @@ from typing import Any
 import docker
 import requests
 from docker.errors import APIError, DockerException, ImageNotFound
+from urllib3.exceptions import ProtocolError
 
 from reams.errors import MachineryError
 
@@ -34,6 +35,11 @@ def open_engine() -> Iterator[Engine]:
             raise NoContainers(
                 "This user may not use the Docker engine. Join the `docker` group, and log in anew."
             ) from None
+        if "timed out" in str(error):
+            raise NoContainers(
+                f"The Docker engine did not answer in {ANSWER_SECONDS} seconds. It may be busy "
+                "with a large image: wait for that, or restart it."
+            ) from None
         raise NoContainers("No Docker engine answers. Install Docker, or start it.") from None
     if system != "linux":
         raise NoContainers("The Docker engine runs Windows containers. Switch it to Linux ones.")
@@ -43,7 +49,7 @@ def open_engine() -> Iterator[Engine]:
             yield engine
         except APIError as error:
             raise MachineryError(_explain(str(error.explanation or error))) from None
-        except (DockerException, requests.ConnectionError) as error:
+        except (DockerException, requests.ConnectionError, ProtocolError) as error:
             raise MachineryError(
                 f"Docker failed ({error}). Check that `docker info` works, and try again."
             ) from None

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 from docker.errors import APIError
+from urllib3.exceptions import ProtocolError
 
 from reams.errors import InputError, MachineryError
 from reams.sandbox import Limits
@@ -82,6 +83,21 @@ def test_no_model_is_downloaded_for_a_gpu_that_cannot_be_used(
     profile = load_profile("paper-core", ['experiments=[{set="starter", methods=["reams"]}]'])
     with pytest.raises(MachineryError, match=message):
         session.reproduce(profile, tmp_path / "run", isolation)
+
+
+def test_an_engine_that_is_busy_is_not_called_missing(no_engine, monkeypatch, tmp_path):
+    monkeypatch.setattr("reproduce.containers.engine.ANSWER_SECONDS", 0.05)
+    with socket.socket(socket.AF_UNIX) as silent:
+        silent.bind(str(tmp_path / "none"))
+        silent.listen()
+        with pytest.raises(NoContainers, match="may be busy"), launch.open_engine():
+            pass
+
+
+@pytest.mark.docker
+def test_an_engine_that_dies_in_a_build_is_one_message():
+    with pytest.raises(MachineryError, match="Docker failed"), launch.open_engine():
+        raise ProtocolError("Connection broken")
 
 
 def test_the_runner_numbers_the_gpus_as_the_host_does(monkeypatch):
