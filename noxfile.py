@@ -123,7 +123,7 @@ def wheel(session: nox.Session) -> None:
     with TemporaryDirectory() as folder, TemporaryDirectory() as empty, session.chdir(empty):
         scripts = environment.borrowing(locked, Path(folder))
         session.run(scripts / "python", *PIP, "install", "--no-deps", "--ignore-installed", built)
-        smoke = (scripts / "reams", "reproduce", "--profile=smoke", *session.posargs)
+        smoke = (str(scripts / "reams"), "reproduce", "--profile=smoke", *session.posargs)
         session.run(*smoke, env={"PYTHONPATH": None}, interrupt_timeout=STOP_SECONDS)
 
 

@@ -40,7 +40,6 @@ from reproduce.store.records import AS_SERVED, Manifest, ModelFacts, Shard, Stor
 from reproduce.store.resume import (
     fixed_inputs,
     fixed_settings,
-    fixed_software,
     has_begun,
     is_finished,
     refuse_changes,
@@ -88,7 +87,9 @@ def resume(out: Path, overrides: Sequence[str] = ()) -> None:
         stored = _stored_profile(out, earlier)
         profile = with_overrides(earlier.profile, overrides, "with these --set")
         refuse_changes(out, fixed_settings(stored), fixed_settings(profile))
-        isolation = fixed_software(earlier)["--isolation"] if earlier.isolation else "auto"
+        isolation: Isolation = "auto"
+        if earlier.isolation:
+            isolation = "docker" if earlier.isolation.containerized else "local"
         _go_on(out, earlier, _reached_as(stored, profile), isolation, any_libraries=True)
         _report(out)
 

@@ -99,7 +99,7 @@ def _places(names: Sequence[str], table: Any) -> Iterator[Place]:
             yield from ((name, *place) for place in _places(rest, below))
 
 
-def _inner(table: Any, place: Sequence[str | int]) -> Any:
+def _inner(table: Any, place: Sequence[Any]) -> Any:
     for name in place:
         table = table[name] if isinstance(table, list) else table.setdefault(name, {})
     return table
