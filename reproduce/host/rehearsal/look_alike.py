@@ -9,8 +9,8 @@ from typing import Any
 from tokenizers import ByteLevelBPETokenizer, SentencePieceBPETokenizer
 
 from reams.files import DATA
+from reams.models.names import short_name
 from reams.problems import bundled
-from reproduce.analysis.paper import short_name
 
 VOCABULARY = 2000
 

@@ -14,10 +14,10 @@ from filelock import FileLock
 
 from reams.errors import InputError, ReamsError
 from reams.models import hub
+from reams.models.names import short_name
 from reams.models.spec import ModelSpec
 from reams.models.tokenizer import load_tokenizer
 from reams.progress import say
-from reproduce.analysis.paper import short_name
 from reproduce.host.rehearsal.look_alike import architecture_of, write_look_alike
 
 LAYERS = 2
