@@ -6,10 +6,11 @@ problem to show gets no retry, since its prompt would be the one that has just f
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
+from numpy.typing import NDArray
 
 from baselines.duplicates import duplicates
 from reams.method import Attempt, Method, Steps, Tools
@@ -20,6 +21,12 @@ from reams.solver import answer_gated, generate_zero_shot
 
 # A question and the program that solved it.
 Example = tuple[str, str]
+Vector = NDArray[np.float64]
+
+# One product for many queries is far faster than one for each, and this many fit in memory.
+QUERIES_AT_ONCE = 256
+# More than a prompt's examples, with room for duplicates.
+SORTED_FIRST = 32
 
 
 def codex_few_shot(problems: Sequence[Problem], tools: Tools) -> Steps:
@@ -46,19 +53,39 @@ def choose_examples(
         return {}
     needed = [*failed, *(attempt.problem for attempt in solved)]
     vectors = dict(zip(needed, np.array(tools.embed([p.question for p in needed])), strict=True))
-    matrices = {name: np.array([vectors[a.problem] for a in pool]) for name, pool in pools.items()}
+    needy: dict[str, list[Problem]] = defaultdict(list)
+    for problem in failed:
+        needy[problem.category].append(problem)
 
     chosen = {}
     with progress("  examples", len(failed)) as advance:
-        for problem in failed:
-            # Rounded, so that equal questions tie whatever the order of the additions.
-            similarity = (matrices[problem.category] @ vectors[problem]).round(12)
-            ranked = (pools[problem.category][at] for at in np.argsort(-similarity, kind="stable"))
-            usable = (example for example in ranked if not duplicates(example.problem, problem))
-            best = islice(usable, tools.settings.examples)
-            chosen[problem] = [(one.problem.question, one.program or "") for one in best][::-1]
-            advance(1)
+        for category, problems in needy.items():
+            pool = pools[category]
+            orders = nearest([vectors[p] for p in problems], [vectors[a.problem] for a in pool])
+            for problem, order in zip(problems, orders, strict=True):
+                usable = (pool[at] for at in order if not duplicates(pool[at].problem, problem))
+                best = islice(usable, tools.settings.examples)
+                chosen[problem] = [(one.problem.question, one.program or "") for one in best][::-1]
+                advance(1)
     return chosen
+
+
+def nearest(queries: Sequence[Vector], pool: Sequence[Vector]) -> Iterator[Iterator[int]]:
+    """For each query, the places of the pool's vectors from the most similar down."""
+    matrix = np.array(pool).T
+    for start in range(0, len(queries), QUERIES_AT_ONCE):
+        # Rounded, so that equal questions tie whatever the order of the additions.
+        similarities = (np.array(queries[start : start + QUERIES_AT_ONCE]) @ matrix).round(12)
+        yield from map(_descending, similarities)
+
+
+def _descending(values: Vector) -> Iterator[int]:
+    """Ties keep their order. Only the first few are sorted, unless more are asked for."""
+    few = min(SORTED_FIRST, len(values))
+    high = values >= np.partition(values, -few)[-few]
+    for part in (high, ~high):
+        places = np.flatnonzero(part)
+        yield from places[np.argsort(-values[places], kind="stable")]
 
 
 METHOD = Method(

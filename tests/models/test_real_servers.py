@@ -130,7 +130,10 @@ def test_the_record_counts_only_the_examples_that_were_read(ask):
     assert reply.prompt_tokens - ask(Request(one_fewer, 2)).prompt_tokens > 60
 
 
-def test_a_sample_comes_from_the_whole_vocabulary(ask):
-    """At this heat, a server that kept its 40 likeliest tokens would soon repeat one."""
-    samples = [ask(Request(Prompt("Name a thing."), 1, 100, seed)).text for seed in range(45)]
-    assert len(set(samples)) > 40
+def test_a_sample_comes_from_the_whole_vocabulary(spec):
+    """At this heat all tokens are alike, and the 40 likeliest could not give more than 40."""
+    requests = [Request(Prompt("Name a thing."), 1, 100, seed) for seed in range(48)]
+    # A token that is no text by itself must not pass for the start of thoughts.
+    plain = spec.model_copy(update={"thinking_tokens": 0, "concurrency": 1})
+    with closing(open_model(plain, None)) as model:
+        assert len({reply.text for _, reply in model.complete(requests)}) > 40
