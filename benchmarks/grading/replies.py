@@ -14,7 +14,11 @@ from benchmarks.grading.published import RealReply, replies
 from reams import grade
 
 # Every reply on which a grader here disagreed with the record was read. These are model-labelled.
-RELABELLED: dict[str, bool] = {}
+RELABELLED = {
+    # `4:30 \text{ p.m.}` for `\text{4:30 p.m.}`
+    **{f"qwen/3/{number}": True for number in range(8)},
+    "qwen/72/7": True,  # `10000` for `10{,}000`
+}
 
 
 def ours(reply: RealReply) -> bool:
