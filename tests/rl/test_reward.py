@@ -74,8 +74,8 @@ def test_one_program_runs_once_and_is_judged_for_each_problem(sandbox, judge):
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        ("def reward(:", "cannot be loaded: SyntaxError"),
-        ("import absent_module", "cannot be loaded: ModuleNotFoundError"),
+        ("def reward(:", "reward.py: SyntaxError"),
+        ("import absent_module", "reward.py, line 1: ModuleNotFoundError"),
         ("def score(rollout): return 1", "must define a function reward"),
         ("def reward(rollout): return 1 / 0", "raised ZeroDivisionError"),
         ("def reward(rollout): pass", "returned None"),
