@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import requests
 import torch
@@ -90,7 +91,7 @@ def llama_cpp(model: LocalModel, replies: list[Reply], stack: ExitStack) -> Iter
     )
 
     def ask(reply: Reply) -> Reply:
-        request = {
+        request: dict[str, Any] = {
             "prompt": reply.prompt.ids,
             "n_predict": reply.limit,
             "stop": reply.request.stop,

@@ -14,7 +14,7 @@ from reams.problems.readers import json_values
 from reams.problems.readers.choices import ASK_FOR_LETTER
 from reams.problems.readers.read import is_unjudgeable
 from reams.problems.sets import read_set
-from reproduce.cli import app
+from reproduce.cli import reams_app
 
 ODD = "2*(3 +"
 
@@ -38,7 +38,7 @@ def pairs(reading):
 
 
 def reams(*arguments, status=0):
-    result = CliRunner().invoke(app, list(arguments), catch_exceptions=False)
+    result = CliRunner().invoke(reams_app(), list(arguments), catch_exceptions=False)
     assert result.exit_code == status, result.stderr
     return [json.loads(line) for line in result.stdout.splitlines()], result.stderr
 
