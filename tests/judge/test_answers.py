@@ -1,7 +1,7 @@
 import pytest
 
 from reams.errors import InputError
-from reams.judge import check_answer, describe
+from reams.judge import check_answer, describe, grade
 
 NILPOTENT = {"kind": "property", "unknowns": {"A": "matrix"}, "conditions": ["A*A == 0", "A != 0"]}
 PLOT = {"kind": "plot", "draws": [{"graph": "x**2", "show": [-1, 1]}]}
@@ -88,3 +88,18 @@ def test_a_plot_is_required_where_figures_were_captured(verdict):
     assert verdict({"parts": [{"value": "4"}, PLOT | {"optional": True}]}, "4") == "correct"
     assert verdict(PLOT, "4", figures=()) == "no_answer"
     assert verdict(PLOT, "4", figures=None) == "unjudgeable"
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        *("[]", "( )", "[[]]", "(())", "Matrix([])", r"\frac{}{}", r"\frac{", r"\frac", "x = []"),
+        *({"kind": kind, "value": "[]"} for kind in ("tuple", "table", "matrix", "direction")),
+    ],
+)
+def test_a_key_with_no_entries_does_not_accept_everything(key):
+    assert "correct" not in {grade(output, key).verdict for output in ("42", "x + 1", "(1, 2)")}
+
+
+def test_an_empty_list_is_the_empty_set():
+    assert {grade(output, "[]").verdict for output in ("[]", "set()")} == {"correct"}

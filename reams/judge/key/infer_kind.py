@@ -82,6 +82,9 @@ def inferred(answer: Answer) -> Answer:
     text = text_of(answer)
     if _WORDS.fullmatch(text) and answer.options.keys() & {"accept", "reject", "truth"}:
         return with_word(replace(answer, kind="word"))
+    if re.fullmatch(r"\[\s*\]|\(\s*\)", text):
+        # As a solver prints that there is no solution.
+        return replace(answer, kind="set", value=Seq("{}", ()))
     if spelled := _spelled(answer, text):
         return spelled
     if _is_word(" ".join(text.split()), answer.text):

@@ -170,12 +170,15 @@ def _checked(answer: Answer) -> Answer:
         usable = all(map(shapes.numbers, rows)) and len(rows[0]) > 1
         usable &= answer.kind != "eigen" or len(rows) == len(rows[0])
     else:
-        usable = {
+        view = {
             "number": number_of,
             "set": shapes.members,
             "interval": intervals,
             "matrix": shapes.matrix,
-        }.get(answer.kind, shapes.vector)(value) is not None
+        }.get(answer.kind, shapes.vector)(value)
+        # An array with no entries would match whatever is not an array.
+        is_empty = view == ((),) or (view == () and answer.kind not in ("set", "interval"))
+        usable = view is not None and not is_empty
     if not usable:
         raise Unreadable(f"its value is not a usable {answer.kind}; a `domain` or `kind` may help")
     return answer
