@@ -2,7 +2,7 @@ import pytest
 from typer.testing import CliRunner
 
 from reams.errors import InputError
-from reproduce.cli import app
+from reproduce.cli import reams_app
 from reproduce.config.overrides import with_file_settings
 from reproduce.config.profile import load_profile
 from reproduce.host import session
@@ -24,7 +24,7 @@ def chosen(tmp_path, monkeypatch):
         profiles = []
         with monkeypatch.context() as patch:
             patch.setattr(session, "reproduce", lambda profile, *_: profiles.append(profile))
-            result = CliRunner().invoke(app, [*arguments, "--profile", "smoke", *FLAGS])
+            result = CliRunner().invoke(reams_app(), [*arguments, "--profile", "smoke", *FLAGS])
         assert result.exit_code == 0, result.output
         return profiles[0]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from typer.testing import CliRunner
 
-from reproduce.cli import app
+from reproduce.cli import reams_app
 
 TUTORIAL = Path(__file__).parents[2] / "docs/rl-tutorial.md"
 SMALL = [
@@ -34,7 +34,7 @@ def test_the_tutorial(bases, tmp_path, monkeypatch, capsys):
             runpy.run_path(*arguments)
         else:
             arguments += ["--isolation=local", *(f"--set={setting}" for setting in settings)]
-            result = CliRunner().invoke(app, arguments, catch_exceptions=False)
+            result = CliRunner().invoke(reams_app(), arguments, catch_exceptions=False)
             assert result.exit_code == 0, result.output
 
     folder = Path("mine/training/codet5-ppo/seed-0")
