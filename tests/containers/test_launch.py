@@ -107,7 +107,7 @@ def test_a_windows_path_gets_a_place_in_the_container():
 
 def test_doctor_names_what_is_missing_and_what_is_in_force(no_engine, monkeypatch):
     monkeypatch.setattr(doctor.preflight, "faults", lambda specs: ["It does not fit."])
-    result = CliRunner().invoke(cli.app, ["doctor", "--profile", "smoke"])
+    result = CliRunner().invoke(cli.reams_app(), ["doctor", "--profile", "smoke"])
     lines = [" ".join(line.split()) for line in result.stdout.splitlines()]
     assert "no containers No Docker engine answers. Install Docker, or start it." in lines
     assert any(line.startswith("ok local isolation In force:") for line in lines)

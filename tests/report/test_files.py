@@ -62,7 +62,8 @@ def test_the_same_records_give_the_same_bytes_with_no_torch(reported, tmp_path):
     program = (
         "import pathlib, sys;"
         "from reproduce.analysis import pairing; pairing.REFERENCES = pathlib.Path(sys.argv[2]);"
-        "from reproduce.cli import app; app(['report', sys.argv[1]], standalone_mode=False);"
+        "from reproduce.cli import reams_app;"
+        "reams_app()(['report', sys.argv[1]], standalone_mode=False);"
         "print('torch' in sys.modules)"
     )
     command = [sys.executable, "-c", program, copy, pairing.REFERENCES]
