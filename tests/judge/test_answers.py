@@ -102,4 +102,4 @@ def test_a_key_with_no_entries_does_not_accept_everything(key):
 
 
 def test_an_empty_list_is_the_empty_set():
-    assert {grade(output, "[]").verdict for output in ("[]", "Solutions: []")} == {"correct"}
+    assert {grade(output, "[]").verdict for output in ("[]", "set()", "EmptySet")} == {"correct"}
