@@ -1,6 +1,7 @@
 import gc
 import os
 import random
+import shutil
 import socket
 import subprocess
 import sys
@@ -213,8 +214,11 @@ def test_preflight_tries_the_key_and_the_model(scripted, monkeypatch):
     assert "no such model" in preflight.faults(specs)[0]
 
 
-def test_a_real_server_agrees_with_the_kit_and_its_death_loses_nothing(local, tmp_path):
-    here = local("codellama")
+def test_a_real_server_agrees_with_the_kit_and_its_death_loses_nothing(tiny, tmp_path):
+    # The kit mends how transformers tokenizes [INST], and this server does not.
+    template = shutil.copytree(tiny("codellama"), tmp_path / "model") / "chat_template.jinja"
+    template.write_text(template.read_text().replace("INST]", "ASK]"))
+    here = open_model(ModelSpec(name="tiny"), template.parent)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [sys.executable, "-m", "transformers.cli.transformers", "serve", str(here.folder)]
