@@ -133,7 +133,7 @@ def concluded(kind: str, text: str) -> tuple[list[Spelling], str] | None:
     spoken = [(line, found) for line in lines if (found := _in_line(script, _squeezed(line)))]
     marked = [found for line, found in spoken if "answer" in line.lower()]
     if marked or len(spoken) < 2:
-        return (marked or [found for _, found in spoken] or [None])[-1]
+        return next(reversed(marked or [found for _, found in spoken]), None)
     (upper, earlier), (lower, last) = spoken[-2:]
     is_list = kind == "choice" and all(script.item.match(line.strip()) for line in (upper, lower))
     return (earlier[0] + last[0], f"{upper} {lower}") if is_list else last

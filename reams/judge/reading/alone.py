@@ -41,8 +41,8 @@ def _statements(text: str) -> list[Statement]:
     try:
         whole = parse_plain(text)
         is_word = text.isalpha() and len(text) > 1 and not is_product(text)
-        is_word = (is_word and (isinstance(whole, Sym) or len(text) < 4)) or ORDINAL.fullmatch(text)
-        if not is_call(whole, "=") and not is_word:
+        is_word = is_word and (isinstance(whole, Sym) or len(text) < 4)
+        if not (is_call(whole, "=") or is_word or ORDINAL.fullmatch(text)):
             return [Statement(whole, text)]
     except Unreadable as error:
         fault = error
