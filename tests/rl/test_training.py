@@ -55,7 +55,7 @@ def test_the_reward_rises_on_a_toy_task(ablation, tmp_path, kind, advantage):
 
 
 @pytest.mark.parametrize(
-    ("method", "learner"), [("codet5-warm", "Supervised"), ("codet5-ppo", "PpoLearner")]
+    ("method", "learner"), [("codet5-warm", "SupervisedLearner"), ("codet5-ppo", "PpoLearner")]
 )
 def test_a_resumed_run_equals_an_uninterrupted_one(
     ablation, trained, tmp_path, monkeypatch, method, learner
@@ -91,7 +91,7 @@ def test_a_finished_training_is_left_alone(ablation, trained):
 
 
 def test_other_settings_are_refused_by_name(ablation, trained):
-    with pytest.raises(InputError, match="advantage was gae, is group"):
+    with pytest.raises(InputError, match='advantage was "gae" and is now "group"'):
         ablation(trained, advantage="group").model("codet5-ppo", 0)
 
 
