@@ -139,7 +139,9 @@ def run_reams(session: nox.Session, *arguments: str) -> None:
 def run(session: nox.Session, command: str, *arguments: str) -> None:
     scripts = prepared(session)
     path = os.pathsep.join([str(scripts), *os.get_exec_path()])
-    session.run(scripts / command, *arguments, env={"PATH": path}, interrupt_timeout=STOP_SECONDS)
+    # The libraries are compiled on first use. If that is not saved, each start takes far longer.
+    env = {"PATH": path, "PYTHONDONTWRITEBYTECODE": None}
+    session.run(scripts / command, *arguments, env=env, interrupt_timeout=STOP_SECONDS)
 
 
 def prepared(session: nox.Session) -> Path:
