@@ -138,12 +138,13 @@ def heat_map(
 def stacked_bars(canvas: Canvas, shares: Mapping[str, Mapping[str, float]], axis: str) -> None:
     axes = canvas.subplots()
     left = np.zeros(len(shares))
-    for index, part in enumerate(next(iter(shares.values()))):
+    for number, part in enumerate(next(iter(shares.values()))):
+        again, index = divmod(number, len(_COLOURS))
         widths = np.array([100 * row[part] for row in shares.values()])
         if (shown := np.flatnonzero(widths)).size:
             style: dict[str, Any] = {
                 "color": _COLOURS[index],
-                "hatch": _HATCHES[index],
+                "hatch": "----" if again else _HATCHES[index],
                 "ec": "white",
                 "lw": 0.6,
             }

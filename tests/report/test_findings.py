@@ -3,12 +3,14 @@
 from dataclasses import replace
 
 import pytest
+from matplotlib.figure import Figure
 
 from reproduce.analysis import statistics
 from reproduce.analysis.contamination import nearness, similarity, tokens_of, variations
 from reproduce.analysis.primary import primary
-from reproduce.analysis.programs import stages
+from reproduce.analysis.programs import CAUSES, stages
 from reproduce.report import summary
+from reproduce.report.charts import stacked_bars
 
 THESIS = [("mathq", 130, ["zero-shot", "reams", "resample"])]
 PROGRAM = "x = symbols('x')\nf = x**3 - 4*x + 1\nprint(solve(diff(f, x), x))"
@@ -58,6 +60,13 @@ def test_replies_cut_off_and_slow_programs_are_counted_by_stage(make_run, ledger
         ("reams", "code", 10, 0, 5),
     ]
     assert "5 of REAMS's 10 explanations reached the token limit" in summary(folder)
+
+
+def test_the_chart_of_failures_tells_every_cause_apart():
+    canvas = Figure(layout="constrained")
+    stacked_bars(canvas, {"method": dict.fromkeys(CAUSES, 0.05)}, "Share")
+    bars = canvas.axes[0].patches
+    assert len({(bar.get_facecolor(), bar.get_hatch()) for bar in bars}) == len(CAUSES)
 
 
 def test_varied_problems_are_paired_with_their_originals_alone(make_run, ledger_of, rewrite):
