@@ -28,18 +28,26 @@ _SPELLED = re.compile(
 _UNIT = re.compile(
     r"(?<=\S)(?:\s|\\[,; ])*(?:\\(?:text|mbox) ?\{[^{}\d]*\}|cm|\\;m)(?:\^\{?\d\}?)?$"
 )
+# The parser takes these names for a constant, a function or a product, or cannot read them.
+_NAME = re.compile(
+    r"E_\{\w\}|\\(?:gamma|hbar)(?![A-Za-z_])|(?<![\w\\])[A-Z]{2,}(?==)|(?<==)[A-Z]{2,}$"
+)
+_PYTHON = re.compile(r"np\.\w+\([-\d./]+\)|-?\d+\./\d+")
 _IN_BASE = re.compile(r"(-?\d[\dA-F.]*)_\d+")
 
 
 def printed_forms(key: str) -> tuple[str, str] | None:
     """The key's value as a program prints it, and another value of the same form."""
     bare = _WRAPPING.sub("", key).strip()
-    if number := _NUMBER.fullmatch(key):
-        return number[1], str(float(number[1]) * 1.1 + (0 if float(number[1]) else 1))
+    if plain := _NUMBER.fullmatch(key):
+        return plain[1], str(float(plain[1]) * 1.1 + (0 if float(plain[1]) else 1))
     if key.startswith("[") and re.fullmatch(r"[-\[\]\d.]+(?:, [-\[\]\d.]+)*", key):
         return key, key.replace("[", "[1" if key[1] != "-" else "[1 + ", 1)
     if numeral := _IN_BASE.fullmatch(bare):
         return numeral[1], numeral[1] + "1"
+    if _PYTHON.fullmatch(key):
+        number = float(sympy.sympify(key.replace("np.arc", "a").replace("np.", "")))
+        return str(number), str(number * 1.1)
     if _SPELLED.fullmatch(bare) and "\\" not in bare:
         return bare, "Z" if len(bare) < 4 else "Zebra"
     try:
@@ -58,9 +66,14 @@ def _value(key: str) -> Any:
     """The parser drops degree signs and takes a last `t` for tonnes, so it is spared both."""
     text = _UNIT.sub("", _bare(key).rstrip(".").replace(",\\!", ""))
     text = re.sub(r"(\\cos|\\sin) (\d+)\^\{?\\circ\}?", r"\1(\2 \\pi / 180)", text)
+    names = list(dict.fromkeys(_NAME.findall(text)))
+    text = _NAME.sub(lambda name: f" Q_{{{names.index(name[0])}}} ", text)
     tidy = NormalizationConfig(malformed_operators=True, nits=True, boxed="none")
     exact = ConversionConfig(lowercase_symbols=False)
-    return _evaluated(latex2sympy(normalize_latex(text, tidy), conversion_config=exact))
+    value = latex2sympy(normalize_latex(text, tidy), conversion_config=exact)
+    for index, name in enumerate(names):
+        value = value.xreplace({sympy.Symbol(f"Q_{index}"): sympy.Symbol(re.sub(r"\W", "", name))})
+    return _evaluated(value)
 
 
 def _evaluated(value: Any) -> Any:

@@ -27,6 +27,10 @@ _NEGATION = re.compile(
 _REASON = re.compile(
     r"\b(?:since|because|whether|if|as the|compar\w+ (?:to|with))\b[^,:]*[,]?", re.I
 )
+# Arithmetic on either side makes the word a part of a formula, as in `CD + 1` or `2*CD`.
+_OPERATOR = r"(?:\*\*|[+*/^]| [+*/] )"
+_OPERATOR_BEFORE = re.compile(rf"[\w)]{_OPERATOR}$")
+_OPERATOR_AFTER = re.compile(rf"{_OPERATOR}[\w(]| - [\d.]+$")
 _TITLE = re.compile(r"\b([A-Z][a-z]{1,2})\.(?= )")
 _SENTENCE_END = re.compile(r"[.;!]\s+|(?<![?:])\n")
 _CLAUSE_END = re.compile(_SENTENCE_END.pattern + r"|(?<=True|alse),?\s(?![(])")
@@ -108,6 +112,8 @@ def _opinions(answer: Word, sentence: str) -> Iterator[bool]:
         before, after = main[: found.start()][-80:], main[found.end() :][:200]
         if len(found[0]) == 1 and (found[0] not in phrases or after.strip(" .")):
             continue  # A letter, such as I, is an answer only at the end.
+        if _OPERATOR_BEFORE.search(before) or _OPERATOR_AFTER.match(after):
+            continue
         boolean = _BOOLEAN.search(after)
         if "?" in after and not boolean:
             continue

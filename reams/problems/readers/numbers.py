@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from decimal import Decimal
 from typing import Literal
 
+from reams.judge.values.precision import MIN_DIGITS
 from reams.problems.readers.row import Dialect, Fault
 
 Mark = Literal[".", ",", None]
@@ -64,11 +65,21 @@ def plain_number(text: str, mark: Mark, dialect: Dialect) -> str:
     exponent = (match["exponent"] or "").lower()
     if exponent and len(exponent) <= 4 and abs(int(exponent[1:])) <= 15:
         digits, exponent = f"{Decimal(digits + exponent):f}", ""
-    if "." in digits:
-        digits = digits.rstrip("0").removesuffix(".")
+    digits = _without_padding(digits)
     sign = "-" if (match["sign"] + (match["late_sign"] or "")).strip("+") else ""
     unit = (match["unit"] or "").replace(" %", "%")
     return f"{match['name'] or ''}{sign}{digits}{exponent}{unit}"
+
+
+def _without_padding(digits: str) -> str:
+    """`18.00` is 18 and `1.250` is 1.25, but `2.50` stays: the judge takes `2.5` to be exact."""
+    if "." not in digits:
+        return digits
+    short = digits.rstrip("0")
+    if short.endswith("."):
+        return short[:-1]
+    missing = MIN_DIGITS - len(short.replace(".", "").lstrip("0"))
+    return digits[: len(short) + missing] if 0 < missing <= len(digits) - len(short) else short
 
 
 def _match(text: str) -> re.Match[str] | None:
