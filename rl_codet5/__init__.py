@@ -1,5 +1,5 @@
 """The paper's section 5.2: a warm start, then PPO against the sandbox and the judge."""
 
-from rl_codet5.rollout import Reward, Rollout
+from rl_codet5.rollout import Group, Reward, Rollout, Step
 
-__all__ = ["Reward", "Rollout"]
+__all__ = ["Group", "Reward", "Rollout", "Step"]

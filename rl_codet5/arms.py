@@ -1,27 +1,49 @@
-"""The ablation: what each trained method starts from, and how it learns."""
+"""The arms of the experiment: what each trained method starts from, and how it learns."""
 
-from dataclasses import dataclass
-from typing import Literal
+import itertools
+import math
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePath
+from typing import Any, Literal
 
+from pydantic import Field, JsonValue, ValidationError
+
+from reams.config_table import ConfigTable
 from rl_codet5.config import Config
 
-UNTRAINED = "codet5"
+UNTRAINED, WARM, PPO = "codet5", "codet5-warm", "codet5-ppo"
+MOST_IN_A_SWEEP = 64
+
+Algorithm = Literal["supervised", "ppo", "expert"]
+Place = tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Arm:
     summary: str
-    algorithm: Literal["supervised", "ppo"]
+    algorithm: Algorithm
     start: str | None = None
-    """The arm whose adapter it goes on training. None is the untrained model."""
-    reward: Literal["binary"] | None = None
+    """The arm whose adapter it goes on training. None is the untrained model, or `adapter`."""
+    reward: Literal["binary", "random"] | None = None
     """Used in place of the profile's."""
     programs: bool = True
     """It writes programs, and not their answers."""
+    adapter: Path | None = None
+    config: Config = field(default_factory=Config)
 
-    def steps(self, config: Config) -> int:
-        is_warm_start = self.algorithm == "supervised" and self.start is None
-        return config.warm.steps if is_warm_start else config.ppo.steps
+    @property
+    def is_warm_start(self) -> bool:
+        return self.algorithm == "supervised" and not (self.start or self.adapter)
+
+    @property
+    def steps(self) -> int:
+        return self.config.warm.steps if self.is_warm_start else self.config.ppo.steps
+
+    @property
+    def batch(self) -> int:
+        return self.config.warm.batch if self.algorithm == "supervised" else self.config.ppo.batch
 
 
 ARMS = {
@@ -31,18 +53,134 @@ ARMS = {
         "ppo",
         reward="binary",
     ),
-    "codet5-warm": Arm("The policy after a supervised warm start on programs.", "supervised"),
-    "codet5-ppo": Arm(
-        "The warm start, then PPO against the execution reward.", "ppo", start="codet5-warm"
+    WARM: Arm("The policy after a supervised warm start on programs.", "supervised"),
+    PPO: Arm("The warm start, then PPO against the execution reward.", "ppo", WARM),
+    # Is PPO better than the simplest way to learn from answers?
+    "codet5-expert": Arm(
+        "The warm start, then fine-tuning on its own correct programs.", "expert", WARM
     ),
-    # Was it the reward that helped, or only more training?
+    # Was it the answers that helped, or only the updates?
+    "codet5-random": Arm("The warm start, then PPO on a random reward.", "ppo", WARM, "random"),
+    # What would the programs themselves have taught?
     "codet5-sft": Arm(
-        "The warm start, then as many more supervised steps as PPO had.",
+        "The warm start, then more supervised training, on every program that is known.",
         "supervised",
-        start="codet5-warm",
+        WARM,
     ),
     # Bhaskara-A against Bhaskara-P, in section 2.5 of Davis's critique.
     "codet5-answer": Arm(
         "A warm start on answers in place of programs.", "supervised", programs=False
     ),
 }
+
+
+class OwnArm(ConfigTable):
+    """`[arms.NAME]`. What it leaves out is as in the kit's arm of that name, or in `codet5-ppo`."""
+
+    algorithm: Algorithm | None = None
+    start: str | None = Field(None, description="another arm, or `codet5` for the untrained model")
+    adapter: Path | None = Field(None, description="a saved adapter to start from instead")
+    rl: dict[str, JsonValue] = Field({}, description="changes to `[rl]`; a list is a sweep")
+
+
+def arms_of(config: Config, own: Mapping[str, OwnArm]) -> dict[str, Arm]:
+    """Every arm with its whole settings, and each member of a sweep apart."""
+    arms = {name: _with_settings(arm, config, {}) for name, arm in ARMS.items()}
+    made: set[str] = set()
+    for name, table in own.items():
+        try:
+            for member, changes in members(name, table).items():
+                if member in made:
+                    raise ValueError(f"two arms would be called {member}")
+                made.add(member)
+                arms[member] = _with_settings(_like_a_built_in(name, table), config, changes)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            place, message = ".".join(map(str, ("rl", *fault["loc"]))), fault["msg"]
+            message = "it is not a key" if fault["type"] == "extra_forbidden" else message
+            raise ValueError(f"arms.{name}.{place}: {message}") from None
+        except ValueError as error:
+            raise ValueError(f"arms.{name}: {error}") from None
+    for name in made:
+        lineage(name, arms)
+    return arms
+
+
+def lineage(name: str, arms: Mapping[str, Arm]) -> list[str]:
+    """The arms that must be trained for this one, from the first to itself."""
+    line = [name]
+    while (start := arms[line[0]].start) is not None:
+        if start not in arms:
+            known = ", ".join([UNTRAINED, *arms])
+            raise ValueError(f"arms.{line[0]} starts from {start!r}, which is none of {known}")
+        if start in line:
+            raise ValueError(f"arms.{start} starts from itself, directly or through another arm")
+        line.insert(0, start)
+    return line
+
+
+def members(name: str, table: OwnArm) -> dict[str, dict[Place, Any]]:
+    """An arm for each combination of its lists' values, named by them, with what it changes."""
+    changes = dict(_leaves(table.rl))
+    swept = {place: values for place, values in changes.items() if _is_sweep(place, values)}
+    if swept and name in ARMS:
+        raise ValueError("an arm of the kit's cannot be a sweep. Give it a name of your own")
+    if not 0 < math.prod(map(len, swept.values())) <= MOST_IN_A_SWEEP:
+        raise ValueError(f"a sweep has from 1 to {MOST_IN_A_SWEEP} combinations")
+    found = {}
+    for values in itertools.product(*swept.values()):
+        if (member := "-".join([name, *map(_label, values)])) in found:
+            raise ValueError(f"two arms would be called {member}")
+        found[member] = changes | dict(zip(swept, values, strict=True))
+    return found
+
+
+def _like_a_built_in(name: str, table: OwnArm) -> Arm:
+    if table.start and table.adapter:
+        raise ValueError("give either `start` or `adapter`")
+    if name in ARMS and (table.algorithm or table.start or table.adapter):
+        raise ValueError("an arm of the kit's takes only `rl` settings. Give yours another name")
+    if name in ARMS:
+        return ARMS[name]
+    start = None if table.adapter or table.start == UNTRAINED else table.start or WARM
+    algorithm = table.algorithm or "ppo"
+    how = {"ppo": "PPO", "expert": "Expert iteration", "supervised": "Supervised training"}
+    origin = start or ("a saved adapter" if table.adapter else "the untrained policy")
+    return Arm(f"{how[algorithm]} from {origin}.", algorithm, start, adapter=table.adapter)
+
+
+def _with_settings(arm: Arm, config: Config, changes: Mapping[Place, Any]) -> Arm:
+    if ("seeds",) in changes:
+        raise ValueError("every arm runs on the same seeds. Set them in rl.seeds")
+    if (arm.start or arm.adapter) and any(place[0] == "lora" for place in changes):
+        raise ValueError("it goes on training its start's adapter, so rl.lora would do nothing")
+    table = config.model_dump(mode="json")
+    table |= {"reward": arm.reward} if arm.reward else {}
+    table |= {} if arm.programs else {"preamble": "", "chat_template": False}
+    for (*parents, key), value in changes.items():
+        inner = table
+        for parent in parents:
+            inner[parent] = inner[parent] if isinstance(inner.get(parent), dict) else {}
+            inner = inner[parent]
+        inner[key] = value
+    return replace(arm, config=Config.model_validate(table))
+
+
+def _leaves(table: Mapping[str, Any], place: Place = ()) -> Iterator[tuple[Place, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _leaves(value, (*place, key))
+        else:
+            yield (*place, key), value
+
+
+def _is_sweep(place: Place, value: object) -> bool:
+    """`lora.modules` is a list itself."""
+    is_plain = place in (("lora", "modules"), ("seeds",))
+    return isinstance(value, list) and not is_plain
+
+
+def _label(value: object) -> str:
+    """A value as a part of a name, which is also that of a folder."""
+    text = PurePath(value).stem if isinstance(value, str) else str(value).lower()
+    return re.sub(r"[^\w.-]+", "_", text, flags=re.ASCII)[:24]

@@ -1,12 +1,15 @@
-"""The `[rl]` table of a profile. The defaults are the recipe that docs/rl.md measures."""
+"""The `[rl]` table of a profile. The defaults suit the generated problems of `quick`."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from reams.config_table import ConfigTable
 from reams.problems.readers.settings import FileSettings
+
+# The settings that may name a Python file of the user's, with the function that it defines.
+HOOKS = {"reward": "reward(rollout)", "advantage": "advantage(group)", "select": "select(step)"}
 
 
 class Data(FileSettings):
@@ -14,6 +17,7 @@ class Data(FileSettings):
 
     generated_weight: int = Field(15, ge=0, le=1000)
     gsm8k_weight: int = Field(1, ge=0, le=1000)
+    mawps_asdiv_weight: int = Field(0, ge=0, le=1000)
     file_weight: int = Field(16, gt=0, le=1000)
     file: Path | None = Field(None, description="the user's training problems")
     seed: int = Field(0, ge=0, description="of the generator, the same for every training seed")
@@ -37,15 +41,17 @@ class Warm(ConfigTable):
     steps: int = Field(25, gt=0)
     batch: int = Field(16, gt=0, description="problems in a step, over all processes")
     learning_rate: float = Field(2e-3, gt=0)
+    programs: int | None = Field(None, gt=0, description="most that the warm start is shown")
 
 
 class Ppo(ConfigTable):
-    """`[rl.ppo]`"""
+    """`[rl.ppo]`: PPO, and the rollouts of expert iteration."""
 
     steps: int = Field(40, gt=0)
     batch: int = Field(32, gt=1, description="rollouts in a step, over all processes")
     minibatch: int = Field(16, gt=1, description="rollouts in an update, over all processes")
     samples: int = Field(4, gt=0, description="rollouts of each problem")
+    temperature: float = Field(1.0, gt=0, description="of the rollouts")
     epochs: int = Field(1, gt=0)
     learning_rate: float = Field(5e-4, gt=0)
     value_learning_rate: float = Field(3e-3, gt=0, description="of the value head")
@@ -57,10 +63,10 @@ class Ppo(ConfigTable):
 
 class Config(ConfigTable):
     seeds: tuple[int, ...] = Field((0, 1, 2), min_length=1)
-    reward: Literal["graded", "binary"] | Path = Field(
-        "graded", description="or a Python file that defines reward(rollout)"
-    )
-    advantage: Literal["gae", "group"] = "gae"
+    reward: Literal["graded", "binary", "random"] | Path = "graded"
+    advantage: Literal["gae", "group"] | Path = "gae"
+    select: Literal["all", "mixed"] | Path = Field("all", description="the groups to train on")
+    chat_template: bool = Field(True, description="ask a chat model as REAMS asks its code model")
     prompt: str = Field("Write Python code: {question}", description="what the policy reads")
     preamble: str = Field(
         "from sympy import *\nfrom sympy.abc import x, y\n",
@@ -70,8 +76,10 @@ class Config(ConfigTable):
     program_tokens: int = Field(32, gt=1, description="longest program")
     cpu_seconds: float = Field(2, gt=0, description="for a program during training")
     max_gradient_norm: float = Field(1.0, gt=0)
+    linear_decay: bool = Field(False, description="of each learning rate, to zero at the end")
     validate_every: int = Field(25, gt=0, description="steps; the last one is always validated")
     checkpoint_every: int = Field(5, gt=0, description="steps")
+    log_rollouts: bool = Field(False, description="keep every rollout, in rollouts.jsonl")
     processes: int = Field(1, gt=0, le=64, description="more than 1 trains under torchrun")
     data: Data = Data()
     lora: Lora = Lora()
@@ -80,7 +88,16 @@ class Config(ConfigTable):
 
     def files(self) -> list[Path]:
         """The user's files that training reads."""
-        return [path for path in (self.reward, self.data.file) if isinstance(path, Path)]
+        named = (*(getattr(self, hook) for hook in HOOKS), self.data.file)
+        return [path for path in named if isinstance(path, Path)]
+
+    @property
+    def has_own_prompt(self) -> bool:
+        fields = Config.model_fields
+        return (self.prompt, self.preamble) != (
+            fields["prompt"].default,
+            fields["preamble"].default,
+        )
 
     @field_validator("seeds")
     @classmethod
@@ -89,12 +106,14 @@ class Config(ConfigTable):
             raise ValueError("give different whole numbers from 0 to 2147483647")
         return seeds
 
-    @field_validator("reward", mode="before")
+    @field_validator(*HOOKS, mode="before")
     @classmethod
-    def _names_a_reward(cls, reward: object) -> object:
-        if reward not in ("graded", "binary") and not str(reward).endswith(".py"):
-            raise ValueError("give graded, binary, or a .py file that defines reward(rollout)")
-        return reward
+    def _names_a_function(cls, choice: object, info: ValidationInfo) -> object:
+        hook = str(info.field_name)
+        names = get_args(get_args(cls.model_fields[hook].annotation)[0])
+        if choice not in names and not str(choice).endswith(".py"):
+            raise ValueError(f"give {', '.join(names)}, or a .py file that defines {HOOKS[hook]}")
+        return choice
 
     @field_validator("prompt")
     @classmethod
@@ -119,11 +138,14 @@ class Config(ConfigTable):
             raise ValueError("ppo.minibatch and warm.batch must be multiples of processes")
         if ppo.minibatch < 2 * processes:
             raise ValueError("ppo.minibatch must give each process at least 2 rollouts")
-        if self.advantage == "group" and ppo.samples < 2:
-            raise ValueError("the group advantage compares rollouts: set ppo.samples to 2 or more")
-        if not self.data.generated_weight and self.data.file is None:
+        if ppo.samples < 2 and (self.advantage != "gae" or self.select != "all"):
             raise ValueError(
-                "checkpoints are chosen on generated problems or on a part of data.file: "
-                "give a file, or a data.generated_weight above 0"
+                "this advantage or selection compares rollouts: set ppo.samples to 2 or more"
+            )
+        data = self.data
+        if not (data.generated_weight or data.mawps_asdiv_weight or data.file):
+            raise ValueError(
+                "no source has a validation split to choose checkpoints on: give a data.file, "
+                "or a data.generated_weight or data.mawps_asdiv_weight above 0"
             )
         return self

@@ -1,38 +1,58 @@
-"""The methods of the paper's section 5.2 and their controls. Each writes once, greedily."""
+"""The methods of the paper's section 5.2 and their controls. Each is scored on one greedy reply."""
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
-from reams.method import Attempt, Method, Steps, Tools
+from reams.method import Attempt, Call, Method, Outcome, Steps, Tools
 from reams.models.model import Prompt
 from reams.problems.problem import Problem
-from reams.programs import run_programs
-from reams.solver import stand_by
 from rl_codet5.arms import ARMS, UNTRAINED
 
+# The note that says how many of a problem's samples were this very reply.
+SAMPLES = "samples"
 
-def write_once(role: str, programs: bool, problems: Sequence[Problem], tools: Tools) -> Steps:
-    prompts = {problem: Prompt(problem.question) for problem in problems}
-    calls = tools.ask(role, prompts, max_tokens=tools.settings.program_tokens)
-    if not programs:
-        return stand_by([Attempt(problem, 0, (call,)) for problem, call in calls.items()])
-    written = {problem: call.completion for problem, call in calls.items()}
-    return stand_by(run_programs(written, tools, calls=[calls]))
+
+def write_once(
+    role: str, programs: bool, samples: int, problems: Sequence[Problem], tools: Tools
+) -> Steps:
+    """Attempt 0 is greedy. For pass@k, each sample that differs from it is a further attempt."""
+    ask = partial(tools.ask, role, max_tokens=tools.settings.program_tokens)
+    greedy = ask({problem: Prompt(problem.question) for problem in problems})
+    # In one batch, the samples of a problem share their work.
+    copies = {p: [replace(p, id=f"{p.id}/{n}") for n in range(samples)] for p in problems}
+    sampled = ask({c: Prompt(c.question) for own in copies.values() for c in own}, sample=0)
+
+    attempts = []
+    for problem in problems:
+        drawn = [sampled[copy] for copy in copies[problem]]
+        counts = Counter(call.completion for call in drawn)
+        distinct: dict[str, Call] = {}
+        for call in (greedy[problem], *drawn):
+            distinct.setdefault(call.completion, call)
+        attempts += [
+            Attempt(problem, number, (call,), notes={SAMPLES: counts[text]} if samples else {})
+            for number, (text, call) in enumerate(distinct.items())
+        ]
+    attempts.sort(key=lambda attempt: attempt.number)
+    if programs:
+        runs = zip(attempts, tools.sandbox.run([a.output for a in attempts]), strict=True)
+        attempts = [replace(a, program=a.output, execution=execution) for a, execution in runs]
+    return [*attempts, *(Outcome(problem, 0) for problem in problems)]
 
 
 def summary(name: str) -> str:
     return "The policy, untrained." if name == UNTRAINED else ARMS[name].summary
 
 
-def adapter_method(name: str) -> Method:
-    """Score the model of the role `name`, which depends on no seed."""
-    return Method(name, partial(write_once, name, True), roles=(name,), shard_by="problem")
+def policy_method(name: str, trained: bool, programs: bool = True, samples: int = 0) -> Method:
+    """Score the model of the role `name`. One that this run trains depends on the seed."""
+    run = partial(write_once, name, programs, samples)
+    return Method(name, run, (name,), sampled=trained, shard_by=None if trained else "problem")
 
 
 METHODS = (
-    adapter_method(UNTRAINED),
-    *(
-        Method(name, partial(write_once, name, arm.programs), roles=(name,), sampled=True)
-        for name, arm in ARMS.items()
-    ),
+    policy_method(UNTRAINED, False),
+    *(policy_method(name, True, arm.programs) for name, arm in ARMS.items()),
 )

@@ -1,17 +1,13 @@
 """Rewards, from running programs in the sandbox and judging what they print."""
 
-import math
-import numbers
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-from reams.errors import InputError
 from reams.judge import Case, Judge
 from reams.problems.problem import Entry
 from reams.sandbox.execution import Sandbox
-from reams.user_code import load_from
-from rl_codet5.rollout import NO_ANSWER, Reward, Rollout
+from rl_codet5.rollout import NO_ANSWER, Rollout
 
 # CodeRL's ladder (Le et al. 2022), as a program gets further from being right.
 SOLVED, WRONG, CRASHED, MALFORMED = 1.0, -0.3, -0.6, -1.0
@@ -27,25 +23,9 @@ def binary(rollout: Rollout) -> float:
     return float(rollout.solved)
 
 
-def load_reward(name: str | Path) -> Reward:
-    """A reward of the kit's, or the function `reward` in the user's file."""
-    if isinstance(name, str):
-        return {"graded": graded, "binary": binary}[name]
-    function = load_from(name, "reward")
-    if not callable(function):
-        raise InputError(f"{name} must define a function reward(rollout) that returns a number.")
-
-    def checked(rollout: Rollout) -> float:
-        where = f"The reward in {name}, on the program {rollout.program!r},"
-        try:
-            value = function(rollout)
-        except Exception as error:
-            raise InputError(f"{where} raised {type(error).__name__}: {error}") from None
-        if not isinstance(value, numbers.Real) or not math.isfinite(value):
-            raise InputError(f"{where} returned {value!r}. It must return a finite number.")
-        return float(value)
-
-    return checked
+def at_random(_: Rollout) -> float:
+    """A control (Shao et al. 2025): whatever this teaches, the answers did not."""
+    return float(random.random() < 0.5)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
-"""What a reward function is given."""
+"""What a user's reward, advantage and selection are given."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from reams.judge import Judgement
 from reams.problems.problem import Problem
@@ -18,6 +19,8 @@ class Rollout:
     program: str
     execution: Execution
     judgement: Judgement
+    cut_off: bool = False
+    """It reached `rl.program_tokens` before the policy ended it."""
 
     @property
     def gamed(self) -> bool:
@@ -33,6 +36,39 @@ class Rollout:
     @property
     def solved(self) -> bool:
         return self.judgement.verdict == "correct" and not self.gamed
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """The rollouts of one problem in one step, and the reward of each."""
+
+    problem: Problem
+    rollouts: tuple[Rollout, ...]
+    rewards: tuple[float, ...]
+
+    @property
+    def mixed(self) -> bool:
+        """Its rewards differ, so it shows which of its programs are better."""
+        return len(set(self.rewards)) > 1
+
+
+class Step(Protocol):
+    """A training step, before its update. Under torchrun, it is one process's share of the step."""
+
+    number: int
+    """Counted from 1."""
+    size: int
+    """How many problems make a full batch."""
+
+    @property
+    def problems(self) -> Sequence[Problem]:
+        """All the training problems."""
+
+    def draw(self) -> list[Problem]:
+        """A batch of problems: first the one that the kit would use, and then random others."""
+
+    def roll_out(self, problems: Sequence[Problem]) -> list[Group]:
+        """Have the policy write programs for these training problems, and reward them."""
 
 
 Reward = Callable[[Rollout], float]

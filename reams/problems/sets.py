@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from reams.errors import InputError
-from reams.problems import bundled, public, varied
+from reams.problems import bundled, mawps_asdiv, public, varied
 from reams.problems.problem import Entry
 from reams.problems.readers.read import Reading, read_problems
 
@@ -17,6 +17,10 @@ _LOADERS: dict[str, Callable[[], list[Entry]]] = {
     "mathq-varied": varied.mathq_varied,
     "svamp": public.svamp,
     "svamp-no-question": partial(public.svamp, with_question=False),
+    "svamp-varied": public.svamp_varied,
+    "mawps-asdiv": partial(mawps_asdiv.mawps_asdiv, "train"),
+    "mawps-asdiv-held-out": partial(mawps_asdiv.mawps_asdiv, "held-out"),
+    "mawps-asdiv-held-out-varied": mawps_asdiv.held_out_varied,
     "gsm8k": public.gsm8k,
     "gsm8k-train": partial(public.gsm8k, "train"),
 }
@@ -28,6 +32,10 @@ SOURCES = {
     "mathq-varied": "mathq",
     "svamp": "svamp",
     "svamp-no-question": "svamp",
+    "svamp-varied": "svamp",
+    "mawps-asdiv": "mawps-asdiv",
+    "mawps-asdiv-held-out": "mawps-asdiv",
+    "mawps-asdiv-held-out-varied": "mawps-asdiv",
     "gsm8k": "gsm8k",
     "gsm8k-train": "gsm8k",
 }

@@ -67,7 +67,7 @@ def download_size(name: str) -> int:
 
 
 def fetch_source(name: str) -> Path:
-    """The folder that holds every file of `mathq`, `svamp` or `gsm8k`, each just verified."""
+    """The folder that holds every file of a source, such as `mathq`, each just verified."""
     source = manifest(name)
     # A whole cache needs no lock, and so may be read-only.
     if _missing(source):

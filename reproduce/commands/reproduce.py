@@ -1,5 +1,6 @@
 """`reams reproduce`, and the two commands that are narrower runs: `replay` and `train`."""
 
+import json
 import re
 from pathlib import Path
 from typing import Annotated
@@ -100,14 +101,23 @@ def train(
     skip_unreadable: SkipUnreadableOption = False,
     field: FieldOption = None,
 ) -> None:
-    """Train the warm start and PPO alone, and score them on the validation split."""
+    """Train the warm start and PPO, or the profile's own arms, and score them on validation."""
     from reproduce.config.overrides import with_file_settings
+    from reproduce.config.profile import Profile
+    from reproduce.config.registry import trained_arms
     from reproduce.host import session
+    from rl_codet5.arms import ARMS, PPO, UNTRAINED, WARM
 
-    alone = ['experiments=[{set = "rl-validation", methods = ["codet5-warm", "codet5-ppo"]}]']
-    if seed is not None:
-        alone.append(f"rl.seeds=[{seed}]")
-    chosen = chosen_profile(profile, model, [*alone, *(overrides or ())])
+    def scoring(methods: list[str]) -> Profile:
+        alone = [f'experiments=[{{set = "rl-validation", methods = {json.dumps(methods)}}}]']
+        alone += [] if seed is None else [f"rl.seeds=[{seed}]"]
+        return chosen_profile(profile, model, [*alone, *(overrides or ())])
+
+    chosen = scoring([WARM, PPO])
+    if own := chosen.expanded(name for name in chosen.arms if name not in ARMS):
+        arms = trained_arms(chosen, own)
+        untrained = any(not (a.start or a.adapter or a.is_warm_start) for a in arms.values())
+        chosen = scoring([UNTRAINED] * untrained + list(arms))
     chosen = with_file_settings(chosen, chosen_fields(field), skip_unreadable)
     name = f"{chosen.name}-train" + ("" if seed is None else f"-{seed}")
     session.reproduce(chosen, out or RUNS / name, isolation)

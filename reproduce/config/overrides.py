@@ -39,7 +39,8 @@ def narrowed(
         name = located_set(problems, Path.cwd())
         experiments = [PlannedExperiment(set=name, methods=experiments[0].methods)]
     if methods is not None:
-        names = list(dict.fromkeys(name.strip() for name in methods.split(",") if name.strip()))
+        given = (name.strip() for name in methods.split(",") if name.strip())
+        names = list(dict.fromkeys(profile.expanded(given)))
         if not names:
             raise InputError(
                 "--methods takes names with commas between them, such as reams,resample."

@@ -2,7 +2,8 @@
 
 import difflib
 import tomllib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -18,7 +19,8 @@ from reams.sandbox import Limits
 from reams.text import read_text
 from reproduce.config.images import ImageSettings
 from reproduce.config.rehearsal import Rehearsal
-from rl_codet5.config import Config
+from rl_codet5.arms import Arm, OwnArm, arms_of, members
+from rl_codet5.config import HOOKS, Config
 from rl_codet5.data import sets as rl_sets
 
 BUNDLED = Path(__file__).parent / "profiles"
@@ -35,6 +37,7 @@ class PlannedExperiment(FileSettings):
     set: str = Field(min_length=1, description="a set's name, or a file of problems")
     methods: tuple[str, ...] = Field(min_length=1)
     limit: int | None = Field(None, gt=0, description="size of the sample; by default, all")
+    samples: int = Field(0, ge=0, le=256, description="of each policy's programs, for pass@k")
     optional: bool = Field(False, description="go on without the set if it cannot be downloaded")
 
 
@@ -71,6 +74,7 @@ class Profile(ConfigTable):
     settings: Settings = Settings()
     sandbox: Limits = Limits()
     rl: Config = Config()
+    arms: dict[Name, OwnArm] = Field(default_factory=dict)
     images: ImageSettings = ImageSettings()
     methods: dict[Name, OwnMethod] = Field(default_factory=dict)
     experiments: tuple[PlannedExperiment, ...] = Field(min_length=1)
@@ -83,6 +87,24 @@ class Profile(ConfigTable):
         if len(set(self.seeds)) < len(self.seeds):
             raise ValueError("seeds: give each seed once")
         return self
+
+    @model_validator(mode="after")
+    def _arms_are_sound(self) -> Self:
+        self.every_arm()
+        return self
+
+    def every_arm(self) -> dict[str, Arm]:
+        """Those of the kit too. A user's method may have had such a name first, and keeps it."""
+        arms = arms_of(self.rl, self.arms)
+        return {name: arm for name, arm in arms.items() if name not in self.methods}
+
+    def expanded(self, names: Iterable[str]) -> tuple[str, ...]:
+        """These methods, with the members of a sweep in place of its name."""
+        return tuple(
+            member
+            for name in names
+            for member in (members(name, self.arms[name]) if name in self.arms else [name])
+        )
 
 
 def bundled_names() -> list[str]:
@@ -99,12 +121,27 @@ def with_overrides(table: Mapping[str, Any], overrides: Sequence[str], name: str
     for override in overrides:
         table = _merged(table, _located(_parse_override(override), Path.cwd()))
     try:
-        return Profile.model_validate(table)
+        profile = Profile.model_validate(table)
     except ValidationError as error:
         faults = "; ".join(_describe(fault) for fault in error.errors()[:5])
         raise InputError(
             f"The profile {name} cannot be used: {faults}. docs/profiles.md lists the keys."
         ) from None
+    return _with_sweeps(profile) if profile.arms else profile
+
+
+def _with_sweeps(profile: Profile) -> Profile:
+    """The name of a sweep stands for each of its members, in experiments and comparisons."""
+    experiments = tuple(
+        each.model_copy(update={"methods": profile.expanded(each.methods)})
+        for each in profile.experiments
+    )
+    comparisons = tuple(
+        PlannedComparison(a=a, b=b)
+        for pair in profile.comparisons
+        for a, b in product(profile.expanded([pair.a]), profile.expanded([pair.b]))
+    )
+    return profile.model_copy(update={"experiments": experiments, "comparisons": comparisons})
 
 
 def located_set(name: str, folder: Path) -> str:
@@ -181,8 +218,10 @@ def with_paths(value: Any, change: Callable[[str, str], str], place: tuple[str, 
         return value
 
     match place:
-        case ("experiments" | "primary", "set") | ("models", _, "name") | ("rl", "reward"):
+        case ("experiments" | "primary", "set") | ("models", _, "name"):
             return change(value, place[-1])
+        case (*_, "rl", hook) if hook in HOOKS:
+            return change(value, hook)
         case (*_, "file" | "adapter" | "runner_requirements" | "sandbox_requirements"):
             return change(value, place[-1])
     return value
@@ -195,7 +234,7 @@ def _located(table: dict[str, Any], folder: Path) -> Any:
         if key == "set":
             return located_set(text, folder)
         is_hub_name = key == "name" and not _absolute(text, folder).is_dir()
-        if is_hub_name or (key == "reward" and not text.endswith(".py")):
+        if is_hub_name or (key in HOOKS and not text.endswith(".py")):
             return text
         return str(_absolute(text, folder))
 

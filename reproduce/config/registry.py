@@ -1,6 +1,6 @@
 """Every method that a profile can name. A built-in one is listed here, and nowhere else."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from reams.method import Method
 from reams.user_code import load_from
 from reproduce.config.profile import Profile
 from rl_codet5 import methods as rl_methods
+from rl_codet5.arms import ARMS, UNTRAINED, Arm, lineage
 
 
 @dataclass(frozen=True)
@@ -79,18 +80,26 @@ _LISTED = (
 )
 BUILT_IN = {listed.method.name: listed for listed in _LISTED}
 # A user's own method may have had one of these names before the kit did, and then keeps it.
-ADDED_LATER = {"self-debug"}
+ADDED_LATER = {"self-debug", "codet5-expert", "codet5-random"}
 
 
 def check_name(name: str, profile: Profile) -> None:
-    known = [*BUILT_IN, *profile.methods]
+    known = dict.fromkeys([*BUILT_IN, *profile.methods, *profile.expanded(profile.arms)])
     if name not in known:
         raise InputError(f"There is no method {name!r}. The methods are {', '.join(known)}.")
 
 
-def find_method(name: str, profile: Profile, inputs: Mapping[str, Path]) -> Method:
+def find_method(
+    name: str, profile: Profile, inputs: Mapping[str, Path], samples: int = 0
+) -> Method:
     """`inputs` says where the user's files lie, if not at the paths that the profile gives."""
     check_name(name, profile)
+    is_taken = name in profile.models or name in profile.methods or name in BUILT_IN.keys() - ARMS
+    if is_taken and name in profile.expanded(profile.arms):
+        raise InputError(f"The arm {name} has the name of another method or a role. Rename it.")
+    if name not in profile.methods and uses_policy(name, profile):
+        arm = profile.every_arm().get(name)
+        return rl_methods.policy_method(name, arm is not None, not arm or arm.programs, samples)
     if name not in profile.methods:
         return BUILT_IN[name].method
     if name in profile.models or (name in BUILT_IN and name not in ADDED_LATER):
@@ -98,7 +107,7 @@ def find_method(name: str, profile: Profile, inputs: Mapping[str, Path]) -> Meth
             f"[methods.{name}] has the name of a built-in method or a role. Rename it."
         )
     if (file := profile.methods[name].file) is None:
-        return rl_methods.adapter_method(name)
+        return rl_methods.policy_method(name, trained=False, samples=samples)
     method = load_from(inputs.get(str(file), file), "METHOD")
     if not isinstance(method, Method):
         raise InputError(f"{file} must define METHOD, a reams.Method (docs/methods.md).")
@@ -114,4 +123,10 @@ def uses_policy(name: str, profile: Profile) -> bool:
     """Whether this method, and the role of its name, is a form of the `codet5` model."""
     if name in profile.methods:
         return profile.methods[name].adapter is not None
-    return any(method.name == name for method in rl_methods.METHODS)
+    return name == UNTRAINED or name in ARMS or name in profile.expanded(profile.arms)
+
+
+def trained_arms(profile: Profile, methods: Iterable[str]) -> dict[str, Arm]:
+    """The arms among these methods, and those that they start from."""
+    arms = profile.every_arm()
+    return {name: arms[name] for m in methods if m in arms for name in lineage(m, arms)}

@@ -7,7 +7,15 @@ from reams.models import hub, preflight
 from reams.models.spec import ModelSpec
 from reams.problems import sets, sources
 from reproduce.config.profile import Profile
-from reproduce.host.plan import method_facts, models_of, set_name, trains_on_gsm8k
+from reproduce.host.plan import (
+    check_exists,
+    method_facts,
+    models_of,
+    own_files,
+    set_name,
+    training_readings,
+    training_sources,
+)
 from reproduce.host.served import context_faults
 from reproduce.host.token_estimate import describe_tokens
 
@@ -16,7 +24,11 @@ def describe(profile: Profile, out: Path) -> str:
     methods = method_facts(profile)
     models = models_of(profile, methods.values())
     data = [sets.SOURCES[e.set] for e in profile.experiments if e.set in sets.SOURCES]
-    data += ["gsm8k"] if trains_on_gsm8k(profile, methods) else []
+    data += training_sources(profile, methods)
+    for path in own_files(profile, methods):
+        check_exists(path)
+    for reading in training_readings(profile, methods).values():
+        reading.tell()
 
     def with_seeds(name: str) -> str:
         seeds = len(methods[name].seeds)

@@ -1,7 +1,7 @@
 """Resolve a profile into a plan: its problems, methods and models, and the files that they need."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -19,7 +19,7 @@ from reams.problems.sources import Unreachable, fetch_source
 from reams.problems.sources import manifest as source_manifest
 from reproduce.config.images import ImageSettings
 from reproduce.config.profile import SET_NAMES, PlannedExperiment, Profile, with_paths
-from reproduce.config.registry import check_name, find_method, is_replay, uses_policy
+from reproduce.config.registry import check_name, find_method, is_replay, trained_arms, uses_policy
 from reproduce.host.moved import locate
 from reproduce.store.records import (
     Experiment,
@@ -29,7 +29,6 @@ from reproduce.store.records import (
     Shard,
     StoredProblem,
 )
-from rl_codet5.arms import ARMS
 from rl_codet5.data import sets as rl_sets
 from rl_codet5.data.training_file import read_training_file
 
@@ -83,27 +82,31 @@ def make_plan(profile: Profile, earlier: Manifest | None = None) -> Plan:
             continue
         entries = sample(loaded[experiment.set].entries, experiment.limit, profile.sample_seed)
         ids = tuple(entry.problem.id for entry in entries)
-        experiments.append(Experiment(set=name, methods=experiment.methods, problems=ids))
+        experiments.append(
+            Experiment(
+                set=name, methods=experiment.methods, problems=ids, samples=experiment.samples
+            )
+        )
         problems |= {(name, entry.problem.id): StoredProblem.of(name, entry) for entry in entries}
     if not experiments:
         raise Unreachable(" ".join(omitted.values()))
 
     methods = {name: methods[name] for e in experiments for name in e.methods}
     data = {set_name(name): _digest_of_set(read.entries) for name, read in loaded.items()}
-    files = {str(path): path for path in _own_files(profile, methods)}
+    files = {str(path): path for path in own_files(profile, methods)}
     data |= {name: _digest_of_file(path) for name, path in files.items()}
-    if trains_on_gsm8k(profile, methods) and TRAINING_DATA not in omitted:
+    for source in training_sources(profile, methods, omitted):
         try:
-            files["gsm8k"] = fetch_source("gsm8k")
-            pins = source_manifest("gsm8k").files
-            data[TRAINING_DATA] = next(pins[p].sha256 for p in pins if p.endswith("train.jsonl"))
+            files[source] = fetch_source(source)
+            pins = source_manifest(source).files
+            data[f"{source}-train"] = next(pins[p].sha256 for p in pins if "/train." in p)
         except Unreachable as error:
-            if earlier:
+            # GSM8K only adds variety to the other sources.
+            if earlier or source != "gsm8k":
                 raise
             omitted[TRAINING_DATA] = str(error)
     readings = {set_name(name): reading for name, reading in loaded.items()}
-    if (path := profile.rl.data.file) and str(path) in files:
-        readings[f"{path.name} (training)"] = read_training_file(path, profile.rl.data).reading
+    readings |= training_readings(profile, methods)
     return Plan(
         profile,
         methods,
@@ -120,7 +123,7 @@ def stored_plan(profile: Profile, manifest: Manifest, near: Sequence[Path]) -> P
     """The plan of a run that has begun. A file that has moved is looked for `near` these places."""
     files = {
         str(path): locate(path, partial(_has_digest, manifest.data.get(str(path))), near)
-        for path in _own_files(profile, manifest.methods)
+        for path in own_files(profile, manifest.methods)
     }
     places, pinned = dict(files), {}
     for role, spec in models_of(profile, manifest.methods.values()).items():
@@ -137,8 +140,8 @@ def stored_plan(profile: Profile, manifest: Manifest, near: Sequence[Path]) -> P
     for role, revision in pinned.items():
         # A branch of the hub may have moved on.
         table["models"][role]["revision"] = revision
-    if trains_on_gsm8k(profile, manifest.methods) and TRAINING_DATA not in manifest.omitted:
-        files["gsm8k"] = fetch_source("gsm8k")
+    for source in training_sources(profile, manifest.methods, manifest.omitted):
+        files[source] = fetch_source(source)
     return Plan(
         profile,
         manifest.methods,
@@ -197,6 +200,8 @@ def method_facts(profile: Profile) -> dict[str, MethodFacts]:
             seen.add((scored, name))
             if is_replay(name) and experiment.set != "mathq":
                 raise InputError(f"{name} runs the programs published with mathq, not {scored}.")
+            if experiment.samples and not uses_policy(name, profile):
+                raise InputError(f"`samples` is for the codet5 model's methods, and not {name}.")
             facts[name] = _facts(name, profile)
     return facts
 
@@ -205,8 +210,26 @@ def models_of(profile: Profile, methods: Iterable[MethodFacts]) -> dict[str, Mod
     return {role: profile.models[role] for method in methods for role in method.roles}
 
 
-def trains_on_gsm8k(profile: Profile, methods: Iterable[str]) -> bool:
-    return profile.rl.data.gsm8k_weight > 0 and not ARMS.keys().isdisjoint(methods)
+def training_sources(
+    profile: Profile, methods: Iterable[str], omitted: Collection[str] = ()
+) -> list[str]:
+    """The downloads that these methods are trained on."""
+    used = [arm.config.data for arm in trained_arms(profile, methods).values()]
+    weights = {
+        "gsm8k": sum(data.gsm8k_weight for data in used),
+        "mawps-asdiv": sum(data.mawps_asdiv_weight for data in used),
+    }
+    return [name for name in weights if weights[name] and f"{name}-train" not in omitted]
+
+
+def training_readings(profile: Profile, methods: Iterable[str]) -> dict[str, Reading]:
+    arms = trained_arms(profile, methods).values()
+    by_file = {arm.config.data.file: arm.config.data for arm in arms}
+    return {
+        f"{path.name} (training)": read_training_file(path, data).reading
+        for path, data in by_file.items()
+        if path
+    }
 
 
 def read_set(experiment: PlannedExperiment, profile: Profile) -> Reading:
@@ -258,14 +281,21 @@ def _facts(name: str, profile: Profile) -> MethodFacts:
     )
 
 
-def _own_files(profile: Profile, methods: dict[str, MethodFacts]) -> list[Path]:
+def own_files(profile: Profile, methods: dict[str, MethodFacts]) -> list[Path]:
     own = [method for name, method in profile.methods.items() if name in methods]
+    arms = trained_arms(profile, methods).values()
     paths = [
         *(method.file or method.adapter for method in own),
         *(spec.adapter for spec in models_of(profile, methods.values()).values()),
-        *(profile.rl.files() if ARMS.keys() & methods else ()),
+        *(profile.rl.files() if arms else ()),
+        *(path for arm in arms for path in (arm.adapter, *arm.config.files())),
     ]
-    return [path for path in paths if path]
+    return [path for path in dict.fromkeys(paths) if path]
+
+
+def check_exists(path: Path) -> None:
+    if not path.exists():
+        raise InputError(f"The profile names {path}, which does not exist.")
 
 
 def _digest_of_set(entries: Sequence[Entry]) -> str:
@@ -297,8 +327,7 @@ def _has_revision(revision: str, folder: Path) -> bool:
 
 
 def _digest_of_file(path: Path) -> str:
-    if not path.exists():
-        raise InputError(f"The profile names {path}, which does not exist.")
+    check_exists(path)
     digest = hashlib.sha256()
     for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
         if file.is_file():

@@ -8,11 +8,10 @@ from reams.models.hub import parameters_in
 from reams.progress import duration, say, watching
 from reproduce.config.job import Job
 from reproduce.config.profile import Profile
-from reproduce.config.registry import is_replay, uses_policy
+from reproduce.config.registry import is_replay, trained_arms, uses_policy
 from reproduce.store.folder import COMPLETIONS
 from reproduce.store.records import Manifest
 from reproduce.store.steps import Step
-from rl_codet5.arms import ARMS
 
 # Work is counted in programs written by a model of a billion weights. These rough shares are from
 # the reference runs. They count only until a step of the same kind has been timed.
@@ -39,13 +38,14 @@ def with_forecast(
         for role, spec in profile.models.items()
         if role in manifest.models
     }
+    arms = trained_arms(profile, manifest.methods)
     unfinished = [s for s in steps if not all(key in closed for key in s.outcome_keys())]
-    forecast = Forecast(work_of(unfinished, profile, manifest, sizes))
+    forecast = Forecast(work_of(unfinished, profile, manifest, sizes), arms)
     # A step that is resumed finds some of its replies in the cache, and would look fast.
     resumed = unfinished[:1] if (job.out / COMPLETIONS).exists() else []
     for step in steps:
         if step in unfinished and step not in resumed:
-            one_stage = not manifest.methods[step.method].answer_gated and step.method not in ARMS
+            one_stage = not manifest.methods[step.method].answer_gated and step.method not in arms
             with watching(forecast.begin(step, one_stage)):
                 yield step
             forecast.end(step)
@@ -57,16 +57,15 @@ def with_forecast(
 def work_of(
     steps: Sequence[Step], profile: Profile, manifest: Manifest, sizes: Mapping[str, float]
 ) -> dict[Step, float]:
-    settings, rl = profile.settings, profile.rl
+    settings, arms = profile.settings, trained_arms(profile, manifest.methods)
     trained: set[tuple[str, int]] = set()
 
     def training(name: str | None, seed: int) -> float:
-        if name not in ARMS or (name, seed) in trained:
+        if name not in arms or (name, seed) in trained:
             return 0
         trained.add((name, seed))
-        arm = ARMS[name]
-        batch = rl.ppo.batch if arm.algorithm == "ppo" else rl.warm.batch
-        return arm.steps(rl) * batch * TRAINING_EXAMPLE + training(arm.start, seed)
+        arm = arms[name]
+        return arm.steps * arm.batch * TRAINING_EXAMPLE + training(arm.start, seed)
 
     def work(step: Step) -> float:
         facts, count = manifest.methods[step.method], len(step.problems)
@@ -84,8 +83,8 @@ def work_of(
 
 
 class Forecast:
-    def __init__(self, work: Mapping[Step, float]) -> None:
-        self.left = dict(work)
+    def __init__(self, work: Mapping[Step, float], arms: Collection[str] = ()) -> None:
+        self.left, self._arms = dict(work), arms
         self._seconds: dict[str, float] = defaultdict(float)
         self._work: dict[str, float] = defaultdict(float)
         self._began = 0.0
@@ -114,13 +113,13 @@ class Forecast:
 
     def add(self, step: Step, seconds: float) -> None:
         work = self.left.pop(step)
-        for kind in _kinds(step):
+        for kind in self._kinds(step):
             self._seconds[kind] += seconds
             self._work[kind] += work
 
     def seconds_left(self) -> float:
         def rate(step: Step) -> float:
-            kind = next(kind for kind in _kinds(step) if self._work[kind])
+            kind = next(kind for kind in self._kinds(step) if self._work[kind])
             return self._seconds[kind] / self._work[kind]
 
         return sum(work * rate(step) for step, work in self.left.items())
@@ -130,7 +129,6 @@ class Forecast:
             self._said = time.monotonic()
             say(f"At this machine's rate so far, the whole run has about {duration(seconds)} left.")
 
-
-def _kinds(step: Step) -> tuple[str, ...]:
-    """What a step is like, the closest first."""
-    return ("any trained policy" if step.method in ARMS else step.method, "any method")
+    def _kinds(self, step: Step) -> tuple[str, ...]:
+        """What a step is like, the closest first."""
+        return ("any trained policy" if step.method in self._arms else step.method, "any method")

@@ -107,4 +107,6 @@ class RoleModels:
             self._sandbox,
             self._judge,
             self._scored,
+            self._profile.arms,
+            self._profile.settings.prompts,
         )

@@ -56,7 +56,7 @@ def run_job(job: Job, sandbox: Client, isolation: IsolationFacts) -> None:
                 settings=profile.settings,
                 seed=seed,
             )
-            method = find_method(name, profile, job.inputs)
+            method = find_method(name, profile, job.inputs, step.samples)
             own = profile.methods.get(name)
             with naming_the_line(job.inputs[str(own.file)] if own and own.file else None):
                 run_method(method, batch, tools, judge, journal, concurrency_of(manifest, name))

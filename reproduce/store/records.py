@@ -155,6 +155,8 @@ class Experiment(Stored):
     set: str
     methods: tuple[str, ...]
     problems: tuple[str, ...]
+    samples: int = 0
+    """How many programs each policy sampled for a problem, besides its greedy one."""
 
 
 class IsolationFacts(Stored):

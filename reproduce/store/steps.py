@@ -12,6 +12,7 @@ class Step:
     method: str
     seed: int
     problems: tuple[str, ...]
+    samples: int = 0
 
     def outcome_keys(self) -> Iterator[tuple[str, str, str, int]]:
         return ((self.set, problem, self.method, self.seed) for problem in self.problems)
@@ -19,7 +20,7 @@ class Step:
 
 def all_steps(manifest: Manifest) -> list[Step]:
     return [
-        Step(experiment.set, method, seed, experiment.problems)
+        Step(experiment.set, method, seed, experiment.problems, experiment.samples)
         for experiment in manifest.experiments
         for method in experiment.methods
         for seed in manifest.methods[method].seeds

@@ -11,6 +11,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from reams.errors import InputError
+from reams.problems import mawps_asdiv
 from reams.problems.problem import Entry, Problem
 from rl_codet5.config import Data
 from rl_codet5.data.generator import Example, generate
@@ -75,11 +76,15 @@ def load_corpus(data: Data, inputs: Mapping[str, Path], scored: Sequence[Problem
         found.append(TrainingSource("generated", data.generated_weight, tuple(examples)))
     if data.gsm8k_weight and "gsm8k" in inputs:
         found.append(TrainingSource("gsm8k", data.gsm8k_weight, tuple(read_gsm8k(inputs["gsm8k"]))))
+    if data.mawps_asdiv_weight:
+        problems = mawps_asdiv.word_problems("train", inputs.get(mawps_asdiv.SOURCE))
+        examples = [Example(problem.entry(), problem.program()) for problem in problems]
+        found.append(TrainingSource(mawps_asdiv.SOURCE, data.mawps_asdiv_weight, tuple(examples)))
     if data.file is not None:
         examples = read_training_file(data.file, data).training
         found.append(TrainingSource("file", data.file_weight, tuple(examples)))
 
-    validation = validation_set(data)
+    validation = validation_set(data, inputs.get(mawps_asdiv.SOURCE))
     overlaps = overlap_check(scored, validation, data)
     sources = []
     for source in found:

@@ -1,6 +1,9 @@
 """The problem sets that only this experiment scores."""
 
+from pathlib import Path
+
 from reams.errors import InputError
+from reams.problems.mawps_asdiv import word_problems
 from reams.problems.problem import Entry
 from rl_codet5.config import Config, Data
 from rl_codet5.data.generator import generate
@@ -20,9 +23,12 @@ def load_set(name: str, config: Config) -> list[Entry]:
     raise InputError(f"There is no set named {name}. The RL sets are {', '.join(RL_SETS)}.")
 
 
-def validation_set(data: Data) -> list[Entry]:
-    """What checkpoints are chosen on: generated problems, and a part of the user's file."""
+def validation_set(data: Data, download: Path | None = None) -> list[Entry]:
+    """What checkpoints are chosen on: a part of each source but GSM8K."""
     examples = generate("validation", data.validation, data.seed) if data.generated_weight else []
     if data.file is not None:
         examples += read_training_file(data.file, data).validation[: data.validation]
-    return [example.entry for example in examples]
+    entries = [example.entry for example in examples]
+    if data.mawps_asdiv_weight:
+        entries += [p.entry() for p in word_problems("validation", download)[: data.validation]]
+    return entries

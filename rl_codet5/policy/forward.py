@@ -1,10 +1,12 @@
 """The two ways through the network: writing responses, and scoring given ones.
 
-Both read each distinct prompt once, and spend next to nothing on padding or finished rows.
+Samples of one problem are mostly alike. So both read each distinct prompt once, and responses share
+their work for as long as they agree.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import torch
@@ -13,7 +15,8 @@ from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 from transformers.modeling_outputs import BaseModelOutput
 
-from rl_codet5.policy.policy import Policy, Tokens
+from rl_codet5.policy.form import Tokens
+from rl_codet5.policy.policy import Policy
 
 Pair = tuple[Tokens, Tokens]
 
@@ -40,62 +43,122 @@ def write(
     temperature: float = 1.0,
 ) -> list[ForwardPass]:
     """Continue each query: greedily, or by pure sampling with a seed of its own."""
-    network, device = policy.network, policy.network.device
+    device = policy.network.device
     if seeds is not None:
         generators = [torch.Generator().manual_seed(seed) for seed in seeds]
         draws = torch.stack([torch.rand(max_tokens, generator=g) for g in generators]).to(device)
-    tokens = torch.zeros(len(queries), max_tokens, dtype=torch.long, device=device)
+    written: list[Tokens] = [() for _ in queries]
     logprobs = torch.zeros(len(queries), max_tokens, device=device)
     states: list[list[Tensor]] = [[] for _ in queries]
-    rows = torch.arange(len(queries), device=device)
 
-    context, mask, last = _read(policy, queries)
-    cache = None
+    # A branch is a row of the network's batch. `owners` has the branch of each unfinished response.
+    branches = Branches(policy, queries, use_cache=True)
+    owners, inputs = dict(enumerate(branches.of_queries)), branches.first
     for position in range(max_tokens):
-        logits, state, cache = _next(policy, context, mask, last, 1, cache, use_cache=True)
+        logits, hidden = branches.extend(inputs)
         distribution = logits[:, 0].div_(temperature).log_softmax(-1)
+        rows, own = list(owners), list(owners.values())
         if seeds is None:
-            chosen = distribution.argmax(-1, keepdim=True)
+            chosen = distribution.argmax(-1)[own]
         else:
             below = distribution.exp().cumsum(-1)
-            chosen = torch.searchsorted(below, draws[rows, position, None] * below[:, -1:])
-        tokens[rows, position] = chosen[:, 0]
-        logprobs[rows, position] = distribution.gather(1, chosen)[:, 0]
-        for row, vector in zip(rows.tolist(), state[:, 0].clone(), strict=True):
-            states[row].append(vector)
+            for_each = torch.searchsorted(below, draws[rows, position] * below[:, -1:])
+            chosen = for_each[own, range(len(rows))]
+        logprobs[rows, position] = distribution[own, chosen]
 
-        going = (chosen[:, 0] != policy.tokenizer.eos_token_id).nonzero()[:, 0]
-        if not len(going):
+        forks: dict[tuple[int, int], list[int]] = {}
+        for row, branch, token in zip(rows, own, chosen.tolist(), strict=True):
+            written[row] += (token,)
+            states[row].append(hidden[branch, 0])
+            forks.setdefault((branch, token), []).append(row)
+        forks = {
+            k: forks[k] for k in sorted(forks) if not policy.form.has_ended(written[forks[k][0]])
+        }
+        if not forks:
             break
-        if len(going) < len(rows):
-            rows, mask, chosen = rows[going], mask[going], chosen[going]
-            context = None if context is None else context[going]
-            cache.batch_select_indices(going)
-        last = chosen
-        if not network.config.is_encoder_decoder:
-            mask = torch.cat([mask, torch.ones_like(last)], 1)
+        owners = {row: branch for branch, same in enumerate(forks.values()) for row in same}
+        branches.keep([parent for parent, _ in forks])
+        inputs = torch.tensor([[token] for _, token in forks], device=device)
     return [
-        ForwardPass(tuple(tokens[row, : len(s)].tolist()), logprobs[row, : len(s)], torch.stack(s))
-        for row, s in enumerate(states)
+        ForwardPass(tokens, logprobs[row, : len(tokens)], torch.stack(states[row]))
+        for row, tokens in enumerate(written)
     ]
 
 
-def score(policy: Policy, pairs: Sequence[Pair]) -> list[ForwardPass]:
+def score(policy: Policy, pairs: Sequence[Pair], temperature: float = 1.0) -> list[ForwardPass]:
     """The trace of each response after its query, with gradients unless they are off."""
     traces = {}
     for chunk in _chunks(pairs):
         queries, responses = zip(*chunk, strict=True)
-        context, mask, first = _read(policy, queries)
-        targets, present = pad(responses, policy.network.device)
-        if not policy.seq2seq:
-            mask = torch.cat([mask, present[:, :-1]], 1)
-        inputs = torch.cat([first, targets[:, :-1]], 1)
-        logits, states, _ = _next(policy, context, mask, inputs, targets.shape[1])
+        branches = Branches(policy, queries, use_cache=not policy.seq2seq)
+        branches.keep(branches.of_queries)
+        targets, _ = pad(responses, policy.network.device)
+        first = branches.first[branches.of_queries]
+        logits, states = branches.extend(torch.cat([first, targets[:, :-1]], 1))
+        logits = logits if temperature == 1 else logits / temperature
         losses = cross_entropy(logits.flatten(0, 1), targets.flatten(), reduction="none")
         for pair, loss, state in zip(chunk, losses.view_as(targets), states, strict=True):
             length = len(pair[1])
             traces[pair] = ForwardPass(pair[1], -loss[:length], state[:length])
     return [traces[pair] for pair in pairs]
+
+
+class Branches:
+    """A batch that the network has begun to read. It starts with a row for each distinct query."""
+
+    def __init__(self, policy: Policy, queries: Sequence[Tokens], use_cache: bool) -> None:
+        self.network, self.seq2seq, self.use_cache = policy.network, policy.seq2seq, use_cache
+        rows = {query: row for row, query in enumerate(dict.fromkeys(queries))}
+        self.of_queries = [rows[query] for query in queries]
+        self.cache: Any = None
+        ids, mask = pad(list(rows), self.network.device, "right" if self.seq2seq else "left")
+        if self.seq2seq:
+            self.mask, encoder = mask, self.network.get_encoder()
+            self.encoded = encoder(input_ids=ids, attention_mask=mask).last_hidden_state
+            # The input after which the network gives the response's first token.
+            self.first = torch.full_like(ids[:, :1], self.network.config.decoder_start_token_id)
+        else:
+            self.mask, self.first = mask[:, :-1], ids[:, -1:]
+            if ids.shape[1] > 1:
+                self._continue(ids[:, :-1], logits=1)
+
+    def keep(self, rows: Sequence[int]) -> None:
+        """Go on with these rows. One that is named twice becomes two."""
+        if list(rows) == list(range(len(self.mask))):
+            return
+        index = torch.tensor(rows, device=self.mask.device)
+        self.mask = self.mask[index]
+        if self.seq2seq:
+            self.encoded = self.encoded.index_select(0, index)
+        if self.cache is not None:
+            self.cache.reorder_cache(index)
+
+    def extend(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """The logits and the hidden states after each of these further tokens."""
+        if not self.seq2seq:
+            self.mask = torch.cat([self.mask, torch.ones_like(inputs)], 1)
+            output = self._continue(inputs, logits=inputs.shape[1])
+            return output.logits, output.hidden_states[-1]
+        output = self._call(
+            encoder_outputs=BaseModelOutput(last_hidden_state=self.encoded),
+            decoder_input_ids=inputs,
+        )
+        return output.logits, output.decoder_hidden_states[-1]
+
+    def _continue(self, inputs: Tensor, logits: int) -> Any:
+        positions = (self.mask.cumsum(1) - 1).clamp(min=0)[:, -inputs.shape[1] :]
+        return self._call(input_ids=inputs, position_ids=positions, logits_to_keep=logits)
+
+    def _call(self, **inputs: Any) -> Any:
+        output = self.network(
+            attention_mask=self.mask,
+            cache=self.cache,
+            use_cache=self.use_cache,
+            output_hidden_states=True,
+            **inputs,
+        )
+        self.cache = output.cache
+        return output
 
 
 def pad(rows: Sequence[Tokens], device: Any, side: str = "right") -> tuple[Tensor, Tensor]:
@@ -108,60 +171,18 @@ def pad(rows: Sequence[Tokens], device: Any, side: str = "right") -> tuple[Tenso
 
 
 def _chunks(pairs: Sequence[Pair]) -> Iterator[list[Pair]]:
-    """The distinct pairs by length, split wherever padding would cost more than another call."""
+    """The distinct pairs, split between queries wherever padding would cost more than a call."""
     chunk: list[Pair] = []
-    for pair in sorted(set(pairs), key=lambda pair: (len(pair[0]) + len(pair[1]), pair)):
-        if chunk and _padding([*chunk, pair]) > 2 * CALL_TOKENS:
+    by_query = sorted(set(pairs), key=lambda pair: (len(pair[0]), pair))
+    for _, found in groupby(by_query, key=lambda pair: pair[0]):
+        more = list(found)
+        if chunk and _padding(chunk + more) - _padding(more) > 2 * CALL_TOKENS:
             yield chunk
             chunk = []
-        chunk.append(pair)
+        chunk += more
     yield chunk
 
 
 def _padding(chunk: Sequence[Pair]) -> int:
-    lengths = [[len(tokens) for tokens in side] for side in zip(*chunk, strict=True)]
-    return sum(max(side) * len(side) - sum(side) for side in lengths)
-
-
-def _read(policy: Policy, queries: Sequence[Tokens]) -> tuple[Tensor | None, Tensor, Tensor]:
-    """The encoder's output if there is one, the queries' mask, and the decoder's first input."""
-    network = policy.network
-    if not policy.seq2seq:
-        ids, mask = pad(queries, network.device, "left")
-        return None, mask, ids
-    distinct = list(dict.fromkeys(queries))
-    ids, mask = pad(distinct, network.device)
-    context = network.get_encoder()(input_ids=ids, attention_mask=mask).last_hidden_state
-    rows = torch.tensor([distinct.index(query) for query in queries], device=network.device)
-    start = torch.full_like(rows[:, None], network.config.decoder_start_token_id)
-    return context.index_select(0, rows), mask[rows], start
-
-
-def _next(
-    policy: Policy,
-    context: Tensor | None,
-    mask: Tensor,
-    inputs: Tensor,
-    count: int,
-    cache: Any = None,
-    use_cache: bool = False,
-) -> tuple[Tensor, Tensor, Any]:
-    """Logits and hidden states after each of the last `count` inputs, and the cache."""
-    shared = {"cache": cache, "use_cache": use_cache, "output_hidden_states": True}
-    if context is not None:
-        output = policy.network(
-            encoder_outputs=BaseModelOutput(last_hidden_state=context),
-            attention_mask=mask,
-            decoder_input_ids=inputs,
-            **shared,
-        )
-        return output.logits, output.decoder_hidden_states[-1], output.cache
-    positions = (mask.cumsum(1) - 1).clamp(min=0)[:, -inputs.shape[1] :]
-    output = policy.network(
-        input_ids=inputs,
-        attention_mask=mask,
-        position_ids=positions,
-        logits_to_keep=count,
-        **shared,
-    )
-    return output.logits, output.hidden_states[-1][:, -count:], output.cache
+    sides = ({query for query, _ in chunk}, [response for _, response in chunk])
+    return sum(max(map(len, side)) * len(side) - sum(map(len, side)) for side in sides)

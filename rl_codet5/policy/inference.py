@@ -7,12 +7,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reams.models.model import Completion, Request
+from reams.models.prompting import stop_at
 from reams.models.spec import ModelSpec
+from reams.prompts import Prompts
 from rl_codet5.config import Config
 from rl_codet5.policy.forward import write
 from rl_codet5.policy.policy import Policy, load_policy
 
-BATCH = 64
+# Of distinct questions, and of responses to them.
+BATCH, MOST_RESPONSES = 64, 256
 # T5's context. It has no hard limit, but memory grows with the square of a prompt's length.
 CONTEXT_TOKENS = 512
 
@@ -24,8 +27,10 @@ def write_all(
     seeds: Sequence[int] | None = None,
     temperature: float = 1.0,
 ) -> Iterator[tuple[int, Completion]]:
-    """Each question's index with what the policy writes for it, in batches of like length."""
-    queries = [policy.query(question) for question in questions]
+    """Each question's index with the program written for it, in batches of like length."""
+    form = policy.form
+    asked = {question: form.ask(question) for question in set(questions)}
+    queries = [tuple(asked[question].ids) for question in questions]
     context = CONTEXT_TOKENS
     if not policy.seq2seq:
         context = getattr(policy.network.config, "max_position_embeddings", context) - max_tokens
@@ -34,25 +39,25 @@ def write_all(
         if len(query) <= context:
             fitting.append(index)
         else:
-            yield index, Completion(policy.ask(questions[index]), "", len(query), 0, "context", 0)
-    fitting.sort(key=lambda index: len(queries[index]))
+            yield index, Completion(asked[questions[index]].text, "", len(query), 0, "context", 0)
+    fitting.sort(key=lambda index: (len(queries[index]), queries[index]))
 
-    for first in range(0, len(fitting), BATCH):
-        rows = fitting[first : first + BATCH]
+    size = min(BATCH * len(questions) // max(len(asked), 1), MOST_RESPONSES) or 1
+    for first in range(0, len(fitting), size):
+        rows = fitting[first : first + size]
         start = time.perf_counter()
         row_seeds = None if seeds is None else [seeds[row] for row in rows]
         traces = write(policy, [queries[row] for row in rows], max_tokens, row_seeds, temperature)
         seconds = (time.perf_counter() - start) / len(rows)
         for row, trace in zip(rows, traces, strict=True):
-            ended = trace.tokens[-1] == policy.tokenizer.eos_token_id
             yield (
                 row,
                 Completion(
-                    policy.ask(questions[row]),
-                    policy.text(trace.tokens),
+                    asked[questions[row]].text,
+                    form.program(questions[row], trace.tokens),
                     len(queries[row]),
                     len(trace.tokens),
-                    "stop" if ended else "length",
+                    "stop" if form.has_ended(trace.tokens) else "length",
                     seconds,
                 ),
             )
@@ -68,6 +73,7 @@ class PolicyModel:
     base: Path
     adapter: Path | None
     config: Config
+    prompts: Prompts
     chat: bool = False
     _policy: Policy | None = None
 
@@ -80,16 +86,14 @@ class PolicyModel:
             sorted(range(len(requests)), key=decoding), decoding
         ):
             policy = self._policy = self._policy or load_policy(
-                self.spec, self.base, self.config, self.adapter
+                self.spec, self.base, self.config, self.adapter, prompts=self.prompts
             )
             indices = list(group)
             questions = [requests[index].prompt.request for index in indices]
             seeds = [requests[index].seed for index in indices] if temperature else None
             for row, reply in write_all(policy, questions, tokens, seeds, temperature or 1.0):
-                text = reply.text
-                for stop in requests[indices[row]].stop:
-                    text = text.partition(stop)[0]
-                yield indices[row], replace(reply, text=policy.preamble + text)
+                end = stop_at(reply.text, requests[indices[row]].stop, len(policy.form.preamble))
+                yield indices[row], replace(reply, text=reply.text[:end])
 
     def close(self) -> None:
         self._policy = None

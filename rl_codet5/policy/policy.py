@@ -10,46 +10,39 @@ from peft import LoraConfig, PeftModel, get_peft_model
 from transformers.activations import NewGELUActivation
 
 from reams.errors import InputError
+from reams.models.local import LocalModel
 from reams.models.spec import ModelSpec
 from reams.models.tokenizer import load_tokenizer
 from reams.models.weights import load_network
+from reams.prompts import Prompts
 from rl_codet5.config import Config, Lora
+from rl_codet5.policy.form import ChatForm, PlainForm
 from rl_codet5.policy.tokenizer import mend
 
-Tokens = tuple[int, ...]
+# In the folder of an adapter that was trained in the chat form. No other is asked in it.
+CHAT_MARK = "reams_chat.json"
 
 
 @dataclass(frozen=True)
 class Policy:
     network: Any
     """Always in evaluation mode: with dropout, a rollout's probability is not the policy's."""
-    tokenizer: Any
-    prompt: str
-    preamble: str
-    """What its programs start with. It is neither read nor written by the network."""
+    form: PlainForm
+
+    @property
+    def tokenizer(self) -> Any:
+        return self.form.tokenizer
 
     @property
     def seq2seq(self) -> bool:
         return bool(self.network.config.is_encoder_decoder)
 
-    def ask(self, question: str) -> str:
-        text = self.prompt.replace("{question}", question)
-        # A causal model needs to see where the question ends.
-        return text if self.seq2seq or text.endswith("\n") else text + "\n"
 
-    def query(self, question: str) -> Tokens:
-        return tuple(self.tokenizer.encode(self.ask(question), verbose=False))
-
-    def response(self, text: str) -> Tokens:
-        ids = self.tokenizer.encode(text, add_special_tokens=False, verbose=False)
-        return (*ids, self.tokenizer.eos_token_id)
-
-    def text(self, response: Tokens) -> str:
-        return str(
-            self.tokenizer.decode(
-                response, skip_special_tokens=True, clean_up_tokenization_spaces=False
-            )
-        )
+def is_chat(spec: ModelSpec, base: Path, config: Config, adapter: Path | None) -> bool:
+    """Whether the policy is asked as REAMS asks its code model."""
+    if adapter is not None:
+        return (adapter / CHAT_MARK).is_file()
+    return config.chat_template and not config.has_own_prompt and LocalModel(spec, base).chat
 
 
 def load_policy(
@@ -58,6 +51,7 @@ def load_policy(
     config: Config,
     adapter: Path | None = None,
     *,
+    prompts: Prompts | None = None,
     trainable: bool = False,
 ) -> Policy:
     """The base model with an adapter, if any: left apart to train it, or else merged for speed.
@@ -87,7 +81,14 @@ def load_policy(
         network = _add_lora(network, config.lora)
     elif trainable:
         network = PeftModel.from_pretrained(network, str(adapter), is_trainable=True)
-    return Policy(network.eval(), tokenizer, config.prompt, config.preamble)
+
+    if is_chat(spec, base, config, adapter):
+        form = ChatForm(tokenizer, "", "", prompts or Prompts(), spec.enable_thinking)
+        return Policy(network.eval(), form)
+    # A causal model needs to see where the question ends.
+    is_ended = network.config.is_encoder_decoder or config.prompt.endswith("\n")
+    prompt = config.prompt if is_ended else config.prompt + "\n"
+    return Policy(network.eval(), PlainForm(tokenizer, prompt, config.preamble))
 
 
 def _add_lora(network: Any, lora: Lora) -> Any:

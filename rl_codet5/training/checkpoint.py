@@ -12,7 +12,8 @@ from safetensors.torch import save
 
 from reams.errors import InputError
 from reams.files import write_atomically
-from rl_codet5.policy.policy import Policy
+from rl_codet5.policy.form import ChatForm
+from rl_codet5.policy.policy import CHAT_MARK, Policy
 
 FORMAT = "1"
 
@@ -83,6 +84,8 @@ def save_adapter(folder: Path, policy: Policy, base_name: str) -> None:
     settings.target_modules = sorted(settings.target_modules)
     policy.network.save_pretrained(str(partial), save_embedding_layers=False)
     policy.tokenizer.save_pretrained(partial)
+    if isinstance(policy.form, ChatForm):
+        (partial / CHAT_MARK).write_text('{"format": 1}\n')
     (partial / "README.md").unlink(missing_ok=True)  # PEFT's model card, with nothing filled in.
     for path in partial.iterdir():
         with path.open("rb+") as file:

@@ -1,31 +1,24 @@
-"""One step of supervised learning, and one step of PPO."""
+"""One step of each algorithm: supervised learning, PPO and expert iteration."""
 
-import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from statistics import fmean
+from dataclasses import dataclass
 from typing import Protocol
 
 import torch
 
 from reams.judge import describe
-from rl_codet5.config import Config
-from rl_codet5.data.corpus import Corpus, seed_of
 from rl_codet5.data.generator import Example
-from rl_codet5.policy.forward import score, write
+from rl_codet5.policy.forward import Pair, score
 from rl_codet5.policy.policy import Policy
-from rl_codet5.reward import Environment
-from rl_codet5.rollout import Reward
+from rl_codet5.rollout import Group
 from rl_codet5.training import ranks
-
-# Enough to see what the policy is doing, without the log growing with the batch.
-SAMPLES_LOGGED = 2
+from rl_codet5.training.step import RolloutStep, Setting
 
 
 @dataclass(frozen=True)
 class StepResult:
     metrics: dict[str, float | None]
-    samples: Sequence[dict[str, str | float]] = field(default=())
+    groups: Sequence[Group] = ()
 
 
 class Learner(Protocol):
@@ -33,6 +26,68 @@ class Learner(Protocol):
     """Its parameters and its state are all that a checkpoint needs to hold."""
 
     def step(self, number: int) -> StepResult: ...
+
+
+class SupervisedLearner:
+    def __init__(self, setting: Setting, programs: bool) -> None:
+        self.setting, self.programs = setting, programs
+        self.optimizer = _adam(setting.policy, setting.config.warm.learning_rate)
+
+    def step(self, number: int) -> StepResult:
+        setting, form = self.setting, self.setting.policy.form
+        pairs = []
+        for example in setting.corpus.batch(setting.stream, number - 1, setting.config.warm.batch):
+            question, text = example.entry.problem.question, target(example, self.programs)
+            pairs.append((form.query(question), form.response(question, text or "")))
+        written = sum(len(response) for _, response in pairs)
+        loss = _imitate(setting, self.optimizer, [(p, 1 / written) for p in ranks.share(pairs)])
+        return StepResult({"loss": loss, "tokens": written + sum(len(q) for q, _ in pairs)})
+
+
+class PpoLearner:
+    def __init__(self, setting: Setting, reference: Policy) -> None:
+        from rl_codet5.training.trl_ppo import Trainer
+
+        self.setting = setting
+        self.trainer = Trainer(setting.policy, reference, setting.config, ranks.count())
+        self.optimizer: torch.optim.Optimizer = self.trainer.adam
+
+    def step(self, number: int) -> StepResult:
+        step = RolloutStep(self.setting, number)
+        groups = step.selected()
+        written = [step.written[group] for group in groups]
+        update = self.trainer.update(
+            [each.query for each in written for _ in each.traces],
+            [trace for each in written for trace in each.traces],
+            [value for group in groups for value in self.setting.hooks.advantage(group)],
+            step.seed,
+        )
+        metrics, rolled_out = step.report()
+        return StepResult(update | metrics, rolled_out)
+
+
+class ExpertLearner:
+    """PPO's rollouts, and then a supervised update on those that solved their problems."""
+
+    def __init__(self, setting: Setting) -> None:
+        self.setting = setting
+        self.optimizer = _adam(setting.policy, setting.config.ppo.learning_rate)
+
+    def step(self, number: int) -> StepResult:
+        step = RolloutStep(self.setting, number)
+        weighted = []
+        for group in step.selected():
+            written = step.written[group]
+            pairs = zip(group.rollouts, written.traces, strict=True)
+            right = [(written.query, trace.tokens) for rollout, trace in pairs if rollout.solved]
+            # A problem counts once however often it was solved, or the easy ones would be all.
+            weighted += [(pair, 1 / len(right)) for pair in right]
+        tokens = sum(ranks.gather([len(response) * weight for (_, response), weight in weighted]))
+        loss = None
+        if tokens:
+            loss = _imitate(self.setting, self.optimizer, [(p, w / tokens) for p, w in weighted])
+        metrics, rolled_out = step.report()
+        return StepResult({"loss": loss} | metrics, rolled_out)
 
 
 def target(example: Example, programs: bool) -> str | None:
@@ -43,97 +98,24 @@ def target(example: Example, programs: bool) -> str | None:
     return answer if isinstance(answer, str) else describe(answer)
 
 
-class SupervisedLearner:
-    def __init__(
-        self, policy: Policy, corpus: Corpus, config: Config, stream: str, programs: bool
-    ) -> None:
-        self.policy, self.corpus, self.config = policy, corpus, config
-        self.stream, self.programs = stream, programs
-        self.weights = [weight for weight in policy.network.parameters() if weight.requires_grad]
-        self.optimizer: torch.optim.Optimizer = torch.optim.Adam(
-            self.weights, lr=config.warm.learning_rate
-        )
+def _adam(policy: Policy, learning_rate: float) -> torch.optim.Optimizer:
+    weights = [weight for weight in policy.network.parameters() if weight.requires_grad]
+    return torch.optim.Adam(weights, lr=learning_rate)
 
-    def step(self, number: int) -> StepResult:
-        policy = self.policy
-        pairs = [
-            (
-                policy.query(e.entry.problem.question),
-                policy.response(target(e, self.programs) or ""),
-            )
-            for e in self.corpus.batch(self.stream, number - 1, self.config.warm.batch)
-        ]
-        traces = score(policy, ranks.share(pairs))
-        written = sum(len(response) for _, response in pairs)
-        loss = -torch.cat([trace.logprobs for trace in traces]).sum() / written
+
+def _imitate(
+    setting: Setting, optimizer: torch.optim.Optimizer, weighted: Sequence[tuple[Pair, float]]
+) -> float:
+    """One update that makes these responses likelier. Returns the loss, over all processes."""
+    weights = optimizer.param_groups[0]["params"]
+    loss = torch.zeros(())
+    if weighted:
+        traces = score(setting.policy, [pair for pair, _ in weighted])
+        terms = [t.logprobs.sum() * share for t, (_, share) in zip(traces, weighted, strict=True)]
+        loss = -torch.stack(terms).sum()
         torch.autograd.backward(loss)
-        ranks.sum_gradients(self.weights)
-        torch.nn.utils.clip_grad_norm_(self.weights, self.config.max_gradient_norm)
-        self.optimizer.step()
-        self.optimizer.zero_grad()
-        read = sum(len(query) for query, _ in pairs)
-        return StepResult({"loss": sum(ranks.gather([loss.item()])), "tokens": read + written})
-
-
-class PpoLearner:
-    def __init__(
-        self,
-        policy: Policy,
-        reference: Policy,
-        corpus: Corpus,
-        config: Config,
-        stream: str,
-        environment: Environment,
-        reward: Reward,
-    ) -> None:
-        from rl_codet5.training.trl_ppo import Trainer
-
-        self.policy, self.corpus, self.config, self.stream = policy, corpus, config, stream
-        self.environment, self.reward = environment, reward
-        self.trainer = Trainer(policy, reference, config, ranks.count())
-        self.optimizer: torch.optim.Optimizer = self.trainer.adam
-
-    def step(self, number: int) -> StepResult:
-        policy, ppo = self.policy, self.config.ppo
-        seed = seed_of(self.stream, number, ranks.index())
-
-        # Roll out.
-        examples = ranks.share(self.corpus.batch(self.stream, number - 1, ppo.batch // ppo.samples))
-        entries = [example.entry for example in examples for _ in range(ppo.samples)]
-        queries = [policy.query(entry.problem.question) for entry in entries]
-        seeds = [seed + row for row in range(len(queries))]
-        traces = write(policy, queries, self.config.program_tokens, seeds)
-        programs = [policy.preamble + policy.text(trace.tokens) for trace in traces]
-
-        # Reward.
-        start = time.perf_counter()
-        rollouts = self.environment.run(entries, programs)
-        rewards = [self.reward(rollout) for rollout in rollouts]
-        reward_seconds = time.perf_counter() - start
-
-        # Update.
-        metrics = self.trainer.update(queries, traces, rewards, seed)
-
-        # Report.
-        tokens = sum(map(len, queries)) + sum(len(trace.tokens) for trace in traces)
-        rewarded = ranks.gather(list(zip(rollouts, rewards, strict=True)))
-        metrics |= {
-            "reward": fmean(reward for _, reward in rewarded),
-            "solve_rate": fmean(rollout.solved for rollout, _ in rewarded),
-            "run_rate": fmean(rollout.execution.status == "ok" for rollout, _ in rewarded),
-            "gamed_rate": fmean(rollout.gamed for rollout, _ in rewarded),
-            "distinct_programs": len({rollout.program for rollout, _ in rewarded}),
-            "tokens": sum(ranks.gather([tokens])),
-            "reward_seconds": reward_seconds,
-        }
-        samples: list[dict[str, str | float]] = [
-            {
-                "question": rollout.problem.question,
-                "program": rollout.program,
-                "status": rollout.execution.status,
-                "verdict": rollout.judgement.verdict,
-                "reward": reward,
-            }
-            for rollout, reward in rewarded[:: ppo.samples][:SAMPLES_LOGGED]
-        ]
-        return StepResult(metrics, samples)
+    ranks.sum_gradients(weights)
+    torch.nn.utils.clip_grad_norm_(weights, setting.config.max_gradient_norm)
+    optimizer.step()
+    optimizer.zero_grad()
+    return sum(ranks.gather([loss.item()]))

@@ -3,7 +3,6 @@
 import json
 import textwrap
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -11,6 +10,8 @@ from torch.utils.tensorboard import SummaryWriter
 
 from reams.files import write_atomically
 from reams.progress import say
+from rl_codet5.rollout import Group
+from rl_codet5.training.task import Task
 
 Line = Mapping[str, Any]
 
@@ -18,16 +19,18 @@ Line = Mapping[str, Any]
 WINDOW = 5
 # The KL is estimated from samples, and may dip a little below zero by chance.
 LOWEST_KL = -0.5
+# Enough to see what the policy is doing, without the log growing with the batch.
+SAMPLES_LOGGED = 2
 
 
 def warnings_for(lines: Sequence[Line]) -> dict[str, str]:
-    """What is going wrong in the last steps of a PPO log, by name."""
+    """What is going wrong in the last steps of a log, by name."""
     steps = [line for line in lines if "reward" in line]
     if len(steps) < WINDOW:
         return {}
 
     def recent(name: str) -> float:
-        return fmean(line[name] for line in steps[-WINDOW:])
+        return fmean(line.get(name) or 0 for line in steps[-WINDOW:])
 
     def early(name: str) -> float:
         return fmean(line[name] for line in steps[:WINDOW])
@@ -41,6 +44,8 @@ def warnings_for(lines: Sequence[Line]) -> dict[str, str]:
         found["collapse"] = "the policy has collapsed to one program. Raise rl.ppo.kl_coefficient"
     if recent("gamed_rate") > max(0.5, 2 * early("gamed_rate")):
         found["gaming"] = "most programs now print nothing, a literal or many candidates"
+    if recent("cut_off_rate") > 0.25:
+        found["cut-off"] = "over a quarter of the programs are cut off. Raise rl.program_tokens"
     if not any(line["solve_rate"] for line in steps):
         found["no-success"] = "no rollout has solved its problem yet"
     return found
@@ -49,14 +54,28 @@ def warnings_for(lines: Sequence[Line]) -> dict[str, str]:
 class Log:
     """Opens at a checkpoint's step, and forgets whatever was logged after it."""
 
-    def __init__(self, folder: Path, label: str, step: int) -> None:
-        self.path, self.label = folder / "log.jsonl", label
+    def __init__(self, task: Task, step: int) -> None:
+        self.path, self.label = task.folder / "log.jsonl", task.label
         kept = self.path.read_text("utf-8").split("\n")[:step] if step else []
         write_atomically(self.path, "".join(f"{text}\n" for text in kept))
         self.lines: list[Line] = [json.loads(text) for text in kept]
-        self.board: Any = SummaryWriter(str(folder / "tensorboard"), purge_step=step + 1)
+        self.board: Any = SummaryWriter(str(task.folder / "tensorboard"), purge_step=step + 1)
+        self.rollouts = task.folder / "rollouts.jsonl" if task.config.log_rollouts else None
+        if self.rollouts and self.rollouts.exists():
+            with self.rollouts.open("rb+") as file:
+                while (text := file.readline()).endswith(b"\n") and json.loads(text)[
+                    "step"
+                ] <= step:
+                    pass
+                file.truncate(file.tell() - len(text))
 
-    def add(self, step: int, metrics: Line, samples: Sequence[Line]) -> None:
+    def add(self, step: int, metrics: Line, groups: Sequence[Group]) -> None:
+        if self.rollouts and groups:
+            with self.rollouts.open("a", encoding="utf-8") as file:
+                for number, group in enumerate(groups):
+                    place = {"step": step, "group": number}
+                    file.writelines(json.dumps(place | row) + "\n" for row in _rows(group))
+        samples = [_rows(group)[0] for group in groups[:SAMPLES_LOGGED]]
         line = {"step": step, **metrics}
         warned = {name for earlier in self.lines for name in earlier.get("warnings", ())}
         if warnings := warnings_for([*self.lines, line]):
@@ -81,3 +100,19 @@ class Log:
 
     def close(self) -> None:
         self.board.close()
+
+
+def _rows(group: Group) -> list[dict[str, Any]]:
+    return [
+        {
+            "problem": group.problem.id,
+            "question": group.problem.question,
+            "program": rollout.program,
+            "status": rollout.execution.status,
+            "final": rollout.judgement.final,
+            "verdict": rollout.judgement.verdict,
+            "cut_off": rollout.cut_off,
+            "reward": reward,
+        }
+        for rollout, reward in zip(group.rollouts, group.rewards, strict=True)
+    ]

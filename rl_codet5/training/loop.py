@@ -3,10 +3,8 @@
 import json
 import math
 import time
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
@@ -18,12 +16,11 @@ from reams.judge import Case
 from reams.problems.problem import Entry
 from reams.progress import progress as progress_bar
 from reams.progress import say
-from rl_codet5.arms import ARMS
 from rl_codet5.data.corpus import Corpus, seed_of
-from rl_codet5.data.generator import Example
+from rl_codet5.hooks import load_hooks
 from rl_codet5.policy.inference import write_all
 from rl_codet5.policy.policy import Policy, load_policy
-from rl_codet5.reward import Environment, load_reward
+from rl_codet5.reward import Environment
 from rl_codet5.training import ranks
 from rl_codet5.training.checkpoint import (
     Progress,
@@ -33,31 +30,33 @@ from rl_codet5.training.checkpoint import (
     set_weights,
     weights_of,
 )
-from rl_codet5.training.learners import Learner, PpoLearner, SupervisedLearner, target
+from rl_codet5.training.learners import ExpertLearner, Learner, PpoLearner, SupervisedLearner
 from rl_codet5.training.log import Log
+from rl_codet5.training.step import Setting
 from rl_codet5.training.task import FORMAT, Task
-
-# How many of each source's problems, by the reason.
-LeftOut = dict[str, dict[str, int]]
+from rl_codet5.training.usable import LeftOut, usable
 
 
 def train(task: Task, corpus: Corpus, environment: Environment) -> None:
     """Go on from the last checkpoint. Under torchrun every process calls this, and one writes."""
-    config, arm = task.config, ARMS[task.method]
-    steps = arm.steps(config)
+    config, steps = task.config, task.steps(corpus)
     # Arms with the same start and seed share their first weights and their order of problems.
-    stream = f"{task.seed}/{arm.start}"
+    stream = f"{task.seed}/{task.arm.start}"
     torch.manual_seed(seed_of(stream))
-    policy = load_policy(task.spec, task.base, config, task.start, trainable=True)
-    corpus, left_out = _usable(corpus, policy, task)
-    learner = _learner(task, policy, corpus, environment, stream)
+    policy = _load(task, trainable=True)
+    corpus, left_out = usable(corpus, policy.form, task)
+    hooks = load_hooks(config, task.inputs)
+    learner = _learner(task, Setting(policy, corpus, config, stream, environment, hooks))
+    rates = [group["lr"] for group in learner.optimizer.param_groups]
     progress = load_checkpoint(task.checkpoint, learner.optimizer)
 
     with ExitStack() as stack:
         if leading := ranks.index() == 0:
-            log = stack.enter_context(closing(Log(task.folder, task.label, progress.step)))
+            log = stack.enter_context(closing(Log(task, progress.step)))
             advance = stack.enter_context(progress_bar(f"  {task.label}", steps - progress.step))
         for number in range(progress.step + 1, steps + 1):
+            for group, rate in zip(learner.optimizer.param_groups, rates, strict=True):
+                group["lr"] = rate * (1 - config.linear_decay * (number - 1) / steps)
             start, cpu_start = time.perf_counter(), time.process_time()
             step = learner.step(number)
             if not math.isfinite(step.metrics["loss"] or 0):
@@ -79,18 +78,23 @@ def train(task: Task, corpus: Corpus, environment: Environment) -> None:
                         w.detach().clone() for w in weights_of(learner.optimizer)
                     ]
             if leading:
-                log.add(number, metrics, step.samples)
+                log.add(number, metrics, step.groups)
                 if number % config.checkpoint_every == 0 or number == steps:
                     save_checkpoint(task.checkpoint, learner.optimizer, progress)
                 advance(1)
 
     _check_agreement(learner)
-    if leading:
+    if steps:
         set_weights(learner.optimizer, progress.best_weights)
+    else:
+        progress.best_score = validate(policy, corpus.validation, task, environment)
+    if leading:
+        if not steps:
+            say(f"  No training problem has a program, so {task.method} is the untrained model.")
         save_adapter(task.adapter, policy, task.spec.name)
         summary = _summary(task, corpus, left_out, progress, log.lines)
         write_atomically(task.summary, json.dumps(summary, indent=2) + "\n")
-        task.checkpoint.unlink()
+        task.checkpoint.unlink(missing_ok=True)
 
 
 def validate(
@@ -101,66 +105,26 @@ def validate(
     questions = [entry.problem.question for entry in entries]
     written = dict(write_all(policy, questions, task.config.program_tokens))
     texts = [written[index].text for index in range(len(entries))]
-    if ARMS[task.method].programs:
-        rollouts = environment.run(entries, [policy.preamble + text for text in texts])
-        solved = [rollout.solved for rollout in rollouts]
+    if task.arm.programs:
+        solved = [rollout.solved for rollout in environment.run(entries, texts)]
     else:
         cases = [Case(entry.answer, text) for entry, text in zip(entries, texts, strict=True)]
         solved = [judgement.verdict == "correct" for judgement in environment.judge.judge(cases)]
     return fmean(ranks.gather(solved))
 
 
-def _learner(
-    task: Task, policy: Policy, corpus: Corpus, environment: Environment, stream: str
-) -> Learner:
-    config, arm = task.config, ARMS[task.method]
-    if arm.algorithm == "supervised":
-        return SupervisedLearner(policy, corpus, config, stream, arm.programs)
-    reward = load_reward(arm.reward or task.reward)
-    reference = load_policy(task.spec, task.base, config, task.start)
-    return PpoLearner(policy, reference, corpus, config, stream, environment, reward)
+def _learner(task: Task, setting: Setting) -> Learner:
+    if task.arm.algorithm == "supervised":
+        return SupervisedLearner(setting, task.arm.programs)
+    if task.arm.algorithm == "expert":
+        return ExpertLearner(setting)
+    return PpoLearner(setting, _load(task, trainable=False))
 
 
-def _usable(corpus: Corpus, policy: Policy, task: Task) -> tuple[Corpus, LeftOut]:
-    """The examples within the limits on length, and with a program where one is imitated."""
-    config, arm = task.config, ARMS[task.method]
-
-    def why_not(example: Example) -> str | None:
-        if len(policy.query(example.entry.problem.question)) > config.question_tokens:
-            return f"longer than rl.question_tokens ({config.question_tokens})"
-        if example.program is None:
-            return None if arm.algorithm == "ppo" or not arm.programs else "with no program"
-        texts = {example.program, target(example, arm.programs) or ""}
-        if any(len(policy.response(text)) > config.program_tokens for text in texts):
-            return f"with a program longer than rl.program_tokens ({config.program_tokens})"
-        return None
-
-    sources, left_out = [], {}
-    for source in corpus.sources:
-        reasons = list(map(why_not, source.examples))
-        kept = tuple(e for e, reason in zip(source.examples, reasons, strict=True) if not reason)
-        counts = Counter(filter(None, reasons))
-        counts += Counter({"like a scored or validation problem": source.overlapping})
-        if counts and ranks.index() == 0:
-            say(
-                f"  {task.label} leaves out {counts.total():,} of the "
-                f"{counts.total() + len(kept):,} problems of the source '{source.name}': "
-                f"{', '.join(f'{count:,} {reason}' for reason, count in counts.items())}."
-            )
-        sources.append(replace(source, examples=kept))
-        left_out[source.name] = dict(counts)
-    corpus = replace(corpus, sources=tuple(sources))
-    for source in corpus.sources:
-        # A file of bare problems is fine for PPO, after a warm start on the other sources.
-        if not source.examples and (
-            arm.algorithm == "ppo" or not any(other.examples for other in corpus.sources)
-        ):
-            raise InputError(
-                f"{task.method} can use no problem of the source '{source.name}'. Each must fit "
-                f"rl.question_tokens ({config.question_tokens}) and rl.program_tokens "
-                f"({config.program_tokens}), and supervised training needs its program."
-            )
-    return corpus, left_out
+def _load(task: Task, trainable: bool) -> Policy:
+    return load_policy(
+        task.spec, task.base, task.config, task.start, prompts=task.prompts, trainable=trainable
+    )
 
 
 def _check_agreement(learner: Learner) -> None:
@@ -172,12 +136,12 @@ def _check_agreement(learner: Learner) -> None:
 def _summary(
     task: Task, corpus: Corpus, left_out: LeftOut, progress: Progress, lines: Sequence[Any]
 ) -> dict[str, Any]:
-    totals = ("tokens", "seconds", "cpu_seconds", "reward_seconds")
+    totals = ("rollouts", "tokens", "seconds", "cpu_seconds", "reward_seconds")
     return {
         "format": FORMAT,
         "method": task.method,
         "seed": task.seed,
-        "start": ARMS[task.method].start,
+        "start": task.arm.start or (task.arm.adapter and "a saved adapter"),
         "steps": progress.step,
         "chosen_step": progress.best_step,
         "validation": progress.best_score,

@@ -33,4 +33,6 @@ def gather(items: list[Item]) -> list[Item]:
 def sum_gradients(weights: Iterable[torch.Tensor]) -> None:
     if count() > 1:
         for weight in weights:
+            # A process may have had nothing to learn from.
+            weight.grad = torch.zeros_like(weight) if weight.grad is None else weight.grad
             distributed.all_reduce(weight.grad)

@@ -6,8 +6,10 @@ from pydantic import BaseModel, ConfigDict
 
 from reams.models.spec import ModelSpec
 from reams.problems.problem import Problem
-from rl_codet5.arms import ARMS
+from reams.prompts import Prompts
+from rl_codet5.arms import Arm
 from rl_codet5.config import Config
+from rl_codet5.data.corpus import Corpus
 
 FORMAT = 1
 
@@ -17,8 +19,10 @@ class Task(BaseModel):
 
     method: str
     seed: int
-    config: Config
+    arm: Arm
     spec: ModelSpec
+    prompts: Prompts
+    """REAMS's, in which a chat policy is asked."""
     inputs: dict[str, Path]
     out: Path
     scored: tuple[Problem, ...]
@@ -32,15 +36,20 @@ class Task(BaseModel):
         return self.inputs[self.spec.name]
 
     @property
-    def reward(self) -> str | Path:
-        reward = self.config.reward
-        return reward if isinstance(reward, str) else self.inputs.get(str(reward), reward)
+    def config(self) -> Config:
+        return self.arm.config
+
+    def steps(self, corpus: Corpus) -> int:
+        """A warm start with no program to imitate leaves the model as it was."""
+        has_none = not any(e.program for source in corpus.sources for e in source.examples)
+        return 0 if self.arm.is_warm_start and self.arm.programs and has_none else self.arm.steps
 
     @property
     def start(self) -> Path | None:
         """The adapter that it goes on training."""
-        start = ARMS[self.method].start
-        return None if start is None else self.model_copy(update={"method": start}).adapter
+        if self.arm.start is not None:
+            return self.model_copy(update={"method": self.arm.start}).adapter
+        return self.arm.adapter and self.inputs.get(str(self.arm.adapter), self.arm.adapter)
 
     @property
     def folder(self) -> Path:

@@ -15,8 +15,9 @@ from torch.nn.functional import pad as pad_tensor
 from trl import AutoModelForCausalLMWithValueHead, PPOConfig, PPOTrainer
 
 from rl_codet5.config import Config
+from rl_codet5.policy.form import Tokens
 from rl_codet5.policy.forward import ForwardPass, Pair, pad, score
-from rl_codet5.policy.policy import Policy, Tokens
+from rl_codet5.policy.policy import Policy
 
 
 class ActorCritic(AutoModelForCausalLMWithValueHead):  # type: ignore[misc]
@@ -25,15 +26,15 @@ class ActorCritic(AutoModelForCausalLMWithValueHead):  # type: ignore[misc]
     # TRL would otherwise take the reference to be the base model, without the warm start.
     is_peft_model = False
 
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: Policy, temperature: float) -> None:
         super().__init__(policy.network, summary_dropout_prob=0.0)
-        self.policy = policy
+        self.policy, self.temperature = policy, temperature
         # Random values would make the first advantages noise.
         for weight in self.v_head.to(policy.network.device).parameters():
             torch.nn.init.zeros_(weight)
 
     def forward(self, pairs: Sequence[Pair], width: int) -> tuple[Tensor, Tensor]:
-        return self.tabulate(score(self.policy, pairs), width)
+        return self.tabulate(score(self.policy, pairs, self.temperature), width)
 
     def tabulate(self, traces: Sequence[ForwardPass], width: int) -> tuple[Tensor, Tensor]:
         """Log-probabilities and values: a row for each response, a column for each token."""
@@ -49,8 +50,9 @@ class Trainer(PPOTrainer):  # type: ignore[misc]
     def __init__(self, policy: Policy, reference: Policy, config: Config, processes: int) -> None:
         ppo = config.ppo
         self.samples, self.critic = ppo.samples, config.advantage == "gae"
-        self.actor = ActorCritic(policy)
+        self.actor = ActorCritic(policy, ppo.temperature)
         self.traces: Sequence[ForwardPass] = ()
+        self.scores = torch.zeros(0)
         groups: list[dict[str, Any]] = [
             {"params": [p for p in policy.network.parameters() if p.requires_grad]},
             {"params": list(self.actor.v_head.parameters()), "lr": ppo.value_learning_rate},
@@ -72,9 +74,8 @@ class Trainer(PPOTrainer):  # type: ignore[misc]
                 # Without it, each process that torchrun starts on a CPU trains alone.
                 accelerator_kwargs={"cpu": policy.network.device.type == "cpu"},
             )
-            super().__init__(
-                settings, self.actor, ActorCritic(reference), policy.tokenizer, optimizer=self.adam
-            )
+            frozen = ActorCritic(reference, ppo.temperature)
+            super().__init__(settings, self.actor, frozen, policy.tokenizer, optimizer=self.adam)
         if self.accelerator.num_processes != processes:
             raise RuntimeError(f"TRL sees {self.accelerator.num_processes} of {processes} ranks.")
         # TRL keeps an iterator, which the first update uses up: no later one would be clipped.
@@ -86,15 +87,18 @@ class Trainer(PPOTrainer):  # type: ignore[misc]
         self,
         queries: Sequence[Tokens],
         traces: Sequence[ForwardPass],
-        rewards: Sequence[float],
+        advantages: Sequence[float],
         seed: int,
     ) -> dict[str, float | None]:
-        """One PPO step on rollouts that the policy has just written."""
-        self.traces = traces
-        scores = torch.tensor(rewards, dtype=torch.float32)
-        if self.samples > 1:
-            # A new critic cannot tell a hard problem from a bad program. Its other rollouts can.
-            scores = centred(scores, self.samples)
+        """One PPO step on whole groups that the policy has just written, however many they are.
+
+        A new critic cannot tell a hard problem from a bad program. The problem's other rollouts
+        can, so even GAE is given each rollout's advantage in its group as its reward.
+        """
+        if not traces:
+            return dict.fromkeys(("kl", "clip_fraction", "explained_variance", "loss"))
+        self.config.batch_size = len(traces)
+        self.traces, self.scores = traces, torch.tensor(advantages, dtype=torch.float32)
         # TRL draws its minibatches from NumPy's global state, which no checkpoint holds.
         np.random.seed(seed % 2**32)
         with warnings.catch_warnings():
@@ -103,7 +107,7 @@ class Trainer(PPOTrainer):  # type: ignore[misc]
             stats = self.step(
                 [torch.tensor(query) for query in queries],
                 [torch.tensor(trace.tokens) for trace in traces],
-                list(scores),
+                list(self.scores),
             )
         # TRL leaves dropout on, and rollouts drawn with it drive the KL negative.
         self.model.eval()
@@ -111,7 +115,6 @@ class Trainer(PPOTrainer):  # type: ignore[misc]
         varied = self.critic and stats["ppo/returns/var"] > 1e-8
         return {
             "kl": float(stats["objective/kl"]),
-            "entropy": float(stats["objective/entropy"]),
             "clip_fraction": float(stats["ppo/policy/clipfrac"]),
             "explained_variance": float(stats["ppo/val/var_explained"]) if varied else None,
             "loss": float(stats["ppo/loss/total"]),
@@ -144,16 +147,9 @@ class Trainer(PPOTrainer):  # type: ignore[misc]
     ) -> tuple[Tensor, Tensor, Tensor]:
         if self.critic:
             return super().compute_advantages(values, rewards, mask)  # type: ignore[no-any-return]
-        returns = (rewards * mask).sum(1)
-        advantages = centred(returns, self.samples)
+        returns, scores = (rewards * mask).sum(1), self.scores.to(rewards.device)
+        # The KL penalty is centred in each group, apart from the advantage. Dividing the two by
+        # their spread would blow up its small differences wherever the rewards all agree.
+        penalties = (returns - scores).view(-1, self.samples)
+        advantages = scores + (penalties - penalties.mean(1, keepdim=True)).flatten()
         return values, advantages[:, None] * mask, returns[:, None] * mask
-
-
-def centred(returns: Tensor, samples: int) -> Tensor:
-    """Each rollout's return, less the mean over the rollouts of its problem.
-
-    There is no division by their spread, which would blow up the KL penalty's small differences
-    wherever the rewards all agree.
-    """
-    groups = returns.view(-1, samples)
-    return (groups - groups.mean(1, keepdim=True)).flatten()

@@ -4,6 +4,7 @@ The toy's warm start shows a sum and a difference equally often. Only the sum is
 """
 
 import json
+import shutil
 
 import pytest
 import torch
@@ -18,6 +19,7 @@ from transformers import (
 
 from reams.models.spec import ModelSpec
 from rl_codet5.ablation import Ablation
+from rl_codet5.arms import OwnArm
 from rl_codet5.config import Config
 from rl_codet5.policy.policy import load_policy
 
@@ -71,6 +73,10 @@ def bases(tmp_path_factory):
         folders[kind] = tmp_path_factory.mktemp(kind)
         network.save_pretrained(folders[kind])
         tokenizer.save_pretrained(folders[kind])
+    folders["chat"] = shutil.copytree(folders["causal"], tmp_path_factory.mktemp("chat") / "model")
+    (folders["chat"] / "chat_template.jinja").write_text(
+        "{% for m in messages %}<pad>{{ m.role }}\n{{ m.content }}</s>{% endfor %}"
+    )
     return folders
 
 
@@ -100,9 +106,12 @@ def toy(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def ablation(bases, toy, sandbox, judge):
-    def make(out, kind="seq2seq", **changes):
+    def make(out, kind="seq2seq", arms=None, **changes):
         spec = ModelSpec(name=f"tiny/{kind}")
-        return Ablation(toy(**changes), spec, {spec.name: bases[kind]}, out, sandbox, judge, [])
+        own = {name: OwnArm(**table) for name, table in (arms or {}).items()}
+        return Ablation(
+            toy(**changes), spec, {spec.name: bases[kind]}, out, sandbox, judge, [], own
+        )
 
     return make
 

@@ -224,13 +224,13 @@ def test_a_faulty_training_file_is_explained(tmp_path, text, message):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"reward": "grades"}, "graded, binary, or a .py file"),
+        ({"reward": "grades"}, "graded, binary, random, or a .py file"),
         ({"prompt": "Solve it."}, "where the question goes"),
         ({"seeds": [1, 1]}, "different whole numbers"),
         ({"ppo": {"minibatch": 5}}, "multiple of ppo.minibatch"),
         ({"processes": 3}, "times processes"),
         ({"advantage": "group", "ppo": {"samples": 1}}, "compares rollouts"),
-        ({"data": {"generated_weight": 0}}, "checkpoints are chosen on"),
+        ({"data": {"generated_weight": 0}}, "to choose checkpoints on"),
     ],
 )
 def test_settings_that_cannot_work_are_refused(settings, message):

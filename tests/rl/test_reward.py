@@ -3,7 +3,8 @@ import pytest
 from reams.errors import InputError
 from reams.problems.problem import Entry, Problem
 from rl_codet5.config import Config
-from rl_codet5.reward import Environment, binary, graded, load_reward
+from rl_codet5.hooks import load_hooks
+from rl_codet5.reward import Environment, binary, graded
 
 ENTRY = Entry(Problem("sum", "What is 5 + 2?"), "7")
 REWARDS = {
@@ -85,4 +86,4 @@ def test_one_program_runs_once_and_is_judged_for_each_problem(sandbox, judge):
 def test_a_faulty_reward_file_is_explained(rollouts, tmp_path, source, message):
     (path := tmp_path / "reward.py").write_text(source)
     with pytest.raises(InputError, match=message):
-        load_reward(path)(rollouts["print(7)"])
+        load_hooks(Config(reward=path), {}).reward(rollouts["print(7)"])

@@ -143,7 +143,7 @@ def test_every_method_scores_a_model_of_its_own(ablation, trained, tmp_path, san
         for step in method.run([Problem("a", QUESTION)], tools)
         if isinstance(step, Attempt)
     }
-    assert len({model.identity for model in models.values()}) == 6
+    assert len({model.identity for model in models.values()}) == len(METHODS)
     assert attempts["codet5"].output == ""
     assert attempts["codet5-warm"].output in ("7\n", "3\n")
     assert (attempts["codet5-answer"].output, attempts["codet5-answer"].execution) == ("7", None)

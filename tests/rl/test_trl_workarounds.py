@@ -1,12 +1,14 @@
 """Each fault is shown in TRL's own trainer, and shown to be gone from ours."""
 
+import math
+
 import pytest
 import torch
 from trl import AutoModelForSeq2SeqLMWithValueHead, PPOConfig, PPOTrainer
 
 from rl_codet5.policy.forward import score
 from rl_codet5.training.checkpoint import Progress, load_checkpoint, save_checkpoint, weights_of
-from rl_codet5.training.trl_ppo import Trainer, centred
+from rl_codet5.training.trl_ppo import Trainer
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::UserWarning")
 
@@ -76,7 +78,7 @@ def test_a_response_may_end_at_once(tiny, toy):
     responses = [(1,), *RESPONSES[1:]]
     with pytest.raises(IndexError):
         Theirs(tiny, toy).step(responses)
-    assert Ours(tiny, toy).step(responses)["entropy"] > 0
+    assert math.isfinite(Ours(tiny, toy).step(responses)["loss"])
 
 
 def test_every_update_is_clipped(ppo):
@@ -113,6 +115,11 @@ def test_a_process_that_would_train_alone_stops(tiny, toy):
         Trainer(tiny(trainable=True), tiny(), toy(), processes=2)
 
 
-def test_the_group_advantage_compares_rollouts_of_one_problem():
-    returns = torch.tensor([1.0, 0.0, 5.0, 5.0])
-    assert centred(returns, 2).tolist() == [0.5, -0.5, 0, 0]
+def test_an_advantage_reaches_every_token_as_given_with_the_penalty_centred(tiny, toy):
+    config = toy(advantage="group", ppo={"batch": 4, "minibatch": 2, "samples": 2})
+    trainer = Trainer(tiny(trainable=True), tiny(), config, processes=1)
+    trainer.scores = torch.tensor([3.0, 1.0, 0.0, 0.0])
+    rewards = torch.tensor([[-0.5, 3.0], [0.0, 1.0], [-1.0, 9.0], [0.0, -1.0]])
+    mask = torch.tensor([[1, 1], [1, 1], [1, 0], [1, 1]])
+    _, advantages, _ = trainer.compute_advantages(torch.zeros(4, 2), rewards, mask)
+    assert advantages.tolist() == [[2.75, 2.75], [1.25, 1.25], [0, 0], [0, 0]]

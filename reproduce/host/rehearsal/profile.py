@@ -8,10 +8,11 @@ from reams.models.gpu import find_gpu
 from reams.models.spec import ModelSpec
 from reams.progress import say
 from reproduce.config.profile import Profile
+from reproduce.config.registry import trained_arms
 from reproduce.config.rehearsal import SHORT_LIMITS, Rehearsal
 from reproduce.host.plan import Plan, make_plan
 from reproduce.host.rehearsal.random_weights import random_model
-from rl_codet5.arms import ARMS
+from rl_codet5.arms import Arm, lineage
 from rl_codet5.config import Config
 
 WEIGHTS = "random-weights"
@@ -37,6 +38,8 @@ def rehearsal_of(profile: Profile, out: Path) -> Profile:
         look_alikes += [spec.name] * alike
 
     adapters = {name for name, method in profile.methods.items() if method.adapter}
+    arms = trained_arms(profile, plan.methods)
+    adapters |= {name for name in arms if arms[lineage(name, arms)[0]].adapter}
     if left_out := sorted(adapters & plan.methods.keys()):
         say(f"A saved adapter needs its real model, so this leaves out {', '.join(left_out)}.")
     table["experiments"] = [
@@ -48,6 +51,14 @@ def rehearsal_of(profile: Profile, out: Path) -> Profile:
         raise InputError("Nothing is left to rehearse. Try the real run, with --limit.")
     trains_on_gpu = table["models"].get("codet5", {}).get("device") == "cuda"
     table["rl"] = _short_training(profile.rl, real_batches=trains_on_gpu)
+    table["arms"] = {
+        # Each member of a sweep becomes an arm, with all of its settings cut short.
+        member: own.model_dump(mode="json") | {"rl": _short_arm(arms[member], trains_on_gpu)}
+        for name, own in profile.arms.items()
+        for member in profile.expanded([name])
+        if member in arms
+    }
+    table["comparisons"] = [p for p in table["comparisons"] if {*p.values()} <= plan.methods.keys()]
     table["settings"] |= SHORT_LIMITS
     table["seeds"] = table["seeds"][:1]
     table["rehearsal"] = _real_run(plan, tuple(dict.fromkeys(look_alikes)))
@@ -76,16 +87,22 @@ def _short_training(rl: Config, real_batches: bool) -> dict[str, Any]:
     return table
 
 
+def _short_arm(arm: Arm, real_batches: bool) -> dict[str, Any]:
+    shared = {"seeds", "lora"} if arm.start or arm.adapter else {"seeds"}
+    table = _short_training(arm.config, real_batches)
+    return {key: value for key, value in table.items() if key not in shared}
+
+
 def _real_run(plan: Plan, look_alikes: tuple[str, ...]) -> Rehearsal:
     repeats: dict[str, dict[str, float]] = {}
     for experiment in plan.experiments:
         times = max(len(experiment.problems) / PROBLEMS, 1)
         for name in experiment.methods:
             repeats.setdefault(experiment.set, {})[name] = times * len(plan.methods[name].seeds)
-    rl = plan.profile.rl
+    seeds, arms = plan.profile.rl.seeds, trained_arms(plan.profile, plan.methods)
     return Rehearsal(
         look_alikes=look_alikes,
         token_limits={name: getattr(plan.profile.settings, name) for name in SHORT_LIMITS},
         repeats=repeats,
-        training_steps={name: arm.steps(rl) * len(rl.seeds) for name, arm in ARMS.items()},
+        training_steps={name: arm.steps * len(seeds) for name, arm in arms.items()},
     )

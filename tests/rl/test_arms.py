@@ -1,0 +1,309 @@
+"""What a researcher can vary from a profile and one file."""
+
+import json
+import shutil
+from statistics import fmean
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from reams.errors import InputError
+from reams.method import Attempt, Outcome, Settings, Tools
+from reams.models.local import LocalModel
+from reams.models.model import Prompt, Request
+from reams.models.spec import ModelSpec
+from reams.problems.problem import Problem
+from reams.programs import write_programs
+from reproduce.config.overrides import narrowed
+from reproduce.config.profile import load_profile
+from reproduce.host.plan import method_facts
+from rl_codet5.config import Config
+from rl_codet5.methods import policy_method
+from rl_codet5.policy.policy import CHAT_MARK
+from rl_codet5.training import learners
+
+QUESTION = "Add them, a."
+
+
+def lines(out, method, name="log.jsonl"):
+    return [json.loads(line) for line in (out / method / "seed-0" / name).read_bytes().splitlines()]
+
+
+def summary(out, method):
+    return json.loads((out / method / "seed-0/summary.json").read_bytes())
+
+
+def weights(out, method):
+    return load_file(out / method / "seed-0/adapter/adapter_model.safetensors")
+
+
+def assert_same(one, other):
+    torch.testing.assert_close(one, other, rtol=0, atol=0)
+
+
+def reply(model):
+    [(_, completion)] = model.complete([Request(Prompt(QUESTION), 64)])
+    return completion
+
+
+@pytest.fixture(scope="module")
+def warm(ablation, tmp_path_factory):
+    out = tmp_path_factory.mktemp("warm")
+    ablation(out).model("codet5-warm", 0)
+    return out
+
+
+@pytest.fixture
+def out(warm, tmp_path):
+    """A folder in which the warm start has been trained."""
+    return shutil.copytree(warm, tmp_path / "training")
+
+
+@pytest.fixture
+def own_file(tmp_path):
+    def write(text):
+        (path := tmp_path / "mine.py").write_text(text)
+        return path
+
+    return write
+
+
+def test_expert_iteration_learns_from_answers_and_a_random_reward_does_not_follow_them(
+    ablation, out
+):
+    made = ablation(out, ppo={"steps": 12, "learning_rate": 2e-3}, log_rollouts=True)
+    assert reply(made.model("codet5-expert", 0)).text == "print(5 + 2)"
+    rates = [line["solve_rate"] for line in lines(out, "codet5-expert")]
+    assert fmean(rates[-3:]) > fmean(rates[:2]) + 0.2
+
+    made.model("codet5-random", 0)
+    paid = {
+        (r["verdict"] == "correct", r["reward"])
+        for r in lines(out, "codet5-random", "rollouts.jsonl")
+    }
+    assert paid == {(True, 0), (True, 1), (False, 0), (False, 1)}
+    assert [summary(out, f"codet5-{arm}")["rollouts"] for arm in ("expert", "random")] == [192, 192]
+
+
+def test_a_random_reward_resumes_exactly_and_logs_each_rollout_once(
+    ablation, out, warm, tmp_path, monkeypatch
+):
+    whole = shutil.copytree(warm, tmp_path / "whole")
+    ablation(whole, log_rollouts=True).model("codet5-random", 0)
+    step = learners.PpoLearner.step
+
+    def interrupted(self, number):
+        if number == 4:
+            raise KeyboardInterrupt
+        return step(self, number)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(learners.PpoLearner, "step", interrupted)
+        ablation(out, log_rollouts=True).model("codet5-random", 0)
+    with (out / "codet5-random/seed-0/rollouts.jsonl").open("a") as file:
+        file.write('{"step": 4, "gr')
+    ablation(out, log_rollouts=True).model("codet5-random", 0)
+
+    assert_same(weights(out, "codet5-random"), weights(whole, "codet5-random"))
+    logged = lines(out, "codet5-random", "rollouts.jsonl")
+    assert logged == lines(whole, "codet5-random", "rollouts.jsonl") and len(logged) == 4 * 16
+
+
+def test_the_logs_shares_are_those_of_its_rollouts(ablation, out):
+    arms = {"short": {"rl": {"program_tokens": 7, "log_rollouts": True, "ppo": {"temperature": 2}}}}
+    ablation(out, arms=arms).model("short", 0)
+    every = lines(out, "short", "rollouts.jsonl")
+    assert {row["cut_off"] for row in every} == {True, False}
+    for line in lines(out, "short"):
+        rows = [row for row in every if row["step"] == line["step"]]
+        rewards = [{row["reward"] for row in rows if row["group"] == group} for group in range(4)]
+        assert line["no_signal_rate"] == fmean(len(own) == 1 for own in rewards)
+        assert line["cut_off_rate"] == fmean(row["cut_off"] for row in rows)
+    assert lines(out, "short")[0]["kl"] == pytest.approx(0, abs=1e-3)
+
+
+def test_a_users_advantage_decides_what_is_learnt(ablation, out, own_file):
+    file = own_file(
+        "import numpy as np\n"
+        "def advantage(group):\n"
+        "    subtracts = np.array([r.program == 'print(5 - 2)' for r in group.rollouts], float)\n"
+        "    return subtracts - subtracts.mean()\n"
+    )
+    model = ablation(out, advantage=file, ppo={"steps": 20}).model("codet5-ppo", 0)
+    assert reply(model).text == "print(5 - 2)"
+
+
+def test_a_users_selection_chooses_and_drops_problems(ablation, out, own_file):
+    file = own_file(
+        "def select(step):\n"
+        "    first, second = step.draw(), step.draw()\n"
+        "    assert first != second and len(first) == step.size == 4\n"
+        "    groups = step.roll_out([step.problems[0]] * 3) + step.roll_out(second)\n"
+        "    return groups[: [0, 1, 7, 0][step.number - 1]]\n"
+    )
+    ablation(out, select=file, log_rollouts=True).model("codet5-ppo", 0)
+    log = lines(out, "codet5-ppo")
+    assert [line["rollouts"] for line in log] == [28] * 4
+    assert [line["loss"] is None for line in log] == [True, False, False, True]
+    chosen = [row for row in lines(out, "codet5-ppo", "rollouts.jsonl") if row["group"] < 3]
+    assert len({row["problem"] for row in chosen}) == 1
+
+
+def test_two_processes_may_keep_different_numbers_of_groups(ablation, tmp_path, own_file):
+    file = own_file(
+        "import os\n"
+        "def select(step):\n"
+        "    return step.roll_out(step.draw())[: step.number - 1 + int(os.environ['RANK'])]\n"
+    )
+    arms = {
+        "first": {"start": "codet5", "rl": {"processes": 2, "select": str(file)}},
+    }
+    ablation(tmp_path, arms=arms, ppo={"steps": 3}).model("first", 0)
+    assert [line["loss"] is None for line in lines(tmp_path, "first")] == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("hook", "text", "message"),
+    [
+        ("advantage", "x = 1", r"must define a function advantage\(group\)"),
+        ("advantage", "def advantage(group): return [1]", "a finite number for each rollout"),
+        ("advantage", "def advantage(g): return [float('nan')] * 4", "a finite number for each"),
+        ("advantage", "def advantage(group):\n    return 1 / 0", "mine.py, line 2: ZeroDivision"),
+        ("select", "def select(step): return step.draw()", "groups from step.roll_out"),
+        ("select", "def select(step): return step.roll_out(['x'])", "a list of problems"),
+        ("select", "def select(step): return []", "rolled nothing out in step 1"),
+    ],
+)
+def test_a_fault_in_a_users_file_is_named(ablation, out, own_file, hook, text, message):
+    with pytest.raises(InputError, match=message):
+        ablation(out, **{hook: own_file(text)}).model("codet5-ppo", 0)
+
+
+def test_an_arm_starts_from_another_or_from_a_saved_adapter(ablation, out):
+    still = {"ppo": {"learning_rate": 1e-30, "steps": 1}}
+    arms = {
+        "after": {"start": "codet5-ppo", "rl": still},
+        "saved": {
+            "adapter": out / "codet5-warm/seed-0/adapter",
+            "algorithm": "expert",
+            "rl": still,
+        },
+    }
+    made = ablation(out, arms=arms)
+    made.model("after", 0), made.model("saved", 0)
+    torch.testing.assert_close(weights(out, "after"), weights(out, "codet5-ppo"))
+    torch.testing.assert_close(weights(out, "saved"), weights(out, "codet5-warm"))
+    with pytest.raises(AssertionError):
+        torch.testing.assert_close(weights(out, "after"), weights(out, "saved"))
+
+
+def test_only_the_warm_start_is_short_of_programs(ablation, tmp_path):
+    ablation(tmp_path, warm={"programs": 5, "steps": 1}, ppo={"steps": 1}).model("codet5-sft", 0)
+    used = [summary(tmp_path, f"codet5-{arm}")["sources"]["file"] for arm in ("warm", "sft")]
+    assert [source["problems"] for source in used] == [5, 36]
+    assert used[0]["left_out"] == {"beyond rl.warm.programs (5)": 31}
+
+
+def test_a_file_of_answers_alone_is_trained_on_with_the_users_reward(
+    ablation, tmp_path, own_file, capsys
+):
+    file = tmp_path / "answers.csv"
+    file.write_text("question,answer\n" + "".join(f"What is {n} + 1?,{n + 1}\n" for n in range(20)))
+    made = ablation(tmp_path, data={"file": file}, reward=own_file("def reward(rollout): return 9"))
+    made.model("codet5-ppo", 0), made.model("codet5-ppo-cold", 0)
+    assert summary(tmp_path, "codet5-warm")["steps"] == 0
+    assert {line["reward"] for line in lines(tmp_path, "codet5-ppo")} == {9}
+    said = capsys.readouterr().err
+    assert "codet5-warm is the untrained model" in said and "does not use mine.py" in said
+
+
+def test_a_chat_policys_adapter_is_reams_code_model(ablation, bases, tmp_path, sandbox):
+    defaults = Config().model_dump(include={"prompt", "preamble"})
+    made = ablation(tmp_path, "chat", **defaults, program_tokens=16, warm={"steps": 60})
+    trained = reply(made.model("codet5-ppo", 0))
+    folder = tmp_path / "codet5-ppo/seed-0/adapter"
+    code = LocalModel(ModelSpec(name="chat", adapter=folder), bases["chat"])
+    tools = Tools(lambda _: code, sandbox, None, settings=Settings(program_tokens=16))
+    [attempt] = write_programs({Problem("a", QUESTION): QUESTION}, tools)
+
+    [call] = attempt.calls
+    assert (call.prompt, call.prompt_tokens) == (trained.prompt, trained.prompt_tokens)
+    assert (attempt.program, call.tokens, call.finish) == (trained.text, trained.tokens, "stop")
+    assert attempt.program.startswith("from sympy import *\nprint(5 ")
+
+    # An adapter from before the chat form was trained on the plain prompt, and is asked in it.
+    (folder / CHAT_MARK).unlink()
+    assert reply(made.adapter(folder, "older")).prompt == f"Write Python code: {QUESTION}\n"
+
+
+def test_samples_are_kept_beside_the_greedy_reply(ablation, warm, sandbox):
+    model = ablation(warm).model("codet5-warm", 0)
+    tools = Tools(lambda _: model, sandbox, None, settings=Settings(temperature=1))
+    problem = Problem("a", QUESTION)
+    *attempts, outcome = policy_method("it", True, samples=32).run([problem], tools)
+    assert outcome == Outcome(problem, 0) and attempts[0].program == reply(model).text
+    assert all(isinstance(attempt, Attempt) for attempt in attempts)
+    assert sum(attempt.notes["samples"] for attempt in attempts) == 32
+    assert len({attempt.program for attempt in attempts}) == len(attempts)
+    assert {"7\n", "3\n"} <= {attempt.output for attempt in attempts}
+
+
+def profile_with(tmp_path, text):
+    (tmp_path / "mine.toml").write_text(f'extends = "quick"\n{text}')
+    return load_profile(str(tmp_path / "mine.toml"))
+
+
+def test_a_list_is_a_sweep(tmp_path):
+    profile = profile_with(
+        tmp_path,
+        """
+        comparisons = [{ a = "try", b = "codet5-ppo" }]
+        experiments = [{ set = "rl-held-out", methods = ["codet5-ppo", "try"] }]
+        rl.ppo.steps = 7
+        [arms.try.rl]
+        advantage = ["group", "rloo.py"]
+        ppo.learning_rate = [1e-4, 1e-3]
+        """,
+    )
+    names = ("try-group-0.0001", "try-group-0.001", "try-rloo-0.0001", "try-rloo-0.001")
+    assert profile.experiments[0].methods == ("codet5-ppo", *names)
+    assert tuple(pair.a for pair in profile.comparisons) == names
+    assert narrowed(profile, None, "try", None).experiments[0].methods == names
+    last = profile.every_arm()[names[-1]]
+    assert (last.start, last.config.advantage) == ("codet5-warm", tmp_path / "rloo.py")
+    assert (last.config.ppo.learning_rate, last.config.ppo.steps) == (1e-3, 7)
+    assert type(profile).model_validate(profile.model_dump(mode="json")) == profile
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('arms.a.start = "b"', "starts from 'b', which is none of codet5, "),
+        ('arms = { a.start = "b", b.start = "a" }', "starts from itself"),
+        ('arms.a = { start = "codet5", adapter = "x" }', "either `start` or `adapter`"),
+        ("arms.a.rl.ppo.step = 3", r"arms\.a\.rl\.ppo\.step: it is not a key"),
+        ("arms.a.rl.ppo.clip = [0.1, -1]", r"arms\.a\.rl\.ppo\.clip: .*greater than 0"),
+        ("arms.a.rl.ppo.clip = []", "from 1 to 64 combinations"),
+        ("arms.a.rl.ppo.clip = [0.1, 0.1]", "two arms would be called a-0.1"),
+        ("arms.a.rl.seeds = [1, 2]", "the same seeds"),
+        ("arms.a.rl.lora.rank = 4", "rl.lora would do nothing"),
+        ('arms.codet5-ppo.start = "codet5"', "takes only `rl` settings"),
+        ("arms.codet5-ppo.rl.ppo.clip = [0.1, 0.2]", "cannot be a sweep"),
+        ("arms.reams = {}", "the name of another method"),
+        ('experiments = [{ set = "dev", methods = ["reams"], samples = 8 }]', "not reams"),
+    ],
+)
+def test_a_faulty_arm_is_explained(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        method_facts(profile_with(tmp_path, text))
+
+
+@pytest.mark.parametrize(
+    "key", ["rl.reward=absent.py", "rl.select=absent.py", "rl.data.file=absent"]
+)
+def test_a_dry_run_names_a_missing_file(key):
+    from reproduce.host.dry_run import describe
+
+    with pytest.raises(InputError, match=r"absent.*does not exist"):
+        describe(load_profile("smoke", [key]), None)
