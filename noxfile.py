@@ -91,6 +91,12 @@ def verify(session: nox.Session) -> None:
 
 
 @nox.session
+def report(session: nox.Session) -> None:
+    """Write the HTML report of a run under results/, with no model or sandbox: `-- NAME`."""
+    run(session, "python", "-m", "reproduce.reference", "report", *session.posargs)
+
+
+@nox.session
 def export(session: nox.Session) -> None:
     """Save a finished run under results/, without the public data: `-- RUN NAME`."""
     run(session, "python", "-m", "reproduce.reference", "export", *session.posargs)

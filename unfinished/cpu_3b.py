@@ -9,8 +9,8 @@ from typing import Any
 
 from reams.files import write_atomically
 from reams.problems.sets import load_problems
-from reproduce.reference.quotes import Quotes
 from reproduce.store.folder import COMPLETIONS
+from reproduce.store.quotes import Quotes
 
 SAVED = Path(__file__).with_name(f"{COMPLETIONS}.gz")
 SHARDS = 2

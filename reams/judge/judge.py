@@ -102,7 +102,7 @@ def _judge(case: Case) -> Judgement:
     answer = read_answer(case.answer)
     try:
         simulation = case.program is not None and is_simulation(case.program)
-        output = _read(case.output, whole=not _SPREAD_OUT.isdisjoint(kinds_in(answer)))
+        output = read_output(case.output, whole=not _SPREAD_OUT.isdisjoint(kinds_in(answer)))
         return decide(answer, replace(output, figures=case.figures, simulation=simulation))
     except TooLarge as error:
         return Judgement("wrong", f"The output is past the judge's limits: {error}.")
@@ -129,7 +129,7 @@ def _from_first_box(output: str) -> str:
     return "\n".join(before.split("\n")[-LINES_BEFORE_BOX:]) + box + rest
 
 
-def _read(output: str, whole: bool = False) -> Output:
+def read_output(output: str, whole: bool = False) -> Output:
     text = _tail(spoken(output[-MAX_REPLY:]))
     return _scanned(text if whole else _from_first_box(text))
 
@@ -142,7 +142,7 @@ def _scanned(text: str) -> Output:
 
 def _conclusion(output: str) -> Choice | None:
     try:
-        choice = choose(Question("unknown"), _read(output).statements)
+        choice = choose(Question("unknown"), read_output(output).statements)
     except Exception:
         return None
     return None if choice is None or isinstance(choice.value, Verbatim) else choice

@@ -101,7 +101,8 @@ def _like(number: str, rng: random.Random) -> str:
     """Another with as many digits."""
     if _stays(number):
         return number
-    sign, whole, decimals = re.findall(r"(-?)(\d*)\.?(\d*)", number)[0]
+    sign = "-" * number.startswith("-")
+    whole, _, decimals = number.lstrip("-").partition(".")
     if whole != "0":
         whole = str(rng.randrange(max(2, 10 ** (len(whole) - 1)), 10 ** max(len(whole), 1)))
     return sign + whole + "." * bool(decimals) + "".join(rng.choices("123456789", k=len(decimals)))

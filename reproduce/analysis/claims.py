@@ -6,16 +6,17 @@ from typing import Literal
 
 from reams.problems.problem import COURSES, MATH_TOPICS
 from reproduce.analysis import digits
-from reproduce.analysis.estimates import ACCEPTED, gain, in_categories, rate
+from reproduce.analysis.estimates import LENIENT, STRICT, gain, in_categories, rate
 from reproduce.analysis.ledger import MATHQ, Ledger
 from reproduce.analysis.paper import Claim, load_paper
+from reproduce.analysis.paper_checks import summed
 from reproduce.analysis.programs import libraries
-from reproduce.analysis.replay import shortfall
 from reproduce.analysis.statistics import Interval
 
 ClaimVerdict = Literal["reproduced", "not_reproduced", "inconclusive", "not_tested"]
 
 _PARTS = {"courses": COURSES, "topics": MATH_TOPICS}
+_GRADINGS = (STRICT, LENIENT)
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,11 @@ class Measurement:
     methods: tuple[str, ...]
     n: int
     value: float | None
+    """By strict grading."""
     interval: Interval | None
-    """None where the data cannot bound the value."""
+    """It holds the value under either grading. None where the data cannot bound it."""
     text: str
+    lenient: float | None = None
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,9 @@ def _rule(ledger: Ledger, claim: Claim) -> Assessment:
         return assessment
     if ledger.run.manifest.is_rehearsal:
         return replace(assessment, evidence="A rehearsal gives no verdict.")
+    tolerance = claim.tolerance[0] / 100, claim.tolerance[1] / 100
+    if claim.measure == "tables":
+        return _from_the_tables(assessment, claim, tolerance)
     candidates = (
         _measure(ledger, claim, set_name, methods)
         for set_name in dict.fromkeys((MATHQ, ledger.benchmark or MATHQ))
@@ -91,47 +97,79 @@ def _rule(ledger: Ledger, claim: Claim) -> Assessment:
         evidence = f"Run on {' and '.join(reasons)}."
         return replace(assessment, evidence=evidence, direction=_direction(ledger, measured))
 
-    low, high = claim.tolerance
     models = digits.listed(dict.fromkeys(m for method in methods for m in ledger.models(method)))
     evidence = f"{measured.text}{', answer-gated' * ledger.gated(methods[0])}. Model: {models}."
     if replayed:
-        evidence = f"{measured.text}, from the published programs. {shortfall(ledger, methods[0])}"
-    return replace(
-        assessment,
-        verdict=decide(measured.interval, (low / 100, high / 100)),
-        evidence=evidence.strip(),
-    )
+        evidence = f"{measured.text}, from the published programs."
+    return replace(assessment, verdict=decide(measured.interval, tolerance), evidence=evidence)
 
 
 def _measure(
     ledger: Ledger, claim: Claim, set_name: str, methods: Sequence[str]
 ) -> Measurement | None:
-    """Under the paper's conventions, in which a simulation's estimate is a solution."""
     among = in_categories(ledger, set_name, _PARTS[claim.part]) if claim.part in _PARTS else None
-    if len(methods) == 1:
-        if (found := rate(ledger, set_name, methods[0], among, ACCEPTED)) is None:
-            return None
-        n = found.n
-        if claim.measure == "libraries":
-            return _courses_with_both(ledger, set_name, methods[0], n)
-        text = (
-            f"{digits.percent(found.value, n)} ({digits.span(found.interval, n)}): "
-            f"{digits.listed(found.solved)} of {n}"
-        )
-        return Measurement(set_name, (*methods,), n, found.value, found.interval, text)
-
-    if (lead := gain(ledger, set_name, methods[0], methods[1], among, ACCEPTED)) is None:
+    if len(methods) == 2:
+        return _gain(ledger, claim, set_name, methods, among)
+    strict, lenient = (rate(ledger, set_name, methods[0], among, rule) for rule in _GRADINGS)
+    if strict is None or lenient is None:
         return None
-    n, on = lead.n, f"on {digits.counted(lead.n, 'problem')}"
-    value, interval, unit = lead.value, lead.interval, " points"
-    if claim.measure == "relative gain":
-        if lead.relative is None:
-            text = f"Undefined, since {lead.b} solved nothing {on}"
-            return Measurement(set_name, (*methods,), n, None, None, text)
-        base = sum(lead.solved_b) / len(lead.seeds) / n
-        value, interval, unit = lead.relative, (interval[0] / base, interval[1] / base), "%"
-    text = f"{digits.points(value, n)}{unit} ({digits.signed_span(interval, n)}) {on}"
-    return Measurement(set_name, (*methods,), n, value, interval, text)
+    n = strict.n
+    if claim.measure == "libraries":
+        return _courses_with_both(ledger, set_name, methods[0], n)
+    bounds = strict.interval[0], lenient.interval[1]
+    low, high = (digits.percent(found.value, n) for found in (strict, lenient))
+    text = f"{low} of {n} by strict grading and {high} by lenient"
+    if methods[0] in ledger.replays and n == _problems_in(claim):
+        # These are all the programs that there are, so only the grading is in doubt.
+        bounds = strict.value, lenient.value
+    else:
+        text += f" (95% CI {digits.span(bounds, n)})"
+    return Measurement(set_name, (*methods,), n, strict.value, bounds, text, lenient.value)
+
+
+def _gain(
+    ledger: Ledger, claim: Claim, set_name: str, methods: Sequence[str], among: list[str] | None
+) -> Measurement | None:
+    """A fair grader treats both methods alike, so the gain is taken under each grading."""
+    a, b = methods
+    strict, lenient = (gain(ledger, set_name, a, b, among, rule) for rule in _GRADINGS)
+    if strict is None or lenient is None:
+        return None
+    n, is_relative = strict.n, claim.measure == "relative gain"
+    on = f"on {digits.counted(n, 'problem')}"
+    if is_relative and strict.relative is None:
+        text = f"Undefined, since {strict.b} solved nothing {on}"
+        return Measurement(set_name, (*methods,), n, None, None, text)
+    values, limits, texts = [], list[float](), []
+    for found in (strict, lenient):
+        base = sum(found.solved_b) / len(found.seeds) / n if is_relative else 1
+        interval = found.interval[0] / base, found.interval[1] / base
+        values.append(found.value / base)
+        limits += interval
+        size = digits.points(values[-1], n) + ("%" if is_relative else " points")
+        texts.append(f"{size} (95% CI {digits.signed_span(interval, n)})")
+    text = f"{texts[0]} {on}" + f", and {texts[1]} by lenient grading" * (texts[0] != texts[1])
+    bounds = min(limits), max(limits)
+    return Measurement(set_name, (*methods,), n, values[0], bounds, text, values[1])
+
+
+def _problems_in(claim: Claim) -> int:
+    paper = load_paper()
+    courses, topics = paper.course_problems * len(COURSES), paper.topic_problems * len(MATH_TOPICS)
+    return {"courses": courses, "topics": topics}.get(claim.part, courses + topics)
+
+
+def _from_the_tables(assessment: Assessment, claim: Claim, tolerance: Interval) -> Assessment:
+    paper = load_paper()
+    n, (low, high) = paper.text.problems, summed(paper, claim.methods[0][0])
+    counts = " to ".join(dict.fromkeys(map(str, (low, high))))
+    shares = " to ".join(dict.fromkeys(f"{count / n:.1%}" for count in (low, high)))
+    return replace(
+        assessment,
+        verdict=decide((low / n, high / n), tolerance),
+        evidence=f"Tables 1 and 2 sum to {counts} of {n} problems, which is {shares}.",
+        experiment="the paper's tables, summed",
+    )
 
 
 def _courses_with_both(ledger: Ledger, set_name: str, method: str, n: int) -> Measurement:
@@ -145,7 +183,7 @@ def _courses_with_both(ledger: Ledger, set_name: str, method: str, n: int) -> Me
 
 
 def _direction(ledger: Ledger, measured: Measurement) -> str | None:
-    """A gain has a sign that can carry over to other models. A level does not."""
+    """A gain has a sign that can carry over to other models. A solve rate does not."""
     if len(measured.methods) < 2:
         return None
     if measured.interval and measured.interval[0] > 0:

@@ -1,6 +1,6 @@
 """The paired tests that the profile fixed beforehand, and Cochran's Q across methods."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +9,11 @@ from reproduce.analysis import statistics
 from reproduce.analysis.estimates import Gain, gain
 from reproduce.analysis.ledger import Ledger
 from reproduce.analysis.statistics import Interval
+from reproduce.config.registry import BUILT_IN
+
+REASONING = "Is it the reasoning that helps?"
+TRAINING = "What does training add?"
+OWN_METHODS = "How do the profile's own methods compare?"
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,13 @@ class Comparison:
     p_holm: float | None = None
     detectable: float | None = None
     rescue: Rescue | None = None
+
+
+@dataclass(frozen=True)
+class Secondary:
+    question: str
+    gain: Gain
+    p_holm: float
 
 
 @dataclass(frozen=True)
@@ -70,14 +82,46 @@ def planned_gains(ledger: Ledger) -> tuple[Gain, ...]:
     )
 
 
+def secondary_tests(
+    ledger: Ledger, gains: Iterable[Gain], primary: Gain | None
+) -> tuple[Secondary, ...]:
+    """One test for each pair, corrected among those that ask the same question of the same set."""
+    own = [found for found in dict.fromkeys(gains) if found.p is not None and found != primary]
+    families = [(found.set, _question(ledger, found.a, found.b)) for found in own]
+    corrected = _holm_within(families, [found.p for found in own])
+    return tuple(
+        Secondary(question, found, p or 0.0)
+        for (_, question), found, p in zip(families, own, corrected, strict=True)
+    )
+
+
 def comparisons(ledger: Ledger, gains: Sequence[Gain]) -> tuple[Comparison, ...]:
-    """Each seed gets its own test, and Holm's correction runs over all the tests of a set."""
+    """Each seed apart, for results.json. The report gives only the tests over all seeds."""
     rows = [row for found in gains for row in _by_seed(ledger, found)]
-    for set_name in ledger.sets:
-        tested = {i: r.p for i, r in enumerate(rows) if r.set == set_name and r.p is not None}
-        for index, corrected in zip(tested, statistics.holm([*tested.values()]), strict=True):
-            rows[index] = replace(rows[index], p_holm=corrected)
-    return tuple(rows)
+    families = [(row.set, _question(ledger, row.a, row.b)) for row in rows]
+    corrected = _holm_within(families, [row.p for row in rows])
+    return tuple(replace(row, p_holm=p) for row, p in zip(rows, corrected, strict=True))
+
+
+def _question(ledger: Ledger, a: str, b: str) -> str:
+    """REAMS and zero-shot are in most pairs, so it is the other method that poses the question."""
+    if ledger.is_policy(a) or ledger.is_policy(b):
+        return TRAINING
+    own = ledger.run.manifest.profile.get("methods", ())
+    if any(name in own or name not in BUILT_IN for name in (a, b)):
+        return OWN_METHODS
+    return BUILT_IN[a].question or BUILT_IN[b].question or REASONING
+
+
+def _holm_within(
+    families: Sequence[object], p_values: Sequence[float | None]
+) -> list[float | None]:
+    corrected = list(p_values)
+    for family in set(families):
+        own = {i: p for i, p in enumerate(p_values) if families[i] == family and p is not None}
+        for index, p in zip(own, statistics.holm([*own.values()]), strict=True):
+            corrected[index] = p
+    return corrected
 
 
 def _by_seed(ledger: Ledger, found: Gain) -> Iterator[Comparison]:

@@ -1,19 +1,24 @@
 """A method's solve rate, and its gain over another, on the problems that they share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
+from reams.problems.problem import COURSES, MATH_TOPICS
 from reproduce.analysis import statistics
 from reproduce.analysis.ledger import Grade, Ledger
 from reproduce.analysis.statistics import Interval
 
+PARTS = {"the courses": COURSES, "MATH": MATH_TOPICS}
+
+Resampled = tuple[NDArray[np.float64], Sequence[Hashable]]
 Solved = Callable[[Grade], bool]
 STRICT: Solved = attrgetter("solved")
 ACCEPTED: Solved = attrgetter("accepted")
+LENIENT: Solved = attrgetter("lenient")
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,10 @@ class Gain:
     contained: bool
     """One of the two cannot lose to the other, by construction."""
     missed_retries: int
+    p_exact: float | None
+    """Of the exact test over all seeds, on these problems. None where one contains the other."""
+    p: float | None
+    """The same, or larger if resampling says so. It rejects when `interval` leaves out zero."""
 
 
 def rate(
@@ -67,7 +76,8 @@ def rate(
     wins, missed = _grids(ledger, set_name, method, seeds, names, solved)
     low = statistics.clopper_pearson(_mean_count(wins), len(names))[0]
     high = statistics.clopper_pearson(_mean_count(wins | missed), len(names))[1]
-    interval = _widened((low, high), wins.astype(float), _clusters(ledger, set_name, names), 0.0)
+    shared = _shared_noise(ledger, set_name, [method], names, wins.astype(float))
+    interval = _widened((low, high), shared, 0.0)
     return Rate(len(names), _counts(wins), float(wins.mean()), interval, _counts(missed))
 
 
@@ -88,20 +98,21 @@ def gain(
         seeds_a = seeds_b = [seed for seed in seeds_a if seed in seeds_b]
         if not seeds_a:
             return None
-    wins_a, missed_a, wins_b, missed_b = np.broadcast_arrays(
-        *_grids(ledger, set_name, a, seeds_a, names, solved),
-        *_grids(ledger, set_name, b, seeds_b, names, solved),
-    )
+    own_a, missed_a = _grids(ledger, set_name, a, seeds_a, names, solved)
+    own_b, missed_b = _grids(ledger, set_name, b, seeds_b, names, solved)
+    wins_a, wins_b = np.broadcast_arrays(own_a, own_b)
     contained = ledger.contains(a, b) or ledger.contains(b, a)
 
     def exact(first: NDArray[np.bool_], second: NDArray[np.bool_]) -> Interval:
-        only_a, only_b = _mean_count(first & ~second), _mean_count(second & ~first)
-        if ledger.contains(a, b) and not only_b:
-            return statistics.clopper_pearson(only_a, len(names))
-        return statistics.paired_interval(only_a, only_b, len(names))
+        if ledger.contains(a, b) and not (second & ~first).any():
+            return statistics.clopper_pearson(_mean_count(first & ~second), len(names))
+        return statistics.pooled_interval(first, second)
 
-    bounds = exact(wins_a, wins_b | missed_b)[0], exact(wins_a | missed_a, wins_b)[1]
+    bounds = exact(own_a, own_b | missed_b)[0], exact(own_a | missed_a, own_b)[1]
     differences = wins_a.astype(float) - wins_b
+    shared = _shared_noise(ledger, set_name, [a, b], names, differences)
+    p_exact = statistics.pooled_exact_test(own_a, own_b)
+    p = max(p_exact, statistics.resampled_test(*shared) if shared else 0.0)
     floor = 0.0 if ledger.contains(a, b) else -1.0
     return Gain(
         set_name,
@@ -113,23 +124,24 @@ def gain(
         only_b=_counts(wins_b & ~wins_a),
         solved_b=_counts(wins_b),
         value=float(differences.mean()),
-        interval=_widened(bounds, differences, _clusters(ledger, set_name, names), floor),
+        interval=_widened(bounds, shared, floor),
         relative=float(differences.sum() / wins_b.sum()) if wins_b.any() else None,
         contained=contained,
         missed_retries=int((missed_a | missed_b).any(axis=0).sum()),
+        p_exact=None if contained else p_exact,
+        p=None if contained else p,
     )
-
-
-def solved_by_seed(
-    ledger: Ledger, set_name: str, method: str, names: Sequence[str]
-) -> NDArray[np.bool_]:
-    """A row for each of the method's seeds, and a column for each of these problems."""
-    return _grids(ledger, set_name, method, list(ledger.grades[set_name, method]), names, STRICT)[0]
 
 
 def share(count: int, n: int) -> Rate | None:
     """A plain proportion, such as that of the problems which a method answered."""
     return Rate(n, (count,), count / n, statistics.clopper_pearson(count, n), (0,)) if n else None
+
+
+def in_parts(ledger: Ledger, set_name: str) -> dict[str, list[str]]:
+    """The problems of the courses and of MATH, if the set has both."""
+    parts = {name: in_categories(ledger, set_name, own) for name, own in PARTS.items()}
+    return parts if all(parts.values()) else {}
 
 
 def in_categories(ledger: Ledger, set_name: str, categories: Sequence[str]) -> list[str]:
@@ -164,16 +176,28 @@ def _mean_count(grid: NDArray[np.bool_]) -> float:
     return float(grid.sum() / len(grid))
 
 
-def _clusters(ledger: Ledger, set_name: str, names: Sequence[str]) -> list[object]:
-    """Problems from one template stand or fall together, so they are resampled together."""
-    return [ledger.problems[set_name][name].tags.get("template", (name,)) for name in names]
+def _shared_noise(
+    ledger: Ledger,
+    set_name: str,
+    methods: Sequence[str],
+    names: Sequence[str],
+    values: NDArray[np.float64],
+) -> Resampled | None:
+    """What to resample, where outcomes share their luck. None where they are all independent.
+
+    A problem's seeds share its difficulty, and so do problems from one template. A training's seed
+    decides all of its answers, but a sampling seed draws afresh for each problem.
+    """
+    clusters = [ledger.problems[set_name][name].tags.get("template", (name,)) for name in names]
+    if len(values) == 1 and len({*clusters}) == len(names):
+        return None
+    is_trained = any(map(ledger.is_policy, methods))
+    return values if is_trained else values.mean(axis=0, keepdims=True), clusters
 
 
-def _widened(
-    exact: Interval, values: NDArray[np.float64], clusters: Sequence[object], floor: float
-) -> Interval:
+def _widened(exact: Interval, shared: Resampled | None, floor: float) -> Interval:
     """Seeds and templates can only widen the exact interval: they are never new problems."""
-    if len(values) == 1 and len(set(clusters)) == len(clusters):
+    if shared is None:
         return exact
-    low, high = statistics.resampled_interval(values, clusters)
+    low, high = statistics.resampled_interval(*shared)
     return min(exact[0], max(low, floor)), max(exact[1], min(high, 1.0))

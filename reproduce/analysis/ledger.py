@@ -3,17 +3,23 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from reams.errors import InputError
 from reams.judge import Verdict
+from reams.judge.lenient import Rule
 from reams.models.names import short_name
-from reproduce.analysis.overrules import Overrule, item_of, read_overrules
+from reproduce.analysis.leniency import lenient_rule
+from reproduce.analysis.overrules import Overrule, overrule_of, read_overrules
 from reproduce.config.registry import BUILT_IN, is_replay
 from reproduce.store.folder import MANIFEST, Run
 from reproduce.store.records import Record, StoredOutcome, StoredProblem
 from rl_codet5.data.sets import RL_SETS
+from rl_codet5.methods import SAMPLES
 
 MATHQ = "mathq"
+# A note that the ledger adds to a record.
+OVERRULED = "overruled by a reviewer"
 
 
 @dataclass(frozen=True)
@@ -26,9 +32,23 @@ class Grade:
     verdict: Verdict
     solved: bool
     accepted: bool
-    """Solved under the paper's conventions, which accept a simulation."""
+    """Solved, or estimated by a simulation."""
     missed_retry: bool
     """The method stopped on a `correct` that no longer stands, so its true end is unknown."""
+    unsettled: tuple[Record, ...]
+    """The attempts that would solve it if they were accepted, and that no reviewer has judged."""
+    samples: tuple[tuple[Record, int], ...]
+    """A policy's sampled programs, each with the number of times that it was drawn."""
+
+    @cached_property
+    def disputed(self) -> tuple[tuple[Record, Rule], ...]:
+        """Those of the unsettled attempts that a lenient rule accepts."""
+        found = ((record, lenient_rule(record, self.problem)) for record in self.unsettled)
+        return tuple((record, rule) for record, rule in found if rule)
+
+    @property
+    def lenient(self) -> bool:
+        return self.accepted or bool(self.disputed)
 
 
 @dataclass(frozen=True)
@@ -72,6 +92,9 @@ class Ledger:
     def gated(self, method: str) -> bool:
         return self.run.manifest.methods[method].answer_gated
 
+    def is_policy(self, method: str) -> bool:
+        return "codet5" in self.run.manifest.methods[method].roles
+
     def contains(self, a: str, b: str) -> bool:
         return b in self.run.manifest.methods[a].contains
 
@@ -113,16 +136,18 @@ def read_ledger(run: Run) -> Ledger:
         problems[problem.set][problem.id] = problem
     attempts: dict[tuple[str, str, str, int], list[Record]] = defaultdict(list)
     for _, record in sorted({record.key: record for record in run.records}.items()):
-        if overrules and (overrule := overrules.get(item_of(record))):
-            notes = {"verdict_was": record.verdict, **record.notes}
+        if overrule := overrule_of(record, overrules):
+            notes = {"verdict_was": record.verdict, **record.notes, OVERRULED: True}
             record = record.model_copy(update={"verdict": overrule.verdict, "notes": notes})
         attempts[record.key[:4]].append(record)
 
     outcomes = {outcome.key: outcome for outcome in run.outcomes}
     grades: dict[tuple[str, str], dict[int, dict[str, Grade]]] = {}
     unfinished = []
+    with_samples = {(e.set, m) for e in run.manifest.experiments if e.samples for m in e.methods}
     for (set_name, method), samples in _planned(run, problems).items():
         facts = run.manifest.methods[method]
+        sampled = (set_name, method) in with_samples
         for seed in facts.seeds:
             planned = set().union(*samples)
             done = {name for name in planned if (set_name, name, method, seed) in outcomes}
@@ -136,7 +161,7 @@ def read_ledger(run: Run) -> Ledger:
             tries = _tries([attempts.get(key, []) for key in keys]) if facts.answer_gated else None
             grades.setdefault((set_name, method), {})[seed] = {
                 key[1]: _grade(
-                    problems[set_name][key[1]], attempts.get(key, []), outcomes[key], tries
+                    problems[set_name][key[1]], attempts.get(key, []), outcomes[key], tries, sampled
                 )
                 for key in keys
             }
@@ -177,9 +202,15 @@ def _tries(histories: Sequence[Sequence[Record]]) -> float:
 
 
 def _grade(
-    problem: StoredProblem, attempts: Sequence[Record], outcome: StoredOutcome, tries: float | None
+    problem: StoredProblem,
+    attempts: Sequence[Record],
+    outcome: StoredOutcome,
+    tries: float | None,
+    sampled: bool,
 ) -> Grade:
     """`tries` is None for a method that never sees a verdict."""
+    samples = tuple((r, int(n)) for r in attempts if sampled and (n := r.notes.get(SAMPLES)))
+    attempts = attempts[:1] if sampled else attempts
     chosen = next((record for record in attempts if record.attempt == outcome.attempt), None)
     changed = any(_seen(record) != record.verdict for record in attempts)
     missed = False
@@ -194,4 +225,17 @@ def _grade(
     )
     counts = not (is_replay(outcome.method) and problem.solved_by_hand)
     solved = counts and verdict == "correct"
-    return Grade(problem, tuple(attempts), chosen, verdict, solved, counts and accepted, missed)
+    # A gated method would have stopped at whichever attempt its grader accepted.
+    candidates = attempts if tries is not None else [chosen] if chosen else []
+    unsettled = tuple(r for r in candidates if counts and not solved and OVERRULED not in r.notes)
+    return Grade(
+        problem,
+        tuple(attempts),
+        chosen,
+        verdict,
+        solved,
+        counts and accepted,
+        missed,
+        unsettled,
+        samples,
+    )

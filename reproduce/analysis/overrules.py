@@ -3,6 +3,7 @@
 import hashlib
 import json
 import tomllib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -52,9 +53,28 @@ class Overrule:
 
 
 def item_of(record: Record) -> str:
-    """Names an output and hides its method. Methods that gave one output share its verdict."""
+    """Names an output and hides its method. Methods that gave one output share its verdict.
+
+    Where a program failed or showed nothing, a reviewer judges the program, so that is named too.
+    """
+    return _digest(record, [record.program] * is_judged_by_its_program(record))
+
+
+def is_judged_by_its_program(record: Record) -> bool:
+    is_silent = not (record.output.strip() or record.figures)
+    return record.program is not None and (record.status != "ok" or is_silent)
+
+
+def overrule_of(record: Record, overrules: Mapping[str, Overrule]) -> Overrule | None:
+    """An item from the first release names no program, and holds for all that it held for then."""
+    if not overrules:
+        return None
+    return overrules.get(item_of(record)) or overrules.get(_digest(record, []))
+
+
+def _digest(record: Record, more: Sequence[object]) -> str:
     figures = [figure.png or figure.data for figure in record.figures]
-    shown = [record.set, record.problem, record.status, record.output, figures]
+    shown = [record.set, record.problem, record.status, record.output, figures, *more]
     return hashlib.sha256(json.dumps(shown, sort_keys=True).encode()).hexdigest()[:12]
 
 
@@ -76,7 +96,8 @@ def read_overrules(run: Run) -> dict[str, Overrule]:
 
     by_item: dict[str, list[Record]] = {}
     for record in run.records:
-        by_item.setdefault(item_of(record), []).append(record)
+        for item in {item_of(record), _digest(record, [])}:
+            by_item.setdefault(item, []).append(record)
     overrules = {}
     for number, line in enumerate(lines, 1):
         where = f"{path}, overrule {number}"
@@ -92,6 +113,12 @@ def read_overrules(run: Run) -> dict[str, Overrule]:
                 "`reams review` or from the report's explorer, or remove the overrule."
             )
         records = by_item[line.item]
+        if len(programs := {item_of(record) for record in records}) > 1:
+            say(
+                f"{where} holds for {len(programs)} different programs that failed or showed "
+                "nothing. To overrule one of them, copy its item from the report's explorer."
+            )
+        records.sort(key=lambda record: record.key)
         first, methods = records[0], tuple(sorted({record.method for record in records}))
         overrules[line.item] = Overrule(
             line.item, first.set, first.problem, methods, first.verdict, line.verdict, line.reason

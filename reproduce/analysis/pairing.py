@@ -1,5 +1,6 @@
 """Two runs, paired problem by problem: for `reams compare`, and against the reference runs."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,7 +14,8 @@ from reproduce.analysis.ledger import read_ledger
 from reproduce.analysis.results import FORMAT, RESULTS, fingerprints
 from reproduce.analysis.scores import NOT_RUN, SOLVED, Score, scores
 from reproduce.analysis.statistics import Interval
-from reproduce.store.folder import RECORDS, load_run
+from reproduce.store.folder import MANIFEST, RECORDS, load_run
+from reproduce.store.records import Manifest
 
 REFERENCES = KIT / "results"
 
@@ -72,9 +74,17 @@ def read_scores(folder: Path) -> RunScores:
     return saved
 
 
-def references(besides: Path) -> dict[str, RunScores]:
+def references(besides: Manifest) -> dict[str, RunScores]:
+    """Without the run itself, if it is one of them or was regraded from one."""
+
+    def is_itself(folder: Path) -> bool:
+        if not (besides.created and (path := folder / MANIFEST).is_file()):
+            return False
+        stored = json.loads(path.read_bytes())
+        return bool((stored["created"], stored["data"]) == (besides.created, besides.data))
+
     folders = sorted(path.parent for path in REFERENCES.glob(f"*/{RESULTS}"))
-    return {f.name: read_scores(f) for f in folders if f.resolve() != besides.resolve()}
+    return {folder.name: read_scores(folder) for folder in folders if not is_itself(folder)}
 
 
 def pair(first: tuple[str, RunScores], others: Sequence[tuple[str, RunScores]]) -> list[Pairing]:

@@ -40,7 +40,7 @@ class Claim(_Table):
     id: str
     statement: str
     place: str
-    measure: Literal["rate", "gain", "relative gain", "libraries"] = "rate"
+    measure: Literal["rate", "gain", "relative gain", "libraries", "tables"] = "rate"
     methods: tuple[tuple[str, ...], ...] = ()
     """A method, or a method and its baseline. The first entry that ran is the experiment."""
     part: Literal["all", "courses", "topics"] = "all"

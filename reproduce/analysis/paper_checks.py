@@ -1,5 +1,6 @@
 """The paper's figures, checked by computation against each other and against mathQ's labels."""
 
+import math
 from dataclasses import dataclass
 
 from reams.problems.problem import MATH_TOPICS
@@ -16,6 +17,8 @@ class Check:
     subject: str
     agrees: bool
     finding: str
+    is_slip: bool = False
+    """It differs by no more than one problem, as a mistake in rounding would."""
 
 
 def nearest_count(percent: float, n: int) -> int:
@@ -27,6 +30,16 @@ def attainable(percent: float, n: int) -> bool:
     scale = 10 ** len(f"{percent:g}".partition(".")[2])
     exact = 100 * scale * nearest_count(percent, n) / n
     return round(percent * scale) in (round(exact), int(exact))
+
+
+def summed(paper: Paper, column: str) -> tuple[int, int]:
+    """The least and the most problems that Tables 1 and 2 can mean, for one of their systems."""
+    cells = [(row[column].percent, paper.course_problems) for row in paper.table1.values()]
+    cells += [(paper.table2[column].percent, paper.topic_problems * len(MATH_TOPICS))]
+    # A cell that is not within a tenth of a whole count may stand for either of its neighbours.
+    counts = [p * n / 100 for p, n in cells]
+    counts = [round(count) if abs(count - round(count)) < 0.1 else count for count in counts]
+    return sum(map(math.floor, counts)), sum(map(math.ceil, counts))
 
 
 def check_paper(paper: Paper) -> tuple[Check, ...]:
@@ -51,7 +64,7 @@ def _count(subject: str, percent: float, n: int) -> Check:
     nearest = f"{count} of {n} is {100 * count / n:.2f}%"
     if attainable(percent, n):
         return Check(subject, True, f"{percent:g}% is a whole count: {nearest}.")
-    return Check(subject, False, f"No count out of {n} gives {percent:g}%: {nearest}.")
+    return Check(subject, False, f"No count out of {n} gives {percent:g}%: {nearest}.", True)
 
 
 def _intervals(paper: Paper, topics: int) -> Check:
@@ -99,7 +112,7 @@ def _codex_counts(paper: Paper) -> Check:
         f"{len(odd)} of the {len(cells)} percentages cannot come from {paper.course_problems} "
         f"problems: {listed(f'{percent:g}' for percent in sorted(set(odd)))}."
     )
-    return Check("Table 1, Codex", not odd, finding)
+    return Check("Table 1, Codex", not odd, finding, bool(odd))
 
 
 def _labelled(paper: Paper, category: str, column: str) -> int:
@@ -129,7 +142,7 @@ def _codex_courses(paper: Paper) -> Check:
 def _against_labels(subject: str, percent: float, labelled: int, n: int) -> Check:
     count = nearest_count(percent, n)
     finding = f"{percent:g}% is {count} of {n}; mathQ's labels give {labelled}."
-    return Check(f"{subject} against mathQ", count == labelled, finding)
+    return Check(f"{subject} against mathQ", count == labelled, finding, abs(count - labelled) == 1)
 
 
 def _codex_topics(paper: Paper, column: str, topics: int) -> Check:

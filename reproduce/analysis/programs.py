@@ -1,15 +1,20 @@
 """What the attempts show: the libraries that they import, why they fail, and what they cost."""
 
+import builtins
 import re
 from collections import Counter
 from dataclasses import dataclass
 
+from reams.programs import PLOTTING_IMPORT, SYMPY_IMPORT
 from reproduce.analysis.comparisons import cohorts
 from reproduce.analysis.estimates import Rate, rate
 from reproduce.analysis.ledger import Grade, Ledger
+from reproduce.store.records import Record
 
 # A pattern and not a parser, since a program that was cut short still shows its imports.
 _IMPORT = re.compile(r"^[ \t]*(?:from +(\w+)[\w.]* +import\b|import +([\w., ]+))", re.MULTILINE)
+_PREFILLED = re.compile(f"(?:{re.escape(SYMPY_IMPORT)}|{re.escape(PLOTTING_IMPORT)})+\\Z")
+_EXCEPTION = re.compile(r"^[\w.]*?(\w*(?:Error|Exception))\b", re.MULTILINE)
 
 CAUSES = (
     "wrong answer",
@@ -77,16 +82,35 @@ def imports(program: str) -> set[str]:
 
 
 def libraries(ledger: Ledger, set_name: str, method: str) -> dict[str, dict[str, int]]:
-    """By category: how many of the method's chosen programs import each library."""
+    """By category: how many of the method's chosen programs use each library."""
     counts: dict[str, Counter[str]] = {}
     for grade in ledger.each(set_name, method):
-        program = (grade.chosen and grade.chosen.program) or ""
-        counts.setdefault(grade.problem.category, Counter()).update(imports(program))
+        used = _used(grade.chosen) if grade.chosen else ()
+        counts.setdefault(grade.problem.category, Counter()).update(used)
     return {category: dict(sorted(found.items())) for category, found in counts.items()}
 
 
+def _used(record: Record) -> set[str]:
+    """An import that the kit wrote for the model counts only if the program goes on to need it."""
+    program = record.program or ""
+    given = "".join(_PREFILLED.findall(record.calls[-1].prompt[-200:])) if record.calls else ""
+    own = program.removeprefix(given)
+    used = imports(own)
+    if SYMPY_IMPORT in given:
+        import sympy
+
+        called = set(re.findall(r"(?<![\w.])(?<!def )(\w+)\(", own)) - {*vars(builtins)}
+        used |= {"sympy"} if called & {*sympy.__all__} else set()
+    return used | ({"matplotlib"} if PLOTTING_IMPORT in given and "plt." in own else set())
+
+
+def exception_of(record: Record) -> str:
+    raised = _EXCEPTION.findall(record.stderr)
+    return str(raised[-1]) if raised else "an error"
+
+
 def cause_of(grade: Grade) -> str:
-    """Why a problem is not solved, from the attempt that the method stood by."""
+    """Why a problem is not solved, from the attempt that the method chose."""
     if grade.chosen is None:
         return "abstained"
     if grade.verdict != "no_answer":

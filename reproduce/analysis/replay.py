@@ -1,17 +1,16 @@
-"""The published Codex programs, run again: what mathQ's labels say against what holds today."""
+"""The published Codex programs, run again. They are all that there are, so nothing is sampled."""
 
-import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from reproduce.analysis.estimates import PARTS
 from reproduce.analysis.ledger import MATHQ, Grade, Ledger
+from reproduce.analysis.programs import exception_of
 from reproduce.store.records import StoredProblem
 
 MANUAL = "Labelled manual (not counted)"
 AUTOMATIC = "Labelled automatic"
-
-_EXCEPTION = re.compile(r"^[\w.]*?(\w*(?:Error|Exception))\b", re.MULTILINE)
 
 
 def _automatic(problem: StoredProblem) -> bool:
@@ -26,6 +25,18 @@ _GROUPS: dict[str, Callable[[StoredProblem], bool]] = {
     "… question edited": lambda p: _automatic(p) and bool(p.tags.get("codex_input_edited")),
     MANUAL: lambda p: not _automatic(p),
 }
+_DISPUTES = {
+    "simulation": "Estimates the value by simulation",
+    "output before a crash": "Prints the answer, then raises an error",
+    "any printed value": "Prints the answer, but not as its conclusion",
+    "looser rounding": "Rounds the answer too far",
+    "another order": "Gives the entries in another order",
+    "any figure": "Draws a figure that differs from the key's",
+    "part of the answer": "Gives only a part of what is asked",
+    "left to the reader": "Gives values, and not the conclusion",
+    "the published answer": "Gives the published answer, which we corrected",
+    "cannot be judged": "Cannot be judged",
+}
 
 
 @dataclass(frozen=True)
@@ -34,6 +45,14 @@ class Tally:
     correct: int
     accepted: int
     """Correct, or a simulation's estimate."""
+    lenient: int
+
+
+@dataclass(frozen=True)
+class Part:
+    n: int
+    """Its problems, whatever their labels."""
+    automatic: Tally
 
 
 @dataclass(frozen=True)
@@ -41,73 +60,65 @@ class Replay:
     method: str
     n: int
     by_label: dict[str, Tally]
+    by_part: dict[str, Part]
     by_category: dict[str, Tally]
     """Of the programs labelled automatic."""
     causes: dict[str, list[str]]
-    """The programs labelled automatic that are not correct today, by cause."""
+    """The programs labelled automatic that the judge refuses, by cause."""
+    disputed: tuple[str, ...]
+    """The causes that a lenient rule forgives."""
 
 
 def replays(ledger: Ledger) -> tuple[Replay, ...]:
-    found = []
-    for method in ledger.replays:
-        if not (grades := list(ledger.each(MATHQ, method))):
-            continue
-        automatic = [grade for grade in grades if _automatic(grade.problem)]
-        failed = {grade.problem.id: _cause(grade) for grade in automatic if not grade.solved}
-        categories = dict.fromkeys(grade.problem.category for grade in grades)
-        found.append(
-            Replay(
-                method,
-                len(grades),
-                {
-                    g: _tally([m for m in grades if is_in(m.problem)])
-                    for g, is_in in _GROUPS.items()
-                },
-                {c: _tally([m for m in automatic if m.problem.category == c]) for c in categories},
-                {
-                    cause: [name for name in failed if failed[name] == cause]
-                    for cause, _ in Counter(failed.values()).most_common()
-                },
-            )
+    by_method = {method: list(ledger.each(MATHQ, method)) for method in ledger.replays}
+    return tuple(_replay(method, grades) for method, grades in by_method.items() if grades)
+
+
+def _replay(method: str, grades: list[Grade]) -> Replay:
+    def automatic(categories: Iterable[str]) -> Tally:
+        return _tally(
+            g for g in grades if _automatic(g.problem) and g.problem.category in categories
         )
-    return tuple(found)
 
-
-def shortfall(ledger: Ledger, method: str) -> str:
-    """What a verdict on Codex rests on, since part of any loss is owed to this kit's own rules."""
-    lost = [m for m in ledger.each(MATHQ, method) if _automatic(m.problem) and not m.accepted]
-    statuses = Counter(grade.chosen.status for grade in lost if grade.chosen)
-    stopped, slow = statuses.total() - statuses["ok"], statuses["timeout"]
-    rekeyed = sum(grade.verdict == "wrong" and "fault" in grade.problem.tags for grade in lost)
-    text = (
-        f"Of the {len(lost)} automatic solutions that are lost, {stopped - slow} do not run today, "
-        f"{slow} run out of our time, "
-        f"{rekeyed} fail where we corrected the key, and our judge refuses "
-        f"{len(lost) - stopped - rekeyed} more."
+    lost = [grade for grade in grades if _automatic(grade.problem) and not grade.solved]
+    sizes = {name: sum(g.problem.category in own for g in grades) for name, own in PARTS.items()}
+    return Replay(
+        method,
+        len(grades),
+        {name: _tally(g for g in grades if has(g.problem)) for name, has in _GROUPS.items()},
+        {name: Part(n, automatic(PARTS[name])) for name, n in sizes.items() if n},
+        {name: automatic([name]) for name in dict.fromkeys(g.problem.category for g in grades)},
+        {
+            cause: [grade.problem.id for grade in lost if _cause(grade) == cause]
+            for cause, _ in Counter(map(_cause, lost)).most_common()
+        },
+        tuple(dict.fromkeys(_cause(grade) for grade in lost if grade.lenient)),
     )
-    return text if lost else ""
 
 
-def _tally(grades: list[Grade]) -> Tally:
-    verdicts = Counter(grade.verdict for grade in grades)
-    return Tally(len(grades), verdicts["correct"], verdicts["correct"] + verdicts["approximate"])
+def _tally(grades: Iterable[Grade]) -> Tally:
+    """A program labelled manual is not read leniently, since it never counts."""
+    own = list(grades)
+    verdicts = Counter(grade.verdict for grade in own)
+    accepted = verdicts["correct"] + verdicts["approximate"]
+    lenient = max(accepted, sum(grade.lenient for grade in own))
+    return Tally(len(own), verdicts["correct"], accepted, lenient)
 
 
 def _cause(grade: Grade) -> str:
-    record, fault = grade.chosen, grade.problem.tags.get("fault")
+    record = grade.chosen
     if grade.verdict == "approximate":
-        return "A simulation's estimate"
-    if grade.verdict == "unjudgeable":
-        return "Cannot be judged"
+        return _DISPUTES["simulation"]
+    for disputed, rule in grade.disputed:
+        if rule == "needs a person":
+            return "Computes, and prints nothing" if disputed.status == "ok" else "Waits for input"
+        return _DISPUTES[rule]
     if grade.verdict == "wrong":
-        if fault == "question_flawed":
-            return "Wrong, on a garbled question"
-        if fault in ("wrong", "incomplete"):
-            return f"Wrong, where the published answer is {fault}"
-        return "Wrong or incomplete, where the published answer stands"
+        return "Gives a wrong answer"
     if record is None or record.status in (None, "ok"):
         return "Shows no answer"
-    if record.status in ("timeout", "limit"):
-        return "Runs out of time" if record.status == "timeout" else "Passes a limit on size"
-    raised = _EXCEPTION.findall(record.stderr)
-    return f"Raises {raised[-1] if raised else 'an error'}"
+    return {
+        "syntax_error": "Is not valid Python 3",
+        "timeout": "Runs out of time",
+        "limit": "Passes a limit on size",
+    }.get(str(record.status), f"Raises {exception_of(record)}")

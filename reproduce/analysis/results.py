@@ -9,12 +9,21 @@ from pydantic_core import to_jsonable_python
 
 from reproduce.analysis import contamination, programs, reasoning, splits, training
 from reproduce.analysis.claims import Assessment, assessments
-from reproduce.analysis.comparisons import Cochran, Comparison, cochran, comparisons, planned_gains
+from reproduce.analysis.comparisons import (
+    Cochran,
+    Comparison,
+    Secondary,
+    cochran,
+    comparisons,
+    planned_gains,
+    secondary_tests,
+)
 from reproduce.analysis.estimates import Gain
 from reproduce.analysis.ledger import Ledger, Unfinished
 from reproduce.analysis.overrules import Overrule
 from reproduce.analysis.paper import load_paper
 from reproduce.analysis.paper_checks import Check, check_paper
+from reproduce.analysis.policies import FixedRule, PolicyScore, fixed_rules, policy_scores
 from reproduce.analysis.primary import Primary, primary
 from reproduce.analysis.replay import Replay, replays
 from reproduce.analysis.scores import Score, scores
@@ -36,6 +45,7 @@ class Results:
     claims: tuple[Assessment, ...]
     primary: Primary | None
     gains: tuple[Gain, ...]
+    secondary: tuple[Secondary, ...]
     cochran: tuple[Cochran, ...]
     paper_checks: tuple[Check, ...]
     workflows: tuple[reasoning.Workflow, ...]
@@ -43,6 +53,8 @@ class Results:
     blind: tuple[reasoning.Blind, ...]
     trainings: tuple[training.Training, ...]
     training_gains: tuple[training.TrainingGain, ...]
+    policies: tuple[PolicyScore, ...]
+    fixed_rules: tuple[FixedRule, ...]
     costs: tuple[programs.Cost, ...]
     failures: tuple[programs.Failures, ...]
     stages: tuple[programs.Stage, ...]
@@ -62,20 +74,25 @@ class Results:
 def analyse(ledger: Ledger) -> Results:
     gains = planned_gains(ledger)
     trainings = training.read_trainings(ledger.run.folder)
+    trained, first = training.training_gains(ledger, trainings), primary(ledger)
+    tested = (*gains, *(found.gain for found in trained))
     return Results(
         format=FORMAT,
         scores=scores(ledger),
         comparisons=comparisons(ledger, gains),
         claims=assessments(ledger),
-        primary=primary(ledger),
+        primary=first,
         gains=gains,
+        secondary=secondary_tests(ledger, tested, first.whole if first else None),
         cochran=cochran(ledger),
         paper_checks=check_paper(load_paper()),
         workflows=reasoning.workflows(ledger),
         few_shot_examples=reasoning.few_shot_examples(ledger),
         blind=reasoning.blind_solver(ledger),
         trainings=trainings,
-        training_gains=training.training_gains(ledger, trainings),
+        training_gains=trained,
+        policies=policy_scores(ledger),
+        fixed_rules=fixed_rules(ledger),
         costs=programs.costs(ledger),
         failures=programs.failures(ledger),
         stages=programs.stages(ledger),

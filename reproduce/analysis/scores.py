@@ -33,6 +33,8 @@ class Score:
     """The true count lies between `solved` and `solved` plus this."""
     marks: str
     """A character for each of the set's problems, in order, so that two runs can be paired."""
+    lenient: int | None = None
+    """How many are solved by the lenient rules. Files of the first release do not say."""
 
 
 def scores(ledger: Ledger) -> tuple[Score, ...]:
@@ -66,6 +68,7 @@ def _score(
             NOT_RUN if name not in grades else SOLVED if grades[name].solved else FAILED
             for name in ledger.problems[set_name]
         ),
+        sum(grade.lenient for grade in grades.values()),
     )
 
 

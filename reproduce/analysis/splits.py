@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from reproduce.analysis.estimates import ACCEPTED, STRICT, Rate, Solved, rate, share
+from reproduce.analysis.estimates import ACCEPTED, LENIENT, STRICT, Rate, Solved, rate, share
 from reproduce.analysis.ledger import MATHQ, Grade, Ledger
 from reproduce.store.records import StoredProblem
 
@@ -22,8 +22,9 @@ def _computed(grade: Grade) -> bool:
 
 
 _RULES: dict[str, Solved] = {
-    "Headline": STRICT,
-    "Approximate accepted": ACCEPTED,
+    "Strict": STRICT,
+    "Simulations accepted": ACCEPTED,
+    "Lenient": LENIENT,
     "Literals refused": _computed,
 }
 _KEPT: dict[str, Callable[[StoredProblem], bool]] = {

@@ -18,13 +18,15 @@ RESAMPLES = 4000
 
 Interval = tuple[float, float]
 
+_HAIR = 1e-6
+
 # Gauss-Legendre nodes on (0, 1): the paired interval then agrees with R's to three decimals.
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(128)
 _NODES, _WEIGHTS = (_NODES + 1) / 2, _WEIGHTS / 2
 
 
 @functools.cache
-def clopper_pearson(solved: float, n: int) -> Interval:
+def clopper_pearson(solved: float, n: float) -> Interval:
     """The exact interval of the paper's section 6.2. `solved` may be a mean over seeds."""
     if n == 0:
         return 0.0, 1.0
@@ -55,7 +57,7 @@ def pooled_exact_test(a: NDArray[np.bool_], b: NDArray[np.bool_]) -> float:
     return float(min(1.0, 2 * min(chances[: observed + 1].sum(), chances[observed:].sum())))
 
 
-def paired_interval(only_a: float, only_b: float, n: int) -> Interval:
+def paired_interval(only_a: float, only_b: float, n: float) -> Interval:
     """The interval on a's rate less b's, by Fay and Lumbard's melding (2021).
 
     It leaves out zero exactly when `mcnemar` rejects, so a table never contradicts itself.
@@ -63,8 +65,28 @@ def paired_interval(only_a: float, only_b: float, n: int) -> Interval:
     return _lower_limit(only_a, only_b, n), 0.0 - _lower_limit(only_b, only_a, n)
 
 
+def pooled_interval(a: NDArray[np.bool_], b: NDArray[np.bool_]) -> Interval:
+    """The interval that goes with `pooled_exact_test`. With one seed each, it is `paired_interval`.
+
+    Seeds make a problem's difference less noisy. So the counts are scaled up, as by a survey's
+    design effect, until McNemar's test on them has the pooled test's variance.
+    """
+    tries, n = len(a) + len(b), a.shape[1]
+    only_a, only_b = (float((x & ~y).mean(axis=0).sum()) for x, y in ((a, b), (b, a)))
+    if tries == 2:
+        return paired_interval(only_a, only_b, n)
+    solved = a.sum(axis=0) + b.sum(axis=0)
+    variance = float((solved * (tries - solved)).sum()) / (tries - 1) / len(a) / len(b)
+    scale = (only_a + only_b) / variance if only_a + only_b else 1.0
+    low, high = paired_interval(scale * only_a, scale * only_b, scale * n)
+    # The scaling is approximate. At the very edge, the exact test decides on which side zero lies.
+    if pooled_exact_test(a, b) >= ALPHA:
+        return min(low, -_HAIR), max(high, _HAIR)
+    return (max(low, _HAIR), high) if only_a > only_b else (low, min(high, -_HAIR))
+
+
 @functools.cache
-def _lower_limit(wins: float, losses: float, n: int) -> float:
+def _lower_limit(wins: float, losses: float, n: float) -> float:
     """The difference is t(2b - 1): t of the problems are discordant, and b of those are wins."""
     discordant = wins + losses
     if wins == 0:
@@ -129,6 +151,21 @@ def resampled_interval(values: NDArray[np.float64], clusters: Sequence[Hashable]
     Seeds and whole clusters of problems are resampled. Percentiles of three seeds would be far
     too narrow, so the two variances go into a t interval with Welch's degrees of freedom.
     """
+    mean, (error, freedom) = float(values.mean()), _standard_error(values, clusters)
+    margin = float(special.stdtrit(freedom, 1 - ALPHA / 2)) * error
+    return mean - margin, mean + margin
+
+
+def resampled_test(values: NDArray[np.float64], clusters: Sequence[Hashable]) -> float:
+    """The p-value of a mean of zero. It rejects when `resampled_interval` leaves zero out."""
+    mean, (error, freedom) = abs(float(values.mean())), _standard_error(values, clusters)
+    return float(2 * special.stdtr(freedom, -mean / error)) if error else float(mean == 0)
+
+
+def _standard_error(
+    values: NDArray[np.float64], clusters: Sequence[Hashable]
+) -> tuple[float, float]:
+    """With its degrees of freedom."""
     numbers = {cluster: number for number, cluster in enumerate(dict.fromkeys(clusters))}
     cluster_of = [numbers[cluster] for cluster in clusters]
     factors = (
@@ -141,11 +178,7 @@ def resampled_interval(values: NDArray[np.float64], clusters: Sequence[Hashable]
             part = _bootstrap_variance(sums, sizes) * count / (count - 1)
             variance += part
             welch += part**2 / (count - 1)
-    mean = float(values.mean())
-    if variance < 1e-20:
-        return mean, mean
-    margin = float(special.stdtrit(variance**2 / welch, 1 - ALPHA / 2)) * variance**0.5
-    return mean - margin, mean + margin
+    return (0.0, 1.0) if variance < 1e-20 else (variance**0.5, variance**2 / welch)
 
 
 def _bootstrap_variance(sums: NDArray[Any], sizes: NDArray[Any]) -> float:

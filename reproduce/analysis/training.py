@@ -12,11 +12,11 @@ from reproduce.analysis.estimates import Gain, gain
 from reproduce.analysis.ledger import Ledger, method_order
 from reproduce.store.folder import read_lines
 from reproduce.store.records import Stored
-from rl_codet5.arms import ARMS, UNTRAINED
+from rl_codet5.arms import ARMS, PPO, UNTRAINED
 
 
 class LoggedStep(Stored):
-    """A line of a training's log. Only PPO logs a reward."""
+    """A line of a training's log. A supervised step has no reward."""
 
     step: int
     validation: float | None = None
@@ -26,6 +26,7 @@ class LoggedStep(Stored):
     entropy: float | None = None
     clip_fraction: float | None = None
     explained_variance: float | None = None
+    no_signal_rate: float | None = None
 
 
 class Training(Stored):
@@ -37,6 +38,7 @@ class Training(Stored):
     steps: int
     chosen_step: int
     validation: float | None = None
+    rollouts: int = 0
     tokens: int
     seconds: float
     cpu_seconds: float = 0.0
@@ -105,11 +107,15 @@ def _summaries(folder: Path, kind: type[Summary]) -> list[Summary]:
 
 
 def training_gains(ledger: Ledger, trainings: tuple[Training, ...]) -> tuple[TrainingGain, ...]:
-    """Each arm over its start, then PPO over as many supervised steps."""
-    starts = {name: ARMS[name].start or UNTRAINED for name in sorted(ARMS, key=method_order)}
+    """Each arm over its start, then PPO over its controls, then the profile's arms over PPO."""
+    starts = {name: ARMS[name].start or UNTRAINED for name in ARMS}
+    starts |= {training.method: training.start or UNTRAINED for training in trainings}
+    pairs = sorted(starts.items(), key=lambda pair: method_order(pair[0]))
+    pairs += [(PPO, f"codet5-{control}") for control in ("random", "expert", "sft")]
+    pairs += [(name, PPO) for name in starts if name not in ARMS]
     gains = []
     for set_name in ledger.sets:
-        for a, b in (*starts.items(), ("codet5-ppo", "codet5-sft")):
+        for a, b in dict.fromkeys(pairs):
             if (found := gain(ledger, set_name, a, b)) is None:
                 continue
             spent = [t for t in trainings if t.method == a and t.seed in found.seeds]

@@ -19,7 +19,7 @@ def compare(
         raise InputError("Name at least two runs: reams compare RUN RUN...")
 
     from reproduce.analysis.pairing import pair, read_scores
-    from reproduce.report.sections.reference import paired_tables
+    from reproduce.report.appendix.reference import paired_tables
     from reproduce.report.terminal import as_text
 
     first, *others = [(str(run), read_scores(run)) for run in runs]

@@ -30,7 +30,12 @@ class BuiltIn:
     summary: str
     """What the report says that it does."""
     stands_for: str = ""
-    """For a control of REAMS: what, other than the reasoning, could explain a gain."""
+    """For a control of REAMS: what it has in place of the reasoning."""
+    question: str = ""
+    """What a comparison with it asks, if not whether the reasoning helps."""
+
+
+_BLIND, _APPROACH = "Is the answer key needed?", "Is a program better than the other approaches?"
 
 
 # In the order of the report's tables.
@@ -40,38 +45,49 @@ _LISTED = (
     BuiltIn(
         codex_few_shot.METHOD,
         "Drori et al.'s retry with solved examples, on this run's code model.",
-        "solved examples",
+        "a retry with solved examples",
     ),
     BuiltIn(
         resample.METHOD,
         "After a failure, one sampled program, with no reasoning.",
-        "any second try",
+        "a second try with no reasoning",
     ),
     BuiltIn(
         resample_tokens.METHOD,
         "As resample, until it has spent the tokens that reams spent.",
-        "more tokens",
+        "plain retries with as many tokens",
     ),
     BuiltIn(
         self_debug.METHOD,
         "After a failure, the model sees its program with the error or the output.",
-        "seeing the failure",
+        "a retry that sees its error",
     ),
     BuiltIn(
-        shuffled_reasoning.METHOD, "As reams, with another problem's reasoning.", "a longer prompt"
+        shuffled_reasoning.METHOD,
+        "As reams, with another problem's reasoning.",
+        "another problem's reasoning",
     ),
     BuiltIn(
         reasoner_codes.METHOD,
         "After a failure, the reasoning model writes the program itself.",
-        "a second model",
+        "a program by the reasoning model",
     ),
     BuiltIn(
         blind.REAMS_BLIND,
-        "Retries on errors and disagreement, settles by agreement, and may abstain.",
+        "Never sees a verdict. It retries after an error or a disagreement, and may abstain.",
+        question=_BLIND,
     ),
-    BuiltIn(no_program.DIRECT, "The model answers outright."),
-    BuiltIn(no_program.CHAIN_OF_THOUGHT, "The model works step by step, then answers."),
-    BuiltIn(formalize.METHOD, "The model writes SMT-LIB constraints, and Z3 solves them."),
+    BuiltIn(no_program.DIRECT, "The model answers outright.", question=_APPROACH),
+    BuiltIn(
+        no_program.CHAIN_OF_THOUGHT,
+        "The model works step by step, then answers.",
+        question=_APPROACH,
+    ),
+    BuiltIn(
+        formalize.METHOD,
+        "The model writes SMT-LIB constraints, and Z3 solves them.",
+        question=_APPROACH,
+    ),
     *(BuiltIn(method, rl_methods.summary(method.name)) for method in rl_methods.METHODS),
     BuiltIn(
         codex_replay.AS_SCRIPT, "Codex's programs, published because they worked, run as scripts."

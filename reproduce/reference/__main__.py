@@ -4,6 +4,6 @@ from reproduce.cli import app_of
 from reproduce.exits import one_message
 
 with one_message():
-    from reproduce.reference.commands import export, verify
+    from reproduce.reference.commands import export, report, verify
 
-    app_of((export, verify), "Save and confirm the runs under results/.")()
+    app_of((export, report, verify), "Save and confirm the runs under results/.")()

@@ -12,7 +12,6 @@ from reams.files import write_atomically
 from reams.problems import sets
 from reproduce.analysis.results import RESULTS
 from reproduce.config.registry import is_replay
-from reproduce.reference.quotes import Quotes
 from reproduce.store.folder import (
     BESIDE_THE_RECORDS,
     MANIFEST,
@@ -22,6 +21,7 @@ from reproduce.store.folder import (
     copy_files,
     load_run,
 )
+from reproduce.store.quotes import Quotes
 from reproduce.store.records import StoredProblem
 from reproduce.store.resume import is_finished
 
@@ -44,9 +44,12 @@ def export(source: Path, target: Path) -> None:
     ]
     records = []
     for record in run.records:
-        # A traceback quotes its program. Running the program again gives back both.
-        left_out = {"figures", "program", "stderr"} if is_replay(record.method) else {"figures"}
-        records.append(quotes.remove(record.model_dump(mode="json", exclude=left_out)))
+        # Running the programs again gives back the figures, and the tracebacks that quote Codex's.
+        line = record.model_dump(mode="json")
+        line["figures"] = [{"data": {}, "png": figure.png} for figure in record.figures]
+        if is_replay(record.method):
+            line |= {"program": None, "stderr": record.last_error.partition(":")[0]}
+        records.append(quotes.remove(line))
     outcomes = [outcome.model_dump() for outcome in run.outcomes]
     for name, lines in {PROBLEMS: problems, RECORDS: records, OUTCOMES: outcomes}.items():
         write_atomically(target / f"{name}.gz", gzip.compress(_text(lines).encode(), mtime=0))

@@ -15,12 +15,22 @@ from reproduce.analysis.results import RESULTS, analyse
 from reproduce.commands.options import IsolationOption
 from reproduce.host import session
 from reproduce.reference import archive
+from reproduce.report import write_report
 from reproduce.store.folder import MANIFEST, load_run
 
 
 def export(run: Path, name: str) -> None:
     """Save a finished run as results/NAME."""
     archive.export(run, REFERENCES / name)
+
+
+def report(name: str) -> None:
+    """Write the report of results/NAME into runs/NAME-reference. No program is run."""
+    if not (REFERENCES / name / MANIFEST).is_file():
+        known = ", ".join(path.parent.name for path in sorted(REFERENCES.glob(f"*/{MANIFEST}")))
+        raise InputError(f"There is no reference run called {name!r}. There are {known}.")
+    archive.restore(REFERENCES / name, out := Path("runs", f"{name}-reference"))
+    print(write_report(out))
 
 
 def verify(

@@ -12,7 +12,7 @@ from reproduce.report.document import Cell, Column, Table
 
 NOT_RUN = Cell("not run", tone="muted")
 METHOD = Column("Method", "left")
-_DAGGER = " †\N{NO-BREAK SPACE}Answer-gated."
+_DAGGER = " †\N{NO-BREAK SPACE}Answer-gated: it is told whether to try again."
 
 # More than this would not fit across a page, so a wider table is set in parts.
 MOST_COLUMNS = 7
@@ -30,10 +30,16 @@ def pair_named(ledger: Ledger, gain: Gain) -> str:
 
 def linked(ledger: Ledger, set_name: str, *methods: str) -> Cell:
     """A method's name, leading to its attempts; or a pair's, leading to where they disagree."""
-    filters = {"set": set_name}
-    for role, method in zip(("method", "rival"), methods, strict=False):
-        filters[role] = explorer.label(ledger, method, next(iter(ledger.grades[set_name, method])))
-    return Cell(" − ".join(named(ledger, method) for method in methods), explore=filters)
+    text = " − ".join(named(ledger, method) for method in methods)
+    return Cell(text, explore=filters(ledger, set_name, *methods))
+
+
+def filters(ledger: Ledger, set_name: str, *methods: str) -> dict[str, str]:
+    """The explorer's view of one method, or of where two disagree, under their first seeds."""
+    return {"set": set_name} | {
+        role: explorer.label(ledger, method, next(iter(ledger.grades[set_name, method])))
+        for role, method in zip(("method", "rival"), methods, strict=False)
+    }
 
 
 def by_seed(values: Iterable[object]) -> str:
@@ -49,7 +55,7 @@ def counts(rate: Rate) -> str:
 
 def level(rate: Rate) -> str:
     limits = (rate.value, rate.at_most) if any(rate.missed_retries) else (rate.value,)
-    return " to ".join(digits.percent(limit, rate.n) for limit in limits)
+    return " to ".join(dict.fromkeys(digits.percent(limit, rate.n) for limit in limits))
 
 
 def rate_text(rate: Rate) -> str:
@@ -58,6 +64,10 @@ def rate_text(rate: Rate) -> str:
 
 def rate_cell(rate: Rate | None) -> Cell:
     return Cell(rate_text(rate), counts(rate)) if rate else NOT_RUN
+
+
+def level_cell(rate: Rate | None) -> Cell:
+    return Cell(level(rate), counts(rate)) if rate else NOT_RUN
 
 
 def gain_text(gain: Gain) -> str:
@@ -89,7 +99,7 @@ def ran(ledger: Ledger, methods: Iterable[str], dagger: bool | None = None) -> s
     known = [method for method in methods if method in ledger.run.manifest.methods]
     if dagger is None:
         dagger = any(map(ledger.gated, known))
-    return f"Models that ran: {models_of(ledger, known)}.{_DAGGER * dagger}"
+    return f"Models: {models_of(ledger, known)}.{_DAGGER * dagger}"
 
 
 def score_tables(

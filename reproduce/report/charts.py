@@ -64,42 +64,41 @@ class Estimate:
 
     label: str
     value: float | None = None
-    interval: Interval = (0.0, 0.0)
-    second_kind: bool = False
+    interval: Interval | None = None
+    bound: float | None = None
+    """A second value, such as the score by lenient grading."""
     ticks: Sequence[float] = ()
     """Other values to mark: each seed's own, or the paper's."""
 
 
 def dots(
-    canvas: Canvas, rows: Sequence[Estimate], axis: str, keys: Sequence[str], whole: bool = False
+    canvas: Canvas,
+    rows: Sequence[Estimate],
+    axis: str,
+    keys: Sequence[str] = ("", "", ""),
+    whole: bool = False,
 ) -> None:
-    """`keys` names the first kind of dot, the second kind, and the ticks."""
+    """`keys` names the values, the bounds and the ticks."""
     axes = canvas.subplots()
     styles: Sequence[Mapping[str, Any]] = (
-        {"marker": "o", "color": BLUE, "markersize": 4.5},
-        {"marker": "s", "color": RED, "markersize": 4.5, "markerfacecolor": "white"},
-        {
-            "marker": "|",
-            "color": "black",
-            "markersize": 8,
-            "markeredgewidth": 1.6 if whole else 0.8,
-        },
+        {"marker": "o", "color": BLUE, "markersize": 4.5, "zorder": 4},
+        {"marker": "D", "color": RED, "markersize": 4.5, "markerfacecolor": "white", "zorder": 3},
+        {"marker": "|", "color": "black", "markersize": 8, "markeredgewidth": 0.8 + 0.8 * whole},
     )
     handles = []
     for kind, (key, style) in enumerate(zip(keys, styles, strict=True)):
-        if kind == 2:
-            marked = [(100 * tick, y) for y, row in enumerate(rows) for tick in row.ticks]
-        else:
-            own = [
-                (y, r) for y, r in enumerate(rows) if r.value is not None and r.second_kind == kind
-            ]
-            marked = [(100 * (row.value or 0), y) for y, row in own]
-            for y, row in own:
-                axes.plot(100 * np.array(row.interval), [y, y], color=style["color"], lw=1.3)
+        marked = [
+            (100 * x, y)
+            for y, row in enumerate(rows)
+            for x in ([row.value], [row.bound], row.ticks)[kind]
+            if x is not None
+        ]
         if marked:
-            handles += axes.plot(
-                *zip(*marked, strict=True), ls="", label=key, clip_on=False, **style
-            )
+            xs, ys = zip(*marked, strict=True)
+            handles += axes.plot(xs, ys, ls="", label=key, clip_on=False, **style)
+    for y, row in enumerate(rows):
+        if row.interval:
+            axes.plot(100 * np.array(row.interval), [y, y], color=BLUE, lw=1.3)
     axes.set_yticks(range(len(rows)), [_label(row.label) for row in rows])
     for label, row in zip(axes.get_yticklabels(), rows, strict=True):
         label.set_fontweight("bold" if row.value is None else "normal")
@@ -111,11 +110,12 @@ def dots(
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x", color="#E8E8E8")
-    canvas.legend(handles=handles, loc="outside upper right", ncols=3)
+    if any(keys):
+        canvas.legend(handles=handles, loc="outside upper right", ncols=3)
 
 
-def dots_height(rows: Sequence[Estimate]) -> float:
-    return 0.85 + 0.165 * len(rows)
+def dots_height(rows: Sequence[Estimate], legend: bool = True) -> float:
+    return 0.55 + 0.25 * legend + 0.155 * len(rows)
 
 
 def heat_map(
@@ -198,6 +198,13 @@ def against_cost(canvas: Canvas, panels: Mapping[str, Sequence[Spend]]) -> None:
 Curve = Mapping[int, float]
 
 
+def smoothed(curve: Curve, most: int = 50) -> Curve:
+    """At most `most` points, each the mean of a block of steps and placed at its last."""
+    steps, size = list(curve), -(-len(curve) // most)
+    blocks = (steps[start : start + size] for start in range(0, len(steps), size))
+    return {block[-1]: float(np.mean([curve[step] for step in block])) for block in blocks}
+
+
 def curves(
     canvas: Canvas,
     panels: Mapping[str, Mapping[str, Sequence[Curve]]],
@@ -211,13 +218,13 @@ def curves(
     grid = canvas.subplots(-(-len(panels) // columns), columns, sharey=bool(axis), squeeze=False)
     for axes, (title, lines) in zip(grid.flat, panels.items(), strict=False):
         for method, seeds in lines.items():
-            index = methods.index(method) % len(dashes)
+            index, colours = methods.index(method), (*_COLOURS[:6], "black")
             for curve in seeds:
                 (handles[_label(method)],) = axes.plot(
                     list(curve),
                     list(curve.values()),
-                    color=_COLOURS[index],
-                    linestyle=dashes[index],
+                    color=colours[index % len(colours)],
+                    linestyle=dashes[index % len(dashes)],
                     linewidth=0.9,
                     marker="." if len(curve) < 15 else "",
                     clip_on=False,

@@ -1,7 +1,10 @@
 """The report as a list of blocks. Every string in it is plain text, in every form."""
 
+import string
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Literal
 
 from matplotlib.figure import Figure as Canvas
@@ -13,6 +16,9 @@ Tone = Literal["", "good", "bad", "unsure", "muted", "strong"]
 class Heading:
     text: str
     level: int = 1
+    name: str = ""
+    """By which a paragraph can refer to it."""
+    part: Literal["unnumbered", "main", "appendix"] = "main"
     number: str = ""
     kind: str = field(default="heading", init=False)
 
@@ -22,8 +28,29 @@ class Paragraph:
     text: str
     lead: str = ""
     """Opening words, in bold."""
-    style: Literal["plain", "point", "absent", "notice"] = "plain"
+    style: Literal["plain", "point", "notice", "abstract", "reference"] = "plain"
+    see: Sequence[str] = ()
+    """The names of its evidence: sections, tables and figures. Absent ones are passed over."""
+    explore: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """In the HTML, further links to the explorer: the words of each, and its filters."""
+    links: Sequence[tuple[str, str]] = ()
+    """The label and the anchor of each thing in `see`, once the document is numbered."""
     kind: str = field(default="paragraph", init=False)
+
+
+@dataclass(frozen=True)
+class Listing:
+    title: str
+    text: str
+    is_code: bool = True
+
+
+@dataclass(frozen=True)
+class Listings:
+    """Texts shown as they were written, in columns."""
+
+    columns: Sequence[Sequence[Listing]]
+    kind: str = field(default="listings", init=False)
 
 
 @dataclass(frozen=True)
@@ -86,7 +113,7 @@ class Chart:
     kind: str = field(default="figure", init=False)
 
 
-Block = Heading | Paragraph | Table | Chart
+Block = Heading | Paragraph | Listings | Table | Chart
 
 
 @dataclass(frozen=True)
@@ -96,28 +123,48 @@ class Document:
     blocks: tuple[Block, ...]
 
 
-def absent(text: str) -> Paragraph:
-    """The line that stands in for a part that was not run."""
-    return Paragraph(text, style="absent")
+def anchor(block: Heading | Table | Chart) -> str:
+    if isinstance(block, Heading):
+        return f"section-{block.name or _file_stem(block.text)}"
+    return f"{block.kind}-{block.name}"
 
 
-def numbered(blocks: Iterable[Block]) -> Iterator[Block]:
-    """Number tables and figures by section, as in 3.1, so that none is taken for the paper's."""
-    section = tables = figures = 0
+def numbered(blocks: Iterable[Block]) -> list[Block]:
+    """Number every part, and turn what each paragraph refers to into links."""
+    done = list(_numbered(blocks))
+    targets: dict[str, list[tuple[str, str]]] = {}
+    for block in done:
+        if isinstance(block, Heading | Table | Chart) and block.name:
+            noun = block.kind.capitalize()
+            if isinstance(block, Heading):
+                noun = "Appendix" if block.part == "appendix" else "Section"
+            targets.setdefault(block.name, []).append((f"{noun} {block.number}", anchor(block)))
+    return [
+        replace(block, links=[link for name in block.see for link in targets.get(name, ())])
+        if isinstance(block, Paragraph)
+        else block
+        for block in done
+    ]
+
+
+def _numbered(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Tables and figures go by section, as in 3.1, so that none is taken for the paper's."""
+    labels = {"main": map(str, count(1)), "appendix": iter(string.ascii_uppercase)}
+    section, within = "", Counter[str]()
     names: set[str] = set()
     for block in blocks:
-        if isinstance(block, Heading) and block.level == 1:
-            section, tables, figures = section + 1, 0, 0
-            block = replace(block, number=str(section))
-        elif isinstance(block, Table | Chart):
-            tables += isinstance(block, Table)
-            figures += isinstance(block, Chart)
-            number = f"{section}.{tables if isinstance(block, Table) else figures}"
+        if isinstance(block, Heading) and block.level == 1 and block.part != "unnumbered":
+            section, within = next(labels[block.part]), Counter()
+            block = replace(block, number=section)
+        elif isinstance(block, Table | Chart) or (isinstance(block, Heading) and block.level > 1):
+            within[block.kind] += 1
+            block = replace(block, number=f"{section}.{within[block.kind]}".lstrip("."))
+        if isinstance(block, Table | Chart):
             name = _file_stem(block.name)
             if f"{block.kind} {name}" in names:
-                name = f"{name}-{number.replace('.', '-')}"
+                name = f"{name}-{_file_stem(block.number)}"
             names.add(f"{block.kind} {name}")
-            block = replace(block, name=name, number=number)
+            block = replace(block, name=name)
         yield block
 
 

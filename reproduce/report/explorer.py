@@ -8,8 +8,10 @@ from typing import Any
 
 from reams.errors import InputError
 from reams.judge import describe
-from reproduce.analysis.ledger import Ledger, method_order
-from reproduce.analysis.overrules import item_of
+from reams.judge.lenient import RULES
+from reproduce.analysis.ledger import Grade, Ledger, method_order
+from reproduce.analysis.overrules import item_of, overrule_of
+from reproduce.config.registry import is_replay
 from reproduce.report.mathematics import with_mathematics
 from reproduce.store.records import Record, StoredProblem
 
@@ -52,6 +54,13 @@ def label(ledger: Ledger, method: str, seed: int) -> str:
     return f"{method}, seed {seed}" if facts and len(facts.seeds) > 1 else method
 
 
+def _standing(grade: Grade | None, method: str) -> str:
+    """The explorer counts as `correct` just what the report does."""
+    if grade is None:
+        return "unfinished"
+    return "manual" if is_replay(method) and grade.problem.solved_by_hand else grade.verdict
+
+
 class _Texts(dict[str, int]):
     """Numbers each distinct text, since methods share prompts, programs and plots."""
 
@@ -65,20 +74,23 @@ def pack(ledger: Ledger) -> str:
     texts, folder = _Texts({"": 0}), ledger.run.folder
     pictures: dict[str | None, int] = {}
 
-    def attempt(record: Record) -> dict[str, Any]:
+    def attempt(record: Record, grade: Grade | None) -> dict[str, Any]:
         for figure in record.figures:
             if figure.png not in pictures:
                 pictures[figure.png] = texts[picture(folder, figure.png)]
-        item = item_of(record)
-        overrule = ledger.overrules.get(item)
+        overrule = overrule_of(record, ledger.overrules)
+        rules = [rule for own, rule in grade.disputed if own is record] if grade else []
+        draws = [count for own, count in grade.samples if own is record] if grade else []
         return {
             "number": record.attempt,
-            "item": item,
+            "item": item_of(record),
             "status": record.status,
             "verdict": record.verdict,
             "overruled": overrule and {"judge": overrule.judge, "reason": overrule.reason},
             "reason": texts[record.reason],
             "final": texts[shortened(record.final or "")],
+            "lenient": texts[RULES[rules[0]]] if rules else 0,
+            "samples": sum(draws),
             "literal": record.literal,
             "stated": record.reasoning_states_answer,
             "calls": [
@@ -113,9 +125,10 @@ def pack(ledger: Ledger) -> str:
             {
                 "method": label(ledger, method, seed),
                 "gated": bool(facts and facts.answer_gated),
-                "verdict": grade.verdict if grade else "unfinished",
+                "verdict": _standing(grade, method),
+                "disputed": bool(grade and grade.disputed),
                 "chosen": grade.chosen.attempt if grade and grade.chosen else chosen,
-                "attempts": [attempt(record) for record in ledger.attempts.get(key, ())],
+                "attempts": [attempt(record, grade) for record in ledger.attempts.get(key, ())],
             }
         )
     problems = [

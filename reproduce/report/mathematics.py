@@ -19,11 +19,14 @@ _FORMULA = re.compile(
     # Pandoc's rule, by which "$5 and $6" are prices: no space inside, and no digit after.
     rf"|\$(?P<inline>(?![\s$])(?:[^$\\]|\\.){_UP_TO})(?<![\s(])\$(?!\d)"
     # Spaces inside are forgiven where a command or a relation shows that it is no sentence.
-    rf"|\$(?P<spaced>(?!\d)(?=[^$\n]{{0,200}}[\\^_=])[^$\n]{_UP_TO})\$(?!\d)"
-    # A command with arguments needs no delimiters, and some of mathQ's questions have none.
-    r"|(?P<bare>\\[a-z]+(?:[_^]?\{(?:[^{}\n]|\{[^{}\n]{0,99}\}){1,99}\}){1,4})",
+    rf"|\$(?P<spaced>(?!\d)(?=[^$\n]{{0,200}}[\\^_=])[^$\n]{_UP_TO})\$(?!\d)",
     re.DOTALL,
 )
+# Some of mathQ's questions have no delimiters, or only an opening one. There a formula is a run of
+# pieces that hold no word, if it has a sure sign of LaTeX.
+_PIECE = r"(?:\\[A-Za-z]+|sin|cos|tan|log|sqrt|sum|inf|d[xyt]|[A-Za-z](?![A-Za-z])|[^\sA-Za-z$`])++"
+_UNDELIMITED = re.compile(rf"(?<!\S)(\$(?=[A-Za-z\\]))?({_PIECE}(?: +{_PIECE}(?!\S))*)(?!\S)")
+_SURE_SIGN = re.compile(r"\\[A-Za-z]|[\^_]\{")
 _SENTENCE = re.compile(r"(?<![\\\w])[A-Za-z]{2,}[,.]? +[A-Za-z]{2,}[,.]? +[A-Za-z]{2,}")
 # A macro can expand without end.
 _DEFINITION = re.compile(r"\\(?:def|let|(?:re)?new[a-z]+|Declare)")
@@ -45,15 +48,28 @@ def with_mathematics(text: str) -> str:
     parts, done = [], 0
     for match in _FORMULA.finditer(text):
         if match.lastgroup is None:
+            parts += [_undelimited(text[done : match.start()]), html.escape(match[0])]
+            done = match.end()
             continue
         latex = match[match.lastgroup]
-        inline = match.lastgroup in ("inline", "spaced", "parentheses", "bare")
+        inline = match.lastgroup in ("inline", "spaced", "parentheses")
         if inline and "\\" not in latex and _SENTENCE.search(latex):
             continue
-        # A command that the converter does not know is left in its output.
-        if (mathml := _mathml(latex, "inline" if inline else "block")) and "\\" not in mathml:
-            parts += [html.escape(text[done : match.start()]), mathml]
+        if mathml := _mathml(latex, "inline" if inline else "block"):
+            parts += [_undelimited(text[done : match.start()]), mathml]
             done = match.end()
+    return "".join([*parts, _undelimited(text[done:])])
+
+
+def _undelimited(text: str) -> str:
+    parts, done = [], 0
+    for match in _UNDELIMITED.finditer(text) if re.search(r"[\\{$]", text) else ():
+        latex = match[2].rstrip(".,;:? ")
+        is_sure = _SURE_SIGN.search(latex) or (match[1] and re.search(r"[(^_=]", latex))
+        grouped = re.sub(r"\^\(([^()]*)\)", r"^{\1}", latex)
+        if is_sure and len(latex) <= LONGEST_FORMULA and (mathml := _mathml(grouped, "inline")):
+            parts += [html.escape(text[done : match.start()]), mathml]
+            done = match.start(2) + len(latex)
     return "".join([*parts, html.escape(text[done:])])
 
 
@@ -62,10 +78,12 @@ def _mathml(latex: str, display: str) -> str | None:
     if _DEFINITION.search(latex):
         return None
     try:
-        return _sanitised(convert_to_element(latex, display=display))
+        mathml = _sanitised(convert_to_element(latex, display=display))
     except Exception:
         # Models write broken LaTeX, and the converter's errors have no common base.
         return None
+    # A command that the converter does not know is left in its output.
+    return None if "\\" in mathml else mathml
 
 
 def _sanitised(element: Element) -> str:

@@ -1,4 +1,4 @@
-"""The report as one HTML file, which asks for nothing from any network."""
+"""The report and the review page, each as one HTML file that asks for nothing from any network."""
 
 import base64
 import hashlib
@@ -7,7 +7,8 @@ from importlib import resources
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from reproduce.report.document import Document
+from reproduce.report.document import Document, anchor
+from reproduce.report.mathematics import with_mathematics
 
 TEMPLATES = Environment(
     loader=PackageLoader(__package__),
@@ -20,11 +21,21 @@ TEMPLATES = Environment(
 
 def render_page(document: Document, drawings: Mapping[str, bytes], explorer: str) -> str:
     """`drawings` has each figure's SVG under its name; `explorer` is what explorer.pack gave."""
-    script = (resources.files(__package__) / "templates" / "explorer.js").read_text("utf-8")
-    return TEMPLATES.get_template("report.html").render(
+    return render(
+        "report.html",
+        "explorer.js",
         document=document,
         drawings={name: base64.b64encode(svg).decode() for name, svg in drawings.items()},
         explorer=explorer,
+        anchor=anchor,
+        with_mathematics=with_mathematics,
+    )
+
+
+def render(template: str, script_name: str, **values: object) -> str:
+    script = (resources.files(__package__) / "templates" / script_name).read_text("utf-8")
+    return TEMPLATES.get_template(template).render(
+        values,
         script=script,
         # The page's policy lets this script run and no other, whatever a model may have written.
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -11,7 +11,7 @@ from typing import Any
 import matplotlib
 import typst
 
-from reproduce.report.document import Block, Chart, Document, Table
+from reproduce.report.document import Block, Chart, Document, Heading, Table, anchor
 
 _FIGURE = b"""
 #set document(date: none)
@@ -49,8 +49,10 @@ def _fonts() -> typst.Fonts:
 
 def _as_data(block: Block, drawings: Mapping[str, bytes]) -> dict[str, Any]:
     if isinstance(block, Table):
-        return asdict(replace(block, rows=block.cells)) | {"groups": block.groups}
-    if isinstance(block, Chart):
+        data = asdict(replace(block, rows=block.cells)) | {"groups": block.groups}
+    elif isinstance(block, Chart):
         svg = drawings[block.name].decode()
-        return {"kind": block.kind, "number": block.number, "caption": block.caption, "svg": svg}
-    return asdict(block)
+        data = {"kind": block.kind, "number": block.number, "caption": block.caption, "svg": svg}
+    else:
+        data = asdict(block)
+    return data | {"anchor": anchor(block)} if isinstance(block, Heading | Table | Chart) else data

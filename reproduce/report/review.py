@@ -1,23 +1,38 @@
-"""A sample of a run's outputs for a reviewer to judge, with the methods hidden."""
+"""Outputs for a reviewer to judge, with the methods hidden: the disputed ones, or a sample."""
 
 import hashlib
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Sequence
 from itertools import chain, zip_longest
 from pathlib import Path
+from typing import Any
 
 from reams.errors import InputError
 from reams.files import write_atomically
+from reams.judge.lenient import RULES, Rule
 from reams.progress import say
-from reproduce.analysis.digits import counted
-from reproduce.analysis.overrules import item_of
+from reproduce.analysis.claims import assessments
+from reproduce.analysis.digits import counted, listed
+from reproduce.analysis.ledger import Ledger, read_ledger
+from reproduce.analysis.overrules import is_judged_by_its_program, item_of
 from reproduce.report.explorer import answer_text, picture, shortened
 from reproduce.report.mathematics import with_mathematics
-from reproduce.report.page import TEMPLATES
+from reproduce.report.page import render
 from reproduce.store.folder import OVERRULES, load_run
 from reproduce.store.records import Record
 
+SAMPLE, MOST_DISPUTED = 50, 500
+
+_VERDICTS = {
+    "": "none yet",
+    "correct": "correct",
+    "wrong": "wrong",
+    "approximate": "only an estimate",
+    "no_answer": "no answer",
+    "unjudgeable": "cannot be judged",
+}
 _HEADER = """\
-# To overrule the judge, take the # off an entry's four lines and fill it in.
+# review.html saves this file. Or take the # off an entry's four lines, and fill it in.
 # A verdict is correct, approximate, wrong, no_answer or unjudgeable.
 # `reams report` reads this file in the run's folder.
 format = 1
@@ -30,54 +45,110 @@ _ENTRY = """
 """
 
 
+def write_review(folder: Path, out: Path, limit: int | None, seed: int, sample: bool) -> Path:
+    ledger = read_ledger(load_run(folder))
+    disputed = {} if sample else _disputed(ledger, ledger.grades)
+    claims, deciding = _undecided(ledger) if disputed else ([], set[str]())
+    if disputed:
+        order = sorted(
+            disputed, key=lambda item: (item not in deciding, _place(seed, "order", item))
+        )
+        shown = {item: disputed[item][0] for item in order[: limit or MOST_DISPUTED]}
+        done = f"Wrote {len(shown)} of the {counted(len(disputed), 'disputed output')}."
+    else:
+        known = [r for r in ledger.run.records if r.problem in ledger.problems.get(r.set, ())]
+        shown = draw(known, limit or SAMPLE, seed)
+        done = "No output is disputed. " * (not sample) + f"Drew {counted(len(shown), 'output')}."
+    if not shown:
+        raise InputError(
+            f"No attempt in {folder} printed or drew anything, so none can be reviewed."
+        )
+
+    overrules = [
+        {"item": each.item, "verdict": each.verdict, "reason": each.reason}
+        for each in ledger.overrules.values()
+    ]
+    page = render(
+        "review.html",
+        "review.js",
+        outputs=[
+            _shown(ledger, item, record, disputed.get(item)) for item, record in shown.items()
+        ],
+        verdicts=_VERDICTS,
+        disputed=bool(disputed),
+        deciding=len(deciding & shown.keys()),
+        claims=claims
+        and f"the inconclusive {'claims' if claims[1:] else 'claim'} {listed(claims)}",
+        overrules=json.dumps(overrules),
+        # What the browser remembers of this page must not pass to another, or outlast an edit.
+        run=hashlib.sha256(json.dumps([list(shown), overrules]).encode()).hexdigest()[:16],
+    )
+    write_atomically(out / "review.html", page)
+    if not (out / OVERRULES).exists():
+        entries = (_ENTRY.format(number=n, item=item) for n, item in enumerate(shown, 1))
+        write_atomically(out / OVERRULES, _HEADER + "".join(entries))
+    say(
+        f"{done} Enter your verdicts on the page, and save them as {folder / OVERRULES}. "
+        f"Then run: reams report {folder}"
+    )
+    return out / "review.html"
+
+
 def draw(records: Sequence[Record], limit: int, seed: int) -> dict[str, Record]:
     """Distinct outputs by item, from each verdict in turn, so that the rare ones are seen too."""
-
-    def place(item: str, purpose: str) -> bytes:
-        return hashlib.sha256(f"{seed} {purpose} {item}".encode()).digest()
-
     shown = {
         item_of(record): record
         for record in sorted(records, key=lambda record: record.key, reverse=True)
         if record.status in ("ok", None) and (record.output.strip() or record.figures)
     }
     queues: dict[tuple[str, bool], list[str]] = {}
-    for item in sorted(shown, key=lambda item: place(item, "draw")):
+    for item in sorted(shown, key=lambda item: _place(seed, "draw", item)):
         queues.setdefault((shown[item].verdict, bool(shown[item].figures)), []).append(item)
     drawn = [item for item in chain.from_iterable(zip_longest(*queues.values())) if item][:limit]
     # Shuffled again, or an output's place would give its verdict away.
-    return {item: shown[item] for item in sorted(drawn, key=lambda item: place(item, "order"))}
+    return {item: shown[item] for item in sorted(drawn, key=lambda i: _place(seed, "order", i))}
 
 
-def write_review(folder: Path, out: Path, limit: int, seed: int) -> Path:
-    run = load_run(folder)
-    problems = {(problem.set, problem.id): problem for problem in run.problems}
-    known = [record for record in run.records if (record.set, record.problem) in problems]
-    if not (sample := draw(known, limit, seed)):
-        raise InputError(
-            f"No attempt in {folder} printed or drew anything: there is none to review."
-        )
-    outputs = [
-        {
-            "item": item,
-            "question": with_mathematics(problems[record.set, record.problem].question),
-            "answer": answer_text(problems[record.set, record.problem]),
-            "output": shortened(record.output),
-            "plots": [url for figure in record.figures if (url := picture(folder, figure.png))],
-            "verdict": record.verdict,
-            "reason": record.reason,
-        }
-        for item, record in sample.items()
-    ]
-    page = out / "review.html"
-    write_atomically(page, TEMPLATES.get_template("review.html").render(outputs=outputs))
-    if (out / OVERRULES).exists():
-        say(f"{out / OVERRULES} is there already, and was left as it is.")
-    else:
-        entries = (_ENTRY.format(number=n, item=item) for n, item in enumerate(sample, 1))
-        write_atomically(out / OVERRULES, _HEADER + "".join(entries))
-    say(
-        f"Drew {counted(len(sample), 'output')}. Put your own verdicts in {folder / OVERRULES}, "
-        f"then run: reams report {folder}"
-    )
-    return page
+def _place(seed: int, purpose: str, item: str) -> bytes:
+    return hashlib.sha256(f"{seed} {purpose} {item}".encode()).digest()
+
+
+def _disputed(ledger: Ledger, scored: Iterable[tuple[str, str]]) -> dict[str, tuple[Record, Rule]]:
+    """Of these sets and methods, by item."""
+    return {
+        item_of(record): (record, rule)
+        for key in scored
+        for grades in ledger.grades[key].values()
+        for grade in grades.values()
+        for record, rule in grade.disputed
+    }
+
+
+def _undecided(ledger: Ledger) -> tuple[list[str], set[str]]:
+    """The inconclusive claims that rest on disputed outputs, and those outputs."""
+    items = {
+        claim.id: _disputed(ledger, [(claim.measured.set, m) for m in claim.measured.methods])
+        for claim in assessments(ledger)
+        if claim.verdict == "inconclusive" and claim.measured
+    }
+    return [name for name in items if items[name]], set[str]().union(*items.values())
+
+
+def _shown(
+    ledger: Ledger, item: str, record: Record, dispute: tuple[Record, Rule] | None
+) -> dict[str, Any]:
+    problem = ledger.problems[record.set][record.problem]
+    # Only its program shows that an output is a simulation's.
+    needs_program = is_judged_by_its_program(record) or (dispute and dispute[1] == "simulation")
+    return {
+        "item": item,
+        "question": with_mathematics(problem.question),
+        "answer": answer_text(problem),
+        "program": record.program if needs_program else None,
+        "output": shortened(record.output),
+        "error": record.status not in ("ok", None) and (record.last_error or record.reason),
+        "plots": [picture(ledger.run.folder, figure.png) for figure in record.figures],
+        "verdict": record.verdict,
+        "reason": record.reason,
+        "rule": dispute and RULES[dispute[1]],
+    }

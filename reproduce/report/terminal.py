@@ -5,13 +5,16 @@ from pathlib import Path
 
 from reproduce.analysis import digits
 from reproduce.analysis.claims import assessments
-from reproduce.analysis.estimates import rate
+from reproduce.analysis.estimates import LENIENT, rate
 from reproduce.analysis.ledger import read_ledger
 from reproduce.analysis.primary import primary
+from reproduce.analysis.programs import stages
 from reproduce.analysis.replay import replays
 from reproduce.report import cells
 from reproduce.report.document import Table
-from reproduce.report.sections.findings import cautions, primary_in_words, replay_in_words, tally
+from reproduce.report.findings import primary as primary_finding
+from reproduce.report.findings import replay as replay_finding
+from reproduce.report.sections.front import cautions, tally
 from reproduce.report.sections.rehearsal import rehearsal_notices
 from reproduce.store.folder import load_run
 
@@ -25,17 +28,22 @@ def summarise(folder: Path) -> str:
         rows += [[set_name]] * bool(ledger.methods(set_name))
         for method in ledger.methods(set_name):
             if found := rate(ledger, set_name, method):
-                score = f"{cells.counts(found)}: {cells.rate_text(found)}"
-                sides = ["", score] if ledger.gated(method) else [score, ""]
-                rows.append([method, *sides, digits.listed(ledger.models(method))])
-    header = ["", "blind (95% interval)", "answer-gated", "model"]
-    lines = [*_aligned([header, *rows]), ""] if rows else []
-    if found_primary := primary(ledger):
-        lines.append(f"Primary test: {primary_in_words(found_primary)}")
+                lenient = rate(ledger, set_name, method, solved=LENIENT) or found
+                score = [cells.counts(found), cells.rate_text(found), cells.level(lenient)]
+                name = method + " *" * ledger.gated(method)
+                rows.append([name, *score, digits.listed(ledger.models(method))])
+    header = ["", "solved", "rate (95% CI)", "lenient bound", "model"]
+    lines = _aligned([header, *rows]) if rows else []
+    if any(ledger.gated(method) for _, method in ledger.grades):
+        lines.append("* Answer-gated: it is told whether its answer is right, and tries again.")
+    lines += [""] * bool(lines)
+    if first := primary(ledger):
+        outcome = primary_finding.headline(ledger, first)
+        lines.append(f"{outcome} {primary_finding.in_numbers(ledger, first)}")
     if replayed := replays(ledger):
-        lines.append(f"Codex: {replay_in_words(replayed)}")
+        lines.append(f"Codex's programs are published. {replay_finding.in_numbers(replayed[-1])}")
     lines.append(tally(assessments(ledger)))
-    lines += [f"{caution.lead} {caution.text}" for caution in cautions(ledger)]
+    lines += [f"{caution.lead} {caution.text}" for caution in cautions(ledger, stages(ledger))]
     return "\n".join(lines)
 
 

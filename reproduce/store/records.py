@@ -96,6 +96,11 @@ class Record(Stored):
     def key(self) -> tuple[str, str, str, int, int]:
         return self.set, self.problem, self.method, self.seed, self.attempt
 
+    @property
+    def last_error(self) -> str:
+        """The last line of a failed program's errors, which names the exception."""
+        return "" if self.status == "ok" else self.stderr.strip().rpartition("\n")[2]
+
 
 class StoredOutcome(Stored):
     """A line of outcomes.jsonl: the attempt that a method stands by."""

@@ -25,8 +25,8 @@ def test_review_draws_the_sample_that_its_flags_choose(cli):
     def items(folder):
         return re.findall(r'item = "(\w+)"', Path(folder, "overrules.toml").read_text())
 
-    cli("review runs/finished --limit 3 --out first")
-    cli("review runs/finished --limit 3 --seed 1 --out second")
+    cli("review runs/finished --sample --limit 3 --out first")
+    cli("review runs/finished --sample --limit 3 --seed 1 --out second")
     assert len(items("first")) == len(items("second")) == 3 and items("first") != items("second")
     assert not Path("runs/finished/review.html").exists()
 

@@ -14,8 +14,8 @@ from reproduce.config.profile import load_profile
 from reproduce.host import session
 from reproduce.reference.archive import export, restore
 from reproduce.reference.commands import verify
-from reproduce.reference.quotes import SHORTEST_QUOTE, Quotes
 from reproduce.store.folder import load_run
+from reproduce.store.quotes import SHORTEST_QUOTE, Quotes
 
 QUESTIONS = {
     "long": "A heron eats 14 eels a week. How many does it eat in May?",

@@ -70,6 +70,8 @@ def reported(tmp_path_factory, no_references, rewrite, overrule):
         return problem.model_copy(update={"question": MARKUP, "category": MARKUP})
 
     def mark_record(record):
+        if (record.problem, record.verdict) == ("18.03_Question_01", "wrong"):
+            return record.model_copy(update={"output": f"2\n{record.output}"})  # It is disputed.
         if record.problem != "18.02_Question_01":
             return record
         texts = dict.fromkeys(("program", "output", "reason", "final", "stderr"), MARKUP)

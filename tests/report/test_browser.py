@@ -1,9 +1,12 @@
 import json
 import os
 import shutil
+import tomllib
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+
+from reproduce.commands.review import review
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 
@@ -19,26 +22,28 @@ def browser():
         yield playwright.chromium.launch(executable_path=path, timeout=120_000)
 
 
-@pytest.fixture(scope="module")
-def opened(browser, reported):
-    """One page for all these tests. It may ask for nothing but itself, and log no error."""
-    page = browser.new_context(offline=True).new_page()
-    faults = []
-    page.on("request", lambda r: r.url.startswith(("data:", "file:")) or faults.append(r.url))
-    page.on("pageerror", faults.append)
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.goto((reported / "report.html").as_uri())
-    expect(page.locator("#count")).to_have_text("26 of 26 problems", timeout=60_000)
-    return page, faults
+@pytest.fixture
+def visit(browser):
+    """Opens a page, which may ask for nothing but itself, and log no error."""
+    context, faults = browser.new_context(offline=True), []
+
+    def visit(address):
+        page = context.new_page()
+        page.on("request", lambda r: r.url.startswith(("data:", "file:")) or faults.append(r.url))
+        page.on("pageerror", faults.append)
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.goto(address)
+        expect(page.locator("#count")).not_to_be_empty(timeout=60_000)
+        return page
+
+    yield visit
+    context.close()
+    assert not faults
 
 
 @pytest.fixture
-def page(opened):
-    page, faults = opened
-    page.fill("#search", "")
-    page.select_option("#set", "mathq")
-    yield page
-    assert not faults
+def page(visit, reported):
+    return visit((reported / "report.html").as_uri())
 
 
 def listed(page):
@@ -75,6 +80,7 @@ def test_table_5_opens_an_attempt_with_its_mathematics_and_plot(page):
     page.click("#table-paper-table-5 a")
     expect(page.locator("#count")).to_have_text("1 of 26 problems")
     page.select_option("#method", "reams-blind, seed 0")
+    page.fill("#search", "18.01_Question_01")
     problem = page.locator(".problem")
     question = problem.locator(".written").first
     expect(question).to_contain_text("A pen costs $5 and a pad $6.")
@@ -90,7 +96,7 @@ def test_table_5_opens_an_attempt_with_its_mathematics_and_plot(page):
 def test_text_stays_text(page, markup):
     page.fill("#search", "18.02_Question_01")
     page.select_option("#method", "zero-shot")
-    for part in (".written", ".program", ".output"):
+    for part in ("> summary .written", ".program", ".output"):
         expect(page.locator(f".problem {part}")).to_have_text(markup)
     assert page.locator("#injected").count() == 0
 
@@ -104,3 +110,114 @@ def test_nothing_runs_off_the_page_and_no_figure_is_empty(page, width):
     sizes = page.eval_on_selector_all("figure img", "all => all.map(img => img.naturalHeight)")
     assert len(sizes) >= 8
     assert min(sizes) > 100
+
+
+def view_of(page):
+    return page.evaluate(
+        """() => [
+            [...document.querySelectorAll("#filters select, #filters input")].map(e => e.value),
+            [...document.querySelectorAll("details")].map(e => [e.open, e.firstChild.textContent]),
+        ]"""
+    )
+
+
+def test_a_link_a_reload_and_back_all_keep_the_view(page, visit):
+    start = view_of(page)
+    page.select_option("#method", "reams")
+    page.locator("#search").press_sequentially("18.0")
+    page.locator(".problem > summary").nth(1).click()
+    page.locator(".prompt > summary").first.click()
+    page.wait_for_url(lambda url: url.count("open=") == 2)
+    opened = view_of(page)
+    assert view_of(visit(page.url)) == opened != start
+    page.reload()
+    expect(page.locator(".prompt[open]")).to_have_count(1)
+    assert view_of(page) == opened
+
+    page.click(".own-link")
+    expect(page.locator("#count")).to_have_text("1 of 26 problems")
+    assert listed(visit(page.url)) == listed(page) == {"18.02_Question_01"}
+    page.go_back()
+    expect(page.locator(".prompt[open]")).to_have_count(1)
+    assert view_of(page) == opened
+    page.go_back()
+    expect(page.locator("#search")).to_have_value("")
+    page.go_back()
+    expect(page.locator("#method")).to_have_value("")
+    assert view_of(page) == start
+
+
+def test_the_focus_follows_a_link_each_time(page):
+    for _ in range(2):
+        page.locator(".point .explore a").first.press("Enter")
+        expect(page.locator("#explorer")).to_be_focused()
+        expect(page.locator("#filters")).to_be_in_viewport()
+        page.keyboard.press("Tab")
+        expect(page.locator("#set")).to_be_focused()
+    page.locator(".point > a").first.press("Enter")
+    expect(page.locator("#section-results-primary")).to_be_focused()
+
+
+def test_the_replay_links_to_programs_that_are_counted_as_in_the_report(page, reported):
+    replay = json.loads((reported / "results.json").read_text())["replays"][-1]
+    page.locator("#table-replay-causes a").first.click()
+    expect(page.locator("#all")).to_be_visible()
+    assert listed(page) == set(next(iter(replay["causes"].values())))
+    page.select_option("#verdict", "correct")
+    assert len(listed(page)) == replay["by_label"]["Labelled automatic"]["correct"]
+    page.select_option("#verdict", "manual")
+    assert len(listed(page)) == replay["by_label"]["Labelled manual (not counted)"]["programs"]
+
+
+@pytest.mark.parametrize(("media", "width"), [("screen", 1280), ("print", 700)])
+def test_nothing_is_cut_on_a_desktop_or_on_a4(page, media, width):
+    page.fill("#search", "18.02_Question_01")
+    page.select_option("#method", "reams")
+    page.set_viewport_size({"width": width, "height": 800})
+    page.emulate_media(media=media)
+    cut = page.eval_on_selector_all(
+        ".scroll, pre, .written",
+        """all => all
+            .filter(e => e.scrollWidth > e.clientWidth + 1 || e.scrollHeight > e.clientHeight + 4)
+            .map(e => e.closest("[id]").id)""",
+    )
+    assert cut == []
+    expect(page.locator(".program").first).to_be_visible()
+
+
+def test_the_dark_theme_is_for_screens_alone(page):
+    def brightness():
+        colours = page.eval_on_selector(
+            "body", "e => [getComputedStyle(e).backgroundColor, getComputedStyle(e).color]"
+        )
+        return [int(colour[4:].partition(",")[0]) > 128 for colour in colours]
+
+    assert brightness() == [True, False]
+    page.emulate_media(color_scheme="dark")
+    assert brightness() == [False, True]
+    page.emulate_media(media="print")
+    assert brightness() == [True, False]
+
+
+def test_a_reviewer_enters_verdicts_and_saves_them_with_the_earlier_ones(
+    visit, reported, tmp_path, ledger_of, markup
+):
+    folder = shutil.copytree(reported, tmp_path / "run")
+    earlier = ledger_of(folder).overrules
+    review(folder)
+    page = visit((folder / "review.html").as_uri())
+    first = page.locator("[data-item]").first
+    reason = f'{markup} "é" \x7f 😀'
+    first.get_by_label("correct").check()
+    first.get_by_label("Reason").fill(reason)
+    page.reload()
+    expect(page.locator("#count")).to_contain_text("1 of ")
+    with page.expect_download() as download:
+        page.click("#save")
+    download.value.save_as(folder / download.value.suggested_filename)
+
+    item = first.get_attribute("data-item")
+    saved = ledger_of(folder).overrules
+    assert saved == earlier | {item: saved[item]} and len(saved) == 2
+    assert (saved[item].verdict, saved[item].reason) == ("correct", reason)
+    assert tomllib.loads((folder / "overrules.toml").read_text("utf-8"))["format"] == 1

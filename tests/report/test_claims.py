@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
@@ -6,8 +7,9 @@ from reams.problems.sets import load_problems
 from reproduce.analysis.claims import assessments, decide
 from reproduce.analysis.paper import load_paper
 from reproduce.analysis.paper_checks import attainable, check_paper
-from reproduce.analysis.programs import imports
+from reproduce.analysis.programs import imports, libraries
 from reproduce.analysis.statistics import clopper_pearson
+from reproduce.store.folder import load_run
 
 PAPERS_MODELS = {
     "code": "codellama/CodeLlama-13b-Instruct-hf",
@@ -81,7 +83,46 @@ def test_a_stand_in_gives_a_direction_and_never_a_verdict(rule):
 
 def test_other_problems_give_no_verdict(rule):
     found = rule([("starter", 78, SYSTEMS)], models=PAPERS_MODELS)
-    assert {assessment.verdict for assessment in found.values()} == {"not_tested"}
+    tested = {claim.id: claim.verdict for claim in found.values() if claim.verdict != "not_tested"}
+    # These need no model: the tables sum to 239 for REAMS, but to 205 where the text has 220.
+    assert tested == {"C20": "reproduced", "C21": "not_reproduced", "C22": "not_reproduced"}
+
+
+def test_a_better_score_than_the_papers_reproduces_it(rule):
+    assert (
+        rule([("mathq", 265, SYSTEMS)], models=PAPERS_MODELS, chance=1)["C2"].verdict
+        == "reproduced"
+    )
+
+
+@pytest.mark.parametrize(
+    ("verdict", "settled"), [("correct", "reproduced"), ("wrong", "not_reproduced")]
+)
+def test_a_claim_that_turns_on_the_grading_is_left_to_a_reviewer(
+    make_run, ledger_of, rewrite, overrule, verdict, settled
+):
+    folder = make_run([("mathq", 265, ["codex-replay-notebook"])], chance=0.5)
+    answers = {problem.id: problem.answer for problem in load_run(folder).problems}
+
+    def codex():
+        return next(claim for claim in assessments(ledger_of(folder)) if claim.id == "C10")
+
+    before = codex()
+    assert before.verdict == "not_reproduced"
+    assert before.measured.interval == (before.measured.value,) * 2, "nothing is sampled"
+
+    def then_crashes(record):
+        printed = {"output": f"{answers[record.problem]}\n", "status": "error"}
+        return record if record.verdict == "correct" else record.model_copy(update=printed)
+
+    rewrite(folder, "records", then_crashes)
+    assert (codex().verdict, codex().measured.value) == ("inconclusive", before.measured.value)
+    assert codex().measured.interval[1] == 220 / 265, "those labelled manual never count"
+
+    for record in load_run(folder).records:
+        if record.verdict != "correct":
+            overrule(folder, record, verdict)
+    assert codex().verdict == settled
 
 
 def test_a_relative_gain_over_nothing_is_inconclusive(rule):
@@ -114,7 +155,8 @@ def test_the_paper_against_itself():
         "205 zero-shot solves; section 7 comes to 220"
         in checks["Tables against text, zero-shot"].finding
     )
-    assert not checks["Abstract, REAMS"].agrees
+    assert checks["Abstract, REAMS"].is_slip and not checks["Abstract, REAMS"].agrees
+    assert not checks["Tables against text, zero-shot"].is_slip
     assert [attainable(p, n) for p, n in ((75.55, 90), (88, 25), (99, 25))] == [True, True, False]
 
 
@@ -123,6 +165,27 @@ def test_imports_are_found_in_a_program_that_was_cut_short():
         "import numpy as np, scipy.linalg\nfrom matplotlib.pyplot import plot\n# import os\nf("
     )
     assert imports(program) == {"numpy", "scipy", "matplotlib"}
+
+
+@pytest.mark.parametrize(
+    ("body", "used"),
+    [
+        ("print(3 * 4)", {}),
+        ("def solve(a):\n    return a\nimport math", {"math": 1}),
+        ("print(diff(sin(symbols('x'))))", {"sympy": 1}),
+    ],
+)
+def test_an_import_that_the_kit_wrote_counts_only_if_it_is_used(
+    make_run, ledger_of, rewrite, body, used
+):
+    folder, given = make_run([("mathq", 1, ["zero-shot"])]), "from sympy import *\n"
+
+    def written(record):
+        calls = (replace(record.calls[0], prompt=f"Question\n```python\n{given}"),)
+        return record.model_copy(update={"calls": calls, "program": given + body})
+
+    rewrite(folder, "records", written)
+    assert libraries(ledger_of(folder), "mathq", "zero-shot") == {"18.01": used}
 
 
 @pytest.mark.public_data

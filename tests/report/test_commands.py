@@ -4,8 +4,10 @@ import re
 import pytest
 
 from reams.errors import InputError
+from reproduce.analysis.overrules import item_of
 from reproduce.commands.compare import compare
 from reproduce.commands.review import review
+from reproduce.store.folder import load_run
 
 SYSTEMS = ["zero-shot", "reams"]
 
@@ -42,11 +44,30 @@ def test_compare_refuses_what_is_not_two_runs(make_run, tmp_path):
         compare([run, tmp_path])
 
 
+def test_a_review_offers_just_the_disputed_outputs(make_run, rewrite, overrule):
+    folder = make_run([("mathq", 13, SYSTEMS)], chance=0)
+    answers = {problem.id: problem.answer for problem in load_run(folder).problems}
+
+    def in_passing(record):
+        shown = {"output": f"{answers[record.problem]}\n{record.output}"}
+        return record.model_copy(update=shown) if record.problem.startswith("MATH") else record
+
+    def offered(**options):
+        review(folder, **options)
+        return set(re.findall(r'data-item="(\w+)"', (folder / "review.html").read_text("utf-8")))
+
+    rewrite(folder, "records", in_passing)
+    first, *others = (r for r in load_run(folder).records if r.problem.startswith("MATH"))
+    assert offered() == {item_of(record) for record in (first, *others)} != offered(sample=True)
+    overrule(folder, first, "wrong")
+    assert offered() == {item_of(record) for record in others} - {item_of(first)}
+
+
 def test_a_review_hides_methods_and_its_entries_overrule(make_run, ledger_of):
     folder = make_run([("mathq", 40, SYSTEMS)], chance=0.2)
     review(folder, limit=8)
     page = (folder / "review.html").read_text("utf-8")
-    assert not re.search("zero-shot|reams|coder|sympy", page)
+    assert not re.search("zero-shot|reams|coder|sympy", page.partition("<script>")[0])
     assert 3 <= page.count("<strong>correct.") <= 5
     assert not ledger_of(folder).overrules
 

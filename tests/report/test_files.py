@@ -5,16 +5,23 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
+from benchmarks.synthetic_run import FULL
+from reams.files import KIT
+from reams.problems.sets import load_problems
+from reams.prompts import Prompts
 from reproduce.analysis import pairing
 from reproduce.analysis.results import analyse
 from reproduce.report import summary, write_report
-from reproduce.report.document import Chart, Paragraph, Table
+from reproduce.report.document import Chart, Heading, Listings, Paragraph, Table
 from reproduce.report.explorer import picture
 from reproduce.report.mathematics import with_mathematics
 from reproduce.report.sections import compose
+from reproduce.report.sections.grading import measurements
+from reproduce.store.folder import load_run
 
 SYSTEMS = ["zero-shot", "reams", "codex-few-shot", "resample"]
 
@@ -107,7 +114,8 @@ def test_every_table_of_scores_names_its_models_and_keeps_gated_scores_apart(rep
         for index, column in enumerate(block.columns):
             if gated := {"†" in row[0].text for row in rows if score.match(row[index].text)}:
                 checked += 1
-                assert len(gated) == 1, (block.name, column.title)
+                # The table of solve rates has a block of rows for each kind.
+                assert len(gated) == 1 or block.name == "solve-rates", (block.name, column.title)
                 assert re.search("stand-in|Codex", block.note), block.name
     assert checked > 40
 
@@ -137,8 +145,8 @@ def test_the_pdf_shows_markup_as_text_and_holds_no_question(reported):
 @pytest.mark.parametrize(
     ("layout", "chance", "words"),
     [
-        ([("mathq", 13, SYSTEMS)], 0, "The second stage rescued 0 of 13 failures"),
-        ([("mathq", 13, SYSTEMS)], 1, "no problem had a second try"),
+        ([("mathq", 13, SYSTEMS)], 0, "second try rescued 0 of 13 failures"),
+        ([("mathq", 13, SYSTEMS)], 1, "REAMS never needed its second try"),
         ([("mine.csv", 1, SYSTEMS)], 0, "no paired test can find any difference"),
         ([("mathq", 13, ["codex-replay"])], 0.5, "No model has finished a set"),
     ],
@@ -151,20 +159,88 @@ def test_extreme_runs_give_a_sensible_report(make_run, layout, chance, words):
     assert words in text
     assert not re.search(r"\b(nan|inf)\b|None(?! of)", text)
     assert "NaN" not in (folder / "results.json").read_text()
-    assert "The experiment of the paper&#39;s section 5.2 did not run." in text
+    assert not re.search("Reinforcement learning</h|table-(policies|blind|probe)", text), (
+        "it takes no table"
+    )
+    places = set(re.findall(r'id="([^"]+)"', text))
+    assert set(re.findall(r'href="#([^"?]+)', text)) <= places
 
 
-def test_the_findings_give_the_test_of_the_thesis_on_every_set(make_run, blocks_of):
-    layout = [("mathq", 13, SYSTEMS), ("svamp", 20, SYSTEMS)]
-    blocks = blocks_of(make_run(layout, chance={"zero-shot": 0, "reams": 1, "resample": 0}))
-    (thesis,) = [b for b in blocks if getattr(b, "lead", "") == "Does the reasoning help?"]
-    assert re.search(r"On 20 problems of svamp it scored \+100 .*: a clear gain\.$", thesis.text)
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs Poppler's pdftotext")
+def test_the_longest_paper_has_at_most_eight_pages_and_its_findings_one(make_run, rewrite):
+    models = {
+        "code": "CodeLlama-13b-Instruct-hf",
+        "reason": "Llama-3.1-8B",
+        "codet5": "codet5-base",
+    }
+    folder = make_run([(name, 26, methods) for name, _, methods in FULL], models=models)
+
+    def wordy(record):
+        calls = tuple(replace(call, completion="Then so. " * 900) for call in record.calls)
+        return record.model_copy(update={"calls": calls, "program": "x = 1\n" * 300})
+
+    rewrite(folder, "records", wordy)
+    write_report(folder)
+    text = subprocess.check_output(["pdftotext", "-layout", folder / "report.pdf", "-"], text=True)
+    pages = text.split("\f")
+    assert "Figure 1." in pages[0] and pages[1].lstrip().startswith("1 What the paper claims")
+    assert any(re.search("(?m)^References$", page) for page in pages[:9])
+    assert "The judge. It reads results" in "".join(pages[:8])
+
+
+def test_the_paper_leads_with_the_primary_test_and_shows_its_prompts_and_examples(
+    make_run, blocks_of
+):
+    layout = [("mathq", 26, SYSTEMS), ("starter", 26, SYSTEMS)]
+    blocks = blocks_of(make_run(layout, chance={"zero-shot": 0, "reams": 0.7, "resample": 0}))
+    abstract, *paragraphs = (block for block in blocks if isinstance(block, Paragraph))
+    first = next(paragraph for paragraph in paragraphs if paragraph.style == "point")
+    assert first.lead == "REAMS did better than a second try with no reasoning." in abstract.text
+    assert first.links == [("Section 3.1", "section-results-primary")] and first.explore
+    assert [b.text for b in blocks if isinstance(b, Heading) and b.number.isdecimal()] == [
+        *("What the paper claims", "Method", "Results", "Examples", "What went wrong"),
+        *("How accurate is the judge?", "Discussion and threats to validity"),
+    ]
+    prompts, rescue, failure = (
+        {listing.title: listing.text for column in block.columns for listing in column}
+        for block in blocks
+        if isinstance(block, Listings)
+    )
+    assert prompts["To explain, after a failure"] == Prompts().explain
+    assert "Its output (correct)" in rescue.keys() - failure.keys()
+    assert rescue["Explanation"].startswith("Step 0") and "Step 7" in rescue["Explanation"]
+    assert sum("A pen costs" in paragraph.text for paragraph in paragraphs) == 2, "they are bundled"
+
+
+def test_a_public_question_is_masked_where_a_model_quotes_it(make_run, rewrite, blocks_of):
+    folder = make_run([("mathq", 5, ["zero-shot"])], chance=1)
+    questions = {problem.id: problem.question for problem in load_run(folder).problems}
+    rewrite(
+        folder, "records", lambda r: r.model_copy(update={"program": f"# {questions[r.problem]}"})
+    )
+    *_, example = (block for block in blocks_of(folder) if isinstance(block, Listings))
+    assert example.columns[0][0].text == "# […]"
+
+
+def test_one_comparison_has_one_interval_everywhere(reported, blocks_of):
+    (primary,) = [row for row in table(reported, "primary") if row["Problems"] == "All"]
+    (control,) = [row for row in table(reported, "controls") if row["Control"] == "resample†"]
+    size, interval = primary["Difference (95% CI)"].lstrip("'").split(" (")
+    assert control["Lead (95% CI)"] == primary["Difference (95% CI)"]
+    for text in (summary(reported), (reported / "report.html").read_text("utf-8")):
+        assert re.search(rf"{re.escape(size)} points? \(95% CI {re.escape(interval[:-1])};", text)
+
+
+def test_the_judges_accuracy_is_that_in_its_docs():
+    docs = (KIT / "docs/judge.md").read_text("utf-8")
+    for row in measurements():
+        assert f"| {row.right_accepted}/{row.right} | {row.wrong_accepted}/{row.wrong} |" in docs
 
 
 def test_a_run_that_has_only_begun_is_reported_and_old_tables_go(make_run):
     folder = make_run([("mathq", 3, ["direct"])])
     outcomes = (folder / "outcomes.jsonl").rename(folder / "later")
-    assert "Unfinished run" in write_report(folder).read_text("utf-8")
+    assert "The run is unfinished" in write_report(folder).read_text("utf-8")
     assert table(folder, "unfinished")[0]["Problems done"] == "0/3"
     outcomes.rename(folder / "outcomes.jsonl")
     (folder / "tables" / "mine.tex").write_text("A reader's own table.")
@@ -177,8 +253,7 @@ def test_a_run_is_compared_with_each_reference(
     make_run, blocks_of, ledger_of, monkeypatch, tmp_path
 ):
     folder = make_run([("mathq", 13, ["zero-shot"])], chance=1)
-    lines = [block.text for block in blocks_of(folder) if isinstance(block, Paragraph)]
-    assert any("no other reference run" in line for line in lines)
+    assert not [b for b in blocks_of(folder) if "reference" in getattr(b, "name", "")]
 
     models = {"code": "someone/larger"}
     reference = make_run([("mathq", 40, ["zero-shot", "direct"])], "old", chance=0, models=models)
@@ -210,10 +285,20 @@ def test_what_is_not_mathematics_stays_text(text):
 
 @pytest.mark.parametrize(
     "text",
-    ["$x^2$", "$ x^2 $", "$$x^2$$", r"\(x^2\)", r"\[x^2\]", "$3, $x^2$", r"Find \sqrt{x^2}."],
+    [
+        *["$x^2$", "$ x^2 $", "$$x^2$$", r"\(x^2\)", r"\[x^2\]", "$3, $x^2$", r"Find \sqrt{x^2}."],
+        *["Is x^2 - 3^{40} even?", r"Sum $\sum_{1}^{\infty} 1/(x^2 + 1).", "What is $N(x^2)?"],
+    ],
 )
 def test_mathematics_is_rendered(text):
     assert "<msup><mi>x</mi><mn>2</mn></msup>" in with_mathematics(text)
+
+
+@pytest.mark.public_data
+def test_no_question_of_mathq_shows_raw_latex():
+    for entry in load_problems("mathq"):
+        outside = re.sub("(?s)<math.*?</math>", "", with_mathematics(entry.problem.question))
+        assert not re.search(r"\\[A-Za-z]|[\^_]\{|\$(?!\d)", outside), entry.problem.id
 
 
 @pytest.mark.parametrize(

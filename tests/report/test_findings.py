@@ -20,19 +20,19 @@ def test_the_primary_test_pools_the_seeds_and_gives_the_parts(make_run, ledger_o
     folder = make_run(THESIS, chance={"reams": 0.5, "resample": 0.2})
     found = primary(ledger_of(folder))
 
-    gain = found.whole.gain
+    gain = found.whole
     assert (gain.a, gain.b, gain.n, gain.seeds) == ("reams", "resample", 130, (0, 1, 2))
-    assert found.whole.p < min(map(statistics.mcnemar, gain.only_a, gain.only_b))
-    assert {name: part.gain.n for name, part in found.parts.items()} == {
+    assert gain.p_exact < min(map(statistics.mcnemar, gain.only_a, gain.only_b))
+    assert {name: part.n for name, part in found.parts.items()} == {
         "the courses": 70,
         "MATH": 60,
     }
-    assert "reams is the better" in summary(folder)
+    assert "REAMS did better than a second try with no reasoning." in summary(folder)
 
 
 def test_a_primary_test_that_falls_the_other_way_says_so(make_run):
-    assert "resample is the better" in summary(make_run(THESIS, chance={"reams": 0, "resample": 1}))
-    assert "no difference" in summary(make_run(THESIS, "level", chance=0))
+    assert "REAMS did worse than" in summary(make_run(THESIS, chance={"reams": 0, "resample": 1}))
+    assert "not clearly better or worse" in summary(make_run(THESIS, "level", chance=0))
 
 
 def test_there_is_no_primary_test_until_both_methods_have_finished(make_run, ledger_of):

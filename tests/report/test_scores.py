@@ -1,3 +1,5 @@
+import hashlib
+
 import pytest
 
 from reams.errors import InputError
@@ -5,7 +7,7 @@ from reproduce.analysis import statistics
 from reproduce.analysis.estimates import ACCEPTED, gain, rate
 from reproduce.analysis.replay import AUTOMATIC, MANUAL
 from reproduce.analysis.results import analyse
-from reproduce.store.folder import load_run
+from reproduce.store.folder import load_run, write_lines, write_manifest
 
 
 def solved_by(folder, method, seed=0, set_name="mathq"):
@@ -59,6 +61,32 @@ def test_holm_corrects_within_a_set_over_every_seed(make_run, ledger_of):
     own = [row for row in rows if row.set == "mathq"]
     assert [row.seed for row in own] == [0, 1, 2]
     assert [row.p_holm for row in own] == statistics.holm([row.p for row in own])
+
+
+def test_each_question_has_its_own_family_of_pooled_tests(make_run, ledger_of):
+    methods = ["zero-shot", "reams", "resample", "codex-few-shot", "shuffled-reasoning", "direct"]
+    folder = make_run([("mathq", 60, [*methods, "codet5", "codet5-warm"])], chance={"reams": 0.7})
+    results, families = analyse(ledger_of(folder)), {}
+    for test in results.secondary:
+        families.setdefault(test.question, []).append(test)
+    assert [[test.gain.b for test in family] for family in families.values()] == [
+        ["codex-few-shot", "shuffled-reasoning"],
+        ["direct"],
+        ["codet5"],
+    ], "the primary test, against resample, is in none"
+    for family in families.values():
+        assert [test.p_holm for test in family] == statistics.holm([t.gain.p for t in family])
+
+
+@pytest.mark.parametrize("pair", [("reams", "resample"), ("codet5-ppo", "codet5-warm")])
+def test_an_interval_leaves_out_zero_just_when_its_test_rejects(make_run, ledger_of, pair):
+    rejected = set()
+    for percent in range(30, 70, 4):
+        folder = make_run([("mathq", 60, pair)], str(percent), chance={pair[0]: percent / 100})
+        found = gain(ledger_of(folder), "mathq", *pair)
+        assert (found.interval[0] > 0 or found.interval[1] < 0) == (found.p < 0.05)
+        rejected.add(found.p < 0.05)
+    assert rejected == {True, False}
 
 
 def test_more_seeds_never_narrow_an_interval(make_run, ledger_of):
@@ -135,7 +163,11 @@ def test_every_lost_codex_program_has_one_cause(make_run, ledger_of):
     held = replay.by_label[AUTOMATIC]
     assert sum(map(len, replay.causes.values())) == held.programs - held.correct
     assert claim.verdict == "not_reproduced"
-    assert f"{len(replay.causes['Raises NameError'])} do not run today" in claim.evidence
+    assert set(replay.causes) == {"Raises NameError", "Gives a wrong answer"}
+    assert {name: part.n for name, part in replay.by_part.items()} == {
+        "the courses": 35,
+        "MATH": 25,
+    }
 
 
 def test_a_group_is_right_only_when_all_of_it_is(make_run, ledger_of):
@@ -171,6 +203,62 @@ def test_training_gains_in_points_relative_and_per_second(make_run, ledger_of):
         ((ppo - warm) / 100, ppo / warm - 1)
     )
     assert found.seconds_per_point == pytest.approx(300 / (ppo - warm))
+
+
+def test_a_policys_samples_give_pass_at_k_and_leave_its_score_alone(make_run, ledger_of, rewrite):
+    layout = [(name, 4, ["codet5"]) for name in ("svamp", "svamp-varied")]
+    folder = make_run(layout, chance=1)
+    run = load_run(folder)
+    first, second, *_ = (problem.id for problem in run.problems)
+    experiments = (
+        run.manifest.experiments[0].model_copy(update={"samples": 8}),
+        run.manifest.experiments[1],
+    )
+    write_manifest(folder, run.manifest.model_copy(update={"experiments": experiments}))
+    right = {first: 0, second: 2}
+    records = []
+    for record in run.records:
+        count = right.get(record.problem, 8)
+        records.append(record.model_copy(update={"notes": {"samples": count}}))
+        if record.set == "svamp" and count < 8:
+            other = {"attempt": 1, "verdict": "wrong", "notes": {"samples": 8 - count}}
+            records.append(record.model_copy(update=other))
+    write_lines(folder / "records.jsonl", records)
+    lost = lambda o: (o.set, o.problem) == ("svamp-varied", first)  # noqa: E731
+    rewrite(
+        folder, "outcomes", lambda o: o.model_copy(update={"verdict": "wrong"}) if lost(o) else o
+    )
+
+    (score,) = analyse(ledger_of(folder)).policies
+    assert (score.greedy.value, score.pass_at_1, score.pass_at_k.value) == (1, 18 / 32, 3 / 4)
+    assert (score.samples, score.successes, score.lost) == (8, 4, 1)
+
+
+def test_the_best_fixed_rule_reads_only_the_numbers(make_run, ledger_of, rewrite):
+    folder = make_run([("svamp", 4, ["codet5"])])
+    questions = iter(["7 and 7", "1,000 less 999", "From 0.5 to 2.5 in 9", "2 and 2"])
+    rewrite(folder, "problems", lambda p: p.model_copy(update={"question": next(questions)}))
+    (found,) = analyse(ledger_of(folder)).fixed_rules
+    assert (found.rule, found.solved) == ("the difference of the first two numbers", 3)
+
+
+def test_overruling_one_crashed_program_credits_no_other(
+    make_run, ledger_of, rewrite, overrule, capsys
+):
+    folder = make_run([("mathq", 1, ["zero-shot", "codet5"])], chance=0)
+    crashed = {"status": "error", "verdict": "no_answer", "output": "", "figures": ()}
+    rewrite(folder, "records", lambda record: record.model_copy(update=crashed))
+    record = load_run(folder).records[0]
+    overrule(folder, record, "correct")
+    assert [score.solved for score in analyse(ledger_of(folder)).scores] == [1, 0]
+
+    # The first release named it without its program, and such a file keeps its meaning.
+    released = hashlib.sha256(b'["mathq", "18.01_Question_01", "error", "", []]').hexdigest()[:12]
+    (folder / "overrules.toml").write_text(
+        f'[[overrule]]\nitem = "{released}"\nverdict = "correct"'
+    )
+    assert [score.solved for score in analyse(ledger_of(folder)).scores] == [1, 1]
+    assert "holds for 2 different programs" in capsys.readouterr().err
 
 
 def record_of(folder, method, attempt, verdict):

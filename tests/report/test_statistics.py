@@ -74,6 +74,18 @@ def test_paired_interval_covers(n, a, b):
     assert np.mean([low <= a - b <= high for low, high in intervals]) >= 0.945
 
 
+def test_the_pooled_interval_goes_with_the_pooled_test():
+    rng = np.random.default_rng(7)
+    ease = rng.beta(0.5, 1, 120)
+    chance = np.array([0.15 + 0.85 * ease, ease, ease])
+    truth, covered = (chance[0] - ease).mean(), []
+    for run in rng.random((200, 3, 120)) < chance:
+        low, high = statistics.pooled_interval(run[:1], run[1:])
+        assert (low > 0) == (statistics.pooled_exact_test(run[:1], run[1:]) < 0.05)
+        covered.append(low <= truth <= high)
+    assert np.mean(covered) >= 0.94
+
+
 def test_holm_keeps_the_order_of_its_input():
     assert statistics.holm([0.04, 0.01, 0.03]) == pytest.approx([0.06, 0.03, 0.06])
     assert statistics.holm([]) == []

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from reams.judge.reading.latex import boxed, from_latex
 from reams.judge.reading.pprint import flatten
@@ -68,6 +69,7 @@ def spoken(output: str) -> str:
     return _PROGRAM.sub("", output)
 
 
+@lru_cache(maxsize=64)
 def plain(text: str) -> str:
     text = _ESCAPE.sub("", text).replace("\r\n", "\n").replace("\r", "\n").replace("$,$", "$, $")
     text = from_latex(flatten(text))

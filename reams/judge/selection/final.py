@@ -81,6 +81,8 @@ def _is_offered_like(other: Statement, chosen: Statement) -> bool:
 
 
 def _is_restated(a: Node, b: Node) -> bool:
+    if a == b and shapes.scalar(a) is not None:
+        return True
     x, y = shapes.constant(a), shapes.constant(b)
     if x is not None and y is not None:
         return is_rounding_of(x, y) or is_rounding_of(y, x)

@@ -52,9 +52,13 @@ def number_of(node: Node) -> Number | None:
 
 def _value(node: Node, point: Mapping[str, Number]) -> Number:
     match node:
-        case Num(value):
+        # First, and by keyword, since a formula's time is spent here.
+        case Apply(name=name, args=args) if name in _FUNCTIONS:
+            result = _FUNCTIONS[name](*[_value(arg, point) for arg in args])
+            return Fraction(result) if isinstance(result, int) else _checked(result)
+        case Num(value=value):
             return value
-        case Sym(name) if name in point or name in _CONSTANTS:
+        case Sym(name=name) if name in point or name in _CONSTANTS:
             return point[name] if name in point else _CONSTANTS[name]
         case Apply("O", _):
             return Fraction(0)
@@ -66,9 +70,6 @@ def _value(node: Node, point: Mapping[str, Number]) -> Number:
             # The caller allows sums by defining "Sum", and a sum allows none inside it.
             inner = {name: value for name, value in point.items() if name != "Sum"}
             return _add(*(_value(term, {**inner, index: first + n}) for n in range(SERIES_TERMS)))
-        case Apply(name, args) if name in _FUNCTIONS:
-            result = _FUNCTIONS[name](*(_value(arg, point) for arg in args))
-            return Fraction(result) if isinstance(result, int) else _checked(result)
         case Apply(name, args) if point and _UNKNOWN_FUNCTION.fullmatch(name):
             return _stand_in(name, [_value(arg, point) for arg in args])
     raise Undefined("it is not a number")
@@ -82,18 +83,17 @@ def _stand_in(name: str, args: list[Number]) -> Number:
 
 
 def _checked(value: Fraction | complex | float) -> Number:
-    if not isinstance(value, Fraction):
+    if isinstance(value, (complex, float)):
         return complex(value.real, value.imag + 0.0)  # -0.0 would pick the other side of a cut.
     if max(value.numerator.bit_length(), value.denominator.bit_length()) > MAX_BITS:
         raise TooLarge("a number has more than 4,000 digits")
     return value
 
 
-def _add(*terms: Number) -> Number:
-    total: Number = Fraction(0)
+def _add(first: Number = Fraction(0), *terms: Number) -> Number:
     for term in terms:
-        total = _checked(total + term)
-    return total
+        first = _checked(first + term)
+    return first
 
 
 def _multiply(first: Number, *factors: Number) -> Number:

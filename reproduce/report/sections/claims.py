@@ -1,4 +1,4 @@
-"""The verdict on each claim, and the paper checked against itself."""
+"""What the paper claims, and the verdict on each claim that this run can test."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,6 @@ from reproduce.analysis.claims import Assessment
 from reproduce.analysis.ledger import Ledger
 from reproduce.analysis.paper import load_paper
 from reproduce.analysis.results import Results
-from reproduce.report import cells
 from reproduce.report.document import Block, Cell, Column, Heading, Paragraph, Table, Tone
 
 _TONES: dict[str, Tone] = {
@@ -19,91 +18,47 @@ _TONES: dict[str, Tone] = {
 
 
 def claims(ledger: Ledger, results: Results) -> Iterator[Block]:
-    yield Heading("The paper's claims")
-    assumed = digits.listed(model.assumed for model in load_paper().models.values())
+    paper = load_paper()
+    text, models = paper.text, paper.models
+    yield Heading("What the paper claims")
     yield Paragraph(
-        "Each claim has an experiment and a tolerance that were fixed beforehand. It is reproduced "
-        "where the 95% interval lies inside the tolerance, not reproduced where it lies wholly "
-        "outside, and inconclusive otherwise. As in the paper, a simulation's estimate counts as a "
-        "solution here, and nowhere else unless a table says so. A verdict needs the paper's "
-        f"problems and models. The paper names no variants; we assume {assumed}."
+        f"Singh et al. (2025) report that {models['code'].named} solves {text.zero_shot:g}% of "
+        f"mathQ on its own, and {text.reams:g}% when each failure gets an explanation from "
+        f"{models['reason'].named} and a second try. They credit the explanation with the gain. "
+        f"mathQ (Drori et al., 2022) has {paper.course_problems} problems from each of seven MIT "
+        f"and Columbia courses, and {paper.topic_problems} from each of six topics of MATH "
+        f"(Hendrycks et al., 2021). They also report that PPO improved {models['codet5'].named}, "
+        "though not enough to be worth its cost."
     )
-    yield Table(
-        "claims",
-        "A verdict on each claim. Tolerances are in percent, or in points for a gain.",
-        [
-            Column("", "left"),
-            Column("Claim", "left", width=4.2),
-            Column("Verdict", "left"),
-            Column("Experiment", "left", width=3),
-            Column("Evidence", "left", width=4.2),
-        ],
-        [
-            [
-                assessment.id,
-                Cell(assessment.statement, assessment.place),
-                Cell(assessment.verdict.replace("_", " "), tone=_TONES[assessment.verdict]),
-                _experiment(assessment),
-                assessment.evidence,
-            ]
-            for assessment in results.claims
-        ],
+    tested = [claim for claim in results.claims if claim.verdict != "not_tested"]
+    untested = len(results.claims) - len(tested)
+    yield Paragraph(
+        "Each claim has a tolerance, which is the range in which the true value must lie. A "
+        "claimed rate is reproduced if our strict score reaches that range, and not reproduced "
+        "only if even our lenient score falls short, in both cases with 95% confidence. Otherwise "
+        "it is inconclusive. A verdict on a model needs that model and the paper's problems."
+        + f" This run cannot test {digits.counted(untested, 'claim')}."
+        * bool(untested),
+        see=["verdicts", "claims"],
     )
-    shown = [(r, r.measured) for r in results.claims if r.measured and r.direction]
-    if shown:
-        yield Heading("What stand-ins show", 2)
-        yield Paragraph(
-            "These are the same experiments on other models or other problems. The sign of a gain "
-            "may carry over to the paper's set-up, so it is given as a direction, never as a "
-            "verdict. A solve rate does not carry over."
-        )
+    if tested:
         yield Table(
-            "directions",
-            "The claimed gains, as this run could measure them.",
+            "verdicts",
+            "The claims that this run tests.",
             [
                 Column("", "left"),
-                Column("Experiment", "left"),
-                Column("Set", "left"),
-                Column("Measured", "left", width=1),
-                Column("Direction", "left"),
+                Column("Claim", "left", width=1),
+                Column("Verdict", "left"),
+                Column("Evidence", "left", width=1.35),
             ],
-            [
-                [
-                    r.id,
-                    " − ".join(cells.named(ledger, method) for method in measured.methods),
-                    measured.set,
-                    measured.text,
-                    r.direction or "",
-                ]
-                for r, measured in shown
-            ],
-            cells.ran(ledger, [m for _, measured in shown for m in measured.methods]),
+            [[c.id, c.statement, verdict_cell(c), _evidence(c)] for c in tested],
         )
 
 
-def _experiment(assessment: Assessment) -> Cell:
-    if assessment.tolerance is None:
-        return Cell("none", tone="muted")
-    low, high = assessment.tolerance
-    return Cell(assessment.experiment, f"tolerance {low:g}" + f" to {high:g}" * (high != low))
+def verdict_cell(claim: Assessment) -> Cell:
+    return Cell(claim.verdict.replace("_", " "), tone=_TONES[claim.verdict])
 
 
-def paper_against_itself(ledger: Ledger, results: Results) -> Iterator[Block]:
-    yield Heading("The paper's own figures")
-    yield Paragraph(
-        "These checks need no model. A difference may come from rounding, from averaging over "
-        "categories, or from figures read off a chart, and says nothing by itself about the method."
-    )
-    yield Table(
-        "paper-checks",
-        "The paper's figures against each other and against mathQ's labels.",
-        [Column("Check", "left"), Column("Result", "left"), Column("Computation", "left", width=1)],
-        [
-            [
-                check.subject,
-                Cell("agrees", tone="good") if check.agrees else Cell("differs", tone="unsure"),
-                check.finding,
-            ]
-            for check in results.paper_checks
-        ],
-    )
+def _evidence(claim: Assessment) -> str:
+    """The next section names the models."""
+    return f"{claim.measured.text}." if claim.measured else claim.evidence

@@ -1,11 +1,14 @@
 // The problem explorer. Text is set as text. The only markup comes from mathematics.py, sanitised.
+// The address holds the whole view, as in #explorer?set=mathq&method=reams&open=18.01_Question_01.
 "use strict";
 
 const PAGE = 40;
+const FILTERS = ["set", "category", "method", "verdict", "rival", "search"];
+const LABELS = { manual: "manual, not counted", disputed: "disputed (lenient only)" };
 const byId = (id) => document.getElementById(id);
-const words = (name) => name.replaceAll("_", " ");
+const words = (name) => LABELS[name] ?? name.replaceAll("_", " ");
 const distinct = (values) => [...new Set(values)];
-let problems = [], texts = [], matching = [];
+let problems = [], texts = [], matching = [], view = new URLSearchParams(), drawn = null;
 
 function element(tag, className, ...children) {
   const node = document.createElement(tag);
@@ -14,43 +17,61 @@ function element(tag, className, ...children) {
   return node;
 }
 
-function written(html) {
-  const node = element("div", "written");
+function written(html, tag = "div") {
+  const node = element(tag, "written");
   node.innerHTML = html;
   return node;
 }
 
+function remember(how) {
+  drawn = `#explorer?${view}`;
+  if (drawn !== location.hash) history[how](null, "", drawn);
+}
+
 // A large run has too many attempts to build at once, so each is built when it is opened.
-function folded(className, summary, build, open = false) {
+function folded(className, key, summary, build, usually = false) {
   const node = element("details", className, element("summary", "", ...summary));
-  const fill = () => node.children.length === 1 && node.append(...build());
-  node.addEventListener("toggle", fill);
-  if (open) { node.open = true; fill(); }
+  const list = usually ? "closed" : "open";
+  const isListed = () => view.getAll(list).includes(key);
+  const fill = () => node.open && node.children.length === 1 && node.append(...build());
+  node.open = usually !== isListed();
+  fill();
+  node.addEventListener("toggle", () => {
+    fill();
+    if (!node.isConnected || node.open === (usually !== isListed())) return;
+    const others = view.getAll(list).filter((other) => other !== key);
+    view.delete(list);
+    for (const each of node.open === usually ? others : [...others, key]) view.append(list, each);
+    remember("replaceState");
+  });
   return node;
 }
 
 const badge = (verdict, label = "") => element("span", `badge ${verdict}`, label + words(verdict));
 const titled = (title, ...nodes) => [element("h4", "", title), ...nodes];
 
-function showCall(call) {
+function showCall(call, key) {
   const cut = call.finish === "stop" ? "" : `, cut short by ${call.finish}`;
   const about = `${call.role} model, ${texts[call.model]}; reply of ${call.tokens} tokens${cut}`;
   const exchange = () => [
-    element("pre", "wrapped", texts[call.prompt]),
-    ...titled("Reply", element("pre", "wrapped", texts[call.reply])),
+    element("pre", "", texts[call.prompt]),
+    ...titled("Reply", element("pre", "", texts[call.reply])),
   ];
   const prose = call.prose ? titled(call.role === "reason" ? "Reasoning" : "Reply", written(texts[call.prose])) : [];
-  return [folded("prompt", [`Prompt (${about})`], exchange), ...prose];
+  return [folded("prompt", key, [`Prompt (${about})`], exchange), ...prose];
 }
 
-function showAttempt(attempt, end) {
+function showAttempt(attempt, end, key) {
   const ran = attempt.program !== null;
-  const title = `Attempt ${attempt.number}${attempt.number === end.chosen ? ", the outcome" : ""} `;
+  const title = `Attempt ${attempt.number}${attempt.number === end.chosen ? ", the one that counts" : ""} `;
   const judged = [
     texts[attempt.reason],
     attempt.final && `Taken as the answer: ${texts[attempt.final]}`,
+    attempt.lenient && `The lenient bound accepts it. ${texts[attempt.lenient]}`,
     attempt.literal && "The program only prints a literal.",
     attempt.stated && "The reasoning already stated the right answer.",
+    attempt.samples && `${attempt.samples} of the policy's samples were this program.`,
+    end.verdict === "manual" && "mathQ says that a person wrote or fixed this program, so it does not count for Codex.",
     attempt.overruled && `A reviewer overruled the judge's “${words(attempt.overruled.judge)}”. ${attempt.overruled.reason}`,
   ];
   const plot = (text) => text
@@ -59,7 +80,7 @@ function showAttempt(attempt, end) {
   return element(
     "div", "attempt",
     element("p", "", element("strong", "", title), badge(attempt.verdict), element("small", "muted", ` item ${attempt.item}`)),
-    ...attempt.calls.flatMap(showCall),
+    ...attempt.calls.flatMap((call, index) => showCall(call, `${key}/${attempt.number}/${index}`)),
     ...(ran ? titled("Program", element("pre", "program", texts[attempt.program])) : []),
     ...(ran ? titled(`Output (${words(attempt.status ?? "not run")})`, element("pre", "output", texts[attempt.output] || "(nothing)")) : []),
     ...(attempt.stderr ? titled("Errors", element("pre", "", texts[attempt.stderr])) : []),
@@ -68,84 +89,105 @@ function showAttempt(attempt, end) {
   );
 }
 
-function showProblem(problem, open = false) {
-  const chosen = [byId("method").value, byId("rival").value];
+function showProblem(problem) {
+  const chosen = [view.get("method"), view.get("rival")];
   const picked = problem.ends.filter((end) => chosen.includes(end.method));
   const solved = problem.ends.filter((end) => end.verdict === "correct").length;
+  const badges = (end, label) => [badge(end.verdict, label), ...(end.disputed ? [badge("disputed")] : [])];
   const summary = [
     element("span", "strong", problem.id),
     element("span", "muted", problem.category),
-    ...picked.map((end) => badge(end.verdict, `${end.method}: `)),
+    ...picked.flatMap((end) => badges(end, `${end.method}: `)),
     ...(picked.length ? [] : [element("span", "muted", `correct in ${solved} of ${problem.ends.length}`)]),
-    element("span", "excerpt", problem.question.slice(0, 200)),
+    written(problem.html, "span"),
   ];
   const showEnd = (end) => folded(
-    "end",
-    [element("span", "strong", end.method), badge(end.verdict), element("span", "muted", end.gated ? "answer-gated" : "")],
-    () => end.attempts.map((attempt) => showAttempt(attempt, end)),
+    "end", `${problem.id}/${end.method}`,
+    [element("span", "strong", end.method), ...badges(end), element("span", "muted", end.gated ? "answer-gated" : "")],
+    () => end.attempts.map((attempt) => showAttempt(attempt, end, `${problem.id}/${end.method}`)),
     picked.includes(end),
   );
-  const tags = Object.entries(problem.tags).filter(([name]) => name !== "codex_code");
-  return folded("problem", summary, () => [
-    written(problem.html),
-    ...titled("Answer key", element("pre", "wrapped", problem.answer)),
-    element("p", "note", tags.map(([name, value]) => `${words(name)}: ${value}`).join("; ")),
+  const own = new URLSearchParams({ set: problem.set, problem: problem.id });
+  for (const id of ["method", "rival"]) if (view.get(id)) own.set(id, view.get(id));
+  const tags = Object.entries(problem.tags).map(([name, value]) => `${words(name)}: ${value}`);
+  return folded("problem", problem.id, summary, () => [
+    ...titled("Answer key", element("pre", "", problem.answer)),
+    element(
+      "p", "note", tags.map((tag) => `${tag}. `).join(""),
+      Object.assign(element("a", "own-link", "Link to this problem"), { href: `#explorer?${own}` }),
+    ),
     ...distinct([...picked, ...problem.ends]).map(showEnd),
-  ], open);
+  ], matching.length === 1);
 }
 
 function matches(problem) {
-  const [category, method, verdict, rival] = ["category", "method", "verdict", "rival"].map((id) => byId(id).value);
-  const search = byId("search").value.trim().toLowerCase();
+  const [set, category, method, verdict, rival, typed] = FILTERS.map((id) => byId(id).value);
+  const search = typed.trim().toLowerCase(), named = view.get("problem");
   const ends = problem.ends.filter((end) => !method || end.method === method);
   const other = problem.ends.find((end) => end.method === rival);
   const differs = (end) => other && (end.verdict === "correct") !== (other.verdict === "correct");
-  return problem.set === byId("set").value
-    && (!category || problem.category === category)
+  const has = (end) => !verdict || end.verdict === verdict || (verdict === "disputed" && end.disputed);
+  if (problem.set !== set) return false;
+  if (named) return [named, ...named.split(",")].includes(problem.id);
+  return (!category || problem.category === category)
     && (!search || `${problem.id} ${problem.question}`.toLowerCase().includes(search))
-    && ends.some((end) => (!verdict || end.verdict === verdict) && (!rival || differs(end)));
+    && ends.some((end) => has(end) && (!rival || differs(end)));
 }
 
-function showMore() {
-  const shown = byId("problems").children.length;
-  byId("problems").append(...matching.slice(shown, shown + PAGE).map((p) => showProblem(p, matching.length === 1)));
-  byId("more").hidden = shown + PAGE >= matching.length;
-}
-
-function update() {
-  matching = problems.filter(matches);
-  const named = matching.filter((problem) => problem.id === byId("search").value.trim());
-  if (named.length) matching = named;
-  const all = problems.filter((problem) => problem.set === byId("set").value).length;
-  byId("count").textContent = `${matching.length} of ${all} problems`;
-  byId("problems").replaceChildren();
-  showMore();
+function showUpTo(count) {
+  const list = byId("problems");
+  list.append(...matching.slice(list.children.length, count).map(showProblem));
+  byId("more").hidden = count >= matching.length;
 }
 
 function offer(id, values, none, label = String) {
   const options = distinct(values).filter(Boolean).map((value) => new Option(label(value), value));
   byId(id).replaceChildren(...(none ? [new Option(none, "")] : []), ...options);
+  // An address may name something that this run lacks.
+  byId(id).selectedIndex = Math.max(0, [...byId(id).options].findIndex((option) => option.value === view.get(id)));
 }
 
-function offerSet() {
+function draw() {
+  offer("set", problems.map((problem) => problem.set));
   const own = problems.filter((problem) => problem.set === byId("set").value);
   const ends = own.flatMap((problem) => problem.ends);
   offer("category", own.map((problem) => problem.category), "any");
   offer("method", ends.map((end) => end.method), "any");
   offer("rival", ends.map((end) => end.method), "(no method)");
-  offer("verdict", ends.map((end) => end.verdict).sort(), "any", words);
+  offer("verdict", ends.flatMap((end) => [end.verdict, end.disputed && "disputed"]).sort(), "any", words);
+  if (byId("search").value !== (view.get("search") ?? "")) byId("search").value = view.get("search") ?? "";
+
+  matching = own.filter(matches);
+  const named = matching.filter((problem) => problem.id === byId("search").value.trim());
+  if (named.length) matching = named;
+  byId("count").textContent = `${matching.length} of ${own.length} problems`;
+  byId("all").hidden = !view.has("problem");
+  byId("problems").replaceChildren();
+  showUpTo(Number(view.get("shown")) || PAGE);
 }
 
-// A table links here as #explorer?set=mathq&method=reams.
-function followLink() {
-  const [place, query] = location.hash.split("?");
-  if (place !== "#explorer" || !query) return;
-  const filters = new URLSearchParams(query);
-  byId("set").value = filters.get("set");
-  offerSet();
-  for (const id of ["method", "rival", "search"]) byId(id).value = filters.get(id) ?? "";
-  update();
-  byId("explorer").scrollIntoView();
+function filterChanged(id) {
+  // A search that goes on being typed is one step of the history.
+  const isTyping = id === "search" && view.has("search");
+  const kept = id === "set" ? ["set", "search"] : FILTERS;
+  view = new URLSearchParams(kept.map((name) => [name, byId(name).value]).filter(([, value]) => value));
+  remember(isTyping ? "replaceState" : "pushState");
+  draw();
+}
+
+// Shows the view that the address holds, and takes the keyboard's focus to where it points.
+function follow() {
+  const [place, query = ""] = location.hash.slice(1).split(/\?(.*)/s);
+  if (location.hash !== drawn) {
+    drawn = location.hash;
+    view = new URLSearchParams(place === "explorer" ? query : "");
+    draw();
+  }
+  const target = place && byId(place);
+  if (!target) return;
+  target.tabIndex = -1;
+  target.focus({ preventScroll: true });
+  target.scrollIntoView();
 }
 
 async function start() {
@@ -153,15 +195,20 @@ async function start() {
   const bytes = new Uint8Array(binary.length).map((_, index) => binary.charCodeAt(index));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
   ({ problems, texts } = await new Response(stream).json());
-  offer("set", problems.map((problem) => problem.set));
-  offerSet();
-  update();
-  byId("set").addEventListener("input", offerSet);
-  byId("filters").addEventListener("input", update);
+  byId("filters").addEventListener("input", (event) => filterChanged(event.target.id));
   byId("filters").addEventListener("submit", (event) => event.preventDefault());
-  byId("more").addEventListener("click", showMore);
-  addEventListener("hashchange", followLink);
-  followLink();
+  byId("all").addEventListener("click", () => { filterChanged(""); byId("search").focus(); });
+  byId("more").addEventListener("click", () => {
+    const shown = byId("problems").children.length;
+    view.set("shown", shown + PAGE);
+    remember("replaceState");
+    showUpTo(shown + PAGE);
+    byId("problems").children[shown].firstChild.focus();
+  });
+  addEventListener("hashchange", follow);
+  // A link to the present address fires no event of its own.
+  addEventListener("click", (event) => event.target.closest?.("a")?.hash === location.hash && follow());
+  follow();
 }
 
 start().catch((error) => { byId("count").textContent = `The explorer could not start: ${error.message}`; });

@@ -6,12 +6,13 @@
 
 // No date, so that the same records give the same file.
 #set document(title: report.title, date: none)
-#set page(paper: "a4", margin: (x: 21mm, top: 21mm, bottom: 23mm), numbering: "1")
-#set text(font: ("Libertinus Serif", "DejaVu Sans"), size: 10.5pt, lang: "en")
-#set par(justify: true, leading: 0.56em, spacing: 0.8em)
-#show heading.where(level: 1): set text(size: 13pt)
-#show heading.where(level: 2): set text(size: 11pt)
-#show heading: set block(above: 1.35em, below: 0.75em)
+#set page(paper: "a4", margin: (x: 21mm, top: 18mm, bottom: 20mm), numbering: "1")
+#set text(font: ("Libertinus Serif", "DejaVu Sans"), size: 10pt, lang: "en")
+#set par(justify: true, leading: 0.54em, spacing: 0.95em)
+#show heading.where(level: 1): set text(size: 12pt)
+#show heading.where(level: 2): set text(size: 10.5pt)
+#show heading: set block(above: 1.2em, below: 0.7em)
+#show link: set text(fill: tones.good)
 
 // A digest or a user's id has no spaces, and would otherwise run out of its column.
 // An empty box allows a break and, unlike a zero-width space, is not copied with the text.
@@ -20,7 +21,7 @@
   words
 }
 
-#let caption(label, item) = text(size: 9.5pt)[*#label #item.number.* #item.caption]
+#let caption(label, item) = text(size: 9pt)[*#label #item.number.* #item.caption]
 
 #let cell(item) = {
   let words = breakable(item.text)
@@ -61,7 +62,7 @@
 }
 
 #let ruled(item) = {
-  set text(size: if item.columns.len() > 7 { 8.3pt } else { 9pt }, hyphenate: false)
+  set text(size: if item.columns.len() > 7 { 8pt } else { 8.5pt }, hyphenate: false)
   set par(justify: false, leading: 0.42em)
   let count = item.columns.len()
   let groups = item.groups.map(((title, span)) => table.cell(
@@ -80,7 +81,7 @@
   context table(
     columns: widths(item),
     align: (x, _) => if item.columns.at(x).align == "left" { left } else { center },
-    inset: (x: 3.5pt, y: 3.1pt),
+    inset: (x: 3.5pt, y: 2.8pt),
     stroke: none,
     table.header(
       table.hline(stroke: 0.8pt),
@@ -95,51 +96,79 @@
       colspan: count,
       align: left,
       inset: (x: 0pt, top: 5pt, bottom: 0pt),
-      text(size: 8.3pt, fill: grey, item.note),
+      text(size: 8pt, fill: grey, item.note),
     )),
   )
 }
 
-#let show-table(item) = block(above: 1.3em, below: 1.3em, breakable: item.rows.len() > 9, {
-  block(sticky: true, below: 0.6em, caption("Table", item))
+#let anchored(item, body) = [#body#label(item.anchor)]
+
+#let show-table(item) = block(above: 1.1em, below: 1.1em, breakable: item.rows.len() > 9, {
+  anchored(item, block(sticky: true, below: 0.6em, caption("Table", item)))
   ruled(item)
 })
 
-#let show-figure(item) = block(above: 1.3em, below: 1.3em, breakable: false, {
+#let show-figure(item) = anchored(item, block(above: 1em, below: 1.1em, breakable: false, {
   align(center, image(bytes(item.svg), format: "svg", alt: item.caption))
-  block(above: 0.5em, caption("Figure", item))
+  block(above: 0.4em, caption("Figure", item))
+}))
+
+#let show-listing(item) = block(spacing: 0.55em, {
+  set par(justify: false, leading: 0.38em)
+  block(below: 0.3em, sticky: true, text(size: 8pt, weight: "bold", item.title))
+  // Spaces that may not collapse or break keep a program's indentation.
+  let lines = item.text.split("\n").map(line => {
+    let indent = line.len() - line.trim(" ", at: start).len()
+    breakable("\u{a0}" * indent + line.trim(" ", at: start))
+  })
+  let face = if item.is_code { (font: "DejaVu Sans Mono", size: 6.7pt) } else { (size: 8pt) }
+  let body = text(hyphenate: false, ligatures: false, ..face, lines.join(linebreak()))
+  block(width: 100%, fill: luma(245), inset: 3.5pt, body)
 })
 
+#let show-listings(item) = block(above: 0.7em, below: 1em, breakable: false, grid(
+  columns: item.columns.map(_ => 1fr),
+  gutter: 3mm,
+  ..item.columns.map(column => column.map(show-listing).join()),
+))
+
 #let show-paragraph(item) = {
-  let body = [#if item.lead != "" [#strong(item.lead) ]#item.text]
+  let links = item.links.map(((words, anchor)) => link(label(anchor), words.replace(" ", "\u{a0}")))
+  let see = if links.len() > 0 [ See #links.join(", ", last: " and ").]
+  let body = [#if item.lead != "" [#strong(item.lead) ]#breakable(item.text)#see]
   if item.style == "point" {
     block(spacing: 0.85em, list(body))
-  } else if item.style == "absent" {
-    par(text(fill: grey, emph(body)))
+  } else if item.style == "abstract" {
+    block(inset: (x: 8mm), below: 1em, body)
+  } else if item.style == "reference" {
+    block(spacing: 0.55em, par(hanging-indent: 1.2em, text(size: 9pt, body)))
   } else if item.style == "notice" {
-    block(width: 100%, fill: luma(243), stroke: (left: 2pt + grey), inset: 6pt, spacing: 0.7em, body)
+    block(width: 100%, fill: luma(243), stroke: (left: 2pt + grey), inset: 6pt, spacing: 0.6em, body)
   } else { par(body) }
 }
 
 #align(center, {
   set par(justify: false)
-  text(size: 18pt, weight: "bold", report.title)
+  text(size: 17pt, weight: "bold", report.title)
   block(above: 0.9em, below: 1.2em, text(fill: grey, report.subtitle))
 })
 
 #for (index, item) in report.blocks.enumerate() {
   if item.kind == "heading" {
-    // The findings have the first page to themselves.
-    if item.number == "2" { pagebreak(weak: true) }
-    heading(level: item.level, if item.number == "" { item.text } else [#item.number#h(0.8em)#item.text])
+    // The findings have the first page to themselves, and the appendix starts on a new one.
+    if item.number in ("1", "A") { pagebreak(weak: true) }
+    if item.number == "A" { align(center, text(size: 15pt, weight: "bold")[Appendix]) }
+    let title = if item.number == "" { item.text } else [#item.number#h(0.8em)#item.text]
+    anchored(item, heading(level: item.level, title))
   } else if item.kind == "table" {
     show-table(item)
   } else if item.kind == "figure" {
     show-figure(item)
+  } else if item.kind == "listings" {
+    show-listings(item)
   } else {
-    // A paragraph that introduces a table or a figure stays on its page.
-    let next = report.blocks.at(index + 1, default: item)
-    let introduces = item.style == "plain" and next.kind in ("table", "figure")
+    // A paragraph that introduces listings stays on their page.
+    let introduces = report.blocks.at(index + 1, default: item).kind == "listings"
     if introduces { block(sticky: true, show-paragraph(item)) } else { show-paragraph(item) }
   }
 }

@@ -50,6 +50,12 @@ class Quotes:
                 place += 1
         return {PARTS: [*parts, value[kept:]]} if parts else value
 
+    def masked(self, text: str) -> str:
+        """For a reader, with a mark in place of each quote."""
+        found = self.remove(text)
+        parts = found[PARTS] if isinstance(found, dict) else [text]
+        return "".join(part if isinstance(part, str) else "[…]" for part in parts)
+
     def restore(self, value: Any) -> Any:
         if isinstance(value, list):
             return [self.restore(item) for item in value]

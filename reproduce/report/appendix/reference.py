@@ -7,20 +7,16 @@ from reproduce.analysis.ledger import Ledger
 from reproduce.analysis.pairing import Pairing, RunScores, pair, references
 from reproduce.analysis.results import Results
 from reproduce.report import cells
-from reproduce.report.document import Block, Column, Heading, Table, absent
+from reproduce.report.document import Block, Column, Table
 
 
 def reference(ledger: Ledger, results: Results) -> Iterator[Block]:
-    yield Heading("Against the reference runs")
-    found = references(besides=ledger.run.folder)
-    if not found:
-        yield absent("The kit holds no other reference run to compare this one with.")
-    ours = "this run", RunScores(results.format, results.scores, results.problems)
-    for name, standing in found.items():
-        if rows := pair(ours, [(f"the reference “{name}”", standing)]):
-            yield from paired_tables(f"reference-{name}", rows)
-        else:
-            yield absent(f"The reference “{name}” ran none of these methods on these problems.")
+    # The replay has no model, so it is the same in every run.
+    scores = tuple(score for score in results.scores if score.method not in ledger.replays)
+    ours = "this run", RunScores(results.format, scores, results.problems)
+    for name, theirs in references(besides=ledger.run.manifest).items():
+        rows = pair(ours, [(f"the reference “{name}”", theirs)])
+        yield from paired_tables(f"reference-{name}", rows)
 
 
 def paired_tables(name: str, rows: Sequence[Pairing]) -> Iterator[Table]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from reproduce.analysis.ledger import Ledger
 from reproduce.analysis.results import Results
-from reproduce.report.document import Block, Column, Heading, Paragraph, Table
+from reproduce.report.document import Block, Column, Paragraph, Table
 from reproduce.store.records import IsolationFacts
 
 # The manifest lists every package. These are the ones that a score can depend on.
@@ -23,7 +23,6 @@ _PACKAGES = (
 
 def provenance(ledger: Ledger, results: Results) -> Iterator[Block]:
     manifest, run = ledger.run.manifest, ledger.run
-    yield Heading("Provenance")
     yield Paragraph(
         f"Every measured number here is derived from the run's {len(run.records):,} recorded "
         "attempts and its training logs. “reams report” derives them again, and “reams regrade” "

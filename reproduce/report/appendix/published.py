@@ -18,10 +18,8 @@ from reproduce.report.document import (
     Cell,
     Chart,
     Column,
-    Heading,
     Paragraph,
     Table,
-    absent,
 )
 
 _SYSTEMS = {
@@ -39,7 +37,6 @@ MOST_CATEGORIES = 20
 
 
 def published_and_measured(ledger: Ledger, results: Results) -> Iterator[Block]:
-    yield Heading("The paper's tables and figures")
     # The first set with the paper's categories: mathQ, or else the bundled problems.
     set_name = next(
         (
@@ -50,20 +47,21 @@ def published_and_measured(ledger: Ledger, results: Results) -> Iterator[Block]:
         ),
         None,
     )
-    if set_name is None:
-        yield absent("These systems did not run on problems in the paper's categories.")
-    elif set_name != MATHQ:
-        yield Paragraph(
-            f"The measured values are on {set_name}, which has the paper's categories and other "
-            "problems. They cannot be compared with the published ones."
-        )
-    methods = [m for m in _MEASURED if (set_name, m) in ledger.grades]
-    note = cells.ran(ledger, methods, dagger=True)
-    if "codex-few-shot" in methods:
-        note += " Measured few-shot scores are for the procedure on the code model, not for Codex."
-    yield _table_1(ledger, set_name or MATHQ, note)
-    yield _table_2(ledger, set_name or MATHQ, note)
-    yield _table_5(ledger)
+    if set_name is not None:
+        if set_name != MATHQ:
+            yield Paragraph(
+                f"The measured values are on {set_name}, which has the paper's categories and "
+                "other problems. They cannot be compared with the published ones."
+            )
+        methods = [m for m in _MEASURED if (set_name, m) in ledger.grades]
+        note = cells.ran(ledger, methods, dagger=True)
+        if "codex-few-shot" in methods:
+            note += " Measured few-shot scores are for the procedure on the code model, not Codex."
+        if in_categories(ledger, set_name, COURSES):
+            yield _table_1(ledger, set_name, note)
+        if in_categories(ledger, set_name, MATH_TOPICS):
+            yield _table_2(ledger, set_name, note)
+    yield from filter(None, [_table_5(ledger)])
     yield from _figure_1(ledger)
     yield from _figure_2(ledger, results)
 
@@ -83,7 +81,7 @@ def _table_1(ledger: Ledger, set_name: str, note: str) -> Table:
     sides = [
         (system, side)
         for system in _SYSTEMS
-        for side in ("Published", "Measured")[: 1 + (system in _MEASURED)]
+        for side in ("Published", "Measured")[: 1 + ((set_name, system) in ledger.grades)]
     ]
     rows = {course: ([course], row) for course, row in table.items()}
     means = {
@@ -115,7 +113,11 @@ def _table_2(ledger: Ledger, set_name: str, note: str) -> Table:
     rows = []
     for system, value in load_paper().table2.items():
         title = _SYSTEMS.get(system, system)
-        pair = [_published(value), _measured(ledger, set_name, system, MATH_TOPICS)]
+        has_run = (set_name, system) in ledger.grades
+        pair = [
+            _published(value),
+            _measured(ledger, set_name, system, MATH_TOPICS) if has_run else Cell(""),
+        ]
         blank = [Cell(""), Cell("")]
         rows.append([Cell(title), *(blank + pair if title.endswith("†") else pair + blank)])
     return Table(
@@ -131,7 +133,7 @@ def _table_2(ledger: Ledger, set_name: str, note: str) -> Table:
     )
 
 
-def _table_5(ledger: Ledger) -> Table | Paragraph:
+def _table_5(ledger: Ledger) -> Table | None:
     """By id alone, since a report may be published and the questions are not ours to publish."""
     examples = load_paper().table5
     grades = {
@@ -141,13 +143,13 @@ def _table_5(ledger: Ledger) -> Table | Paragraph:
     }
     tried = [name for name in examples if any(name in own for own in grades.values())]
     if not tried:
-        return absent("None of the examples of the paper's Table 5 was among this run's problems.")
+        return None
 
     def end(name: str, method: str) -> Cell:
         if (grade := grades[method].get(name)) is None:
             return cells.NOT_RUN
         final = " ".join(((grade.chosen and grade.chosen.final) or "").split())
-        shown = final if len(final) <= 24 else f"{final[:23]}…"
+        shown = final if len(final) <= 24 else "a long answer"
         right = grade.verdict == "correct"
         return Cell(grade.verdict.replace("_", " "), shown, "good" if right else "")
 
@@ -156,11 +158,11 @@ def _table_5(ledger: Ledger) -> Table | Paragraph:
         "paper-table-5",
         "The examples of the paper's Table 5, with each method's verdict and final answer. In the "
         "HTML report, an id opens the question and the attempts.",
-        [Column("Problem", "left"), Column("Published")]
-        + [Column(cells.named(ledger, method)) for method in grades],
+        [Column("Problem", "left", width=2), Column("Published", width=1)]
+        + [Column(cells.named(ledger, method), width=1) for method in grades],
         [
             [
-                Cell(name, explore={"set": MATHQ, "search": name}),
+                Cell(name, explore={"set": MATHQ, "problem": name}),
                 examples[name],
                 *(end(name, m) for m in grades),
             ]
@@ -172,13 +174,9 @@ def _table_5(ledger: Ledger) -> Table | Paragraph:
 
 def _figure_1(ledger: Ledger) -> Iterator[Block]:
     set_name = next((name for name in ledger.sets if (name, "zero-shot") in ledger.grades), None)
-    if set_name is None:
-        yield absent("The paper's Figure 1 is not drawn, since zero-shot did not run.")
-    elif figure := library_figure(ledger, set_name, "zero-shot"):
+    if set_name and (figure := library_figure(ledger, set_name, "zero-shot")):
         caption = f"The paper's Figure 1. {figure.caption}"
         yield replace(figure, name="paper-figure-1", caption=caption)
-    else:
-        yield absent("The paper's Figure 1 is not drawn, since no program imports a library.")
 
 
 def library_figure(ledger: Ledger, set_name: str, method: str) -> Chart | None:
@@ -190,8 +188,9 @@ def library_figure(ledger: Ledger, set_name: str, method: str) -> Chart | None:
     columns = [*dict.fromkeys([*_LIBRARIES, *dict(totals.most_common())])][:MOST_LIBRARIES]
     return Chart(
         f"libraries-{method}",
-        f"How many {method} programs on {set_name} import each library, by category, with its "
-        "number of programs. The first six libraries are those that the paper names. "
+        f"How many {method} programs on {set_name} use each library, by category, with its "
+        "number of programs. An import that we wrote for the model counts only if the program "
+        "needs it. The first six libraries are those that the paper names. "
         + cells.ran(ledger, [method]),
         partial(charts.heat_map, counts=counts, columns=columns),
         0.35 + 0.17 * len(counts),
@@ -200,7 +199,6 @@ def library_figure(ledger: Ledger, set_name: str, method: str) -> Chart | None:
 
 def _figure_2(ledger: Ledger, results: Results) -> Iterator[Block]:
     if not results.workflows:
-        yield absent("The paper's Figure 2 is not drawn, since reams did not run.")
         return
     flow = results.workflows[0]
     unsolved = flow.n - flow.first_try - flow.rescued

@@ -1,56 +1,36 @@
-"""The paper's section 5.2: PPO's curves, the ablation, and what a point of accuracy cost."""
+"""Every policy on every set, the curves of training, and what a point of accuracy cost."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
 
 from reproduce.analysis import digits
-from reproduce.analysis.estimates import rate
-from reproduce.analysis.ledger import Ledger, method_order
+from reproduce.analysis.ledger import Ledger
 from reproduce.analysis.results import Results
 from reproduce.analysis.training import Training, TrainingGain, read_left_out, read_logs
 from reproduce.report import cells, charts
-from reproduce.report.document import Block, Cell, Chart, Column, Heading, Paragraph, Table, absent
-from rl_codet5.arms import ARMS, UNTRAINED
-from rl_codet5.data.sets import RL_SETS
+from reproduce.report.document import Block, Cell, Chart, Column, Table
+from reproduce.report.findings.training import MOST_ARMS, policy_tables
 
 _CURVES = {
     "reward": "Reward",
     "solve_rate": "Rollouts solved (share)",
     "kl": "KL from the start (nats)",
     "entropy": "Entropy (nats)",
+    "no_signal_rate": "Groups with no signal (share)",
     "clip_fraction": "Clip fraction",
     "explained_variance": "Explained variance",
 }
 
 
 def training(ledger: Ledger, results: Results) -> Iterator[Block]:
-    yield Heading("Reinforcement learning")
-    facts = ledger.run.manifest.methods
-    methods = sorted((m for m in facts if "codet5" in facts[m].roles), key=method_order)
-    if not methods:
-        yield absent("The experiment of the paper's section 5.2 did not run.")
+    if not (methods := list(filter(ledger.is_policy, ledger.run.manifest.methods))):
         return
-    yield Paragraph(
-        "The paper reports that PPO gave CodeT5 “a 10% increment”, without saying whether that is "
-        "in points or relative, so both are given. Checkpoints are chosen on rl-validation, so "
-        "scores there are optimistic. rl-held-out has new problems of the kinds trained on, and "
-        "rl-unseen has templates that were never trained on. Intervals resample seeds and "
-        "templates."
-    )
-    note = cells.ran(ledger, methods)
-    yield from _curves(ledger, results.trainings, note)
-    sets = [s for s in dict.fromkeys((*RL_SETS, ledger.benchmark)) if s and s in ledger.sets]
-    sets = [s for s in sets if {*methods} & {*ledger.methods(s)}]
-    if sets:
-        yield Table(
-            "ablation",
-            "The ablation: the mean solve rate, with each seed's count.",
-            [cells.METHOD, *map(Column, sets)],
-            [[m, *(cells.rate_cell(rate(ledger, name, m)) for name in sets)] for m in methods],
-            note,
-        )
-    if gains := [g for name in sets for g in results.training_gains if g.gain.set == name]:
+    note, sets = cells.ran(ledger, methods), list(dict.fromkeys(s.set for s in results.policies))
+    if sets[1:] or not results.training_gains or len(methods) > MOST_ARMS:
+        yield from policy_tables(ledger, results, sets, "all-policies")
+    if gains := [found for found in results.training_gains if found.gain.set in sets]:
         yield _gains(ledger, gains, note)
+    yield from _curves(ledger, note)
     if results.trainings:
         yield _costs(results.trainings, note)
     if left_out := read_left_out(ledger.run.folder):
@@ -67,35 +47,21 @@ def training(ledger: Ledger, results: Results) -> Iterator[Block]:
         )
 
 
-def _curves(ledger: Ledger, trainings: Sequence[Training], note: str) -> Iterator[Block]:
+def _curves(ledger: Ledger, note: str) -> Iterator[Chart]:
     logs = read_logs(ledger.run.folder)
-    draw = partial(
-        charts.curves, methods=list(dict.fromkeys(["codet5-ppo", *(m for m, _ in logs)]))
-    )
-    ppo: dict[str, dict[str, list[charts.Curve]]] = {}
+    panels: dict[str, dict[str, list[charts.Curve]]] = {}
     for field, title in _CURVES.items():
         for (method, _), steps in logs.items():
             if curve := {s.step: value for s in steps if (value := getattr(s, field)) is not None}:
-                ppo.setdefault(title, {}).setdefault(method, []).append(curve)
-    if ppo:
-        caption = f"PPO, step by step, with a line for each seed. {note}"
-        yield Chart("ppo-curves", caption, partial(draw, panels=ppo), 3.2)
-    else:
-        yield absent("This run's folder holds no log of PPO, so there are no curves.")
-
-    finished = {(t.method, t.seed): t for t in trainings}
-    panels: dict[str, dict[str, list[charts.Curve]]] = {}
-    for (method, seed), steps in logs.items():
-        curve = {step.step: 100 * step.validation for step in steps if step.validation is not None}
-        start = (method in ARMS and ARMS[method].start) or UNTRAINED
-        if (before := finished.get((start, seed))) and before.validation is not None:
-            curve = {0: 100 * before.validation} | curve
-        if curve:
-            panels.setdefault(f"Starting from {start}", {}).setdefault(method, []).append(curve)
+                panels.setdefault(title, {}).setdefault(method, []).append(charts.smoothed(curve))
     if panels:
-        caption = f"The greedy solve rate on rl-validation, with a line for each seed. {note}"
+        methods = list(dict.fromkeys(method for lines in panels.values() for method in lines))
         yield Chart(
-            "validation-curves", caption, partial(draw, panels=panels, axis="Solved (%)"), 2.2
+            "ppo-curves",
+            "The arms that learn from rollouts, with a line for each seed. A long training is "
+            f"shown as means over blocks of steps. {note}",
+            partial(charts.curves, panels=panels, methods=methods),
+            0.4 + 1.4 * -(-len(panels) // 3),
         )
 
 
@@ -120,7 +86,7 @@ def _gains(ledger: Ledger, gains: Sequence[TrainingGain], note: str) -> Table:
         "relative gain over zero is undefined. There is no cost for a point where nothing was "
         "gained, or between two rival trainings.",
         [Column("", "left")]
-        + [Column(title, group="Gain") for title in ("Points", "By seed", "Relative")]
+        + [Column(title, group="Gain") for title in ("Points (95% CI)", "By seed", "Relative")]
         + [Column(title, group="For a point") for title in ("Seconds", "Tokens")],
         cells.under_sets((found.gain.set, row(found)) for found in gains),
         note,
@@ -132,8 +98,8 @@ def _costs(trainings: Sequence[Training], note: str) -> Table:
         "Seed",
         "Steps",
         "Step chosen",
+        "Rollouts",
         "Tokens",
-        "Seconds",
         "CPU seconds",
         "In the reward",
     )
@@ -141,12 +107,13 @@ def _costs(trainings: Sequence[Training], note: str) -> Table:
         "training-cost",
         "Each training's own cost, without validation and without the training that it starts "
         "from. The reward's share of the time is that of running and judging programs.",
-        [cells.METHOD, *map(Column, titles), Column("Warnings", "left")],
+        [cells.METHOD, *map(Column, titles), Column("Warnings", "left", width=1)],
         [
             [
                 t.method,
                 *map(str, (t.seed, t.steps, t.chosen_step)),
-                *map(digits.rounded, (t.tokens, t.seconds, t.cpu_seconds)),
+                f"{t.rollouts:,}" if t.rollouts else "–",
+                *map(digits.rounded, (t.tokens, t.cpu_seconds)),
                 f"{t.reward_seconds / t.seconds:.0%}" if t.reward_seconds and t.seconds else "–",
                 ", ".join(t.warnings) or "none",
             ]

@@ -5,13 +5,13 @@ from functools import partial
 
 from reams.method import MOST_CUT_OFF
 from reproduce.analysis import digits
-from reproduce.analysis.estimates import rate
+from reproduce.analysis.estimates import LENIENT, rate
 from reproduce.analysis.ledger import Ledger
 from reproduce.analysis.programs import Cost, Stage
 from reproduce.analysis.results import Results
 from reproduce.analysis.splits import Split
 from reproduce.report import cells, charts
-from reproduce.report.document import Block, Cell, Chart, Column, Heading, Paragraph, Table, absent
+from reproduce.report.document import Block, Cell, Chart, Column, Paragraph, Table
 from rl_codet5.data.sets import RL_SETS
 
 # The rest of the split by category is in tables/all-scores.csv.
@@ -21,31 +21,24 @@ MOST_PANELS = 3
 
 
 def all_scores(ledger: Ledger, results: Results) -> Iterator[Block]:
-    yield Heading("All scores")
-    yield Paragraph(
-        "A cell gives the solve rate, its Clopper-Pearson interval and the count. Under several "
-        "seeds it gives their mean and each seed's count, and the interval is widened by "
-        "resampling seeds and, for generated problems, templates. Seeds never count as more "
-        "problems."
-    )
     rows: list[tuple[str, cells.Row]] = []
     for set_name, method in ledger.grades:
         if method not in ledger.replays and (found := rate(ledger, set_name, method)):
-            score = [cells.rate_text(found), cells.counts(found)]
-            sides = ["", "", *score] if ledger.gated(method) else [*score, "", ""]
-            models = digits.listed(ledger.models(method))
-            rows.append((set_name, [cells.linked(ledger, set_name, method), models, *sides]))
+            score = cells.rate_text(found)
+            sides = ["", score] if ledger.gated(method) else [score, ""]
+            lenient = rate(ledger, set_name, method, solved=LENIENT) or found
+            counts = map(cells.counts, (found, lenient))
+            rows.append((set_name, [cells.linked(ledger, set_name, method), *sides, *counts]))
     if rows:
         yield Table(
             "scores",
-            "Every method on every set.",
-            [cells.METHOD, Column("Model", "left")]
-            + [Column(t, group=g) for g in ("Blind", "Answer-gated") for t in ("Rate", "Solved")],
+            "Every method on every set. With several seeds, the rate is their mean.",
+            [cells.METHOD]
+            + [Column(t, group="Solve rate (95% CI)") for t in ("Blind", "Answer-gated")]
+            + [Column(t, group="Solved, by seed") for t in ("Strict", "Lenient")],
             cells.under_sets(rows),
             cells.ran(ledger, [m for name in ledger.sets for m in ledger.methods(name)]),
         )
-    else:
-        yield absent("No model has finished a set of problems in this run.")
     if results.unfinished:
         yield Table(
             "unfinished",
@@ -79,9 +72,7 @@ def _by_category(ledger: Ledger, set_name: str) -> Iterator[Table]:
 
 
 def cost_and_failures(ledger: Ledger, results: Results) -> Iterator[Block]:
-    yield Heading("Cost and failures")
     if not results.costs:
-        yield absent("No model has finished a set of problems in this run.")
         return
     set_name = results.costs[0].set
     yield Paragraph(
@@ -154,24 +145,12 @@ def _failures(ledger: Ledger, results: Results, set_name: str) -> Iterator[Block
     failures = [found for found in results.failures if found.set == set_name]
     causes = [cause for cause in failures[0].causes if any(f.causes[cause] for f in failures)]
     if not causes:
-        yield absent(f"No method failed a problem of {set_name}.")
         return
     note = cells.ran(ledger, [found.method for found in failures])
-    shares = {
-        cells.named(ledger, found.method): {c: count / found.n for c, count in found.causes.items()}
-        for found in failures
-    }
-    yield Chart(
-        "failures",
-        f"Failures on {set_name} by cause, for the attempt that each method stood by under its "
-        "first seed. “Cut short” means that the reply ran out of tokens or began to repeat. "
-        f"{note}",
-        partial(charts.stacked_bars, shares=shares, axis="Share of the problems (%)"),
-        1.0 + 0.18 * len(shares),
-    )
     yield Table(
         "failures",
-        "The same failures, counted.",
+        f"Failures on {set_name} by cause, under each method's first seed. “Cut short” means that "
+        "the reply ran out of tokens or began to repeat.",
         [cells.METHOD, Column("Problems"), *(Column(cause.capitalize()) for cause in causes)],
         [
             [cells.named(ledger, f.method), str(f.n), *(str(f.causes[cause]) for cause in causes)]

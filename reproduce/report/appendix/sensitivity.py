@@ -6,11 +6,11 @@ from reproduce.analysis import digits
 from reproduce.analysis.ledger import MATHQ, Ledger
 from reproduce.analysis.results import Results
 from reproduce.report import cells
-from reproduce.report.document import Block, Cell, Column, Heading, Paragraph, Table, absent
+from reproduce.report.document import Block, Cell, Column, Paragraph, Table
+from reproduce.report.sections.grading import lenient_rules
 
 
 def sensitivity(ledger: Ledger, results: Results) -> Iterator[Block]:
-    yield Heading("Other ways to score")
     models: dict[tuple[str, str], dict[str, Cell]] = {}
     replays: dict[str, dict[str, Cell]] = {}
     for split in results.sensitivity:
@@ -19,19 +19,15 @@ def sensitivity(ledger: Ledger, results: Results) -> Iterator[Block]:
             replays.setdefault(split.method, {})[split.part] = cell
         elif split.set == ledger.benchmark:
             models.setdefault((split.set, split.method), {})[split.part] = cell
-    text = (
-        "An approximate answer is a simulation's estimate of an exact value, which the paper "
-        "accepts. A literal is a program that only prints a constant, which we accept and flag. "
-    )
+    text = "A literal is a program that only prints a constant, which we accept and flag. "
     if MATHQ in ledger.sets:
         text += (
             "For mathq, the later columns leave out the problems whose published answer we "
             "changed, those whose question is garbled, and the second of each pair of duplicates. "
         )
     if results.sensitivity:
+        yield lenient_rules(ledger)
         yield Paragraph(text + "results.json has the intervals, and every set.")
-    else:
-        yield absent("There is no score yet.")
 
     caption = "Solve rates under other rules"
     parts = list(dict.fromkeys(part for row in models.values() for part in row))
@@ -45,7 +41,6 @@ def sensitivity(ledger: Ledger, results: Results) -> Iterator[Block]:
             [[method, *row.values()] for method, row in replays.items()],
             cells.ran(ledger, replays),
         )
-    yield Heading("Overrules", 2)
     yield from _overrules(ledger, results)
 
 
@@ -69,7 +64,7 @@ def _overrules(ledger: Ledger, results: Results) -> Iterator[Block]:
                     Cell(
                         o.problem,
                         f"{o.set}, item {o.item}",
-                        explore={"set": o.set, "search": o.problem},
+                        explore={"set": o.set, "problem": o.problem},
                     ),
                     ", ".join(o.methods),
                     *(verdict.replace("_", " ") for verdict in (o.judge, o.verdict)),
@@ -79,8 +74,6 @@ def _overrules(ledger: Ledger, results: Results) -> Iterator[Block]:
             ],
             cells.ran(ledger, [m for o in overrules for m in o.methods]),
         )
-    else:
-        yield absent("No verdict was overruled. “reams review” draws a sample for a reviewer.")
     if bounded := [score for score in results.scores if score.missed_retries]:
         yield Table(
             "bounds",

@@ -1,4 +1,4 @@
-"""Whether it is the reasoning that helps, and what can be done without the answer."""
+"""The controls of REAMS, its rescues, and the methods that need no answer key."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from reproduce.analysis.reasoning import BLIND
 from reproduce.analysis.results import Results
 from reproduce.config.registry import BUILT_IN
 from reproduce.report import cells
-from reproduce.report.document import Block, Cell, Column, Heading, Paragraph, Table, absent
+from reproduce.report.document import Block, Cell, Column, Table
 
 _CONTROLS = {name: listed.stands_for for name, listed in BUILT_IN.items() if listed.stands_for}
 _APPROACHES = {
@@ -21,21 +21,18 @@ _APPROACHES = {
 }
 
 
-def reasoning(ledger: Ledger, results: Results) -> Iterator[Block]:
-    yield Heading("What the reasoning adds")
-    yield Paragraph(
-        "Algorithm 1 tries again only where it is told that it failed, so any second try would "
-        "raise its score. The controls get the same second chance, without the reasoning."
+def retries(ledger: Ledger, results: Results) -> Iterator[Block]:
+    tables = (
+        _controls(ledger),
+        _rescues(ledger, results),
+        _examples(ledger, results),
+        _blind(ledger, results),
+        _approaches(ledger),
     )
-    yield _controls(ledger)
-    yield _rescues(ledger, results)
-    yield _examples(ledger, results)
-    yield Heading("Without the answer", 2)
-    yield _blind(ledger, results)
-    yield _approaches(ledger)
+    return filter(None, tables)
 
 
-def _controls(ledger: Ledger) -> Block:
+def _controls(ledger: Ledger) -> Table | None:
     rows: list[tuple[str, cells.Row]] = []
     methods = ["reams"]
     for set_name in ledger.sets:
@@ -51,7 +48,7 @@ def _controls(ledger: Ledger) -> Block:
             rows.append((set_name, [label, stands_for, *scores, cells.gain_text(lead), tokens]))
             methods.append(control)
     if not rows:
-        return absent("No control ran beside REAMS.")
+        return None
     note = cells.ran(ledger, methods)
     if any(record.notes.get("same_model") for record in ledger.run.records):
         note += (
@@ -61,17 +58,17 @@ def _controls(ledger: Ledger) -> Block:
     return Table(
         "controls",
         "REAMS against each control, on the problems that both had. Tokens are those written for "
-        "a problem by reams and by the control.",
-        [Column("Control", "left"), Column("Stands for", "left")]
-        + [Column(title) for title in ("reams†", "Control†", "Lead (points)", "Tokens")],
+        "a problem by reams and by the control. The lead is in points.",
+        [Column("Control", "left"), Column("What it is", "left", width=1)]
+        + [Column(title) for title in ("reams†", "Control†", "Lead (95% CI)", "Tokens")],
         cells.under_sets(rows),
         note,
     )
 
 
-def _rescues(ledger: Ledger, results: Results) -> Block:
+def _rescues(ledger: Ledger, results: Results) -> Table | None:
     if not results.workflows:
-        return absent("REAMS did not run, so there are no rescues to examine.")
+        return None
     kinds = ("Answer stated", "Only printed", "Both")
     return Table(
         "stated-answers",
@@ -90,9 +87,9 @@ def _rescues(ledger: Ledger, results: Results) -> Block:
     )
 
 
-def _examples(ledger: Ledger, results: Results) -> Block:
+def _examples(ledger: Ledger, results: Results) -> Table | None:
     if not (found := results.few_shot_examples):
-        return absent("The few-shot baseline made no retry, so there are no examples to count.")
+        return None
     sizes = sorted({row.examples for row in found})
     counts = {(row.set, row.examples): f"{row.rescued}/{row.retries}" for row in found}
     return Table(
@@ -108,9 +105,9 @@ def _examples(ledger: Ledger, results: Results) -> Block:
     )
 
 
-def _blind(ledger: Ledger, results: Results) -> Block:
+def _blind(ledger: Ledger, results: Results) -> Table | None:
     if not results.blind:
-        return absent("The solver that never sees an answer (reams-blind) did not run.")
+        return None
     rows: list[cells.Row] = []
     for row in results.blind:
         among = ledger.shared(row.set, [BLIND])
@@ -142,7 +139,7 @@ def _blind(ledger: Ledger, results: Results) -> Block:
     )
 
 
-def _approaches(ledger: Ledger) -> Block:
+def _approaches(ledger: Ledger) -> Table | None:
     rows, ran = [], set()
     for set_name in ledger.sets:
         methods = [method for method in _APPROACHES if (set_name, method) in ledger.grades]
@@ -151,11 +148,11 @@ def _approaches(ledger: Ledger) -> Block:
             rows.append([Cell(set_name), *scores])
             ran.update(methods)
     if not rows:
-        return absent("Davis's other approaches (direct, chain-of-thought, formalize) did not run.")
+        return None
     return Table(
         "approaches",
-        "Davis's three approaches, on one model and the same problems. In formalize, Z3 stands in "
-        "for the Isabelle of Wu et al.: it finds the answer and shows that no other fits.",
+        "The three approaches that Davis (2023) reviews, on one model and the same problems. In "
+        "formalize, the solver Z3 finds the answer and shows that no other fits.",
         [Column("Set", "left"), *(Column(m, group=group) for m, group in _APPROACHES.items())],
         rows,
         cells.ran(ledger, sorted(ran)),

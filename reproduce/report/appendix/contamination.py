@@ -7,18 +7,10 @@ from reproduce.analysis.contamination import FEWEST_TOKENS, NEAR_COPY
 from reproduce.analysis.ledger import Ledger
 from reproduce.analysis.results import Results
 from reproduce.report import cells
-from reproduce.report.document import Block, Column, Heading, Paragraph, Table
+from reproduce.report.document import Block, Column, Table
 
 
 def contamination(ledger: Ledger, results: Results) -> Iterator[Block]:
-    if not (results.variations or results.nearness):
-        return
-    yield Heading("Contamination")
-    yield Paragraph(
-        "mathQ and Codex's programs for it were public before these models were trained. A model "
-        "that had memorized them would do worse with other numbers, and would write programs like "
-        "the published ones. Neither sign shows a method that was learned from them."
-    )
     if results.variations:
         titles = ("n", "Original", "Varied", "Only original", "Only varied", "Difference", "p")
         yield Table(

@@ -1,0 +1,116 @@
+"""What a policy's score means: its samples, its luck with the numbers, and a rule with no model."""
+
+import operator
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import permutations
+from statistics import fmean
+
+from reproduce.analysis.estimates import Rate, rate
+from reproduce.analysis.ledger import Grade, Ledger
+from reproduce.store.records import StoredProblem
+
+VARIED = "-varied"
+# The sets whose answers are arithmetic on their questions' numbers.
+_WORD_PROBLEMS = ("svamp", "mawps-asdiv", "gsm8k")
+_NUMBER = re.compile(r"\d+(?:\.\d+|/[1-9]\d*)?")
+_PLACES = ("first", "second", "third")
+_OPERATIONS = {
+    "plus": operator.add,
+    "minus": operator.sub,
+    "times": operator.mul,
+    "over": operator.truediv,
+}
+
+
+@dataclass(frozen=True)
+class PolicyScore:
+    set: str
+    method: str
+    greedy: Rate
+    samples: int
+    pass_at_1: float | None
+    """The share of the samples that are correct."""
+    pass_at_k: Rate | None
+    """The problems for which any of the samples is."""
+    successes: int
+    """Greedy ones, over all seeds, on the problems that were also asked with other numbers."""
+    lost: int
+    """Those of them that failed with the other numbers."""
+
+
+@dataclass(frozen=True)
+class FixedRule:
+    """The best rule that ignores the words. It is chosen on the very problems that it scores."""
+
+    set: str
+    rule: str
+    solved: int
+    n: int
+
+
+def policy_scores(ledger: Ledger) -> tuple[PolicyScore, ...]:
+    return tuple(
+        _score(ledger, set_name, method, greedy)
+        for set_name, method in ledger.grades
+        if ledger.is_policy(method) and not set_name.endswith(VARIED)
+        if (greedy := rate(ledger, set_name, method))
+    )
+
+
+def _score(ledger: Ledger, set_name: str, method: str, greedy: Rate) -> PolicyScore:
+    by_seed = ledger.grades[set_name, method]
+    grades = [grade for own in by_seed.values() for grade in own.values()]
+    samples = min(sum(count for _, count in grade.samples) for grade in grades)
+    varied = ledger.grades.get((set_name + VARIED, method), {})
+    kept = [
+        varied[seed][name].solved
+        for seed, own in by_seed.items()
+        for name, grade in own.items()
+        if grade.solved and name in varied.get(seed, ())
+    ]
+    return PolicyScore(
+        set_name,
+        method,
+        greedy,
+        samples,
+        fmean(map(_right_samples, grades)) / samples if samples else None,
+        rate(ledger, set_name, method, solved=lambda g: _right_samples(g) > 0) if samples else None,
+        len(kept),
+        kept.count(False),
+    )
+
+
+def _right_samples(grade: Grade) -> int:
+    return sum(count for record, count in grade.samples if record.verdict == "correct")
+
+
+def fixed_rules(ledger: Ledger) -> tuple[FixedRule, ...]:
+    found = []
+    for name in dict.fromkeys(s for s, method in ledger.grades if ledger.is_policy(method)):
+        if name.startswith(_WORD_PROBLEMS) and not name.endswith(VARIED):
+            problems = list(ledger.problems[name].values())
+            counts = Counter(rule for problem in problems for rule in _rules_that_solve(problem))
+            found += [FixedRule(name, *best, len(problems)) for best in counts.most_common(1)]
+    return tuple(found)
+
+
+def _rules_that_solve(problem: StoredProblem) -> Iterator[str]:
+    answer = problem.answer["value"] if isinstance(problem.answer, dict) else problem.answer
+    numbers = [Fraction(number) for number in _NUMBER.findall(problem.question.replace(",", ""))]
+    with suppress(ValueError):
+        yield from (rule for rule, value in _rules(numbers) if value == Fraction(answer))
+
+
+def _rules(numbers: Sequence[Fraction]) -> Iterator[tuple[str, Fraction]]:
+    for (first, a), (second, b) in permutations(zip(_PLACES, numbers, strict=False), 2):
+        for word, operation in _OPERATIONS.items():
+            if b or word != "over":
+                yield f"the {first} number {word} the {second}", operation(a, b)
+    if len(numbers) > 1:
+        yield "the difference of the first two numbers", abs(numbers[0] - numbers[1])
+        yield "the sum of all the numbers", Fraction(sum(numbers))

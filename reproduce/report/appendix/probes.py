@@ -1,0 +1,36 @@
+"""The probes that Davis's critique suggests."""
+
+from collections.abc import Iterator
+
+from reproduce.analysis.ledger import Ledger
+from reproduce.analysis.results import Results
+from reproduce.report import cells
+from reproduce.report.document import Block
+
+# Each probe's first column, and its caption.
+_PROBES = {
+    "operations": (
+        "Operations",
+        "Accuracy by the number of arithmetic operations that a problem needs.",
+    ),
+    "without_question": (
+        "",
+        "SVAMP with its question sentence removed (Patel et al., 2021). An answer that is still "
+        "right came from surface cues.",
+    ),
+    "kind": ("Kind", "Accuracy by the kind of common sense that a problem needs."),
+    "whole_groups": (
+        "",
+        "Groups of problems that differ by a word and have different answers: how often every "
+        "problem of a group is right, under the first seed.",
+    ),
+    "difficulty": (
+        "Difficulty",
+        "Accuracy by difficulty. That of the bundled problems is model-labelled.",
+    ),
+}
+
+
+def probes(ledger: Ledger, results: Results) -> Iterator[Block]:
+    for name, (part, caption) in _PROBES.items():
+        yield from cells.split_tables(ledger, f"probe-{name}", caption, part, results.probes[name])

@@ -1,0 +1,21 @@
+"""The results, a module for each. One whose experiment did not run gives no finding."""
+
+from reproduce.analysis.ledger import Ledger
+from reproduce.analysis.results import Results
+from reproduce.report.findings import (
+    blind,
+    contamination,
+    own_figures,
+    primary,
+    rates,
+    reasoning,
+    replay,
+    training,
+)
+from reproduce.report.findings.finding import Finding
+
+_IN_ORDER = (primary, rates, reasoning, blind, contamination, training, replay, own_figures)
+
+
+def findings(ledger: Ledger, results: Results) -> list[Finding]:
+    return [found for module in _IN_ORDER if (found := module.finding(ledger, results))]

@@ -1,0 +1,51 @@
+"""What can be done with no answer key, and with no program."""
+
+from reproduce.analysis import digits
+from reproduce.analysis.estimates import gain, rate
+from reproduce.analysis.ledger import Ledger
+from reproduce.analysis.reasoning import BLIND
+from reproduce.analysis.results import Results
+from reproduce.report import cells, prose
+from reproduce.report.findings.finding import Finding, corrected_p
+
+_WITHOUT_A_KEY = (BLIND, "chain-of-thought", "direct", "formalize")
+
+
+def finding(ledger: Ledger, results: Results) -> Finding | None:
+    for set_name in ledger.sets:
+        if leads := [g for m in _WITHOUT_A_KEY if (g := gain(ledger, set_name, m, "zero-shot"))]:
+            break
+    else:
+        return None
+    said = ["These methods are never told whether they were right, so they work on new problems."]
+    for among in dict.fromkeys(tuple(ledger.shared(set_name, [g.a, g.b])) for g in leads):
+        own = [
+            "zero-shot",
+            *(g.a for g in leads if tuple(ledger.shared(set_name, [g.a, g.b])) == among),
+        ]
+        scores = [
+            f"{prose.method(ledger, method)} solved {cells.level(found)}"
+            for method in own
+            if (found := rate(ledger, set_name, method, among))
+        ]
+        said.append(f"{prose.on(len(among), set_name)}, {digits.listed(scores)}.")
+    for blind in results.blind:
+        if blind.set == set_name and (right := blind.right_when_answering) is not None:
+            said.append(
+                f"The variant gave an answer on {cells.level(blind.answered)} of its problems, and "
+                f"{digits.percent(right, blind.accuracy.n)} of those were right."
+            )
+    first = leads[0]
+    # The profile may have planned the pair the other way round.
+    planned = next(
+        (g for g in results.gains if (g.set, g.b, g.a) == (set_name, first.a, first.b)), first
+    )
+    return Finding(
+        "blind",
+        "Without the answer key",
+        prose.outcome(ledger, first, corrected_p(results, planned)),
+        "",
+        " ".join(said),
+        see=["blind", "approaches", "comparisons"],
+        on_first_page=False,
+    )

@@ -1,0 +1,117 @@
+"""The one test that the profile fixed as the run's purpose."""
+
+from reproduce.analysis import digits
+from reproduce.analysis.estimates import LENIENT, STRICT, Gain, Solved, in_parts, rate
+from reproduce.analysis.ledger import Ledger
+from reproduce.analysis.primary import Primary
+from reproduce.analysis.results import Results
+from reproduce.analysis.statistics import ALPHA
+from reproduce.report import cells, prose
+from reproduce.report.document import Column, Table
+from reproduce.report.findings.finding import Finding
+
+
+def finding(ledger: Ledger, results: Results) -> Finding | None:
+    if (primary := results.primary) is None:
+        return None
+    whole = primary.whole
+    detail = (
+        f"The profile named this comparison, of {whole.a} with {whole.b}, before the run. It is "
+        "the only test that needs no correction for multiple comparisons.",
+        "The rows for the courses and MATH describe it, and are not further tests."
+        if primary.parts
+        else None,
+        _under_lenient_grading(primary),
+    )
+    return Finding(
+        "primary",
+        "The primary test",
+        headline(ledger, primary),
+        in_numbers(ledger, primary),
+        prose.sentences(detail),
+        [_table(ledger, primary)],
+        explore={"where they disagree": cells.filters(ledger, whole.set, whole.a, whole.b)},
+    )
+
+
+def headline(ledger: Ledger, primary: Primary) -> str:
+    whole = primary.whole
+    text = prose.outcome(ledger, whole, whole.p_exact)
+    if _winner(whole) is not None and whole.p is not None and whole.p >= ALPHA:
+        # The exact test is of these problems and seeds, and the interval allows for others.
+        return (
+            f"{text.removesuffix('.')} here, but by too little to be sure of it on other problems."
+        )
+    return text
+
+
+def in_numbers(ledger: Ledger, primary: Primary) -> str:
+    whole = primary.whole
+    among = ledger.shared(whole.set, [whole.a, whole.b])
+    levels = [
+        cells.level(r) for m in (whole.a, whole.b) if (r := rate(ledger, whole.set, m, among))
+    ]
+    text = (
+        f"This was the run's primary test, chosen in advance. {prose.on(whole.n, whole.set)}, they "
+        f"solved {levels[0]} and {levels[1]}, a difference of {prose.points(whole, p=True)}."
+    )
+    parts = [f"{digits.points(g.value, g.n)} on {name}" for name, g in primary.parts.items()]
+    return prose.sentences(
+        (
+            text,
+            f"It was {digits.listed(parts)}." if parts else None,
+            None if _agree(whole, primary.lenient) else _under_lenient_grading(primary),
+        )
+    )
+
+
+def _winner(gain: Gain) -> str | None:
+    if gain.p_exact is None or gain.p_exact >= ALPHA:
+        return None
+    return gain.a if gain.value > 0 else gain.b
+
+
+def _agree(strict: Gain, lenient: Gain) -> bool:
+    return _winner(strict) == _winner(lenient)
+
+
+def _under_lenient_grading(primary: Primary) -> str:
+    if _agree(primary.whole, primary.lenient):
+        return "Grading both methods leniently does not change the conclusion."
+    return (
+        "The conclusion depends on the grading: with both graded leniently, the difference is "
+        f"{prose.points(primary.lenient, p=True)}."
+    )
+
+
+def _table(ledger: Ledger, primary: Primary) -> Table:
+    whole, pair = primary.whole, (primary.whole.a, primary.whole.b)
+    shared = ledger.shared(whole.set, pair)
+
+    def row(label: str, found: Gain, among: list[str], solved: Solved = STRICT) -> cells.Row:
+        both = list({*among} & {*shared})
+        rates = (rate(ledger, whole.set, method, both, solved) for method in pair)
+        return [
+            label,
+            str(found.n),
+            *map(cells.level_cell, rates),
+            cells.gain_text(found),
+            "none" if found.p_exact is None else digits.p_value(found.p_exact),
+        ]
+
+    parts = in_parts(ledger, whole.set)
+    return Table(
+        "primary",
+        f"The primary test on {prose.problem_set(whole.set)}. Under each solve rate is the count "
+        "for each seed. The difference is in points. The p-value is the exact test's, and with "
+        "several seeds the interval is somewhat more cautious.",
+        [Column("Problems", "left"), Column("n")]
+        + [Column(cells.named(ledger, method)) for method in pair]
+        + [Column("Difference (95% CI)"), Column("p")],
+        [
+            row("All", whole, shared),
+            *(row(f"Only {name}", found, parts[name]) for name, found in primary.parts.items()),
+            row("All, graded leniently", primary.lenient, shared, LENIENT),
+        ],
+        cells.ran(ledger, pair),
+    )

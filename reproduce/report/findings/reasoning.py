@@ -1,0 +1,107 @@
+"""Whether it is the reasoning that helps: REAMS against other kinds of second try."""
+
+from functools import partial
+
+from reproduce.analysis import digits
+from reproduce.analysis.estimates import Gain, gain
+from reproduce.analysis.ledger import Ledger
+from reproduce.analysis.reasoning import Workflow
+from reproduce.analysis.results import Results
+from reproduce.analysis.statistics import ALPHA
+from reproduce.config.registry import BUILT_IN
+from reproduce.report import cells, charts, prose
+from reproduce.report.document import Chart
+from reproduce.report.findings.finding import Finding, corrected_p
+
+CONTROLS = [name for name, listed in BUILT_IN.items() if listed.stands_for]
+MOST_OTHER_SETS = 2
+
+
+def finding(ledger: Ledger, results: Results) -> Finding | None:
+    if not results.workflows:
+        return None
+    flow, *others = results.workflows
+    rescued = (
+        f"REAMS's second try rescued {flow.rescued} of {digits.counted(flow.retried, 'failure')}."
+    )
+    leads = _leads(ledger, flow.set)
+    if not flow.retried:
+        headline, text = "REAMS never needed its second try.", "So the reasoning was not tested."
+    elif not leads:
+        headline, text = rescued, "Any second try can rescue some, and no control for that ran."
+    else:
+        headline, text = _headline(ledger, results, leads), rescued
+    primary = results.primary.whole if results.primary else None
+    is_tested = bool(flow.retried and leads)
+    if any(g.p is not None and g.p < ALPHA <= (corrected_p(results, g) or 0) for g in leads):
+        caveat = (
+            " A lead that looks clear alone is not so once we correct for making several tests."
+        )
+    else:
+        caveat = ""
+    rivals = [lead for lead in leads if lead != primary and is_tested]
+    elsewhere = [
+        f"On {prose.problem_set(other.set)}: {_headline(ledger, results, own)}"
+        for other in others[:MOST_OTHER_SETS]
+        if other.retried and (own := _leads(ledger, other.set))
+    ]
+    return Finding(
+        "reasoning",
+        "Does the reasoning help?",
+        headline,
+        f"{text} It {prose.scored(ledger, rivals[:2])}{caveat}" if rivals else text,
+        prose.sentences([_WHY if is_tested else None, text, _stated(flow), *elsewhere]),
+        [_forest(ledger, leads)] if is_tested else [],
+        ["comparisons", "controls", "stated-answers"],
+        {"the rescues": cells.filters(ledger, flow.set, "reams", "zero-shot")}
+        if (flow.set, "zero-shot") in ledger.grades
+        else {},
+        on_first_page=not is_tested or bool(rivals),
+    )
+
+
+_WHY = (
+    "REAMS tries again only where it is told that it failed, so any second try would raise its "
+    "score. Each control gets the same second chance, without the explanation."
+)
+
+
+def _leads(ledger: Ledger, set_name: str) -> list[Gain]:
+    ordered = sorted(CONTROLS, key=lambda name: name != "resample")
+    return [lead for control in ordered if (lead := gain(ledger, set_name, "reams", control))]
+
+
+def _headline(ledger: Ledger, results: Results, leads: list[Gain]) -> str:
+    if len(leads) == 1:
+        return prose.outcome(ledger, leads[0], corrected_p(results, leads[0]))
+    clear = [g for g in leads if (p := corrected_p(results, g)) is not None and p < ALPHA]
+    ahead, behind = sum(g.value > 0 for g in clear), sum(g.value < 0 for g in clear)
+    controls = f"the {len(leads)} other kinds of second try"
+    if not clear:
+        return f"REAMS was not clearly better or worse than any of {controls}."
+    if ahead == len(leads):
+        return f"REAMS did clearly better than each of {controls}."
+    worse = f", and clearly worse than {behind}" * bool(behind)
+    return f"REAMS did clearly better than {ahead or 'none'} of {controls}{worse}."
+
+
+def _stated(flow: Workflow) -> str | None:
+    if not flow.retried:
+        return None
+    within = f"In {flow.stated} of the rescues, the explanation had already stated the answer. "
+    return within * bool(flow.rescued) + (
+        f"On {digits.counted(flow.stated_in_vain, 'problem')} the explanation stated the answer "
+        "and the program still failed."
+    )
+
+
+def _forest(ledger: Ledger, leads: list[Gain]) -> Chart:
+    rows = [charts.Estimate(f"{g.b} (n = {g.n})", g.value, g.interval) for g in leads]
+    return Chart(
+        "lead-over-controls",
+        f"REAMS's lead over each control on {prose.problem_set(leads[0].set)}, with 95% confidence "
+        "intervals that are not corrected for the number of controls. "
+        f"{cells.ran(ledger, ['reams', *(lead.b for lead in leads)], dagger=False)}",
+        partial(charts.dots, rows=rows, axis="REAMS's solve rate less the control's (points)"),
+        charts.dots_height(rows, legend=False),
+    )

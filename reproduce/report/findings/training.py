@@ -1,0 +1,180 @@
+"""The paper's section 5.2: what reinforcement learning added."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from reproduce.analysis import digits
+from reproduce.analysis.estimates import Gain, rate
+from reproduce.analysis.ledger import MATHQ, Ledger
+from reproduce.analysis.policies import VARIED, PolicyScore
+from reproduce.analysis.results import Results
+from reproduce.analysis.training import read_logs
+from reproduce.report import cells, charts, prose
+from reproduce.report.document import Cell, Chart, Column, Table
+from reproduce.report.findings.finding import Finding, corrected_p
+from rl_codet5.arms import ARMS, PPO, UNTRAINED, WARM
+
+_HELD_OUT = ("mawps-asdiv-held-out", "rl-held-out")
+MOST_ARMS, MOST_RIVALS, MOST_OTHER_SETS = 9, 3, 3
+
+
+def finding(ledger: Ledger, results: Results) -> Finding | None:
+    gains = [found.gain for found in results.training_gains]
+    if (main := _main_gain(results, gains)) is None:
+        return None
+    here = [gain for gain in gains if gain.set == main.set and gain != main]
+    rivals = [gain for gain in here if gain.a == main.a][:MOST_RIVALS]
+    versus = f"{prose.subject(ledger, main.a)} {prose.scored(ledger, rivals)}" if rivals else None
+    elsewhere, warm_start = _elsewhere(ledger, main, gains), _warm_start(ledger)
+    # The first page has just given the primary test, so it goes on to the first rival.
+    is_primary = results.primary is not None and results.primary.whole == main
+    first = rivals[0] if is_primary and rivals else main
+    summary = [None if is_primary else _in_numbers(ledger, main), versus, *elsewhere[:1]]
+    set_up = [
+        "The paper says that PPO (Schulman et al., 2017) gave CodeT5 “a 10% increment”, and gives "
+        "no data or settings.",
+        warm_start,
+    ]
+    cold = [
+        f"With no warm start, as the paper reads, PPO added {prose.points(gain)}."
+        for gain in here
+        if gain.a == "codet5-ppo-cold"
+    ]
+    return Finding(
+        "training",
+        "Reinforcement learning",
+        prose.outcome(ledger, first, corrected_p(results, first)),
+        prose.sentences([*summary, warm_start]),
+        "\n".join(map(prose.sentences, (set_up, [versus, *cold], elsewhere))),
+        [
+            *policy_tables(ledger, results, [main.set], "policies", MOST_ARMS),
+            *_validation_curves(ledger, results),
+        ],
+        ["all-policies", "training-gains", "ppo-curves"],
+        {"where they disagree": cells.filters(ledger, main.set, first.a, first.b)},
+        on_first_page=not is_primary or bool(rivals),
+    )
+
+
+def _in_numbers(ledger: Ledger, gain: Gain) -> str:
+    among = ledger.shared(gain.set, [gain.a, gain.b])
+    a, b = (cells.level(r) for m in (gain.a, gain.b) if (r := rate(ledger, gain.set, m, among)))
+    solved = f"they solved {a} and {b}, a difference of {prose.points(gain)}"
+    return f"{prose.on(gain.n, gain.set)}, {solved}."
+
+
+def _elsewhere(ledger: Ledger, main: Gain, gains: Sequence[Gain]) -> list[str]:
+    """The same arm on the other test sets, against its start and against supervision."""
+    said = []
+    for name in sorted(ledger.sets, key=lambda name: name == MATHQ):
+        own = [g for g in gains if (g.set, g.a) == (name, main.a) and g.b in (main.b, "codet5-sft")]
+        if own and name not in (main.set, "rl-validation") and not name.endswith(VARIED):
+            method = prose.method(ledger, main.a)
+            said.append(f"On {prose.problem_set(name)}, {method} {prose.scored(ledger, own)}")
+    return said[:MOST_OTHER_SETS]
+
+
+def _main_gain(results: Results, gains: Sequence[Gain]) -> Gain | None:
+    """The primary test, or else the profile's own arm or PPO over its start, on a held-out set."""
+    if results.primary and results.primary.whole in gains:
+        return results.primary.whole
+
+    def rank(gain: Gain) -> tuple[bool, ...]:
+        is_test = gain.set in _HELD_OUT
+        return (
+            not is_test,
+            gain.set == "rl-validation",
+            gain.a in ARMS,
+            gain.a != PPO,
+            gain.a == WARM,
+        )
+
+    return min(gains, key=rank, default=None)
+
+
+def _warm_start(ledger: Ledger) -> str | None:
+    warm = ledger.run.manifest.profile.get("rl", {}).get("warm")
+    if not warm or WARM not in ledger.run.manifest.methods:
+        return None
+    if programs := warm.get("programs"):
+        return (
+            f"The warm start sees the programs of at most {programs:,} problems. After it, only "
+            "further supervised training sees any program, and the other arms learn from answers."
+        )
+    return (
+        f"We stop the warm start after {warm['steps'] * warm['batch']:,} examples, and a longer "
+        "one would leave PPO less to gain."
+    )
+
+
+def policy_tables(
+    ledger: Ledger, results: Results, sets: Sequence[str], name: str, most: int | None = None
+) -> Iterator[Table]:
+    by_set = {s: [score for score in results.policies if score.set == s][:most] for s in sets}
+    if not (scores := [score for own in by_set.values() for score in own]):
+        return
+    k = max(score.samples for score in scores)
+    is_varied = any(score.successes for score in scores)
+
+    def row(score: PolicyScore) -> list[Cell | str]:
+        n, first = score.greedy.n, cells.linked(ledger, score.set, score.method)
+        lost = digits.percent(score.lost / score.successes, n) if score.successes else "–"
+        at_1 = "–" if score.pass_at_1 is None else digits.percent(score.pass_at_1, n)
+        at_k = cells.level(score.pass_at_k) if score.pass_at_k else "–"
+        at_k += f" (k = {score.samples})" * (0 < score.samples < k)
+        own = [cells.counts(score.greedy), cells.rate_text(score.greedy)]
+        return [first, *own, *[at_1, at_k] * bool(k), *[lost] * is_varied]
+
+    rows: list[tuple[str, cells.Row]] = []
+    for set_name, own in by_set.items():
+        rows += [(set_name, row(score)) for score in own]
+        for rule in results.fixed_rules:
+            if rule.set == set_name:
+                counts = [f"{rule.solved}/{rule.n}", digits.percent(rule.solved / rule.n, rule.n)]
+                label = Cell("best fixed rule", rule.rule)
+                rows.append((set_name, [label, *counts, *[""] * (2 * bool(k) + is_varied)]))
+    caption = "The policies' solve rates, as means over their training seeds."
+    caption += (
+        f" Pass@1 is the share of samples that are right, and pass@{k} that of "
+        f"problems with a right one among {k}." * bool(k)
+    )
+    caption += (
+        " The last column is the share of greedy successes that fail when the "
+        "problem's numbers change." * is_varied
+    )
+    yield Table(
+        name,
+        caption,
+        [
+            cells.METHOD,
+            Column("Solved, by seed", group="Greedy"),
+            Column("Rate (95% CI)", group="Greedy"),
+        ]
+        + [Column(f"Pass@{n}", group="Sampled") for n in (1, k) if k]
+        + [Column("Lost with other numbers")] * is_varied,
+        cells.under_sets(rows),
+        cells.ran(ledger, [score.method for score in scores]),
+    )
+
+
+def _validation_curves(ledger: Ledger, results: Results) -> Iterator[Chart]:
+    logs = read_logs(ledger.run.folder)
+    finished = {(t.method, t.seed): t for t in results.trainings}
+    starts = {t.method: t.start for t in results.trainings}
+    panels: dict[str, dict[str, list[charts.Curve]]] = {}
+    for (method, seed), steps in logs.items():
+        curve = {step.step: 100 * step.validation for step in steps if step.validation is not None}
+        start = starts.get(method, method in ARMS and ARMS[method].start) or UNTRAINED
+        if (before := finished.get((start, seed))) and before.validation is not None:
+            curve = {0: 100 * before.validation} | curve
+        if curve:
+            panels.setdefault(f"Starting from {start}", {}).setdefault(method, []).append(curve)
+    if panels := dict(list(panels.items())[:3]):
+        methods = [method for lines in panels.values() for method in lines]
+        yield Chart(
+            "validation-curves",
+            "The greedy solve rate on the validation split during training, with a line for each "
+            f"seed. Each arm keeps its best step. {cells.ran(ledger, methods)}",
+            partial(charts.curves, panels=panels, methods=methods, axis="Solved (%)"),
+            1.9 + 0.15 * (len(methods) // 5),
+        )

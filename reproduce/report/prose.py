@@ -1,0 +1,91 @@
+"""Methods, sets and numbers as a sentence gives them."""
+
+from collections.abc import Iterable
+
+from reproduce.analysis import digits
+from reproduce.analysis.estimates import Gain, Rate
+from reproduce.analysis.ledger import Ledger
+from reproduce.analysis.statistics import ALPHA
+from reproduce.config.registry import BUILT_IN
+from reproduce.report import cells
+
+_METHODS = {name: listed.stands_for for name, listed in BUILT_IN.items() if listed.stands_for} | {
+    "zero-shot": "the code model alone",
+    "reams": "REAMS",
+    "reams-blind": "a variant of REAMS with no answer key",
+    "direct": "a direct answer",
+    "chain-of-thought": "a step-by-step answer with no program",
+    "formalize": "a translation into constraints",
+    "codet5": "the untrained policy",
+    "codet5-warm": "the supervised warm start",
+    "codet5-ppo": "PPO",
+    "codet5-ppo-cold": "PPO with no warm start",
+    "codet5-random": "PPO on a random reward",
+    "codet5-expert": "expert iteration",
+    "codet5-sft": "further supervised training",
+}
+_SETS = {
+    "mathq": "mathQ",
+    "svamp": "SVAMP",
+    "gsm8k": "GSM8K",
+    "starter": "the kit's starter set",
+    "svamp-no-question": "SVAMP without its question sentence",
+    "mawps-asdiv-held-out": "the held-out split of MAWPS and ASDiv-A",
+    "rl-validation": "the validation split",
+    "rl-held-out": "the trained templates with new numbers",
+    "rl-unseen": "templates that were never trained on",
+}
+
+
+def method(ledger: Ledger, name: str) -> str:
+    is_own = name in ledger.run.manifest.profile.get("methods", ())
+    return name if is_own else _METHODS.get(name, name)
+
+
+def subject(ledger: Ledger, name: str) -> str:
+    """At the start of a sentence. A name that a user chose keeps its case."""
+    words = method(ledger, name)
+    return words if words == name else words[0].upper() + words[1:]
+
+
+def problem_set(name: str) -> str:
+    return _SETS.get(name, name)
+
+
+def on(n: int, set_name: str) -> str:
+    return f"On {digits.counted(n, 'problem')} of {problem_set(set_name)}"
+
+
+def rate(found: Rate) -> str:
+    return f"{cells.level(found)} (95% CI {digits.span(found.interval, found.n)})"
+
+
+def points(gain: Gain, p: bool = False) -> str:
+    size = digits.points(gain.value, gain.n)
+    test = f"; {p_value(gain.p_exact)}" if p and gain.p_exact is not None else ""
+    unit = "point" if size in ("+1", "−1") else "points"
+    return f"{size} {unit} (95% CI {digits.signed_span(gain.interval, gain.n)}{test})"
+
+
+def scored(ledger: Ledger, gains: Iterable[Gain]) -> str:
+    parts = [f"{points(gain)} against {method(ledger, gain.b)}" for gain in gains]
+    return f"scored {digits.listed(parts)}."
+
+
+def p_value(p: float) -> str:
+    shown = digits.p_value(p)
+    return f"p < {shown[1:]}" if shown.startswith("<") else f"p = {shown}"
+
+
+def outcome(ledger: Ledger, gain: Gain, p: float | None) -> str:
+    """A sentence on which of two methods did better, by a p-value that may have been corrected."""
+    a, b = subject(ledger, gain.a), method(ledger, gain.b)
+    if p is None:
+        return f"{a} and {b} share a first try, so no test applies."
+    if p >= ALPHA:
+        return f"{a} was not clearly better or worse than {b}."
+    return f"{a} did {'better' if gain.value > 0 else 'worse'} than {b}."
+
+
+def sentences(parts: Iterable[str | None]) -> str:
+    return " ".join(filter(None, parts))

@@ -1,0 +1,100 @@
+"""What the results mean, and the threats to their validity."""
+
+from collections.abc import Iterator
+
+from reproduce.analysis import digits
+from reproduce.analysis.estimates import gain
+from reproduce.analysis.ledger import MATHQ, Ledger
+from reproduce.analysis.results import Results
+from reproduce.analysis.statistics import ALPHA, POWER, detectable_difference
+from reproduce.report import cells, prose
+from reproduce.report.document import Block, Heading, Paragraph
+from reproduce.report.findings.finding import corrected_p
+from reproduce.report.sections.front import focus
+
+
+def discussion(ledger: Ledger, results: Results) -> Iterator[Block]:
+    yield Heading("Discussion and threats to validity")
+    if text := prose.sentences([_thesis(ledger, results), _sharpening(results)]):
+        yield Paragraph(text)
+    yield from (Paragraph(text, lead, "point") for lead, text in _threats(ledger, results))
+
+
+def _thesis(ledger: Ledger, results: Results) -> str | None:
+    if not (flows := results.workflows) or not flows[0].retried:
+        return None
+    name = flows[0].set
+    second, lead = (gain(ledger, name, "reams", other) for other in ("zero-shot", "resample"))
+    if second is None or lead is None:
+        return None
+    text = (
+        "The paper credits its gain to the explanation, and has no control for the second try "
+        f"itself. Here the second try added {prose.points(second)}. "
+    )
+    p = corrected_p(results, lead)
+    if p is not None and p < ALPHA and lead.value > 0:
+        return text + (
+            f"Of that, {digits.points(lead.value, lead.n).lstrip('+')} are beyond what a plain "
+            "second sample gives, which supports the paper's account for these models."
+        )
+    if p is not None and p < ALPHA:
+        return text + "A plain second sample added more, which goes against the paper's account."
+    low, high = (digits.points(limit, lead.n) for limit in lead.interval)
+    return text + (
+        "We cannot tell that from what a plain second sample adds. The explanation's own share "
+        f"is likely to lie between {low} and {high} points."
+    )
+
+
+def _sharpening(results: Results) -> str | None:
+    scores = {(score.set, score.method): score for score in results.policies}
+    for (name, method), after in scores.items():
+        before = scores.get((name, "codet5-warm"))
+        if method == "codet5-ppo" and before and before.pass_at_k and after.pass_at_k:
+            n = after.greedy.n
+            return (
+                "RL can raise a score merely by making the policy surer of programs that it could "
+                f"already sample. That would raise pass@1 and not pass@{after.samples}. On "
+                f"{prose.problem_set(name)}, PPO moved pass@1 from "
+                f"{digits.percent(before.pass_at_1 or 0, n)} to "
+                f"{digits.percent(after.pass_at_1 or 0, n)}, and pass@{after.samples} from "
+                f"{cells.level(before.pass_at_k)} to {cells.level(after.pass_at_k)}."
+            )
+    return None
+
+
+def _threats(ledger: Ledger, results: Results) -> Iterator[tuple[str, str]]:
+    if cells.stand_ins(ledger, ledger.run.manifest.methods):
+        yield (
+            "Other models.",
+            "A stand-in may be weaker or stronger than the paper's models, and may gain more or "
+            "less from an explanation or from training. No result here need carry over to them.",
+        )
+    if found := focus(ledger, results):
+        set_name, methods = found
+        n = max(len(ledger.shared(set_name, [method])) for method in methods)
+        smallest = detectable_difference(n) if n else None
+        reach = (
+            f"a true difference must be at least {100 * smallest:.0f} points for a paired test to "
+            f"find it {POWER:.0%} of the time"
+            if smallest
+            else "no paired test can find any difference"
+        )
+        yield "Sample size.", f"With {digits.counted(n, 'problem')}, {reach}."
+        yield (
+            "Our reading of the paper.",
+            "Prompts, decoding and training are our own choices where the paper is silent, and "
+            "other choices would give other scores. So may another processor or batch size.",
+        )
+        yield (
+            "Contamination.",
+            "mathQ has been public since 2022 with its answers, and MATH, SVAMP and GSM8K for "
+            "longer. Any later model, the paper's included, may have been trained on them.",
+        )
+    text = "It reads results and not derivations, so it accepts an answer that is right by luck."
+    if MATHQ in ledger.problems:
+        text += (
+            " Our corrections to mathQ's answers are model-labelled. Each has a program that "
+            "derives it, and the appendix gives the scores without those problems."
+        )
+    yield "The judge.", text

@@ -1,0 +1,150 @@
+"""One rescue and one failure, shown whole. A question is printed only if it is the kit's own."""
+
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from reams.problems import bundled
+from reproduce.analysis.ledger import Grade, Ledger
+from reproduce.analysis.results import Results
+from reproduce.report import cells, prose
+from reproduce.report.document import Block, Heading, Listing, Listings, Paragraph
+from reproduce.report.explorer import answer_text
+from reproduce.report.findings.rates import main_methods
+from reproduce.store.quotes import Quotes
+from reproduce.store.records import Record
+
+# What fits in a column of the PDF, if an example is to take under half a page.
+LINE_CHARACTERS, MOST_LINES = 58, 46
+_OURS = (*bundled.NAMES, "rl-held-out", "rl-unseen")
+
+Columns = list[list[Listing]]
+
+
+def examples(ledger: Ledger, results: Results) -> Iterator[Block]:
+    if (chosen := _method(ledger, results)) is None:
+        return
+    sets, method = chosen
+    grades = [[g for g in ledger.each(name, method) if g.attempts] for name in sets]
+    is_gated = ledger.gated(method)
+    kinds = {
+        "A rescue." if is_gated else "A success.": [
+            [g for g in own if g.solved and g.chosen and g.chosen.attempt >= is_gated]
+            for own in grades
+        ],
+        "A failure.": [[g for g in own if not g.lenient] for own in grades],
+    }
+    shown = {
+        lead: _typical(own)
+        for lead, by_set in kinds.items()
+        if (own := next(filter(None, by_set), None))
+    }
+    if not shown:
+        return
+    yield Heading("Examples")
+    text = (
+        f"These are from {prose.method(ledger, method)}. Each is of median length among those of "
+        "its kind that fit the page, and was chosen by nothing else."
+    )
+    if any(grade.problem.set not in _OURS for grade in shown.values()):
+        text += (
+            " A question that is not ours to publish is named by its id, and […] stands where a "
+            "model quoted it. The HTML report has the whole text."
+        )
+    yield Paragraph(text)
+    for lead, grade in shown.items():
+        problem = grade.problem
+        question = f": “{_line(problem.question)}”" if problem.set in _OURS else "."
+        view = cells.filters(ledger, problem.set, method) | {"problem": problem.id}
+        yield Paragraph(
+            f"Problem {problem.id} of {prose.problem_set(problem.set)}{question} "
+            f"Its answer key: {_line(answer_text(problem))}",
+            lead,
+            explore={"open it": view},
+        )
+        yield Listings([_cut(column) for column in _columns(grade)])
+
+
+def fitted(text: str, most: int) -> str:
+    """The text, or as much as takes `most` lines in the PDF, with a word on what is left out."""
+    lines = _lines(text)
+    if len(lines) <= most:
+        return text.strip("\n")
+    return "\n".join([*lines[: most - 1], f"[{len(lines) - most + 1} more lines are not shown.]"])
+
+
+def _method(ledger: Ledger, results: Results) -> tuple[list[str], str] | None:
+    """REAMS if it ran, and the sets to look in. Those whose questions can be shown come first."""
+    if results.workflows:
+        return sorted(
+            (flow.set for flow in results.workflows), key=lambda s: s not in _OURS
+        ), "reams"
+    if results.primary:
+        return [results.primary.whole.set], results.primary.whole.a
+    if found := main_methods(ledger):
+        return [found[0]], found[1][0]
+    return ([name], ledger.methods(name)[-1]) if (name := ledger.benchmark) else None
+
+
+def _typical(grades: Sequence[Grade]) -> Grade:
+    # Only a few hundred are measured, since a set may have many thousands.
+    heights = {
+        index: max(map(_height, _columns(grades[index])))
+        for index in range(0, len(grades), len(grades) // 300 + 1)
+    }
+    ordered = sorted(heights, key=heights.__getitem__)
+    fitting = [index for index in ordered if heights[index] <= MOST_LINES] or ordered[:1]
+    return grades[fitting[len(fitting) // 2]]
+
+
+def _columns(grade: Grade) -> Columns:
+    """The explanation beside the programs, or else each try in a column."""
+    problem, last = grade.problem, grade.chosen or grade.attempts[-1]
+    quotes = Quotes({} if problem.set in _OURS else {"question": problem.question})
+    records = [grade.attempts[0], last] if last is not grade.attempts[0] else [last]
+    titles = ("First program", "Program after the failure") if records[1:] else ("Program",)
+    tries = [_try(title, record) for title, record in zip(titles, records, strict=True)]
+    explained = [
+        Listing("Explanation", re.sub(r"\n\s*\n", "\n", call.completion.strip()), is_code=False)
+        for call in last.calls[:-1]
+    ]
+    columns = [[*tries[0], *tries[1]], explained] if explained and tries[1:] else tries
+    return [[Listing(e.title, quotes.masked(e.text), e.is_code) for e in c] for c in columns]
+
+
+def _try(title: str, record: Record) -> list[Listing]:
+    result = record.output.strip("\n") or ("(a figure)" if record.figures else "(nothing)")
+    if record.last_error:
+        result = f"{record.output.strip()}\n{record.last_error}".strip("\n")
+    verdict = record.verdict.replace("_", " ")
+    if record.program is None:
+        return [Listing(f"Reply ({verdict})", result, is_code=False)]
+    program = re.sub(r"\n\s*\n", "\n", record.program)
+    return [Listing(title, program), Listing(f"Its output ({verdict})", result)]
+
+
+def _cut(column: Sequence[Listing]) -> list[Listing]:
+    """Where no example fits, the longest texts give way."""
+    most = MOST_LINES
+    while (
+        _height(cut := [Listing(e.title, fitted(e.text, most), e.is_code) for e in column])
+        > MOST_LINES
+        and most > 2
+    ):
+        most -= 1
+    return cut
+
+
+def _height(column: Sequence[Listing]) -> int:
+    return sum(len(_lines(listing.text)) + 1 for listing in column)
+
+
+def _lines(text: str) -> list[str]:
+    wrapped = (
+        textwrap.wrap(line, LINE_CHARACTERS) for line in text[:20_000].strip("\n").split("\n")
+    )
+    return [line for lines in wrapped for line in lines or [""]]
+
+
+def _line(text: str) -> str:
+    return textwrap.shorten(text, 400, placeholder=" …")

@@ -1,0 +1,73 @@
+"""Why the problems that were not solved failed."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+
+from reproduce.analysis import digits
+from reproduce.analysis.ledger import Ledger
+from reproduce.analysis.programs import cause_of, exception_of
+from reproduce.analysis.results import Results
+from reproduce.report import cells, charts, prose
+from reproduce.report.document import Block, Chart, Heading, Paragraph
+from reproduce.report.sections.front import focus
+
+MOST_METHODS, MOST_EXCEPTIONS = 6, 3
+_IN_WORDS = {
+    "wrong answer": "a wrong answer",
+    "raised an error": "a program that raised an error",
+    "syntax error": "a program that was not valid Python",
+    "cut short": "a reply that ran out of tokens or began to repeat",
+    "out of time": "a program that ran out of time",
+    "size limit": "a program that passed a limit on size",
+    "no answer shown": "an output with no answer in it",
+    "abstained": "an abstention",
+    "approximate": "a simulation's estimate of an exact value",
+    "unjudgeable": "an output that cannot be judged",
+}
+
+
+def failures(ledger: Ledger, results: Results) -> Iterator[Block]:
+    set_name, methods = focus(ledger, results) or ("", [])
+    own = {f.method: f for f in results.failures if f.set == set_name and f.method in methods}
+    failing = [method for method in own if any(own[method].causes.values())]
+    if not failing:
+        return
+    first = next((m for m in ("reams", "codet5-ppo") if m in failing), failing[0])
+    causes = Counter(own[first].causes)
+    (cause, count), *others = (+causes).most_common(3)
+    text = f"It accounts for {count} of the {digits.counted(causes.total(), 'failure')}"
+    text += f" on {prose.problem_set(set_name)}."
+    if others:
+        text += f" Next came {digits.listed(f'{_IN_WORDS[c]} ({n})' for c, n in others)}."
+    raised = Counter(
+        exception_of(grade.chosen)
+        for grade in ledger.each(set_name, first)
+        if grade.chosen and not grade.solved and cause_of(grade) == "raised an error"
+    )
+    if raised:
+        named = (f"{name} ({n})" for name, n in raised.most_common(MOST_EXCEPTIONS))
+        text += f" The commonest errors were {digits.listed(named)}."
+    yield Heading("What went wrong")
+    yield Paragraph(
+        text,
+        f"The commonest cause of failure for {prose.method(ledger, first)} was {_IN_WORDS[cause]}.",
+        see=["failures", "limits"],
+        explore={
+            words: cells.filters(ledger, set_name, first) | {"verdict": verdict}
+            for words, verdict in (("wrong answers", "wrong"), ("no answer", "no_answer"))
+            if any(grade.verdict == verdict for grade in ledger.each(set_name, first))
+        },
+    )
+    shown = list(own.values())[:MOST_METHODS]
+    shares = {
+        cells.named(ledger, f.method): {c: count / f.n for c, count in f.causes.items()}
+        for f in shown
+    }
+    yield Chart(
+        "failures",
+        f"Failures on {prose.problem_set(set_name)} by cause, for each method's last attempt under "
+        f"its first seed. {cells.ran(ledger, [f.method for f in shown])}",
+        partial(charts.stacked_bars, shares=shares, axis="Share of the problems (%)"),
+        0.85 + 0.16 * len(shares),
+    )

@@ -1,0 +1,148 @@
+"""The first page: what this run found, and how sure that is."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from reams.method import MOST_CUT_OFF
+from reproduce.analysis import digits
+from reproduce.analysis.claims import Assessment
+from reproduce.analysis.estimates import LENIENT, rate
+from reproduce.analysis.ledger import MATHQ, Ledger
+from reproduce.analysis.paper import load_paper
+from reproduce.analysis.programs import Stage
+from reproduce.analysis.results import Results
+from reproduce.report import cells, charts, prose
+from reproduce.report.document import Block, Chart, Heading, Paragraph
+from reproduce.report.findings.finding import Finding
+from reproduce.report.findings.rates import main_methods
+from reproduce.report.sections.grading import accuracy_in_words
+from reproduce.report.sections.rehearsal import rehearsal_notices
+
+MOST_DOTS = 6
+
+
+def first_page(ledger: Ledger, results: Results, findings: Sequence[Finding]) -> Iterator[Block]:
+    yield Paragraph(_abstract(ledger, results, findings), "Abstract.", "abstract")
+    yield from cautions(ledger, results.stages)
+    if ledger.run.manifest.is_rehearsal:
+        return
+    yield Heading("Findings", part="unnumbered")
+    yield from (finding.point() for finding in findings if finding.on_first_page)
+    yield Paragraph(accuracy_in_words(), "Grading is automatic.", "point", ["grading"])
+    yield from _picture(ledger, results)
+
+
+def focus(ledger: Ledger, results: Results) -> tuple[str, list[str]] | None:
+    """The set that the run is chiefly about, and its main methods."""
+    if results.primary and ledger.is_policy(results.primary.whole.a):
+        return results.primary.whole.set, ledger.methods(results.primary.whole.set)
+    set_name = ledger.benchmark
+    return main_methods(ledger) or ((set_name, ledger.methods(set_name)) if set_name else None)
+
+
+def _abstract(ledger: Ledger, results: Results, findings: Sequence[Finding]) -> str:
+    paper, manifest = load_paper().text, ledger.run.manifest
+    text = (
+        "In REAMS, a language model writes a Python program for each mathematics problem. If the "
+        "program's answer is wrong, a second model explains the mathematics and the first tries "
+        f"again. The paper reports {paper.reams:g}% on mathQ, a set of {paper.problems} problems "
+        "from university courses and the MATH competition set, against "
+        f"{paper.codex:g}% for the earlier Codex model. It has no public code, and was graded by "
+        "eye. We implemented it from its description, and grade every program automatically."
+    )
+    if manifest.is_rehearsal:
+        return text
+    if any(map(ledger.is_policy, manifest.methods)):
+        text += " We also repeat its experiment in reinforcement learning (PPO)."
+    if cells.stand_ins(ledger, manifest.methods):
+        text += " This run used other models than the paper's, as stand-ins."
+    if not ledger.benchmark:
+        text += " No model has finished a set of problems in this run."
+    leading = [finding.headline for finding in findings if finding.on_first_page][:2]
+    return prose.sentences([text, *leading, tally(results.claims)])
+
+
+def cautions(ledger: Ledger, stages: Sequence[Stage]) -> Iterator[Paragraph]:
+    """What a reader must know before any number. The other cautions share one notice."""
+    manifest = ledger.run.manifest
+    yield from (Paragraph(text, lead, "notice") for lead, text in rehearsal_notices(ledger.run))
+    if names := sorted(cells.stand_ins(ledger, manifest.methods)):
+        yield Paragraph(
+            f"The scores of {digits.listed(names)} test the method, but can neither confirm nor "
+            "refute what the paper reports for its own models.",
+            "Stand-in models.",
+            "notice",
+        )
+    notes = []
+    if ledger.unfinished:
+        left = digits.counted(len(ledger.unfinished), "score is", "scores are")
+        notes.append(f"The run is unfinished: {left} still to come. Run it again to resume it.")
+    if manifest.isolation and not manifest.isolation.containerized:
+        notes.append("The run was not containerized.")
+    reasonings = [stage for stage in stages if (stage.method, stage.role) == ("reams", "reason")]
+    cut_off, written = sum(s.cut_off for s in reasonings), sum(s.replies for s in reasonings)
+    if cut_off > MOST_CUT_OFF * written:
+        notes.append(f"{cut_off} of REAMS's {written} explanations reached the token limit.")
+    if manifest.omitted:
+        notes.append(f"It went without {digits.listed(manifest.omitted)}, whose download failed.")
+    for name, reading in manifest.readings.items():
+        if left_out := len(reading.left_out):
+            rows = f"{left_out:,} of the {left_out + reading.problems:,} rows of {name}"
+            notes.append(f"{rows} could not be used, and were left out.")
+    if ledger.overrules:
+        count = digits.counted(len(ledger.overrules), "verdict")
+        notes.append(f"A reviewer set {count} in place of the judge's.")
+    if notes:
+        yield Paragraph(" ".join(notes), "Note.", "notice", ["unfinished", "readings", "overrules"])
+
+
+def tally(assessments: Sequence[Assessment]) -> str:
+    counts = Counter(claim.verdict for claim in assessments)
+    if not (tested := len(assessments) - counts["not_tested"]):
+        return f"This run tests none of the {len(assessments)} claims that we list."
+    parts = [
+        f"{counts[verdict]} {'is' if counts[verdict] == 1 else 'are'} {verdict.replace('_', ' ')}"
+        for verdict in ("reproduced", "not_reproduced", "inconclusive")
+        if counts[verdict]
+    ]
+    return (
+        f"This run can test {tested} of the {len(assessments)} claims that we list: "
+        f"{digits.listed(parts)}."
+    )
+
+
+def _picture(ledger: Ledger, results: Results) -> Iterator[Chart]:
+    paper = load_paper().text
+    published = {"zero-shot": paper.zero_shot, "reams": paper.reams}
+    published |= dict.fromkeys(ledger.replays, paper.codex)
+    set_name, methods = focus(ledger, results) or (MATHQ, [])
+    shown = [(set_name, method) for method in sorted(methods[:MOST_DOTS], key=ledger.gated)]
+    shown += [(MATHQ, method) for method in ledger.replays[-1:]]
+    rows = []
+    for name, method in shown:
+        strict, lenient = rate(ledger, name, method), rate(ledger, name, method, solved=LENIENT)
+        if strict and lenient:
+            is_replay = method in ledger.replays
+            label = "Codex's programs on mathQ" if is_replay else prose.subject(ledger, method)
+            rows.append(
+                charts.Estimate(
+                    label + "†" * ledger.gated(method),
+                    strict.value,
+                    None if is_replay else strict.interval,
+                    lenient.value,
+                    [published[method] / 100] if name == MATHQ and method in published else [],
+                )
+            )
+    if rows:
+        keys = ("strict grading, with 95% CI", "lenient bound", "the paper's figure")
+        gated = " † It is told whether its first answer was right." * any(
+            map(ledger.gated, methods)
+        )
+        yield Chart(
+            "headline",
+            f"Solve rates on {prose.problem_set(set_name)}.{gated} "
+            + cells.ran(ledger, [method for _, method in shown], dagger=False),
+            partial(charts.dots, rows=rows, axis="Problems solved (%)", keys=keys, whole=True),
+            charts.dots_height(rows),
+        )

@@ -1,0 +1,94 @@
+"""How far the judge can be trusted, and what the lenient bound adds in this run."""
+
+import tomllib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from reams.files import DATA
+from reams.judge.lenient import RULES, Rule
+from reproduce.analysis import digits
+from reproduce.analysis.ledger import Ledger
+from reproduce.analysis.overrules import item_of
+from reproduce.report.document import Block, Column, Heading, Paragraph, Table
+
+
+@dataclass(frozen=True)
+class Measurement:
+    outputs: str
+    right: int
+    right_accepted: int
+    wrong: int
+    wrong_accepted: int
+
+
+@cache
+def measurements() -> tuple[Measurement, ...]:
+    table = tomllib.loads((DATA / "judge-accuracy.toml").read_text("utf-8"))
+    return tuple(Measurement(**row) for row in table["measurements"])
+
+
+def accuracy_in_words() -> str:
+    rows = measurements()
+    right, wrong = sum(row.right for row in rows), sum(row.wrong for row in rows)
+    accepted = sum(row.right_accepted for row in rows)
+    return (
+        f"In separate tests, our judge accepted {accepted / right:.1%} of {right:,} right outputs "
+        f"and {sum(row.wrong_accepted for row in rows)} of {wrong:,} wrong ones. The lenient bound "
+        "also accepts what a kind reader might, such as a simulation or a partial answer."
+    )
+
+
+def disputes(ledger: Ledger) -> Counter[Rule]:
+    """How many distinct outputs each rule accepts."""
+    grades = (
+        g for by_seed in ledger.grades.values() for own in by_seed.values() for g in own.values()
+    )
+    return Counter({item_of(record): rule for g in grades for record, rule in g.disputed}.values())
+
+
+def grading(ledger: Ledger) -> Iterator[Block]:
+    yield Heading("How accurate is the judge?", name="grading")
+    text = (
+        "These tests are not part of this run. Their labels are model-labelled, and each was "
+        "measured before the judge was corrected on it. The lenient rules accept any printed "
+        "value, a simulation, output before a crash, looser rounding, another order, a part of the "
+        "answer and a few rarer cases."
+    )
+    if counts := disputes(ledger):
+        text += (
+            f" In this run they accept {digits.counted(counts.total(), 'output')} that the judge "
+            "refuses. “reams review” shows those to a reviewer, whose verdicts then replace ours."
+        )
+    else:
+        text += " In this run they accept no output that the judge refuses."
+    rows = measurements()
+    refused = sum(row.right - row.right_accepted for row in rows)
+    accepted = sum(row.wrong_accepted for row in rows)
+    lead = f"In its tests the judge refused {refused} right outputs and accepted {accepted} wrong."
+    yield Paragraph(text, lead, see=["judge-accuracy", "lenient-rules"])
+    yield Table(
+        "judge-accuracy",
+        "The judge's accuracy on outputs that were new to it.",
+        [Column("Outputs", "left", width=1)]
+        + [Column(title, group="Accepted") for title in ("Right ones", "Wrong ones")],
+        [
+            [r.outputs, f"{r.right_accepted}/{r.right}", f"{r.wrong_accepted}/{r.wrong}"]
+            for r in rows
+        ],
+    )
+
+
+def lenient_rules(ledger: Ledger) -> Table:
+    counts = disputes(ledger)
+    return Table(
+        "lenient-rules",
+        "The lenient rules, and how many distinct outputs each was the first to accept.",
+        [
+            Column("Rule", "left"),
+            Column("It accepts an attempt if", "left", width=1),
+            Column("Outputs"),
+        ],
+        [[rule, words, str(counts[rule])] for rule, words in RULES.items()],
+    )
