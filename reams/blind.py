@@ -4,7 +4,7 @@ Algorithm 1 tries again when the answer is wrong, which it can know only from th
 uses what can be seen without one. It writes both of REAMS's programs for every problem. While no
 answer has the support of two programs, it tries again: first in plain Python, since programs that
 start alike fail alike; then a program that failed is mended from its traceback, and a disagreement
-gets a fresh sample. docs/methods.md has the trials that chose these rules.
+gets a fresh sample. docs/methods.md says how these rules were chosen.
 """
 
 from collections.abc import Mapping, Sequence

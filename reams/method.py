@@ -74,7 +74,7 @@ class Attempt:
 
 @dataclass(frozen=True)
 class Outcome:
-    """The attempt that a method stands by, or None where it abstains."""
+    """The attempt that counts for a method, or None where it abstains."""
 
     problem: Problem
     attempt: int | None

@@ -20,7 +20,7 @@ def one_message() -> Iterator[None]:
         sys.exit(1)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        _end(f"{place}{error.strerror or error}. Mend that, and run the command again.")
+        _end(f"{place}{error.strerror or error}. Fix that, and run the command again.")
     except (KeyboardInterrupt, Exception) as error:
         if not _is_ctrl_c(error):
             raise

@@ -101,10 +101,8 @@ class Ablation:
         _pin(task, corpus := self._corpora[key])
         if task.summary.exists():
             return
-        if task.arm.reward and isinstance(reward := self.config.reward, Path):
-            say(
-                f"  {task.method} is a control with its own reward, and does not use {reward.name}."
-            )
+        for path in _unused_files(self.config, task.arm):
+            say(f"  {task.method} is a control with its own rule, and does not use {path.name}.")
         try:
             # A whole step waits for its slowest program, and policies do write `9**9**9`.
             with (
@@ -117,6 +115,12 @@ class Ablation:
                     train_in_processes(task, sandbox)
         except Timeout:
             raise InputError(f"Another process is training in {task.folder}.") from None
+
+
+def _unused_files(config: Config, arm: Arm) -> list[Path]:
+    """Expert iteration learns from whatever solved its problem, and so needs no reward."""
+    hooks = ("reward", "advantage") if arm.algorithm == "expert" else ("reward",) * bool(arm.reward)
+    return [path for hook in hooks if isinstance(path := getattr(config, hook), Path)]
 
 
 def _pin(task: Task, corpus: Corpus) -> None:

@@ -11,10 +11,12 @@ from typing import Any, Literal
 from pydantic import Field, JsonValue, ValidationError
 
 from reams.config_table import ConfigTable
-from rl_codet5.config import Config
+from rl_codet5.config import HOOKS, Config
 
 UNTRAINED, WARM, PPO = "codet5", "codet5-warm", "codet5-ppo"
 MOST_IN_A_SWEEP = 64
+
+_PPO_ALONE = ("epochs", "clip", "gae_", "kl_", "value_")
 
 Algorithm = Literal["supervised", "ppo", "expert"]
 Place = tuple[str, ...]
@@ -35,7 +37,24 @@ class Arm:
 
     @property
     def is_warm_start(self) -> bool:
-        return self.algorithm == "supervised" and not (self.start or self.adapter)
+        return self.algorithm == "supervised" and self.origin is None
+
+    @property
+    def origin(self) -> str | None:
+        """What it starts from, for a reader. None is the untrained model."""
+        return "a saved adapter" if self.adapter else self.start
+
+    def ignores(self, place: Place) -> bool:
+        """Whether this setting has no effect on it."""
+        key, last = place[0], place[-1]
+        if key == "lora":
+            return self.origin is not None
+        if key == "warm":
+            for_later_too = self.algorithm == "supervised" and last in ("batch", "learning_rate")
+            return not (self.is_warm_start or for_later_too)
+        if self.algorithm == "supervised":
+            return key in HOOKS or (key == "ppo" and (self.is_warm_start or last != "steps"))
+        return self.algorithm == "expert" and (key == "advantage" or last.startswith(_PPO_ALONE))
 
     @property
     def steps(self) -> int:
@@ -121,7 +140,7 @@ def lineage(name: str, arms: Mapping[str, Arm]) -> list[str]:
 
 def members(name: str, table: OwnArm) -> dict[str, dict[Place, Any]]:
     """An arm for each combination of its lists' values, named by them, with what it changes."""
-    changes = dict(_leaves(table.rl))
+    changes = dict(leaves(table.rl))
     swept = {place: values for place, values in changes.items() if _is_sweep(place, values)}
     if swept and name in ARMS:
         raise ValueError("an arm of the kit's cannot be a sweep. Give it a name of your own")
@@ -145,15 +164,18 @@ def _like_a_built_in(name: str, table: OwnArm) -> Arm:
     start = None if table.adapter or table.start == UNTRAINED else table.start or WARM
     algorithm = table.algorithm or "ppo"
     how = {"ppo": "PPO", "expert": "Expert iteration", "supervised": "Supervised training"}
-    origin = start or ("a saved adapter" if table.adapter else "the untrained policy")
-    return Arm(f"{how[algorithm]} from {origin}.", algorithm, start, adapter=table.adapter)
+    arm = Arm("", algorithm, start, adapter=table.adapter)
+    return replace(arm, summary=f"{how[algorithm]} from {arm.origin or 'the untrained policy'}.")
 
 
 def _with_settings(arm: Arm, config: Config, changes: Mapping[Place, Any]) -> Arm:
     if ("seeds",) in changes:
         raise ValueError("every arm runs on the same seeds. Set them in rl.seeds")
-    if (arm.start or arm.adapter) and any(place[0] == "lora" for place in changes):
-        raise ValueError("it goes on training its start's adapter, so rl.lora would do nothing")
+    if idle := next(filter(arm.ignores, changes), None):
+        raise ValueError(
+            f"rl.{'.'.join(idle)} would do nothing, given this arm's algorithm and start. "
+            "See the arms in docs/rl.md"
+        )
     table = config.model_dump(mode="json")
     table |= {"reward": arm.reward} if arm.reward else {}
     table |= {} if arm.programs else {"preamble": "", "chat_template": False}
@@ -166,10 +188,10 @@ def _with_settings(arm: Arm, config: Config, changes: Mapping[Place, Any]) -> Ar
     return replace(arm, config=Config.model_validate(table))
 
 
-def _leaves(table: Mapping[str, Any], place: Place = ()) -> Iterator[tuple[Place, Any]]:
+def leaves(table: Mapping[str, Any], place: Place = ()) -> Iterator[tuple[Place, Any]]:
     for key, value in table.items():
         if isinstance(value, dict):
-            yield from _leaves(value, (*place, key))
+            yield from leaves(value, (*place, key))
         else:
             yield (*place, key), value
 

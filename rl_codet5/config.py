@@ -93,11 +93,7 @@ class Config(ConfigTable):
 
     @property
     def has_own_prompt(self) -> bool:
-        fields = Config.model_fields
-        return (self.prompt, self.preamble) != (
-            fields["prompt"].default,
-            fields["preamble"].default,
-        )
+        return bool(self.prompt != Config.model_fields["prompt"].default)
 
     @field_validator("seeds")
     @classmethod

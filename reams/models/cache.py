@@ -70,7 +70,7 @@ class CompletionCache:
                 os.fsync(file.fileno())
         except OSError as error:
             raise MachineryError(
-                f"Cannot write {self.path}: {error.strerror}. Mend that, then run again to resume."
+                f"Cannot write {self.path}: {error.strerror}. Fix that, then run again to resume."
             ) from error
         return completion
 

@@ -141,7 +141,7 @@ def _render(tokenizer: Any, messages: list[dict[str, str]], thinking: bool | Non
         if messages[0]["role"] != "system":
             raise InputError(
                 f"The chat template in {tokenizer.name_or_path} fails ({error}). "
-                "Mend it, or set chat = false."
+                "Fix it, or set chat = false."
             ) from error
         # Some templates refuse a system turn.
         system, first, *rest = messages

@@ -11,6 +11,9 @@ from reproduce.analysis.ledger import Ledger
 from reproduce.analysis.statistics import Interval
 from reproduce.config.registry import BUILT_IN
 
+CONTROLS = [name for name, listed in BUILT_IN.items() if listed.stands_for]
+WITHOUT_A_KEY = ("reams-blind", "chain-of-thought", "direct", "formalize")
+
 REASONING = "Is it the reasoning that helps?"
 TRAINING = "What does training add?"
 OWN_METHODS = "How do the profile's own methods compare?"
@@ -86,13 +89,24 @@ def secondary_tests(
     ledger: Ledger, gains: Iterable[Gain], primary: Gain | None
 ) -> tuple[Secondary, ...]:
     """One test for each pair, corrected among those that ask the same question of the same set."""
-    own = [found for found in dict.fromkeys(gains) if found.p is not None and found != primary]
+    distinct: dict[object, Gain] = {}
+    for found in (*gains, *_reported_gains(ledger)):
+        if found.p is not None and (primary is None or found.pair != primary.pair):
+            distinct.setdefault(found.pair, found)
+    own = list(distinct.values())
     families = [(found.set, _question(ledger, found.a, found.b)) for found in own]
     corrected = _holm_within(families, [found.p for found in own])
     return tuple(
         Secondary(question, found, p or 0.0)
         for (_, question), found, p in zip(families, own, corrected, strict=True)
     )
+
+
+def _reported_gains(ledger: Ledger) -> Iterator[Gain]:
+    """The report speaks of these whether the profile lists them or not, so they count as tests."""
+    pairs = [("reams", control) for control in CONTROLS]
+    pairs += [(method, "zero-shot") for method in WITHOUT_A_KEY]
+    return filter(None, (gain(ledger, name, a, b) for name in ledger.sets for a, b in pairs))
 
 
 def comparisons(ledger: Ledger, gains: Sequence[Gain]) -> tuple[Comparison, ...]:

@@ -1,6 +1,6 @@
 """A method's solve rate, and its gain over another, on the problems that they share."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
@@ -60,6 +60,11 @@ class Gain:
     p: float | None
     """The same, or larger if resampling says so. It rejects when `interval` leaves out zero."""
 
+    @property
+    def pair(self) -> tuple[str, frozenset[str]]:
+        """What is compared, whichever way round."""
+        return self.set, frozenset((self.a, self.b))
+
 
 def rate(
     ledger: Ledger,
@@ -67,12 +72,14 @@ def rate(
     method: str,
     among: Sequence[str] | None = None,
     solved: Solved = STRICT,
+    only_seeds: Collection[int] = (),
 ) -> Rate | None:
     """The mean over seeds. None where the method finished none of these problems."""
     names = _narrowed(ledger.shared(set_name, [method]), among)
     if not names:
         return None
     seeds = list(ledger.grades[set_name, method])
+    seeds = [seed for seed in seeds if seed in only_seeds] or seeds
     wins, missed = _grids(ledger, set_name, method, seeds, names, solved)
     low = statistics.clopper_pearson(_mean_count(wins), len(names))[0]
     high = statistics.clopper_pearson(_mean_count(wins | missed), len(names))[1]
@@ -131,6 +138,15 @@ def gain(
         p_exact=None if contained else p_exact,
         p=None if contained else p,
     )
+
+
+def rates_in(
+    ledger: Ledger, found: Gain, among: Sequence[str] | None = None, solved: Solved = STRICT
+) -> list[Rate]:
+    """The two methods' rates, on just the problems and seeds of their difference."""
+    names = _narrowed(ledger.shared(found.set, [found.a, found.b]), among)
+    rates = (rate(ledger, found.set, m, names, solved, found.seeds) for m in (found.a, found.b))
+    return list(filter(None, rates))
 
 
 def share(count: int, n: int) -> Rate | None:

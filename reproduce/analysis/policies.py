@@ -16,7 +16,7 @@ from reproduce.store.records import StoredProblem
 
 VARIED = "-varied"
 # The sets whose answers are arithmetic on their questions' numbers.
-_WORD_PROBLEMS = ("svamp", "mawps-asdiv", "gsm8k")
+_WORD_PROBLEMS = ("svamp", "svamp-no-question", "mawps-asdiv", "mawps-asdiv-held-out", "gsm8k")
 _NUMBER = re.compile(r"\d+(?:\.\d+|/[1-9]\d*)?")
 _PLACES = ("first", "second", "third")
 _OPERATIONS = {
@@ -92,7 +92,7 @@ def _right_samples(grade: Grade) -> int:
 def fixed_rules(ledger: Ledger) -> tuple[FixedRule, ...]:
     found = []
     for name in dict.fromkeys(s for s, method in ledger.grades if ledger.is_policy(method)):
-        if name.startswith(_WORD_PROBLEMS) and not name.endswith(VARIED):
+        if name in _WORD_PROBLEMS:
             problems = list(ledger.problems[name].values())
             counts = Counter(rule for problem in problems for rule in _rules_that_solve(problem))
             found += [FixedRule(name, *best, len(problems)) for best in counts.most_common(1)]

@@ -4,6 +4,7 @@ import builtins
 import re
 from collections import Counter
 from dataclasses import dataclass
+from importlib import import_module
 
 from reams.programs import PLOTTING_IMPORT, SYMPY_IMPORT
 from reproduce.analysis.comparisons import cohorts
@@ -14,6 +15,7 @@ from reproduce.store.records import Record
 # A pattern and not a parser, since a program that was cut short still shows its imports.
 _IMPORT = re.compile(r"^[ \t]*(?:from +(\w+)[\w.]* +import\b|import +([\w., ]+))", re.MULTILINE)
 _PREFILLED = re.compile(f"(?:{re.escape(SYMPY_IMPORT)}|{re.escape(PLOTTING_IMPORT)})+\\Z")
+_TAKEN = re.compile(r"^[ \t]*(?:from (?!sympy)\S+ import .*|def \w+)", re.MULTILINE)
 _EXCEPTION = re.compile(r"^[\w.]*?(\w*(?:Error|Exception))\b", re.MULTILINE)
 
 CAUSES = (
@@ -97,10 +99,12 @@ def _used(record: Record) -> set[str]:
     own = program.removeprefix(given)
     used = imports(own)
     if SYMPY_IMPORT in given:
-        import sympy
-
-        called = set(re.findall(r"(?<![\w.])(?<!def )(\w+)\(", own)) - {*vars(builtins)}
-        used |= {"sympy"} if called & {*sympy.__all__} else set()
+        called = set(re.findall(r"(?<![\w.])(?<!def )(\w+)\(", own))
+        # A name such as `sqrt` may have been taken from elsewhere since.
+        called -= {*vars(builtins), *re.findall(r"\w+", " ".join(_TAKEN.findall(own)))}
+        for library in {"math", "numpy"} & {*re.findall(r"from (\w+) import \*", own)}:
+            called -= {*dir(import_module(library))}
+        used |= {"sympy"} if called & {*import_module("sympy").__all__} else set()
     return used | ({"matplotlib"} if PLOTTING_IMPORT in given and "plt." in own else set())
 
 

@@ -12,7 +12,8 @@ from reproduce.analysis.estimates import Gain, gain
 from reproduce.analysis.ledger import Ledger, method_order
 from reproduce.store.folder import read_lines
 from reproduce.store.records import Stored
-from rl_codet5.arms import ARMS, PPO, UNTRAINED
+from rl_codet5.arms import ARMS, PPO, UNTRAINED, Arm, OwnArm, arms_of, lineage
+from rl_codet5.config import Config
 
 
 class LoggedStep(Stored):
@@ -69,6 +70,16 @@ class TrainingGain:
     """None where nothing was gained, or where the two methods are not one training apart."""
 
 
+def arms_in(ledger: Ledger) -> dict[str, Arm]:
+    """The arms that the run trains, with their settings."""
+    manifest = ledger.run.manifest
+    own = {name: OwnArm(**table) for name, table in manifest.profile.get("arms", {}).items()}
+    arms = arms_of(Config.model_validate(manifest.profile.get("rl", {})), own)
+    scored = [name for name in arms if name in manifest.methods and ledger.is_policy(name)]
+    scored = [name for name in scored if name not in manifest.profile.get("methods", ())]
+    return {name: arms[name] for method in scored for name in lineage(method, arms)}
+
+
 def read_logs(folder: Path) -> dict[tuple[str, int], tuple[LoggedStep, ...]]:
     """By method and seed, finished or not."""
     logs = {
@@ -108,8 +119,7 @@ def _summaries(folder: Path, kind: type[Summary]) -> list[Summary]:
 
 def training_gains(ledger: Ledger, trainings: tuple[Training, ...]) -> tuple[TrainingGain, ...]:
     """Each arm over its start, then PPO over its controls, then the profile's arms over PPO."""
-    starts = {name: ARMS[name].start or UNTRAINED for name in ARMS}
-    starts |= {training.method: training.start or UNTRAINED for training in trainings}
+    starts = {name: arm.origin or UNTRAINED for name, arm in arms_in(ledger).items()}
     pairs = sorted(starts.items(), key=lambda pair: method_order(pair[0]))
     pairs += [(PPO, f"codet5-{control}") for control in ("random", "expert", "sft")]
     pairs += [(name, PPO) for name in starts if name not in ARMS]

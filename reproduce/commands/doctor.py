@@ -16,7 +16,7 @@ def doctor(
     model: ModelOption = None,
     overrides: SetOption = None,
 ) -> None:
-    """Say what this machine can run, and how to mend what it cannot. Nothing is downloaded."""
+    """Say what this machine can run, and how to fix what it cannot. Nothing is downloaded."""
     from reproduce.host import doctor as checks
 
     names = [profile] if profile else ["smoke", "quick", "cpu", "paper-core", "paper", "open"]

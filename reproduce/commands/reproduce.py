@@ -116,7 +116,7 @@ def train(
     chosen = scoring([WARM, PPO])
     if own := chosen.expanded(name for name in chosen.arms if name not in ARMS):
         arms = trained_arms(chosen, own)
-        untrained = any(not (a.start or a.adapter or a.is_warm_start) for a in arms.values())
+        untrained = any(not (a.origin or a.is_warm_start) for a in arms.values())
         chosen = scoring([UNTRAINED] * untrained + list(arms))
     chosen = with_file_settings(chosen, chosen_fields(field), skip_unreadable)
     name = f"{chosen.name}-train" + ("" if seed is None else f"-{seed}")

@@ -36,8 +36,8 @@ def narrowed(
     experiments = list(profile.experiments)
     if problems is not None:
         # All of the set that was asked for, with the methods of the main experiment.
-        name = located_set(problems, Path.cwd())
-        experiments = [PlannedExperiment(set=name, methods=experiments[0].methods)]
+        name, first = located_set(problems, Path.cwd()), experiments[0]
+        experiments = [PlannedExperiment(set=name, methods=first.methods, samples=first.samples)]
     if methods is not None:
         given = (name.strip() for name in methods.split(",") if name.strip())
         names = list(dict.fromkeys(profile.expanded(given)))
@@ -61,7 +61,7 @@ def with_file_settings(
     """Skipping is for all the user's files. Fields are for those scored, or else for training's."""
     check_roles(fields)
     scores_a_file = any(e.set not in SET_NAMES for e in profile.experiments)
-    trains_on_a_file = profile.rl.data.file is not None
+    trains_on_a_file = any(arm.config.data.file for arm in profile.every_arm().values())
     if fields and not (scores_a_file or trains_on_a_file):
         raise InputError(
             "--field is for a file of your own, and this run reads none. Name one with "

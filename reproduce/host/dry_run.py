@@ -45,7 +45,7 @@ def describe(profile: Profile, out: Path) -> str:
             f"{name}: {_download(sources.download_size(name))}" for name in dict.fromkeys(data)
         ],
         "Tokens, roughly": describe_tokens(profile, methods),
-        "To mend first": preflight.faults(models.values())
+        "To fix first": preflight.faults(models.values())
         or context_faults(models, profile.settings),
     }
     lines = [f"Profile {profile.name}, into {out}"]

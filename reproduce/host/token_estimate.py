@@ -30,6 +30,10 @@ PUBLIC_SETS = {
     "mathq-varied": (123, 138),
     "svamp": (1000, 162),
     "svamp-no-question": (1000, 113),
+    "svamp-varied": (998, 162),
+    "mawps-asdiv": (1660, 140),
+    "mawps-asdiv-held-out": (400, 140),
+    "mawps-asdiv-held-out-varied": (394, 140),
     "gsm8k": (1319, 239),
     "gsm8k-train": (7473, 234),
 }

@@ -74,7 +74,8 @@ def write_review(folder: Path, out: Path, limit: int | None, seed: int, sample: 
         outputs=[
             _shown(ledger, item, record, disputed.get(item)) for item, record in shown.items()
         ],
-        verdicts=_VERDICTS,
+        # Only these two close the gap between the bounds.
+        verdicts={v: _VERDICTS[v] for v in ("", "correct", "wrong")} if disputed else _VERDICTS,
         disputed=bool(disputed),
         deciding=len(deciding & shown.keys()),
         claims=claims

@@ -92,7 +92,7 @@ def _lines(
         chosen = None if outcome.attempt is None else recorded(outcome.problem, outcome.attempt)
         if chosen is None and outcome.attempt is not None:
             raise InputError(
-                f"{name} stands by attempt {outcome.attempt} at {problem.id}, before yielding it."
+                f"{name} chose attempt {outcome.attempt} at {problem.id}, before yielding it."
             )
         closed.add(problem.id)
         return StoredOutcome(

@@ -103,7 +103,7 @@ class Record(Stored):
 
 
 class StoredOutcome(Stored):
-    """A line of outcomes.jsonl: the attempt that a method stands by."""
+    """A line of outcomes.jsonl: the attempt that counts for a method."""
 
     set: str
     problem: str

@@ -1,5 +1,6 @@
 """How a policy is asked for a program, and how the program is read from what it writes."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,7 +51,10 @@ class PlainForm:
 
 @dataclass(frozen=True)
 class ChatForm(PlainForm):
-    """REAMS's own request to a chat model: the reply is begun for it, and ends at the fence."""
+    """REAMS's own request to a chat model: the reply is begun for it, and ends at the fence.
+
+    REAMS adds no preamble, so the policy is taught to write whatever lines of it a program needs.
+    """
 
     prompts: Prompts
     thinking: bool | None
@@ -65,7 +69,14 @@ class ChatForm(PlainForm):
 
     def response(self, question: str, program: str) -> Tokens:
         imports = self._prefill(question).removeprefix(OPENING_FENCE)
-        return self._continuing(program.removeprefix(imports).rstrip("\n") + CLOSING_FENCE)
+        own = program.removeprefix(imports).rstrip("\n")
+        names = set(re.findall(r"\w+", own)) - {"from", "import", "as"}
+        needed = [
+            line
+            for line in self.preamble.splitlines(keepends=True)
+            if line not in imports + own and names.intersection(re.findall(r"\w+", line))
+        ]
+        return self._continuing("".join(needed) + own + CLOSING_FENCE)
 
     def program(self, question: str, response: Tokens) -> str:
         prefill = self._prefill(question)

@@ -92,7 +92,7 @@ class PolicyModel:
             questions = [requests[index].prompt.request for index in indices]
             seeds = [requests[index].seed for index in indices] if temperature else None
             for row, reply in write_all(policy, questions, tokens, seeds, temperature or 1.0):
-                end = stop_at(reply.text, requests[indices[row]].stop, len(policy.form.preamble))
+                end = stop_at(reply.text, requests[indices[row]].stop, 0)
                 yield indices[row], replace(reply, text=reply.text[:end])
 
     def close(self) -> None:

@@ -83,7 +83,7 @@ def load_policy(
         network = PeftModel.from_pretrained(network, str(adapter), is_trainable=True)
 
     if is_chat(spec, base, config, adapter):
-        form = ChatForm(tokenizer, "", "", prompts or Prompts(), spec.enable_thinking)
+        form = ChatForm(tokenizer, "", config.preamble, prompts or Prompts(), spec.enable_thinking)
         return Policy(network.eval(), form)
     # A causal model needs to see where the question ends.
     is_ended = network.config.is_encoder_decoder or config.prompt.endswith("\n")

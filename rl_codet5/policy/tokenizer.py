@@ -32,7 +32,7 @@ def mend(tokenizer: Any) -> Any:
     if state["model"]["type"] != "Unigram":
         raise InputError(
             f"The tokenizer of {tokenizer.name_or_path} changes Python code, and only T5's kind "
-            "can be mended. Choose a policy whose tokenizer keeps every ASCII character."
+            "can be adapted. Choose a policy whose tokenizer keeps every ASCII character."
         )
     vocabulary = state["model"]["vocab"]
     known = {piece for piece, _ in vocabulary}

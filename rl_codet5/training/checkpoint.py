@@ -81,7 +81,8 @@ def save_adapter(folder: Path, policy: Policy, base_name: str) -> None:
     settings = policy.network.peft_config["default"]
     # PEFT would name the base model by its path on this machine.
     settings.base_model_name_or_path = base_name
-    settings.target_modules = sorted(settings.target_modules)
+    if not isinstance(settings.target_modules, str):
+        settings.target_modules = sorted(settings.target_modules)
     policy.network.save_pretrained(str(partial), save_embedding_layers=False)
     policy.tokenizer.save_pretrained(partial)
     if isinstance(policy.form, ChatForm):

@@ -55,11 +55,14 @@ class PpoLearner:
     def step(self, number: int) -> StepResult:
         step = RolloutStep(self.setting, number)
         groups = step.selected()
-        written = [step.written[group] for group in groups]
+        advantages = [value for group in groups for value in self.setting.hooks.advantage(group)]
+        # Processes update together, so one with fewer groups fills up with some that teach nothing.
+        filler = [next(iter(step.written))] * (max(step.trained) - len(groups))
+        written = [step.written[group] for group in (*groups, *filler)]
         update = self.trainer.update(
             [each.query for each in written for _ in each.traces],
             [trace for each in written for trace in each.traces],
-            [value for group in groups for value in self.setting.hooks.advantage(group)],
+            advantages + [0.0 for group in filler for _ in group.rollouts],
             step.seed,
         )
         metrics, rolled_out = step.report()

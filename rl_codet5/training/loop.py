@@ -18,6 +18,7 @@ from reams.progress import progress as progress_bar
 from reams.progress import say
 from rl_codet5.data.corpus import Corpus, seed_of
 from rl_codet5.hooks import load_hooks
+from rl_codet5.policy.form import ChatForm
 from rl_codet5.policy.inference import write_all
 from rl_codet5.policy.policy import Policy, load_policy
 from rl_codet5.reward import Environment
@@ -44,6 +45,12 @@ def train(task: Task, corpus: Corpus, environment: Environment) -> None:
     stream = f"{task.seed}/{task.arm.start}"
     torch.manual_seed(seed_of(stream))
     policy = _load(task, trainable=True)
+    if (
+        ranks.index() == 0
+        and policy.tokenizer.chat_template
+        and not isinstance(policy.form, ChatForm)
+    ):
+        say(f"  {task.label} is asked with rl.prompt, and not through its chat template.")
     corpus, left_out = usable(corpus, policy.form, task)
     hooks = load_hooks(config, task.inputs)
     learner = _learner(task, Setting(policy, corpus, config, stream, environment, hooks))
@@ -141,7 +148,7 @@ def _summary(
         "format": FORMAT,
         "method": task.method,
         "seed": task.seed,
-        "start": task.arm.start or (task.arm.adapter and "a saved adapter"),
+        "start": task.arm.origin,
         "steps": progress.step,
         "chosen_step": progress.best_step,
         "validation": progress.best_score,

@@ -53,6 +53,8 @@ class RolloutStep:
     number: int
     written: dict[Group, Written] = field(default_factory=dict)
     draws: int = 0
+    trained: list[int] = field(default_factory=list)
+    """How many groups each process selected."""
     reward_seconds: float = 0.0
 
     def __post_init__(self) -> None:
@@ -108,13 +110,15 @@ class RolloutStep:
         return groups
 
     def selected(self) -> list[Group]:
-        """The groups to learn from. Processes update together, so each keeps equally many."""
         # A reward or a selection that draws random numbers then resumes exactly.
         random.seed(self.seed)
         groups = list(self.setting.hooks.select(self))
         if not all(group in self.written for group in groups):
             raise InputError("A selection must return groups that this step rolled out, unchanged.")
-        return groups[: min(ranks.gather([len(groups)]))]
+        if not self.written:
+            raise InputError(f"The selection rolled nothing out in step {self.number}.")
+        self.trained = ranks.gather([len(groups)])
+        return groups
 
     def report(self) -> tuple[dict[str, float | None], list[Group]]:
         """The figures of all that was rolled out in every process, selected or not."""
@@ -122,10 +126,10 @@ class RolloutStep:
         traces = [(w.query, trace) for w in self.written.values() for trace in w.traces]
         tokens = sum(ranks.gather([sum(len(query) + len(t.tokens) for query, t in traces)]))
         surprises = ranks.gather([-trace.logprobs.sum().item() for _, trace in traces])
-        if not (rollouts := [rollout for group in groups for rollout in group.rollouts]):
-            raise InputError(f"The selection rolled nothing out in step {self.number}.")
+        rollouts = [rollout for group in groups for rollout in group.rollouts]
         return {
             "rollouts": len(rollouts),
+            "trained_groups": sum(self.trained),
             "reward": fmean(reward for group in groups for reward in group.rewards),
             "solve_rate": fmean(rollout.solved for rollout in rollouts),
             "run_rate": fmean(rollout.execution.status == "ok" for rollout in rollouts),

@@ -36,7 +36,7 @@ def test_a_long_first_step_gives_the_estimate_before_it_ends(clock):
 
 
 def test_each_kind_of_step_gets_its_own_rate_once_it_has_one():
-    estimate = Forecast({FIRST: 10, TRAIN: 10, AGAIN: 10, RETRY: 10})
+    estimate = Forecast({FIRST: 10, TRAIN: 10, AGAIN: 10, RETRY: 10}, [TRAIN.method, AGAIN.method])
     estimate.add(FIRST, 100)
     assert estimate.seconds_left() == 300
     estimate.add(TRAIN, 900)

@@ -39,7 +39,7 @@ def test_a_note_that_is_not_a_number_leaves_the_run_readable(run_own):
         ("yield tools.is_correct(Attempt(p, 0))", "declared answer_gated"),
         ("yield tools.model('reason')", "not in its roles"),
         ("yield Attempt(p, 0)", "no Outcome for only"),
-        ("yield Outcome(p, 3)", "stands by attempt 3"),
+        ("yield Outcome(p, 3)", "chose attempt 3"),
         ("yield 5", "must yield an Attempt or an Outcome"),
         ("yield from (Attempt(p, 0, program=text) for text in 'ab')", "two different attempts"),
         ("yield 1 / 0", "mine.py, line 4: ZeroDivisionError"),

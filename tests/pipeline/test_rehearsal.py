@@ -134,6 +134,19 @@ class WritesToItsLimit:
         pass
 
 
+TRAINS_ALONE = 'experiments=[{set = "starter", methods = ["codet5-ppo"]}]'
+
+
+def test_a_rehearsal_cuts_each_arm_of_a_sweep_short(monkeypatch, tmp_path):
+    monkeypatch.setattr(rehearsing, "random_model", lambda _, role, *a: (tmp_path / role, False))
+    sweep = "arms.mine.rl = {select = 'mixed', ppo = {steps = [50, 70], batch = 64}}"
+    profile = load_profile("smoke", [sweep, TRAINS_ALONE.replace("codet5-ppo", "mine")])
+    rehearsal = rehearsing.rehearsal_of(profile, tmp_path / "o")
+    config = rehearsal.every_arm()["mine-70"].config
+    assert (config.ppo.steps, config.ppo.batch, config.select) == (2, 8, "all")
+    assert rehearsal.rehearsal.training_steps == {"codet5-warm": 14, "mine-50": 50, "mine-70": 70}
+
+
 def test_a_rehearsal_on_a_gpu_ends_with_the_real_runs_memory_and_time(kit, monkeypatch, tmp_path):
     monkeypatch.setattr(rehearsing, "find_gpu", lambda: "a GPU")
     monkeypatch.setattr(rehearsing, "random_model", lambda _, role, *a: (tmp_path / role, False))
@@ -151,10 +164,12 @@ def test_a_rehearsal_on_a_gpu_ends_with_the_real_runs_memory_and_time(kit, monke
 
     manifest = read_manifest(out)
     manifest.profile["models"]["codet5"] = {"device": "cuda"}
+    training = rehearsing.rehearsal_of(load_profile("quick", [TRAINS_ALONE]), tmp_path / "t")
+    manifest.profile["rehearsal"]["training_steps"] = training.rehearsal.training_steps
     (folder := out / TRAINING / "codet5-ppo" / "seed-0").mkdir(parents=True)
     (folder / "summary.json").write_text('{"method": "codet5-ppo", "steps": 2, "seconds": 30}')
     (out / "manifest.json").write_text(manifest.model_dump_json())
-    assert real_run(load_run(out)).training_seconds == 15 * 3 * 40
+    assert real_run(load_run(out)).training_seconds == 15 * 40
     (out / REHEARSAL).unlink()
     assert real_run(load_run(out)) is None
 

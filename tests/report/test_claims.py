@@ -172,6 +172,8 @@ def test_imports_are_found_in_a_program_that_was_cut_short():
     [
         ("print(3 * 4)", {}),
         ("def solve(a):\n    return a\nimport math", {"math": 1}),
+        ("from math import sqrt\nprint(sqrt(2))", {"math": 1}),
+        ("from numpy import *\nprint(exp(2))", {"numpy": 1}),
         ("print(diff(sin(symbols('x'))))", {"sympy": 1}),
     ],
 )

@@ -13,13 +13,16 @@ from reams.method import Attempt, Outcome, Settings, Tools
 from reams.models.local import LocalModel
 from reams.models.model import Prompt, Request
 from reams.models.spec import ModelSpec
+from reams.models.tokenizer import load_tokenizer
 from reams.problems.problem import Problem
 from reams.programs import write_programs
+from reams.prompts import Prompts
 from reproduce.config.overrides import narrowed
 from reproduce.config.profile import load_profile
 from reproduce.host.plan import method_facts
 from rl_codet5.config import Config
 from rl_codet5.methods import policy_method
+from rl_codet5.policy.form import ChatForm
 from rl_codet5.policy.policy import CHAT_MARK
 from rl_codet5.training import learners
 
@@ -154,13 +157,14 @@ def test_two_processes_may_keep_different_numbers_of_groups(ablation, tmp_path, 
     file = own_file(
         "import os\n"
         "def select(step):\n"
-        "    return step.roll_out(step.draw())[: step.number - 1 + int(os.environ['RANK'])]\n"
+        "    kept = [(0, 0), (0, 1), (2, 1)][step.number - 1][int(os.environ['RANK'])]\n"
+        "    return step.roll_out(step.draw())[:kept]\n"
     )
     arms = {
         "first": {"start": "codet5", "rl": {"processes": 2, "select": str(file)}},
     }
     ablation(tmp_path, arms=arms, ppo={"steps": 3}).model("first", 0)
-    assert [line["loss"] is None for line in lines(tmp_path, "first")] == [True, False, False]
+    assert [line["trained_groups"] for line in lines(tmp_path, "first")] == [0, 1, 3]
 
 
 @pytest.mark.parametrize(
@@ -237,6 +241,13 @@ def test_a_chat_policys_adapter_is_reams_code_model(ablation, bases, tmp_path, s
     assert reply(made.adapter(folder, "older")).prompt == f"Write Python code: {QUESTION}\n"
 
 
+def test_a_chat_policy_learns_to_write_the_imports_that_reams_does_not_give(bases):
+    form = ChatForm(load_tokenizer(bases["chat"]), "", Config().preamble, Prompts(), False)
+    for program, more in (("print(x)", "from sympy.abc import x, y\n"), ("print(3)", "")):
+        written = form.program("Q", form.response("Q", program))
+        assert written == f"from sympy import *\n{more}{program}"
+
+
 def test_samples_are_kept_beside_the_greedy_reply(ablation, warm, sandbox):
     model = ablation(warm).model("codet5-warm", 0)
     tools = Tools(lambda _: model, sandbox, None, settings=Settings(temperature=1))
@@ -287,7 +298,10 @@ def test_a_list_is_a_sweep(tmp_path):
         ("arms.a.rl.ppo.clip = []", "from 1 to 64 combinations"),
         ("arms.a.rl.ppo.clip = [0.1, 0.1]", "two arms would be called a-0.1"),
         ("arms.a.rl.seeds = [1, 2]", "the same seeds"),
-        ("arms.a.rl.lora.rank = 4", "rl.lora would do nothing"),
+        ("arms.a.rl.lora.rank = 4", "rl.lora.rank would do nothing"),
+        ("arms.a.rl.warm.steps = [10, 300]", "rl.warm.steps would do nothing"),
+        ("arms.codet5-sft.rl.reward = 'binary'", "rl.reward would do nothing"),
+        ("arms.codet5-expert.rl.ppo.clip = 0.1", "rl.ppo.clip would do nothing"),
         ('arms.codet5-ppo.start = "codet5"', "takes only `rl` settings"),
         ("arms.codet5-ppo.rl.ppo.clip = [0.1, 0.2]", "cannot be a sweep"),
         ("arms.reams = {}", "the name of another method"),

@@ -1,5 +1,6 @@
 """Turns a profile into its rehearsal: the same steps, each cut short, on random weights."""
 
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from reproduce.config.registry import trained_arms
 from reproduce.config.rehearsal import SHORT_LIMITS, Rehearsal
 from reproduce.host.plan import Plan, make_plan
 from reproduce.host.rehearsal.random_weights import random_model
-from rl_codet5.arms import Arm, lineage
+from rl_codet5.arms import Arm, leaves, lineage
 from rl_codet5.config import Config
 
 WEIGHTS = "random-weights"
@@ -81,6 +82,8 @@ def _short_training(rl: Config, real_batches: bool) -> dict[str, Any]:
     table["data"]["generated"] = min(rl.data.generated, GENERATED_PROBLEMS)
     table["data"]["validation"] = min(rl.data.validation, PROBLEMS * rl.processes)
     table["warm"]["steps"] = table["ppo"]["steps"] = TRAINING_STEPS
+    # Random weights earn one reward throughout, and no group would be left to train on.
+    table["select"] = "all" if rl.select == "mixed" else table["select"]
     if not real_batches:
         table["warm"]["batch"] = PROBLEMS * rl.processes
         table["ppo"]["batch"] = table["ppo"]["minibatch"] = PROBLEMS * rl.processes * rl.ppo.samples
@@ -88,9 +91,12 @@ def _short_training(rl: Config, real_batches: bool) -> dict[str, Any]:
 
 
 def _short_arm(arm: Arm, real_batches: bool) -> dict[str, Any]:
-    shared = {"seeds", "lora"} if arm.start or arm.adapter else {"seeds"}
-    table = _short_training(arm.config, real_batches)
-    return {key: value for key, value in table.items() if key not in shared}
+    table: dict[str, Any] = {}
+    for place, value in leaves(_short_training(arm.config, real_batches)):
+        if place != ("seeds",) and not arm.ignores(place):
+            inner = reduce(lambda outer, key: outer.setdefault(key, {}), place[:-1], table)
+            inner[place[-1]] = value
+    return table
 
 
 def _real_run(plan: Plan, look_alikes: tuple[str, ...]) -> Rehearsal:

@@ -6,11 +6,11 @@ from pathlib import PurePath
 from reproduce.analysis.ledger import Ledger, method_order
 from reproduce.analysis.paper import load_paper
 from reproduce.analysis.results import Results
-from reproduce.config.profile import Profile
+from reproduce.analysis.training import arms_in
 from reproduce.config.registry import BUILT_IN
 from reproduce.report import cells
 from reproduce.report.document import Block, Cell, Column, Paragraph, Table
-from rl_codet5.arms import members
+from rl_codet5.arms import OwnArm, members
 
 # The manifest lists them all.
 _ROWS_SHOWN = 20
@@ -50,7 +50,7 @@ def set_up(ledger: Ledger, results: Results) -> Iterator[Block]:
     yield Table(
         "methods",
         "The methods. One marked † is answer-gated: it is told whether its answer is right, and "
-        "tries again if not. The others are blind. No answer reaches a prompt or a program.",
+        "tries again if not. No answer reaches a prompt or a program.",
         [cells.METHOD, Column("What it does", "left", width=1), Column("Seeds")],
         [
             [
@@ -92,12 +92,10 @@ def _summary(ledger: Ledger, method: str) -> str:
         text = BUILT_IN[method].summary
     else:
         text = "Added by this run's profile."
-    if profile.get("arms"):
-        whole = Profile.model_validate(profile)
-        for name, table in whole.arms.items():
-            if changes := members(name, table).get(method):
-                said = (f"{'.'.join(key)} = {_shown(value)}" for key, value in changes.items())
-                return f"{whole.every_arm()[method].summary} Its own settings: {', '.join(said)}."
+    for name, table in profile.get("arms", {}).items():
+        if (changes := members(name, OwnArm(**table)).get(method)) is not None:
+            said = (f" {'.'.join(key)} = {_shown(value)}." for key, value in changes.items())
+            return arms_in(ledger)[method].summary + "".join(said)
     return text
 
 

@@ -1,19 +1,17 @@
 """What can be done with no answer key, and with no program."""
 
 from reproduce.analysis import digits
+from reproduce.analysis.comparisons import WITHOUT_A_KEY
 from reproduce.analysis.estimates import gain, rate
 from reproduce.analysis.ledger import Ledger
-from reproduce.analysis.reasoning import BLIND
 from reproduce.analysis.results import Results
 from reproduce.report import cells, prose
 from reproduce.report.findings.finding import Finding, corrected_p
 
-_WITHOUT_A_KEY = (BLIND, "chain-of-thought", "direct", "formalize")
-
 
 def finding(ledger: Ledger, results: Results) -> Finding | None:
     for set_name in ledger.sets:
-        if leads := [g for m in _WITHOUT_A_KEY if (g := gain(ledger, set_name, m, "zero-shot"))]:
+        if leads := [g for m in WITHOUT_A_KEY if (g := gain(ledger, set_name, m, "zero-shot"))]:
             break
     else:
         return None
@@ -35,15 +33,10 @@ def finding(ledger: Ledger, results: Results) -> Finding | None:
                 f"The variant gave an answer on {cells.level(blind.answered)} of its problems, and "
                 f"{digits.percent(right, blind.accuracy.n)} of those were right."
             )
-    first = leads[0]
-    # The profile may have planned the pair the other way round.
-    planned = next(
-        (g for g in results.gains if (g.set, g.b, g.a) == (set_name, first.a, first.b)), first
-    )
     return Finding(
         "blind",
         "Without the answer key",
-        prose.outcome(ledger, first, corrected_p(results, planned)),
+        prose.outcome(ledger, leads[0], corrected_p(results, leads[0])),
         "",
         " ".join(said),
         see=["blind", "approaches", "comparisons"],

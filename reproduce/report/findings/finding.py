@@ -38,7 +38,5 @@ class Finding:
 
 
 def corrected_p(results: Results, gain: Gain) -> float | None:
-    """The primary test needs no correction, and neither does a pair that is in no family."""
-    if results.primary and results.primary.whole == gain:
-        return gain.p_exact
-    return next((test.p_holm for test in results.secondary if test.gain == gain), gain.p)
+    """The primary test is in no family, and needs no correction."""
+    return next((test.p_holm for test in results.secondary if test.gain.pair == gain.pair), gain.p)

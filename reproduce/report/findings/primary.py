@@ -1,7 +1,7 @@
 """The one test that the profile fixed as the run's purpose."""
 
 from reproduce.analysis import digits
-from reproduce.analysis.estimates import LENIENT, STRICT, Gain, Solved, in_parts, rate
+from reproduce.analysis.estimates import LENIENT, STRICT, Gain, Solved, in_parts, rates_in
 from reproduce.analysis.ledger import Ledger
 from reproduce.analysis.primary import Primary
 from reproduce.analysis.results import Results
@@ -39,18 +39,13 @@ def headline(ledger: Ledger, primary: Primary) -> str:
     text = prose.outcome(ledger, whole, whole.p_exact)
     if _winner(whole) is not None and whole.p is not None and whole.p >= ALPHA:
         # The exact test is of these problems and seeds, and the interval allows for others.
-        return (
-            f"{text.removesuffix('.')} here, but by too little to be sure of it on other problems."
-        )
+        return f"{text.removesuffix('.')} here, but by too little to be sure that it would again."
     return text
 
 
 def in_numbers(ledger: Ledger, primary: Primary) -> str:
     whole = primary.whole
-    among = ledger.shared(whole.set, [whole.a, whole.b])
-    levels = [
-        cells.level(r) for m in (whole.a, whole.b) if (r := rate(ledger, whole.set, m, among))
-    ]
+    levels = list(map(cells.level, rates_in(ledger, whole)))
     text = (
         f"This was the run's primary test, chosen in advance. {prose.on(whole.n, whole.set)}, they "
         f"solved {levels[0]} and {levels[1]}, a difference of {prose.points(whole, p=True)}."
@@ -86,15 +81,12 @@ def _under_lenient_grading(primary: Primary) -> str:
 
 def _table(ledger: Ledger, primary: Primary) -> Table:
     whole, pair = primary.whole, (primary.whole.a, primary.whole.b)
-    shared = ledger.shared(whole.set, pair)
 
-    def row(label: str, found: Gain, among: list[str], solved: Solved = STRICT) -> cells.Row:
-        both = list({*among} & {*shared})
-        rates = (rate(ledger, whole.set, method, both, solved) for method in pair)
+    def row(label: str, found: Gain, among: list[str] | None, solved: Solved = STRICT) -> cells.Row:
         return [
             label,
             str(found.n),
-            *map(cells.level_cell, rates),
+            *map(cells.level_cell, rates_in(ledger, found, among, solved)),
             cells.gain_text(found),
             "none" if found.p_exact is None else digits.p_value(found.p_exact),
         ]
@@ -104,14 +96,14 @@ def _table(ledger: Ledger, primary: Primary) -> Table:
         "primary",
         f"The primary test on {prose.problem_set(whole.set)}. Under each solve rate is the count "
         "for each seed. The difference is in points. The p-value is the exact test's, and with "
-        "several seeds the interval is somewhat more cautious.",
+        "several seeds the interval is more cautious, since it allows for other draws.",
         [Column("Problems", "left"), Column("n")]
         + [Column(cells.named(ledger, method)) for method in pair]
         + [Column("Difference (95% CI)"), Column("p")],
         [
-            row("All", whole, shared),
+            row("All", whole, None),
             *(row(f"Only {name}", found, parts[name]) for name, found in primary.parts.items()),
-            row("All, graded leniently", primary.lenient, shared, LENIENT),
+            row("All, graded leniently", primary.lenient, None, LENIENT),
         ],
         cells.ran(ledger, pair),
     )

@@ -3,17 +3,16 @@
 from functools import partial
 
 from reproduce.analysis import digits
+from reproduce.analysis.comparisons import CONTROLS
 from reproduce.analysis.estimates import Gain, gain
 from reproduce.analysis.ledger import Ledger
 from reproduce.analysis.reasoning import Workflow
 from reproduce.analysis.results import Results
 from reproduce.analysis.statistics import ALPHA
-from reproduce.config.registry import BUILT_IN
 from reproduce.report import cells, charts, prose
 from reproduce.report.document import Chart
 from reproduce.report.findings.finding import Finding, corrected_p
 
-CONTROLS = [name for name, listed in BUILT_IN.items() if listed.stands_for]
 MOST_OTHER_SETS = 2
 
 
@@ -31,15 +30,11 @@ def finding(ledger: Ledger, results: Results) -> Finding | None:
         headline, text = rescued, "Any second try can rescue some, and no control for that ran."
     else:
         headline, text = _headline(ledger, results, leads), rescued
-    primary = results.primary.whole if results.primary else None
+    primary = results.primary.whole.pair if results.primary else None
     is_tested = bool(flow.retried and leads)
-    if any(g.p is not None and g.p < ALPHA <= (corrected_p(results, g) or 0) for g in leads):
-        caveat = (
-            " A lead that looks clear alone is not so once we correct for making several tests."
-        )
-    else:
-        caveat = ""
-    rivals = [lead for lead in leads if lead != primary and is_tested]
+    is_marginal = any((g.p or 0) < ALPHA <= (corrected_p(results, g) or 0) for g in leads)
+    caveat = " A lead that looks clear alone does not survive the correction for several tests."
+    rivals = [lead for lead in leads if lead.pair != primary and is_tested]
     elsewhere = [
         f"On {prose.problem_set(other.set)}: {_headline(ledger, results, own)}"
         for other in others[:MOST_OTHER_SETS]
@@ -49,7 +44,7 @@ def finding(ledger: Ledger, results: Results) -> Finding | None:
         "reasoning",
         "Does the reasoning help?",
         headline,
-        f"{text} It {prose.scored(ledger, rivals[:2])}{caveat}" if rivals else text,
+        f"{text} It {prose.scored(ledger, rivals[:2])}{caveat * is_marginal}" if rivals else text,
         prose.sentences([_WHY if is_tested else None, text, _stated(flow), *elsewhere]),
         [_forest(ledger, leads)] if is_tested else [],
         ["comparisons", "controls", "stated-answers"],

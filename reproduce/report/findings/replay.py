@@ -30,15 +30,16 @@ def finding(ledger: Ledger, results: Results) -> Finding | None:
         headline = f"A sample of Codex's programs cannot decide its {paper.codex:g}%."
     detail = (
         "Codex is withdrawn, but Drori et al. (2022) published its programs, and the paper takes "
-        "its baseline from them. They are fixed, so only their grading is uncertain. Programs that "
-        "needed a person's help do not count for Codex."
+        "its baseline from them. Programs that needed a person's help do not count for Codex."
     )
+    if is_whole := replay.n == paper.problems:
+        detail += " We ran every one, so only their grading is uncertain."
     for cause, names in list(replay.causes.items())[:1]:
         detail += (
             f" The judge's commonest reason to refuse a program, for {len(names)} of them, is "
             f"that it {cause[0].lower()}{cause[1:]}."
         )
-    if verdict == "inconclusive":
+    if verdict == "inconclusive" and is_whole:
         detail += " “reams review” offers the disputed outputs, so that a reviewer can settle this."
     view = cells.filters(ledger, MATHQ, replay.method)
     return Finding(

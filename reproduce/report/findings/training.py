@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from reproduce.analysis import digits
-from reproduce.analysis.estimates import Gain, rate
+from reproduce.analysis.estimates import Gain, rates_in
 from reproduce.analysis.ledger import MATHQ, Ledger
 from reproduce.analysis.policies import VARIED, PolicyScore
 from reproduce.analysis.results import Results
-from reproduce.analysis.training import read_logs
+from reproduce.analysis.training import arms_in, read_logs
 from reproduce.report import cells, charts, prose
 from reproduce.report.document import Cell, Chart, Column, Table
 from reproduce.report.findings.finding import Finding, corrected_p
@@ -25,7 +25,7 @@ def finding(ledger: Ledger, results: Results) -> Finding | None:
     here = [gain for gain in gains if gain.set == main.set and gain != main]
     rivals = [gain for gain in here if gain.a == main.a][:MOST_RIVALS]
     versus = f"{prose.subject(ledger, main.a)} {prose.scored(ledger, rivals)}" if rivals else None
-    elsewhere, warm_start = _elsewhere(ledger, main, gains), _warm_start(ledger)
+    elsewhere, warm_start = _elsewhere(ledger, main, gains), _warm_start(ledger, results)
     # The first page has just given the primary test, so it goes on to the first rival.
     is_primary = results.primary is not None and results.primary.whole == main
     first = rivals[0] if is_primary and rivals else main
@@ -45,7 +45,7 @@ def finding(ledger: Ledger, results: Results) -> Finding | None:
         "Reinforcement learning",
         prose.outcome(ledger, first, corrected_p(results, first)),
         prose.sentences([*summary, warm_start]),
-        "\n".join(map(prose.sentences, (set_up, [versus, *cold], elsewhere))),
+        "\n".join([prose.sentences(set_up), prose.sentences([versus, *cold]), " ".join(elsewhere)]),
         [
             *policy_tables(ledger, results, [main.set], "policies", MOST_ARMS),
             *_validation_curves(ledger, results),
@@ -57,8 +57,7 @@ def finding(ledger: Ledger, results: Results) -> Finding | None:
 
 
 def _in_numbers(ledger: Ledger, gain: Gain) -> str:
-    among = ledger.shared(gain.set, [gain.a, gain.b])
-    a, b = (cells.level(r) for m in (gain.a, gain.b) if (r := rate(ledger, gain.set, m, among)))
+    a, b = map(cells.level, rates_in(ledger, gain))
     solved = f"they solved {a} and {b}, a difference of {prose.points(gain)}"
     return f"{prose.on(gain.n, gain.set)}, {solved}."
 
@@ -92,18 +91,20 @@ def _main_gain(results: Results, gains: Sequence[Gain]) -> Gain | None:
     return min(gains, key=rank, default=None)
 
 
-def _warm_start(ledger: Ledger) -> str | None:
-    warm = ledger.run.manifest.profile.get("rl", {}).get("warm")
-    if not warm or WARM not in ledger.run.manifest.methods:
+def _warm_start(ledger: Ledger, results: Results) -> str | None:
+    if not (steps := [training.steps for training in results.trainings if training.method == WARM]):
         return None
-    if programs := warm.get("programs"):
+    warm = arms_in(ledger)[WARM].config.warm
+    if not steps[0]:
+        return "No training problem has a program, so the warm start is the untrained model."
+    if warm.programs:
         return (
-            f"The warm start sees the programs of at most {programs:,} problems. After it, only "
-            "further supervised training sees any program, and the other arms learn from answers."
+            f"The warm start sees the programs of at most {warm.programs:,} problems. After it, "
+            "only a supervised arm sees any program."
         )
     return (
-        f"We stop the warm start after {warm['steps'] * warm['batch']:,} examples, and a longer "
-        "one would leave PPO less to gain."
+        f"We stop the warm start after {steps[0] * warm.batch:,} examples, and a longer one would "
+        "leave PPO less to gain."
     )
 
 
@@ -160,11 +161,11 @@ def policy_tables(
 def _validation_curves(ledger: Ledger, results: Results) -> Iterator[Chart]:
     logs = read_logs(ledger.run.folder)
     finished = {(t.method, t.seed): t for t in results.trainings}
-    starts = {t.method: t.start for t in results.trainings}
+    arms = arms_in(ledger)
     panels: dict[str, dict[str, list[charts.Curve]]] = {}
     for (method, seed), steps in logs.items():
         curve = {step.step: 100 * step.validation for step in steps if step.validation is not None}
-        start = starts.get(method, method in ARMS and ARMS[method].start) or UNTRAINED
+        start = (method in arms and arms[method].origin) or UNTRAINED
         if (before := finished.get((start, seed))) and before.validation is not None:
             curve = {0: 100 * before.validation} | curve
         if curve:

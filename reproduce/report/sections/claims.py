@@ -33,10 +33,11 @@ def claims(ledger: Ledger, results: Results) -> Iterator[Block]:
     tested = [claim for claim in results.claims if claim.verdict != "not_tested"]
     untested = len(results.claims) - len(tested)
     yield Paragraph(
-        "Each claim has a tolerance, which is the range in which the true value must lie. A "
-        "claimed rate is reproduced if our strict score reaches that range, and not reproduced "
-        "only if even our lenient score falls short, in both cases with 95% confidence. Otherwise "
-        "it is inconclusive. A verdict on a model needs that model and the paper's problems."
+        "Each claim has a tolerance, which is the range in which the true value must lie. We take "
+        "the range from our strict score to our lenient one, and widen it to 95% confidence where "
+        "there is sampling error. A claim is reproduced if all of our range lies within its "
+        "tolerance, not reproduced if none does, and otherwise inconclusive. A verdict on a model "
+        "needs that model and the paper's problems."
         + f" This run cannot test {digits.counted(untested, 'claim')}."
         * bool(untested),
         see=["verdicts", "claims"],

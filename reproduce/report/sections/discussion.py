@@ -33,15 +33,12 @@ def _thesis(ledger: Ledger, results: Results) -> str | None:
     )
     p = corrected_p(results, lead)
     if p is not None and p < ALPHA and lead.value > 0:
-        return text + (
-            f"Of that, {digits.points(lead.value, lead.n).lstrip('+')} are beyond what a plain "
-            "second sample gives, which supports the paper's account for these models."
-        )
+        return text + "A plain second sample added less, which supports the paper's account."
     if p is not None and p < ALPHA:
         return text + "A plain second sample added more, which goes against the paper's account."
     low, high = (digits.points(limit, lead.n) for limit in lead.interval)
     return text + (
-        "We cannot tell that from what a plain second sample adds. The explanation's own share "
+        "We cannot tell that apart from what a plain second sample adds. The explanation's own share "
         f"is likely to lie between {low} and {high} points."
     )
 

@@ -12,6 +12,7 @@ from reproduce.analysis.ledger import MATHQ, Ledger
 from reproduce.analysis.paper import load_paper
 from reproduce.analysis.programs import Stage
 from reproduce.analysis.results import Results
+from reproduce.analysis.training import arms_in
 from reproduce.report import cells, charts, prose
 from reproduce.report.document import Block, Chart, Heading, Paragraph
 from reproduce.report.findings.finding import Finding
@@ -53,7 +54,7 @@ def _abstract(ledger: Ledger, results: Results, findings: Sequence[Finding]) -> 
     )
     if manifest.is_rehearsal:
         return text
-    if any(map(ledger.is_policy, manifest.methods)):
+    if any(arm.algorithm == "ppo" for arm in arms_in(ledger).values()):
         text += " We also repeat its experiment in reinforcement learning (PPO)."
     if cells.stand_ins(ledger, manifest.methods):
         text += " This run used other models than the paper's, as stand-ins."

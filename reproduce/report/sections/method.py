@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from reproduce.analysis import digits
 from reproduce.analysis.ledger import MATHQ, Ledger
 from reproduce.analysis.paper import load_paper
+from reproduce.analysis.training import arms_in
 from reproduce.report import cells, prose
 from reproduce.report.document import Block, Heading, Listing, Listings, Paragraph
 from reproduce.report.sections.examples import fitted
+from rl_codet5.arms import Arm
 
 # The title of each prompt that is shown, with the method and the role that use it.
 _PROMPTS = {
@@ -27,8 +29,8 @@ def method(ledger: Ledger) -> Iterator[Block]:
     if written:
         yield Paragraph(_models(ledger, written), "Models.", see=["models", "methods"])
     yield from _prompts(ledger)
-    if any(map(ledger.is_policy, manifest.methods)):
-        yield Paragraph(_training(ledger), "Training.", see=["training-cost"])
+    if arms := list(arms_in(ledger).values()):
+        yield Paragraph(_training(ledger, arms), "Training.", see=["training-cost"])
     yield Paragraph(_grading(ledger), "Grading.", see=["grading"])
     yield Paragraph(
         "A solve rate has an exact 95% confidence interval, or CI (Clopper and Pearson, 1934). Two "
@@ -64,7 +66,6 @@ def _models(ledger: Ledger, methods: list[str]) -> str:
 
 
 def _prompts(ledger: Ledger) -> Iterator[Block]:
-    settings = ledger.run.manifest.profile.get("settings", {})
     shown = [
         Listing(title, fitted(text, MOST_PROMPT_LINES))
         for name, (title, methods, role) in _PROMPTS.items()
@@ -72,20 +73,33 @@ def _prompts(ledger: Ledger) -> Iterator[Block]:
     ]
     if not shown:
         return
-    rounds = settings.get("rounds", 1)
-    limits = f"{settings['program_tokens']:,} tokens for a program"
-    limits += f" and {settings['reasoning_tokens']:,} for an explanation" * (len(shown) > 1)
-    yield Paragraph(
-        "The paper gives no prompts or decoding settings, so these follow its description. In the "
-        "first, {text} is the question, or the text of a retry. Each program is begun for the "
-        "model with SymPy's import, and Matplotlib's if a plot is asked for. Decoding is greedy, "
-        f"up to {limits}. A method that samples does so at temperature {settings['temperature']}."
-        + f" REAMS has up to {rounds} rounds of explanation."
-        * (rounds > 1),
-        "Prompts.",
-    )
+    asks = {listing.title for listing in shown}
+    yield Paragraph(_decoding(ledger, _PROMPTS["explain"][0] in asks), "Prompts.")
     half = (len(shown) + 1) // 2
     yield Listings([part for part in (shown[:half], shown[half:]) if part])
+
+
+def _decoding(ledger: Ledger, explains: bool) -> str:
+    manifest = ledger.run.manifest
+    settings, code = manifest.profile["settings"], manifest.profile["models"].get("code", {})
+    is_begun = code.get("prefill") if code.get("server") else code.get("thinking") is not True
+    is_greedy = not any("temperature" in facts.refused for facts in manifest.models.values())
+    limits = f"{settings['program_tokens']:,} tokens for a program"
+    limits += f" and {settings['reasoning_tokens']:,} for an explanation" * explains
+    said = (
+        "The paper gives no prompts or decoding settings, so these follow its description. In the "
+        "first, {text} is the question, or the text of a retry.",
+        "We begin each program for the model with SymPy's import, and Matplotlib's if a plot is "
+        "asked for."
+        if is_begun
+        else None,
+        f"Decoding is greedy, but for methods that sample at temperature {settings['temperature']}."
+        if is_greedy
+        else "A server refused to set the temperature, so its replies were not greedy.",
+        f"The limit is {limits}.",
+        f"REAMS has up to {settings['rounds']} rounds." if settings["rounds"] > 1 else None,
+    )
+    return prose.sentences(said)
 
 
 def _as_used(ledger: Ledger, name: str, methods: list[str], role: str) -> str | None:
@@ -101,26 +115,28 @@ def _as_used(ledger: Ledger, name: str, methods: list[str], role: str) -> str | 
     return str(prompts[name]) if name in prompts else None
 
 
-def _training(ledger: Ledger) -> str:
-    rl = ledger.run.manifest.profile.get("rl", {})
+def _training(ledger: Ledger, arms: list[Arm]) -> str:
+    data = [arm.config.data for arm in arms]
+    has_gsm8k = "gsm8k-train" not in ledger.run.manifest.omitted
     sources = {
-        "generated_weight": "generated problems",
-        "gsm8k_weight": "GSM8K's training split (Cobbe et al., 2021)",
-        "mawps_asdiv_weight": "MAWPS and ASDiv-A, as joined by Patel et al. (2021)",
-        "file": "the profile's own file",
+        "generated problems": any(each.generated_weight for each in data),
+        "GSM8K (Cobbe et al., 2021)": has_gsm8k and any(each.gsm8k_weight for each in data),
+        "MAWPS and ASDiv-A (Patel et al., 2021)": any(each.mawps_asdiv_weight for each in data),
+        "the profile's own file": any(each.file for each in data),
     }
-    omitted = ["gsm8k_weight"] * ("gsm8k-train" in ledger.run.manifest.omitted)
-    used = [
-        words
-        for key, words in sources.items()
-        if rl.get("data", {}).get(key) and key not in omitted
-    ]
-    return (
-        f"The policy is trained with a LoRA adapter on {digits.listed(used)}, less any problem "
-        "that is scored. It writes a program, and the reward comes from running that. PPO is "
-        "TRL's. Each arm keeps the step that did best on a validation split, and is scored on one "
-        "greedy program for each problem."
+    text = (
+        "The policy is the model that is trained, with a LoRA adapter. Its problems come from "
+        f"{digits.listed(name for name in sources if sources[name])}, less any that are scored. It "
+        "writes a program, and the reward comes from running that. PPO is TRL's. Each arm keeps "
+        "the step that did best on a validation split, and is scored on one greedy program."
     )
+    prompt = arms[-1].config.prompt
+    calls = (c for r in ledger.run.records if ledger.is_policy(r.method) for c in r.calls)
+    if (asked := min((call.prompt for call in calls), default=None)) is None:
+        return text
+    if asked.startswith(prompt.partition("{question}")[0]):
+        return f"{text} Its prompt is “{' '.join(prompt.split())}”."
+    return f"{text} It is asked as REAMS asks its code model."
 
 
 def _grading(ledger: Ledger) -> str:

@@ -60,7 +60,7 @@ def check(plot: Plot) -> None:
             if not (defined and curve.size.all()):
                 raise InputError(
                     f"A plot answer asks for {curve.name}, which is not a real curve all over "
-                    "its `show` range. Narrow the range, or mend the formula."
+                    "its `show` range. Narrow the range, or fix the formula."
                 )
 
 
