@@ -3,6 +3,7 @@
 import gzip
 import json
 import multiprocessing
+import signal
 import sys
 from pathlib import Path
 from typing import Any
@@ -55,6 +56,8 @@ def run(folder: Path) -> None:
     spec = profile.models["code"]
     engine = LocalModel(spec, fetch_model(spec)).engine()
     LocalModel.engine = lambda self: engine
+    # No reply is begun after this signal while another is in progress.
+    signal.signal(signal.SIGUSR1, lambda *_: setattr(engine, "batch", 1))
     for index, out in shards.items():
         arguments = (profile, out, "local", (index, SHARDS))
         multiprocessing.get_context("fork").Process(

@@ -38,8 +38,8 @@ def _thesis(ledger: Ledger, results: Results) -> str | None:
         return text + "A plain second sample added more, which goes against the paper's account."
     low, high = (digits.points(limit, lead.n) for limit in lead.interval)
     return text + (
-        "We cannot tell that apart from what a plain second sample adds. The explanation's own share "
-        f"is likely to lie between {low} and {high} points."
+        "We cannot tell that apart from what a plain second sample adds. The explanation's own "
+        f"share is likely to lie between {low} and {high} points."
     )
 
 
