@@ -64,7 +64,7 @@ class Ppo(ConfigTable):
 class Config(ConfigTable):
     seeds: tuple[int, ...] = Field((0, 1, 2), min_length=1)
     reward: Literal["graded", "binary", "random"] | Path = "graded"
-    advantage: Literal["gae", "group"] | Path = "gae"
+    advantage: Literal["gae", "group", "relative"] | Path = "gae"
     select: Literal["all", "mixed"] | Path = Field("all", description="the groups to train on")
     chat_template: bool = Field(True, description="ask a chat model as REAMS asks its code model")
     prompt: str = Field("Write Python code: {question}", description="what the policy reads")

@@ -28,6 +28,16 @@ def centred(group: Group) -> Sequence[float]:
     return [reward - mean for reward in group.rewards]
 
 
+def relative(group: Group) -> Sequence[float]:
+    """The same, over the mean's height above the worst reward.
+
+    For success or failure that divides by the solve rate, which gives the gradient of its
+    logarithm. A problem that is seldom solved then teaches as much as an easy one.
+    """
+    height = fmean(group.rewards) - min(group.rewards)
+    return [value / height if group.mixed and height > 0 else 0.0 for value in centred(group)]
+
+
 def every_group(step: Step) -> Sequence[Group]:
     return step.roll_out(step.draw())
 
@@ -39,7 +49,7 @@ def mixed_groups(step: Step) -> Sequence[Group]:
 
 BUILT_IN: dict[str, dict[str, Callable[[Any], Any]]] = {
     "reward": {"graded": graded, "binary": binary, "random": at_random},
-    "advantage": {"gae": centred, "group": centred},
+    "advantage": {"gae": centred, "group": centred, "relative": relative},
     "select": {"all": every_group, "mixed": mixed_groups},
 }
 

@@ -14,6 +14,9 @@ from rl_codet5.rollout import Group
 from rl_codet5.training import ranks
 from rl_codet5.training.step import RolloutStep, Setting
 
+# With no KL penalty the reference is read only for the log, and that takes a fifth of a step.
+KL_EVERY = 10
+
 
 @dataclass(frozen=True)
 class StepResult:
@@ -64,6 +67,7 @@ class PpoLearner:
             [trace for each in written for trace in each.traces],
             advantages + [0.0 for group in filler for _ in group.rollouts],
             step.seed,
+            measures_kl=number % KL_EVERY == 1,
         )
         metrics, rolled_out = step.report()
         return StepResult(update | metrics, rolled_out)

@@ -52,7 +52,7 @@ class Trainer(PPOTrainer):  # type: ignore[misc]
         self.samples, self.critic = ppo.samples, config.advantage == "gae"
         self.actor = ActorCritic(policy, ppo.temperature)
         self.traces: Sequence[ForwardPass] = ()
-        self.scores = torch.zeros(0)
+        self.scores, self.reads_reference = torch.zeros(0), True
         groups: list[dict[str, Any]] = [
             {"params": [p for p in policy.network.parameters() if p.requires_grad]},
             {"params": list(self.actor.v_head.parameters()), "lr": ppo.value_learning_rate},
@@ -89,6 +89,7 @@ class Trainer(PPOTrainer):  # type: ignore[misc]
         traces: Sequence[ForwardPass],
         advantages: Sequence[float],
         seed: int,
+        measures_kl: bool = True,
     ) -> dict[str, float | None]:
         """One PPO step on whole groups that the policy has just written, however many they are.
 
@@ -98,6 +99,7 @@ class Trainer(PPOTrainer):  # type: ignore[misc]
         if not traces:
             return dict.fromkeys(("kl", "clip_fraction", "explained_variance", "loss"))
         self.config.batch_size = len(traces)
+        self.reads_reference = measures_kl or self.config.init_kl_coef > 0
         self.traces, self.scores = traces, torch.tensor(advantages, dtype=torch.float32)
         # TRL draws its minibatches from NumPy's global state, which no checkpoint holds.
         np.random.seed(seed % 2**32)
@@ -114,7 +116,7 @@ class Trainer(PPOTrainer):  # type: ignore[misc]
         # Where every reward is the same, only rounding error is left to explain.
         varied = self.critic and stats["ppo/returns/var"] > 1e-8
         return {
-            "kl": float(stats["objective/kl"]),
+            "kl": float(stats["objective/kl"]) if self.reads_reference else None,
             "clip_fraction": float(stats["ppo/policy/clipfrac"]),
             "explained_variance": float(stats["ppo/val/var_explained"]) if varied else None,
             "loss": float(stats["ppo/loss/total"]),
@@ -130,7 +132,7 @@ class Trainer(PPOTrainer):  # type: ignore[misc]
         # Every written token counts. TRL's own mask for an encoder-decoder drops the first, and
         # so has nowhere to put the reward of a response that ends at once.
         mask = model_inputs["attention_mask"]
-        if model is self.model and not torch.is_grad_enabled():
+        if not torch.is_grad_enabled() and (model is self.model or not self.reads_reference):
             # The policy has not changed since it wrote these, so it need not read them again.
             logprobs, values = self.actor.tabulate(self.traces, mask.shape[1])
         else:

@@ -20,7 +20,9 @@ from reams.prompts import Prompts
 from reproduce.config.overrides import narrowed
 from reproduce.config.profile import load_profile
 from reproduce.host.plan import method_facts
+from rl_codet5 import Group
 from rl_codet5.config import Config
+from rl_codet5.hooks import relative
 from rl_codet5.methods import policy_method
 from rl_codet5.policy.form import ChatForm
 from rl_codet5.policy.policy import CHAT_MARK
@@ -124,6 +126,20 @@ def test_the_logs_shares_are_those_of_its_rollouts(ablation, out):
         assert line["no_signal_rate"] == fmean(len(own) == 1 for own in rewards)
         assert line["cut_off_rate"] == fmean(row["cut_off"] for row in rows)
     assert lines(out, "short")[0]["kl"] == pytest.approx(0, abs=1e-3)
+
+
+def test_with_no_penalty_the_kl_is_measured_in_every_tenth_step(ablation, out):
+    ablation(out, ppo={"steps": 11, "kl_coefficient": 0}).model("codet5-ppo", 0)
+    first, *between, last = (line["kl"] for line in lines(out, "codet5-ppo"))
+    assert first == pytest.approx(0, abs=1e-3) != last and between == [None] * 9
+
+
+@pytest.mark.parametrize(
+    ("rewards", "advantages"),
+    [((1, 0, 0, 0), [3, -1, -1, -1]), ((1, 1, -0.3, -0.3), [1, 1, -1, -1]), ((0.1,) * 3, [0] * 3)],
+)
+def test_the_relative_advantage_pays_more_for_a_rarer_success(rewards, advantages):
+    assert relative(Group(Problem("a", QUESTION), (), rewards)) == pytest.approx(advantages)
 
 
 def test_a_users_advantage_decides_what_is_learnt(ablation, out, own_file):

@@ -14,10 +14,7 @@ TUTORIAL = Path(__file__).parents[2] / "docs/rl-tutorial.md"
 SMALL = [
     "rl.warm={steps=30, batch=8, learning_rate=0.004}",
     "rl.ppo={steps=2, batch=8, minibatch=4}",
-    "rl.data.gsm8k_weight=0",
-    "rl.data.generated=26",
     "rl.data.validation=4",
-    "rl.data.held_out=4",
     "rl.question_tokens=128",
 ]
 
@@ -37,18 +34,23 @@ def test_the_tutorial(bases, tmp_path, monkeypatch, capsys):
             result = CliRunner().invoke(reams_app(), arguments, catch_exceptions=False)
             assert result.exit_code == 0, result.output
 
-    folder = Path("mine/training/codet5-ppo/seed-0")
-    summary = json.loads((folder / "summary.json").read_text())
-    assert summary["sources"]["file"]["problems"] == 54
-    line = json.loads((folder / "log.jsonl").read_text().splitlines()[0])
-    assert line["explained_variance"] is None, "the group advantage has no critic"
-    for sample in line["samples"]:
+    def first_step(arm):
+        return json.loads(Path(f"mine/training/{arm}/seed-0/log.jsonl").read_text().splitlines()[0])
+
+    assert capsys.readouterr().out.splitlines()[-1].startswith("print(")
+    assert first_step("codet5-ppo")["explained_variance"] is None, "it has no critic"
+    for sample in first_step("brevity")["samples"]:
         paid = (sample["verdict"] == "correct") - len(sample["program"]) / 1000
         assert sample["reward"] == (paid if sample["status"] == "ok" else -0.5)
+    assert first_step("rloo-0.001")["samples"] == first_step("codet5-ppo")["samples"], "one start"
+    assert first_step("dynamic")["rollouts"] in (8, 16, 24)
 
-    [comparison] = json.loads(Path("versus/results.json").read_text())["comparisons"]
-    assert (comparison["a"], comparison["b"]) == ("brevity", "codet5-ppo")
-
-    capsys.readouterr()
-    runpy.run_path("use_adapter.py")
-    assert capsys.readouterr().out.startswith("print(")
+    arms = ["brevity", "dynamic", "rloo-0.0003", "rloo-0.001"]
+    tests = json.loads(Path("mine/results.json").read_text())["secondary"]
+    assert {(test["gain"]["a"], test["gain"]["b"]) for test in tests} >= {
+        (arm, other) for arm in arms for other in ("codet5-warm", "codet5-ppo")
+    }
+    curves = Path("mine/figures/validation-curves.svg").read_text()
+    assert all(arm in curves for arm in arms)
+    [comparison] = json.loads(Path("further/results.json").read_text())["comparisons"]
+    assert (comparison["a"], comparison["b"]) == ("further", "saved")
