@@ -1,5 +1,8 @@
 """Each lenient rule, with a near miss that even it refuses."""
 
+import json
+from pathlib import Path
+
 import pytest
 
 from reams.judge import grade
@@ -52,3 +55,10 @@ def test_no_output_that_the_judge_accepts_falls_outside_the_bound(labelled):
     right = [line for line in labelled if line["expect"] == "correct" and "missed" not in line]
     for line in right[::5]:
         assert leniency(line.get("answer") or mathq_answer(line["id"]), Shown(line["output"])), line
+
+
+def test_the_bound_accepts_as_many_wrong_outputs_as_the_docs_say():
+    lines = Path(__file__).with_name("independent.jsonl").read_text("utf-8").splitlines()
+    wrong = [line for line in map(json.loads, lines) if line["expect"] == "wrong"]
+    accepted = [line for line in wrong if leniency(mathq_answer(line["id"]), Shown(line["output"]))]
+    assert (len(accepted), len(wrong)) == (86, 516)
