@@ -73,7 +73,8 @@ def _headline(ledger: Ledger, results: Results, leads: list[Gain]) -> str:
     ahead, behind = sum(g.value > 0 for g in clear), sum(g.value < 0 for g in clear)
     controls = f"the {len(leads)} other kinds of second try"
     if not clear:
-        return f"REAMS was not clearly better or worse than any of {controls}."
+        which = "either" if len(leads) == 2 else "any"
+        return f"REAMS was not clearly better or worse than {which} of {controls}."
     if ahead == len(leads):
         return f"REAMS did clearly better than each of {controls}."
     worse = f", and clearly worse than {behind}" * bool(behind)
