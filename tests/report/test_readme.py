@@ -1,0 +1,60 @@
+"""The README's findings are those of the committed references."""
+
+import json
+import re
+
+from reams.files import KIT
+
+README = " ".join((KIT / "README.md").read_text("utf-8").split())
+FINDINGS = README.partition("## Findings")[2].partition(" ## ")[0]
+
+
+def one(reference, field, **wanted):
+    [found] = every(reference, field, **wanted)
+    return found
+
+
+def every(reference, field, **wanted):
+    results = json.loads((KIT / "results" / reference / "results.json").read_text("utf-8"))
+    return [row for row in results[field] if wanted.items() <= row.items()]
+
+
+def solved(reference, method, set="mathq"):
+    return [score["solved"] for score in every(reference, "scores", set=set, method=method)]
+
+
+def points(gain):
+    value, low, high = (round(100 * x) for x in (gain["value"], *gain["interval"]))
+    return f"{value} points (95% CI {low} to {high})"
+
+
+def test_the_codex_replay():
+    replay = one("cpu", "replays", method="codex-replay-notebook")
+    n, counts = replay["n"], replay["by_label"]["Labelled automatic"]
+    claimed, strict, lenient = counts["programs"], counts["correct"], counts["lenient"]
+    assert f"{claimed} of its {n} published programs as solutions ({claimed / n:.0%})" in FINDINGS
+    assert f"{strict} problems ({strict / n:.0%}) by strict grading" in FINDINGS
+    assert f"{lenient} ({lenient / n:.0%}) by the most lenient" in FINDINGS
+
+
+def test_reams_on_small_models():
+    [alone], [reams] = solved("cpu", "zero-shot"), solved("cpu", "reams")
+    assert f"solves {alone} of the 265 problems alone, and {reams} with REAMS" in FINDINGS
+    resampled = solved("cpu", "resample")
+    assert f"second sample solves {min(resampled)} or {max(resampled)}," in FINDINGS
+    assert points(one("cpu", "gains", set="mathq", a="reams", b="resample")) in FINDINGS
+
+
+def test_ppo():
+    warm, ppo, supervised = (
+        one("cpu", "policies", set="rl-held-out", method=f"codet5-{arm}")["greedy"]["value"]
+        for arm in ("warm", "ppo", "sft")
+    )
+    assert f"from {warm:.0%} to {ppo:.0%}" in FINDINGS
+    assert f"supervised steps reach {supervised:.0%}" in FINDINGS
+
+
+def test_the_docs_use_every_reference():
+    text = " ".join(page.read_text("utf-8") for page in (KIT / "docs").glob("*.md"))
+    named = set(re.findall(r"results/([a-z][\w-]*)", text))
+    assert named == {folder.name for folder in (KIT / "results").iterdir()}
