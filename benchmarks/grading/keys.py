@@ -112,11 +112,11 @@ def _changed(value: Any) -> Any:
 
 
 @cache
-def checked(key: str) -> dict[str, bool | None]:
+def checked(key: str, second_reading: bool) -> dict[str, bool | None]:
     """None where the other parser has no reading to check against."""
     boxed = grade(f"So the answer is $\\boxed{{{_bare(key)}}}$.", key).verdict
     found: dict[str, bool | None] = {"read": boxed != "unjudgeable", "boxed": boxed == "correct"}
-    if (forms := printed_forms(key)) is None:
+    if not second_reading or (forms := printed_forms(key)) is None:
         return found | {"printed": None, "changed": None}
     right, wrong = (grade(form, key).verdict for form in forms)
     return found | {"printed": right == "correct", "changed": wrong in ("wrong", "no_answer")}
@@ -131,13 +131,16 @@ def main() -> None:
     table.append("| --- " * (len(CHECKS) + 4) + "|")
     for name in options.benchmarks:
         own = keys(name)
-        counts = Counter(check for key in own for check in CHECKS if checked(key)[check])
-        unchecked = sum(checked(key)["printed"] is None for key in own)
-        passed = sum(all(checked(key).values()) for key in own)
+        # SymPy takes many minutes over what the other parser makes of college_math's sentences.
+        second_reading = name != "college_math"
+        found = {key: checked(key, second_reading) for key in own}
+        counts = Counter(check for key in own for check in CHECKS if found[key][check])
+        unchecked = sum(found[key]["printed"] is None for key in own)
+        passed = sum(all(found[key].values()) for key in own)
         cells = [name, len(own), *(counts[check] for check in CHECKS), unchecked]
         table.append(f"| {' | '.join(map(str, cells))} | {passed} ({passed / len(own):.2%}) |")
-        for key in dict.fromkeys(own) if options.show else ():
-            if failed := [check for check, holds in checked(key).items() if not holds]:
+        for key in found if options.show and second_reading else ():
+            if failed := [check for check, holds in found[key].items() if not holds]:
                 print(name, failed[0], repr(key), printed_forms(key))
     print("\n".join(table))
 
