@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from reproduce.analysis import digits
-from reproduce.analysis.estimates import Gain, Rate
+from reproduce.analysis.estimates import Gain, Rate, rates_in
 from reproduce.analysis.ledger import Ledger
 from reproduce.analysis.statistics import ALPHA
 from reproduce.config.registry import BUILT_IN
@@ -32,8 +32,8 @@ _SETS = {
     "svamp-no-question": "SVAMP without its question sentence",
     "mawps-asdiv-held-out": "the held-out split of MAWPS and ASDiv-A",
     "rl-validation": "the validation split",
-    "rl-held-out": "the trained templates with new numbers",
-    "rl-unseen": "templates that were never trained on",
+    "rl-held-out": "the generated test set",
+    "rl-unseen": "generated problems in new wordings",
 }
 
 
@@ -65,6 +65,14 @@ def points(gain: Gain, p: bool = False) -> str:
     test = f"; {p_value(gain.p_exact)}" if p and gain.p_exact is not None else ""
     unit = "point" if size in ("+1", "−1") else "points"
     return f"{size} {unit} (95% CI {digits.signed_span(gain.interval, gain.n)}{test})"
+
+
+def both_solved(ledger: Ledger, gain: Gain, p: bool = False) -> str:
+    a, b = map(cells.level, rates_in(ledger, gain))
+    return (
+        f"{method(ledger, gain.a)} solved {a} and {method(ledger, gain.b)} {b}, "
+        f"a difference of {points(gain, p)}"
+    )
 
 
 def scored(ledger: Ledger, gains: Iterable[Gain]) -> str:

@@ -42,7 +42,7 @@ def summarise(folder: Path) -> str:
         lines.append(f"{outcome} {primary_finding.in_numbers(ledger, first)}")
     if replayed := replays(ledger):
         lines.append(f"Codex's programs are published. {replay_finding.in_numbers(replayed[-1])}")
-    lines.append(tally(assessments(ledger)))
+    lines.append(tally(ledger, assessments(ledger)))
     lines += [f"{caution.lead} {caution.text}" for caution in cautions(ledger, stages(ledger))]
     return "\n".join(lines)
 

@@ -22,6 +22,7 @@ from reproduce.report.mathematics import with_mathematics
 from reproduce.report.sections import compose
 from reproduce.report.sections.grading import measurements
 from reproduce.store.folder import load_run
+from reproduce.store.quotes import Quotes
 
 SYSTEMS = ["zero-shot", "reams", "codex-few-shot", "resample"]
 
@@ -220,6 +221,12 @@ def test_a_public_question_is_masked_where_a_model_quotes_it(make_run, rewrite, 
     )
     *_, example = (block for block in blocks_of(folder) if isinstance(block, Listings))
     assert example.columns[0][0].text == "# […]"
+
+
+def test_a_mask_cuts_no_word_in_two():
+    quotes = Quotes({"q": "Find the maximum likelihood estimate of the rate"})
+    assert quotes.masked("The maximum likelihood estimator is") == "The […] estimator is"
+    assert quotes.masked("So, the maximum likelihood estimate.") == "So, […]."
 
 
 def test_one_comparison_has_one_interval_everywhere(reported, blocks_of):

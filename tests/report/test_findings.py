@@ -9,8 +9,10 @@ from reproduce.analysis import statistics
 from reproduce.analysis.contamination import nearness, similarity, tokens_of, variations
 from reproduce.analysis.primary import primary
 from reproduce.analysis.programs import CAUSES, stages
+from reproduce.analysis.results import analyse
 from reproduce.report import summary
 from reproduce.report.charts import stacked_bars
+from reproduce.report.findings import training
 
 THESIS = [("mathq", 130, ["zero-shot", "reams", "resample"])]
 PROGRAM = "x = symbols('x')\nf = x**3 - 4*x + 1\nprint(solve(diff(f, x), x))"
@@ -101,3 +103,11 @@ def test_a_copy_of_a_published_program_is_found(make_run, ledger_of, rewrite):
 
 def test_programs_of_nothing_but_comments_are_not_alike():
     assert similarity(tokens_of("# one"), tokens_of("import sympy")) == 0
+
+
+def test_a_win_over_the_warm_start_is_announced_with_the_loss_to_supervision(make_run, ledger_of):
+    arms = {"codet5-warm": 0.1, "codet5-ppo": 0.5, "codet5-sft": 0.95}
+    ledger = ledger_of(make_run([("rl-held-out", 156, list(arms))], chance=arms))
+    assert training.finding(ledger, analyse(ledger)).headline == (
+        "PPO did better than the supervised warm start, but worse than further supervised training."
+    )

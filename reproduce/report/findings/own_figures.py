@@ -23,7 +23,8 @@ def finding(ledger: Ledger, results: Results) -> Finding | None:
         return None
 
     def sums(column: str) -> str:
-        tables = " to ".join(map(str, dict.fromkeys(summed(paper, column))))
+        least, most = summed(paper, column)
+        tables = f"{least} to {most}, depending on the rounding" if least < most else str(least)
         count = nearest_count(stated[column], text.problems)
         claimed = f"{stated[column]:g}% would be {count} problems"
         return f"For {_WORDS[column]}, {claimed}, and the tables sum to {tables}."

@@ -45,10 +45,9 @@ def headline(ledger: Ledger, primary: Primary) -> str:
 
 def in_numbers(ledger: Ledger, primary: Primary) -> str:
     whole = primary.whole
-    levels = list(map(cells.level, rates_in(ledger, whole)))
     text = (
-        f"This was the run's primary test, chosen in advance. {prose.on(whole.n, whole.set)}, they "
-        f"solved {levels[0]} and {levels[1]}, a difference of {prose.points(whole, p=True)}."
+        f"This was the run's primary test, chosen in advance. {prose.on(whole.n, whole.set)}, "
+        f"{prose.both_solved(ledger, whole, p=True)}."
     )
     parts = [f"{digits.points(g.value, g.n)} on {name}" for name, g in primary.parts.items()]
     return prose.sentences(

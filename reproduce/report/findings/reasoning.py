@@ -32,8 +32,17 @@ def finding(ledger: Ledger, results: Results) -> Finding | None:
         headline, text = _headline(ledger, results, leads), rescued
     primary = results.primary.whole.pair if results.primary else None
     is_tested = bool(flow.retried and leads)
-    is_marginal = any((g.p or 0) < ALPHA <= (corrected_p(results, g) or 0) for g in leads)
-    caveat = " A lead that looks clear alone does not survive the correction for several tests."
+    marginal = [
+        prose.method(ledger, lead.b)
+        for lead in leads
+        if (lead.p or 0) < ALPHA <= (corrected_p(results, lead) or 0)
+    ]
+    caveat = (
+        f" The difference from {digits.listed(marginal)} is significant only before the correction "
+        "for multiple tests."
+        if marginal
+        else ""
+    )
     rivals = [lead for lead in leads if lead.pair != primary and is_tested]
     elsewhere = [
         f"On {prose.problem_set(other.set)}: {_headline(ledger, results, own)}"
@@ -44,7 +53,7 @@ def finding(ledger: Ledger, results: Results) -> Finding | None:
         "reasoning",
         "Does the reasoning help?",
         headline,
-        f"{text} It {prose.scored(ledger, rivals[:2])}{caveat * is_marginal}" if rivals else text,
+        f"{text} It {prose.scored(ledger, rivals[:2])}{caveat}" if rivals else text,
         prose.sentences([_WHY if is_tested else None, text, _stated(flow), *elsewhere]),
         [_forest(ledger, leads)] if is_tested else [],
         ["comparisons", "controls", "stated-answers"],

@@ -14,7 +14,7 @@ NOTE = "Model: Codex, through the programs that Drori et al. published."
 _HEADLINES = {
     "reproduced": "Codex's published programs support its {}%.",
     "not_reproduced": "Codex's published programs fall short of its {}%, however they are graded.",
-    "inconclusive": "Whether Codex's published programs support its {}% depends on the grading.",
+    "inconclusive": "Whether Codex's published programs come near its {}% depends on the grading.",
 }
 
 
@@ -23,7 +23,9 @@ def finding(ledger: Ledger, results: Results) -> Finding | None:
         return None
     replay = results.replays[-1]
     own = (c for c in results.claims if c.measured and c.measured.methods == (replay.method,))
-    verdict = next((claim.verdict for claim in own), "inconclusive")
+    claim = next(own, None)
+    verdict = claim.verdict if claim else "inconclusive"
+    least = f" We take {claim.tolerance[0]:g}% as near enough." if claim and claim.tolerance else ""
     paper = load_paper().text
     headline = _HEADLINES[verdict].format(f"{paper.codex:g}")
     if verdict == "inconclusive" and replay.n < paper.problems:
@@ -46,7 +48,7 @@ def finding(ledger: Ledger, results: Results) -> Finding | None:
         "codex",
         "The Codex baseline",
         headline,
-        in_numbers(replay),
+        in_numbers(replay) + least,
         detail,
         [_table(replay)],
         ["replay-causes"],

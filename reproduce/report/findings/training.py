@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from reproduce.analysis import digits
-from reproduce.analysis.estimates import Gain, rates_in
+from reproduce.analysis.estimates import Gain
 from reproduce.analysis.ledger import MATHQ, Ledger
 from reproduce.analysis.policies import VARIED, PolicyScore
 from reproduce.analysis.results import Results
+from reproduce.analysis.statistics import ALPHA
 from reproduce.analysis.training import arms_in, read_logs
 from reproduce.report import cells, charts, prose
 from reproduce.report.document import Cell, Chart, Column, Table
@@ -16,6 +17,10 @@ from rl_codet5.arms import ARMS, PPO, UNTRAINED, WARM
 
 _HELD_OUT = ("mawps-asdiv-held-out", "rl-held-out")
 MOST_ARMS, MOST_RIVALS, MOST_OTHER_SETS = 9, 3, 3
+_TASK = (
+    "A warm start teaches a model to write programs by imitation, and reinforcement learning then "
+    "rewards those that print the right answer."
+)
 
 
 def finding(ledger: Ledger, results: Results) -> Finding | None:
@@ -29,7 +34,8 @@ def finding(ledger: Ledger, results: Results) -> Finding | None:
     # The first page has just given the primary test, so it goes on to the first rival.
     is_primary = results.primary is not None and results.primary.whole == main
     first = rivals[0] if is_primary and rivals else main
-    summary = [None if is_primary else _in_numbers(ledger, main), versus, *elsewhere[:1]]
+    numbers = None if is_primary else _in_numbers(ledger, main)
+    summary = [_TASK, numbers, versus, *elsewhere[:1]]
     set_up = [
         "The paper says that PPO (Schulman et al., 2017) gave CodeT5 “a 10% increment”, and gives "
         "no data or settings.",
@@ -43,7 +49,7 @@ def finding(ledger: Ledger, results: Results) -> Finding | None:
     return Finding(
         "training",
         "Reinforcement learning",
-        prose.outcome(ledger, first, corrected_p(results, first)),
+        _headline(ledger, results, first, rivals),
         prose.sentences([*summary, warm_start]),
         "\n".join([prose.sentences(set_up), prose.sentences([versus, *cold]), " ".join(elsewhere)]),
         [
@@ -56,10 +62,21 @@ def finding(ledger: Ledger, results: Results) -> Finding | None:
     )
 
 
+def _headline(ledger: Ledger, results: Results, first: Gain, rivals: Sequence[Gain]) -> str:
+    """A win is never announced without the losses."""
+
+    def is_clear(gain: Gain) -> bool:
+        return (p := corrected_p(results, gain)) is not None and p < ALPHA
+
+    text = prose.outcome(ledger, first, corrected_p(results, first))
+    winners = [prose.method(ledger, g.b) for g in rivals if g.value < 0 and is_clear(g)]
+    if winners and first.value > 0 and is_clear(first):
+        return f"{text.removesuffix('.')}, but worse than {digits.listed(winners)}."
+    return text
+
+
 def _in_numbers(ledger: Ledger, gain: Gain) -> str:
-    a, b = map(cells.level, rates_in(ledger, gain))
-    solved = f"they solved {a} and {b}, a difference of {prose.points(gain)}"
-    return f"{prose.on(gain.n, gain.set)}, {solved}."
+    return f"{prose.on(gain.n, gain.set)}, {prose.both_solved(ledger, gain)}."
 
 
 def _elsewhere(ledger: Ledger, main: Gain, gains: Sequence[Gain]) -> list[str]:

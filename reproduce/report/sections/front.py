@@ -46,22 +46,23 @@ def _abstract(ledger: Ledger, results: Results, findings: Sequence[Finding]) -> 
     paper, manifest = load_paper().text, ledger.run.manifest
     text = (
         "In REAMS, a language model writes a Python program for each mathematics problem. If the "
-        "program's answer is wrong, a second model explains the mathematics and the first tries "
-        f"again. The paper reports {paper.reams:g}% on mathQ, a set of {paper.problems} problems "
-        "from university courses and the MATH competition set, against "
-        f"{paper.codex:g}% for the earlier Codex model. It has no public code, and was graded by "
-        "eye. We implemented it from its description, and grade every program automatically."
+        "answer key shows that the program is wrong, a second model explains the mathematics and "
+        "the first tries again. With CodeLlama 13B and Llama 3.1 8B, the paper reports "
+        f"{paper.reams:g}% on mathQ, a set of {paper.problems} problems from university courses "
+        f"and the MATH competition set. The earlier Codex model had {paper.codex:g}%. The paper "
+        "has no public code, and its outputs were graded by eye. We implemented REAMS from its "
+        "description, and grade every program automatically."
     )
     if manifest.is_rehearsal:
         return text
     if any(arm.algorithm == "ppo" for arm in arms_in(ledger).values()):
-        text += " We also repeat its experiment in reinforcement learning (PPO)."
+        text += " We also repeat the paper's experiment in reinforcement learning (PPO)."
     if cells.stand_ins(ledger, manifest.methods):
         text += " This run used other models than the paper's, as stand-ins."
     if not ledger.benchmark:
         text += " No model has finished a set of problems in this run."
     leading = [finding.headline for finding in findings if finding.on_first_page][:2]
-    return prose.sentences([text, *leading, tally(results.claims)])
+    return prose.sentences([text, *leading, tally(ledger, results.claims)])
 
 
 def cautions(ledger: Ledger, stages: Sequence[Stage]) -> Iterator[Paragraph]:
@@ -84,7 +85,10 @@ def cautions(ledger: Ledger, stages: Sequence[Stage]) -> Iterator[Paragraph]:
     reasonings = [stage for stage in stages if (stage.method, stage.role) == ("reams", "reason")]
     cut_off, written = sum(s.cut_off for s in reasonings), sum(s.replies for s in reasonings)
     if cut_off > MOST_CUT_OFF * written:
-        notes.append(f"{cut_off} of REAMS's {written} explanations reached the token limit.")
+        notes.append(
+            f"In the whole run, {cut_off} of REAMS's {written} explanations reached the token "
+            "limit and were cut off. Whole ones might help more."
+        )
     if manifest.omitted:
         notes.append(f"It went without {digits.listed(manifest.omitted)}, whose download failed.")
     for name, reading in manifest.readings.items():
@@ -98,7 +102,7 @@ def cautions(ledger: Ledger, stages: Sequence[Stage]) -> Iterator[Paragraph]:
         yield Paragraph(" ".join(notes), "Note.", "notice", ["unfinished", "readings", "overrules"])
 
 
-def tally(assessments: Sequence[Assessment]) -> str:
+def tally(ledger: Ledger, assessments: Sequence[Assessment]) -> str:
     counts = Counter(claim.verdict for claim in assessments)
     if not (tested := len(assessments) - counts["not_tested"]):
         return f"This run tests none of the {len(assessments)} claims that we list."
@@ -108,9 +112,23 @@ def tally(assessments: Sequence[Assessment]) -> str:
         if counts[verdict]
     ]
     return (
-        f"This run can test {tested} of the {len(assessments)} claims that we list: "
-        f"{digits.listed(parts)}."
+        f"This run can test {tested} of the {len(assessments)} claims that we list"
+        f"{_without_a_model(ledger, assessments)}: {digits.listed(parts)}."
     )
+
+
+def _without_a_model(ledger: Ledger, assessments: Sequence[Assessment]) -> str:
+    """What the tested claims are about, if none of them needs a model."""
+    of_tables = {claim.id for claim in load_paper().claims if claim.measure == "tables"}
+    subjects = []
+    for claim in (claim for claim in assessments if claim.verdict != "not_tested"):
+        if claim.id in of_tables:
+            subjects.append("the paper's own tables")
+        elif claim.measured and set(claim.measured.methods) <= set(ledger.replays):
+            subjects.append("Codex's published programs")
+        else:
+            return ""
+    return f", all about {' or '.join(dict.fromkeys(subjects))}"
 
 
 def _picture(ledger: Ledger, results: Results) -> Iterator[Chart]:
@@ -137,13 +155,15 @@ def _picture(ledger: Ledger, results: Results) -> Iterator[Chart]:
             )
     if rows:
         keys = ("strict grading, with 95% CI", "lenient bound", "the paper's figure")
-        gated = " † It is told whether its first answer was right." * any(
-            map(ledger.gated, methods)
+        notes = (
+            f"Solve rates on {prose.problem_set(set_name)}.",
+            "† The answer key tells it when to try again." * any(map(ledger.gated, methods)),
+            "Codex's programs are fixed, so they have no CI." * bool(ledger.replays),
+            cells.ran(ledger, [method for _, method in shown], dagger=False),
         )
         yield Chart(
             "headline",
-            f"Solve rates on {prose.problem_set(set_name)}.{gated} "
-            + cells.ran(ledger, [method for _, method in shown], dagger=False),
+            prose.sentences(notes),
             partial(charts.dots, rows=rows, axis="Problems solved (%)", keys=keys, whole=True),
             charts.dots_height(rows),
         )

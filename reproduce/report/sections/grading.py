@@ -34,9 +34,10 @@ def accuracy_in_words() -> str:
     right, wrong = sum(row.right for row in rows), sum(row.wrong for row in rows)
     accepted = sum(row.right_accepted for row in rows)
     return (
-        f"In separate tests, our judge accepted {accepted / right:.1%} of {right:,} right outputs "
-        f"and {sum(row.wrong_accepted for row in rows)} of {wrong:,} wrong ones. The lenient bound "
-        "also accepts what a kind reader might, such as a simulation or a partial answer."
+        "Our judge is a program that compares each output with the answer key. In separate tests, "
+        f"it accepted {accepted / right:.1%} of {right:,} right outputs and "
+        f"{sum(row.wrong_accepted for row in rows)} of {wrong:,} wrong ones. Lenient grading gives "
+        "an upper bound, by also accepting such things as a simulation or a partial answer."
     )
 
 

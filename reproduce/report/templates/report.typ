@@ -91,8 +91,8 @@
     ),
     ..rows.flatten(),
     table.hline(stroke: 0.8pt),
-    // As a footer, the note is never left alone at the top of a page.
-    table.footer(repeat: false, table.cell(
+    // Only a footer that repeats is never left alone at the top of a page.
+    table.footer(table.cell(
       colspan: count,
       align: left,
       inset: (x: 0pt, top: 5pt, bottom: 0pt),
