@@ -18,6 +18,8 @@ from reproduce.store.steps import Step
 REASONING = 1.5  # An explanation fills more of its token limit than a program does.
 POLICY_REPLY = 0.3
 TRAINING_EXAMPLE = 0.4
+# The rollouts of a problem share its encoding, so their number matters little.
+PROBLEM_WITH_ROLLOUTS = 1.6
 REPLAYED_PROGRAM = 0.05
 
 SAY_EVERY_SECONDS = 300
@@ -65,7 +67,9 @@ def work_of(
             return 0
         trained.add((name, seed))
         arm = arms[name]
-        return arm.steps * arm.batch * TRAINING_EXAMPLE + training(arm.start, seed)
+        is_supervised = arm.algorithm == "supervised"
+        each = TRAINING_EXAMPLE if is_supervised else PROBLEM_WITH_ROLLOUTS / arm.config.ppo.samples
+        return arm.steps * arm.batch * each + training(arm.start, seed)
 
     def work(step: Step) -> float:
         facts, count = manifest.methods[step.method], len(step.problems)

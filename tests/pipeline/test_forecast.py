@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from reams.progress import duration, model_is_loaded, progress, watching
+from reproduce.config.profile import load_profile
 from reproduce.runner import forecast
 from reproduce.runner.forecast import Forecast
 from reproduce.store.steps import Step
@@ -56,3 +57,16 @@ def test_a_run_gives_its_estimate_after_its_first_step(kit, scripted, clock):
 def test_a_length_of_time_is_rounded():
     said = [duration(seconds) for seconds in (5, 89 * 60, 2.54 * 3600, 30.2 * 3600)]
     assert said == ["1 minute", "89 minutes", "2.5 hours", "30 hours"]
+
+
+def test_more_rollouts_of_the_same_problems_are_little_more_work():
+    manifest = SimpleNamespace(methods={"codet5-ppo": None})
+
+    def work(batch, samples):
+        profile = load_profile("quick")
+        ppo = profile.rl.ppo.model_copy(update={"batch": batch, "samples": samples})
+        profile = profile.model_copy(update={"rl": profile.rl.model_copy(update={"ppo": ppo})})
+        return forecast.work_of([AGAIN], profile, manifest, {"codet5": 1})[AGAIN]
+
+    assert work(128, 16) == pytest.approx(work(32, 4))
+    assert work(128, 4) > 2 * work(32, 4)
