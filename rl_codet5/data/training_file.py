@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -85,7 +86,8 @@ def _program(row: Row, entry: Entry) -> str | None:
     value = row.get("program")
     value = value[0] if isinstance(value, list) and value else value
     if isinstance(value, str) and value.strip() and not NOT_TEXT.search(value):
-        return value.replace("\r\n", "\n")
+        # A space after the separator, or an indented block, would not compile.
+        return textwrap.dedent(value.replace("\r\n", "\n")).lstrip()
     if "program" in row.names.chosen:
         return None
     texts = (*row.fields.values(), *(text for _, text in inner_fields(row.record or {})))

@@ -236,3 +236,11 @@ def test_a_faulty_training_file_is_explained(tmp_path, text, message):
 def test_settings_that_cannot_work_are_refused(settings, message):
     with pytest.raises(ValidationError, match=message):
         Config(**settings)
+
+
+@pytest.mark.parametrize("cell", [" a = 2\nprint(a * 3)", "\n    a = 2\n    print(a * 3)"])
+def test_a_program_loses_the_indent_that_its_cell_gave_it(tmp_path, cell):
+    path = tmp_path / "train.csv"
+    path.write_text(f'question,answer,program\nTwice three?,6,"{cell}"\nThrice two?,6,"{cell}"\n')
+    read = read_training_file(path, Data())
+    assert [e.program for e in (*read.training, *read.validation)] == ["a = 2\nprint(a * 3)"] * 2
