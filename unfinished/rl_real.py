@@ -1,16 +1,16 @@
-"""Carries the finished shards of the `rl-real` run from one machine to the next. See README.md."""
+"""Carries the shards of the `rl-real` run from one machine to the next. See README.md."""
 
 import sys
 from pathlib import Path
 
 from reproduce.reference import archive
-from reproduce.store.folder import MANIFEST
+from reproduce.store.folder import MANIFEST, load_run
 
 SAVED = Path(__file__).parent
 
 
 def save(shard: Path) -> None:
-    archive.export(shard, SAVED / shard.name)
+    archive.pack(load_run(shard), SAVED / shard.name)
 
 
 def restore(runs: Path) -> None:

@@ -18,6 +18,7 @@ from reproduce.store.folder import (
     OUTCOMES,
     PROBLEMS,
     RECORDS,
+    Run,
     copy_files,
     load_run,
 )
@@ -29,12 +30,16 @@ Line = dict[str, Any]
 
 
 def export(source: Path, target: Path) -> None:
-    """Leaves out the public questions, the Codex programs, the pictures and the weights."""
     run = load_run(source)
     if not is_finished(source):
         raise InputError(f"The run in {source} is not finished. Resume it first.")
     if target.exists() and any(target.iterdir()):
         raise InputError(f"{target} is not empty. Remove it first.")
+    pack(run, target)
+
+
+def pack(run: Run, target: Path) -> None:
+    """Leaves out the public questions, the Codex programs, the pictures and the weights."""
     # A model can write one of the Codex programs itself, letter for letter.
     written = "\n".join(r.program or "" for r in run.records if not is_replay(r.method))
     echoed = {name: code for name, code in _codex(run.problems).items() if code in written}
@@ -53,7 +58,7 @@ def export(source: Path, target: Path) -> None:
     outcomes = [outcome.model_dump() for outcome in run.outcomes]
     for name, lines in {PROBLEMS: problems, RECORDS: records, OUTCOMES: outcomes}.items():
         write_atomically(target / f"{name}.gz", gzip.compress(_text(lines).encode(), mtime=0))
-    copy_files(source, target, (MANIFEST, RESULTS, "report.pdf", *BESIDE_THE_RECORDS))
+    copy_files(run.folder, target, (MANIFEST, RESULTS, "report.pdf", *BESIDE_THE_RECORDS))
     for log in target.glob("training/*/*/log.jsonl"):
         # The sample programs come with their questions, some of which are GSM8K's.
         steps = (json.loads(line) for line in log.read_bytes().splitlines())
