@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from reams.files import cache_dir
 from reams.problems.sets import load_problems
 from reproduce.containers import base, engine, images
 from reproduce.host import bundle, doctor
@@ -14,6 +15,8 @@ ON_SVAMP = """'experiments=[{set="svamp", methods=["zero-shot"]}]'"""
 
 @pytest.mark.public_data
 def test_fetch_leaves_a_cache_that_needs_no_network(cli, project, monkeypatch):
+    # The mark promises a full cache, not a network. A cache is laid out as a mirror is.
+    monkeypatch.setenv("REAMS_MIRROR", str(cache_dir() / "data"))
     monkeypatch.setenv("REAMS_CACHE", "cache")
 
     printed = cli(f"fetch --profile tiny.toml --model code=other-t5 --set {ON_SVAMP}")
