@@ -1,6 +1,7 @@
 import pytest
 
 from reams.errors import InputError
+from reams.files import KIT
 from reams.prompts import Prompts
 from reproduce.analysis.paper import load_paper
 from reproduce.config.overrides import model_overrides, narrowed
@@ -19,6 +20,11 @@ def test_each_bundled_profile_resolves(name):
     profile = load_profile(name, given)
     assert profile.name == name
     assert set(method_facts(profile)) == {m for e in profile.experiments for m in e.methods}
+
+
+def test_the_example_profile_resolves():
+    profile = load_profile(str(KIT / "examples/chat-policy.toml"))
+    assert set(method_facts(profile)) == {"codet5-warm", "codet5-ppo"}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
