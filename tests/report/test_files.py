@@ -189,6 +189,24 @@ def test_the_longest_paper_has_at_most_eight_pages_and_its_findings_one(make_run
     assert "The judge. It reads results" in "".join(pages[:8])
 
 
+def test_the_control_is_said_to_cost_less_unless_one_of_equal_cost_ran(
+    make_run, blocks_of, rewrite
+):
+    def priced(record):
+        calls = [replace(call, tokens=100 if call.role == "code" else 500) for call in record.calls]
+        return record.model_copy(update={"calls": tuple(calls)})
+
+    def caveats(*methods):
+        folder = make_run([("mathq", 13, ["zero-shot", "reams", *methods])], methods[-1], chance=0)
+        rewrite(folder, "records", priced)
+        paragraphs = (block for block in blocks_of(folder) if isinstance(block, Paragraph))
+        return [paragraph.text for paragraph in paragraphs if paragraph.lead == "Unequal cost."]
+
+    [text] = caveats("resample")
+    assert text.startswith("REAMS wrote 700 tokens for a problem, and the plain second try 200.")
+    assert caveats("resample", "resample-tokens") == caveats("self-debug") == []
+
+
 def test_the_paper_leads_with_the_primary_test_and_shows_its_prompts_and_examples(
     make_run, blocks_of
 ):

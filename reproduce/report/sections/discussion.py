@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from reproduce.analysis import digits
 from reproduce.analysis.estimates import gain
 from reproduce.analysis.ledger import MATHQ, Ledger
+from reproduce.analysis.programs import cost
 from reproduce.analysis.results import Results
 from reproduce.analysis.statistics import ALPHA, POWER, detectable_difference
 from reproduce.report import cells, prose
@@ -60,6 +61,22 @@ def _sharpening(results: Results) -> str | None:
     return None
 
 
+def _unequal_cost(ledger: Ledger, set_name: str) -> str | None:
+    """Nothing needs saying where the control that is given as many tokens has run."""
+    pair = ("reams", "resample")
+    if gain(ledger, set_name, *pair) is None or gain(ledger, set_name, "reams", "resample-tokens"):
+        return None
+    among = tuple(ledger.shared(set_name, pair))
+    ours, control = (cost(ledger, set_name, method, among) for method in pair)
+    if ours is None or control is None or ours.tokens <= control.tokens:
+        return None
+    return (
+        f"REAMS wrote {digits.rounded(ours.tokens)} tokens for a problem, and the plain second try "
+        f"{digits.rounded(control.tokens)}. This run does not show what more samples would solve "
+        "with as many tokens."
+    )
+
+
 def _threats(ledger: Ledger, results: Results) -> Iterator[tuple[str, str]]:
     if cells.stand_ins(ledger, ledger.run.manifest.methods):
         yield (
@@ -73,11 +90,14 @@ def _threats(ledger: Ledger, results: Results) -> Iterator[tuple[str, str]]:
         smallest = detectable_difference(n) if n else None
         reach = (
             f"a true difference must be at least {100 * smallest:.0f} points for a paired test to "
-            f"find it {POWER:.0%} of the time"
+            f"find it {POWER:.0%} of the time, and more if each method solves problems that the "
+            "other does not"
             if smallest
             else "no paired test can find any difference"
         )
         yield "Sample size.", f"With {digits.counted(n, 'problem')}, {reach}."
+        if text := _unequal_cost(ledger, set_name):
+            yield "Unequal cost.", text
         yield (
             "Our reading of the paper.",
             "Prompts, decoding and training are our own choices where the paper is silent, and "
