@@ -203,7 +203,7 @@ def test_the_control_is_said_to_cost_less_unless_one_of_equal_cost_ran(
         return [paragraph.text for paragraph in paragraphs if paragraph.lead == "Unequal cost."]
 
     [text] = caveats("resample")
-    assert text.startswith("REAMS wrote 700 tokens for a problem, and the plain second try 200.")
+    assert "wrote 700 tokens for a problem of mathQ, and the plain second try 200." in text
     assert caveats("resample", "resample-tokens") == caveats("self-debug") == []
 
 

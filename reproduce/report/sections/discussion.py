@@ -71,9 +71,10 @@ def _unequal_cost(ledger: Ledger, set_name: str) -> str | None:
     if ours is None or control is None or ours.tokens <= control.tokens:
         return None
     return (
-        f"REAMS wrote {digits.rounded(ours.tokens)} tokens for a problem, and the plain second try "
-        f"{digits.rounded(control.tokens)}. This run does not show what more samples would solve "
-        "with as many tokens."
+        f"REAMS wrote {digits.rounded(ours.tokens)} tokens for a problem of "
+        f"{prose.problem_set(set_name)}, and the plain second try "
+        f"{digits.rounded(control.tokens)}. Their comparison does not show what more samples would "
+        "solve with as many tokens."
     )
 
 
