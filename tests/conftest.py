@@ -50,6 +50,14 @@ def pytest_runtest_setup(item):
             pytest.skip(reason)
 
 
+def pytest_generate_tests(metafunc):
+    """A test that takes `device` runs on the CPU, and also on a GPU if there is one."""
+    if "device" in metafunc.fixturenames:
+        import torch
+
+        metafunc.parametrize("device", ["cpu"] + ["cuda"] * torch.cuda.is_available())
+
+
 @pytest.fixture(scope="session")
 def sandbox():
     from reams.sandbox import Limits, local_sandbox

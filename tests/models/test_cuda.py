@@ -86,14 +86,16 @@ def test_a_torch_with_no_code_for_the_gpu_is_one_message(monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="bitsandbytes is locked for Linux")
-def test_int8_weights_are_8_bits_and_score_like_the_originals(tiny):
+def test_int8_weights_are_8_bits_and_score_like_the_originals(tiny, device):
     exact, small = (
-        weights.load_network(ModelSpec(name="m", precision=precision), tiny("llama3"))
+        weights.load_network(
+            ModelSpec(name="m", precision=precision, device=device), tiny("llama3")
+        )
         for precision in ("float32", "int8")
     )
     assert small.model.layers[0].mlp.up_proj.weight.dtype == torch.int8
     with torch.inference_mode():
-        ids = torch.arange(5, 25)[None]
+        ids = torch.arange(5, 25, device=device)[None]
         scores = torch.stack([net(ids).logits.float().flatten() for net in (exact, small)])
     assert torch.corrcoef(scores)[0, 1] > 0.95
 

@@ -53,11 +53,11 @@ def reference(model, requests, network=None):
 
 @pytest.mark.parametrize("name", ["codellama", "llama3", "qwen", "smollm3"])
 @pytest.mark.parametrize("page", [4, 64])
-def test_both_engines_write_what_generate_writes(local, name, page, monkeypatch):
+def test_both_engines_write_what_generate_writes(local, name, page, device, monkeypatch):
     monkeypatch.setattr(fast_loop, "PAGE", page)
     monkeypatch.setattr(fast_loop, "PROMPT_CHUNK", 16)
     monkeypatch.setattr(fast_loop, "WIDEST_PRODUCT", 10 * page)
-    fast, plain = local(name, batch=3), local(name, batch=4, engine="generate")
+    fast, plain = local(name, batch=3), local(name, batch=4, engine="generate", device=device)
     expected = reference(fast, REQUESTS)
     assert len({token for tokens in expected for token in tokens}) > 15
     assert (type(fast.engine()), type(plain.engine())) == (FastLoop, Generate)
@@ -66,8 +66,8 @@ def test_both_engines_write_what_generate_writes(local, name, page, monkeypatch)
 
 
 @pytest.mark.parametrize("name", ["gpt2", "codet5p"])
-def test_other_architectures_fall_back_to_generate(local, name):
-    model = local(name)
+def test_other_architectures_fall_back_to_generate(local, name, device):
+    model = local(name, device=device)
     assert isinstance(model.engine(), Generate)
     assert model.engine().network.dtype == torch.float32
     assert written(model, REQUESTS) == reference(model, REQUESTS)
@@ -138,11 +138,11 @@ def test_a_guess_continues_the_longest_match():
     assert guess([1, 2, 1], 0) == []
 
 
-def test_a_sample_depends_on_its_seed_and_not_on_its_batch_or_engine(local):
+def test_a_sample_depends_on_its_seed_and_not_on_its_batch_or_engine(local, device):
     samples = [replace(request, temperature=1.0, seed=7) for request in REQUESTS]
     together = written(local("llama3"), samples)
     assert written(local("llama3", batch=1), samples[::-1])[::-1] == together
-    assert written(local("llama3", engine="generate"), samples) == together
+    assert written(local("llama3", engine="generate", device=device), samples) == together
     assert written(local("llama3"), [replace(samples[-1], seed=8)]) != together[-1:]
 
 
@@ -233,11 +233,11 @@ def test_batches_shrink_after_running_out_of_memory(local, monkeypatch):
         written(model, requests)
 
 
-def test_bfloat16_runs_and_has_its_own_identity(local):
-    model = local("codellama", precision="bfloat16")
+def test_bfloat16_runs_and_has_its_own_identity(local, device):
+    model = local("codellama", precision="bfloat16", device=device)
     assert model.engine().network.dtype == torch.bfloat16
     assert all(written(model, REQUESTS))
-    assert model.identity != local("codellama").identity
+    assert model.identity != local("codellama", device=device).identity
 
 
 def test_the_reasoner_asks_bitsandbytes_for_8_bits_on_one_gpu():
@@ -253,16 +253,16 @@ def test_a_missing_gpu_is_one_message(local, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["llama3", "codet5p"])
-def test_an_adapter_is_applied(local, name, tmp_path):
+def test_an_adapter_is_applied(local, name, device, tmp_path):
     from peft import LoraConfig, get_peft_model
 
-    base = local(name, engine="generate")
+    base = local(name, engine="generate", device=device)
     before = written(base, REQUESTS)
     kind = AutoModelForSeq2SeqLM if name == "codet5p" else AutoModelForCausalLM
     lora = LoraConfig(target_modules="all-linear", init_lora_weights=False, lora_alpha=64)
     adapted = get_peft_model(kind.from_pretrained(base.folder, dtype=torch.float32), lora).eval()
     adapted.save_pretrained(tmp_path)
-    model = local(name, adapter=tmp_path)
+    model = local(name, adapter=tmp_path, device=device)
     assert written(model, REQUESTS) == reference(model, REQUESTS, adapted) != before
     assert model.identity != base.identity
     with pytest.raises(InputError, match="trained on"):

@@ -106,8 +106,8 @@ def toy(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def ablation(bases, toy, sandbox, judge):
-    def make(out, kind="seq2seq", arms=None, **changes):
-        spec = ModelSpec(name=f"tiny/{kind}")
+    def make(out, kind="seq2seq", arms=None, device="cpu", **changes):
+        spec = ModelSpec(name=f"tiny/{kind}", device=device)
         own = {name: OwnArm(**table) for name, table in (arms or {}).items()}
         return Ablation(
             toy(**changes), spec, {spec.name: bases[kind]}, out, sandbox, judge, [], own
@@ -118,8 +118,9 @@ def ablation(bases, toy, sandbox, judge):
 
 @pytest.fixture(scope="session")
 def tiny(bases, toy):
-    def load(kind="seq2seq", adapter=None, trainable=False):
+    def load(kind="seq2seq", adapter=None, trainable=False, device="cpu"):
         torch.manual_seed(0)
-        return load_policy(ModelSpec(name=kind), bases[kind], toy(), adapter, trainable=trainable)
+        spec = ModelSpec(name=kind, device=device)
+        return load_policy(spec, bases[kind], toy(), adapter, trainable=trainable)
 
     return load

@@ -1,5 +1,6 @@
 import string
 from collections import Counter
+from functools import partial
 
 import pytest
 import torch
@@ -15,10 +16,10 @@ QUERIES = [(5, 6, 7), (8,), (5, 6, 7), tuple(range(10, 120)), (30, 31)]
 
 
 @pytest.fixture(params=["seq2seq", "causal"])
-def policy(request, tiny):
-    policy = tiny(request.param)
+def policy(request, tiny, device):
+    policy = tiny(request.param, device=device)
     # A likelier end of text, so that the rows of a batch finish at different times.
-    bias = torch.zeros(policy.network.config.vocab_size)
+    bias = torch.zeros(policy.network.config.vocab_size, device=device)
     bias[policy.tokenizer.eos_token_id] = 4.0
     policy.network.lm_head.bias = torch.nn.Parameter(bias)
     return policy
@@ -26,10 +27,11 @@ def policy(request, tiny):
 
 def plain_logprobs(policy, query, response):
     """Every token's distribution, by one ordinary call with no batch, padding or cache."""
+    ids = partial(torch.tensor, device=policy.network.device)
     if policy.seq2seq:
-        logits = policy.network(torch.tensor([query]), labels=torch.tensor([response])).logits[0]
+        logits = policy.network(ids([query]), labels=ids([response])).logits[0]
     else:
-        logits = policy.network(torch.tensor([query + response])).logits[0, len(query) - 1 : -1]
+        logits = policy.network(ids([query + response])).logits[0, len(query) - 1 : -1]
     return logits.log_softmax(-1)
 
 

@@ -47,8 +47,9 @@ def trained(ablation, tmp_path_factory):
 
 
 @pytest.mark.parametrize(("kind", "advantage"), [("seq2seq", "gae"), ("causal", "group")])
-def test_the_reward_rises_on_a_toy_task(ablation, tmp_path, kind, advantage):
-    model = ablation(tmp_path, kind, advantage=advantage, ppo={"steps": 20}).model("codet5-ppo", 0)
+def test_the_reward_rises_on_a_toy_task(ablation, tmp_path, kind, advantage, device):
+    arms = ablation(tmp_path, kind, device=device, advantage=advantage, ppo={"steps": 20})
+    model = arms.model("codet5-ppo", 0)
     rewards = [line["reward"] for line in log(tmp_path, "codet5-ppo")]
     assert fmean(rewards[-5:]) > fmean(rewards[:3]) + 0.25
     assert reply(model).text == "print(5 + 2)"
@@ -58,8 +59,10 @@ def test_the_reward_rises_on_a_toy_task(ablation, tmp_path, kind, advantage):
     ("method", "learner"), [("codet5-warm", "SupervisedLearner"), ("codet5-ppo", "PpoLearner")]
 )
 def test_a_resumed_run_equals_an_uninterrupted_one(
-    ablation, trained, tmp_path, monkeypatch, method, learner
+    ablation, tmp_path_factory, tmp_path, monkeypatch, method, learner, device
 ):
+    trained = tmp_path_factory.mktemp("uninterrupted")
+    ablation(trained, device=device).model(method, 0)
     kind = getattr(learners, learner)
     step, taken = kind.step, []
 
@@ -71,10 +74,10 @@ def test_a_resumed_run_equals_an_uninterrupted_one(
 
     monkeypatch.setattr(kind, "step", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        ablation(tmp_path).model(method, 0)
+        ablation(tmp_path, device=device).model(method, 0)
     with (tmp_path / method / "seed-0/log.jsonl").open("a") as file:
         file.write('{"step": 4, "tor')
-    ablation(tmp_path).model(method, 0)
+    ablation(tmp_path, device=device).model(method, 0)
 
     assert taken[:6] == [1, 2, 3, 4, 3, 4]
     assert untimed(log(tmp_path, method)) == untimed(log(trained, method))
