@@ -17,6 +17,7 @@ from reams.models.weights import load_network
 from reams.prompts import Prompts
 from rl_codet5.config import Config, Lora
 from rl_codet5.policy.form import ChatForm, PlainForm
+from rl_codet5.policy.products import onednn_is_faster, use_onednn
 from rl_codet5.policy.tokenizer import mend
 
 # In the folder of an adapter that was trained in the chat form. No other is asked in it.
@@ -81,6 +82,8 @@ def load_policy(
         network = _add_lora(network, config.lora)
     elif trainable:
         network = PeftModel.from_pretrained(network, str(adapter), is_trainable=True)
+    if not on_gpu and onednn_is_faster():
+        use_onednn(network)
 
     if is_chat(spec, base, config, adapter):
         form = ChatForm(tokenizer, "", config.preamble, prompts or Prompts(), spec.enable_thinking)

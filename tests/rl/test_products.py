@@ -1,0 +1,40 @@
+import copy
+
+import pytest
+import torch
+
+from rl_codet5.policy.products import use_onednn
+
+pytestmark = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="no oneDNN")
+
+
+def layers(dtype=torch.float32):
+    torch.manual_seed(0)
+    return torch.nn.Sequential(
+        torch.nn.Linear(5, 7),
+        torch.nn.Linear(7, 9).requires_grad_(False),
+        torch.nn.ReLU(inplace=True),
+        torch.nn.Linear(9, 4, bias=False).requires_grad_(False),
+    ).to(dtype)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16])
+@pytest.mark.parametrize("shape", [(5,), (1, 5), (3, 6, 5)])
+def test_outputs_and_gradients_are_torchs_own(shape, dtype):
+    plain = layers(dtype)
+    use_onednn(fast := copy.deepcopy(plain))
+    inputs = torch.randn(shape, dtype=dtype)
+    results = []
+    for network in (plain, fast):
+        output = network(inputs)
+        output.square().sum().backward()
+        results.append([output, network[0].weight.grad, network[0].bias.grad])
+    torch.testing.assert_close(*results)
+
+
+def test_only_the_frozen_layers_change_library():
+    use_onednn(network := layers())
+    with torch.profiler.profile() as profile:
+        network(torch.ones(2, 5))
+    calls = [event.name for event in profile.events()]
+    assert (calls.count("mkldnn::_linear_pointwise"), calls.count("aten::linear")) == (2, 1)
