@@ -4,7 +4,7 @@ torch multiplies float32 matrices with MKL, which runs at about half speed there
 torch also contains, does not. The results agree to rounding.
 """
 
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor
@@ -12,7 +12,7 @@ from torch import Tensor
 
 def onednn_is_faster() -> bool:
     processor = str(torch.cpu.get_capabilities().get("cpu_name", ""))
-    return processor.startswith("AMD") and torch.backends.mkldnn.is_available()
+    return processor.startswith("AMD") and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 
 
 def use_onednn(network: torch.nn.Module) -> None:
@@ -26,7 +26,8 @@ class _Linear(torch.nn.Linear):
         is_trained = any(each.requires_grad for each in self.parameters())
         if is_trained or not input.is_cpu or {input.dtype, self.weight.dtype} != {torch.float32}:
             return super().forward(input)
-        rows = _Product.apply(input.reshape(-1, self.in_features), self.weight, self.bias)
+        rows = input.reshape(-1, self.in_features)
+        rows = _Product.apply(rows, self.weight, self.bias)  # type: ignore[no-untyped-call]
         return rows.view(*input.shape[:-1], self.out_features)
 
 
@@ -42,4 +43,5 @@ class _Product(torch.autograd.Function):
 
 
 def _linear(rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    return torch.ops.mkldnn._linear_pointwise(rows.contiguous(), weight, bias, "none", [], "")
+    linear = torch.ops.mkldnn._linear_pointwise
+    return cast(Tensor, linear(rows.contiguous(), weight, bias, "none", [], ""))
