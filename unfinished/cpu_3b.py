@@ -25,8 +25,8 @@ def save(folder: Path) -> None:
         for text in path.read_bytes().splitlines(keepends=True)
         if text.endswith(b"\n") and (line := json.loads(text))["key"] not in lines
     ]
-    written = "\n".join(line["completion"]["text"] for line in new)
-    echoed = {name: code for name, code in _published().items() if code in written}
+    written = _text(new)  # Prompts too: a few-shot prompt shows earlier replies.
+    echoed = {n: code for n, code in _published().items() if json.dumps(code)[1:-1] in written}
     quotes = Quotes(_questions() | echoed)
     lines |= {line["key"]: quotes.remove(line) for line in new}
     write_atomically(SAVED, gzip.compress(_text(list(lines.values())).encode(), mtime=0))
