@@ -27,8 +27,8 @@ class _Linear(torch.nn.Linear):
         if is_trained or not input.is_cpu or {input.dtype, self.weight.dtype} != {torch.float32}:
             return super().forward(input)
         rows = input.reshape(-1, self.in_features)
-        rows = _Product.apply(rows, self.weight, self.bias)  # type: ignore[no-untyped-call]
-        return rows.view(*input.shape[:-1], self.out_features)
+        out: Tensor = _Product.apply(rows, self.weight, self.bias)  # type: ignore[no-untyped-call]
+        return out.view(*input.shape[:-1], self.out_features)
 
 
 class _Product(torch.autograd.Function):
