@@ -10,7 +10,9 @@ from reams.judge.reading.vocabulary import words
 
 _IGNORED = words("the of is are an at for to")
 _TERM = re.compile(r"-?\d+(?:\.\d+)?|-?oo|[A-Z]+(?![a-z])|[A-Za-z][a-z]*|[+'^]")
-_INFINITY = re.compile(r"(neg(?:ative)?[ _]?|minus[ _]?)?(?<![a-z])inf(?:inity|ty)?(?![a-z])", re.I)
+_INFINITY = re.compile(
+    r"(neg(?:ative)?[ _]?|minus[ _]?|(?<=[>=] )- )?(?<![a-z])(?:inf(?:inity|ty)?|oo)(?![a-z])", re.I
+)
 _ARTICLE = re.compile(r"(?<!^)\ba (?=[a-z\d]{2})(?!is\b|and\b)|^A (?=[a-z]{3})(?!has\b|inv|eig)")
 # Where a letter is no name: `x` in `f(x)` and `x-axis`, `A` in `A^2`, `A + B` and `A2`.
 _OPERAND = re.compile(

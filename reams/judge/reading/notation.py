@@ -85,6 +85,7 @@ def _from_unicode(text: str) -> str:
     text = re.sub(
         r"(\d{0,9})([¼-¾⅐-⅞])", lambda m: f"mixed({m[1] or 0}, {_ordinary(m[2])}, 1)", text
     )
+    text = re.sub(r"(?<=\b[A-Z])(?=∞)", "_", text)  # `A∞` is a name.
     text = re.sub("(?<=[A-Za-z])(?=[α-ω∞])|(?<=[α-ω])(?=[A-Za-z])", " ", text)
     text = re.sub("[α-ωµ]", lambda found: _GREEK[found[0]], text)
     return text.translate(_CHARACTERS)

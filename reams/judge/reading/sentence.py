@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from reams.judge.reading.vocabulary import NUMBER_WORDS, words
-from reams.judge.values.tree import Node, Sym
+from reams.judge.values.tree import Node, Sym, is_call, symbols
 
 STATED = 5.0
 """After a colon, an equals sign or a verb such as `is`."""
@@ -91,6 +91,8 @@ class Sentence:
             self.setting, rank = True, _SETTING
         elif self.condition:
             rank = _SUBORDINATE
+        elif self.previous in ("of", "to") and left and is_call(left, "+") and symbols(left):
+            rank = _PLAIN  # `The slope of 3x - y = 6` has not come to its verb.
         elif left is not None or self.expects_value:
             rank = STATED
         elif (self.previous == "of" and self.indefinite) or self._follows_verb():

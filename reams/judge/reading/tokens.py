@@ -23,7 +23,11 @@ _OUTER_NUMERAL = re.compile(
     re.ASCII,
 )
 _INNER_NUMERAL = re.compile(r"(?:\d+(?:\.(?!\.)\d*)?|\.\d+)" + _EXPONENT, re.ASCII)
-_COMPOUND = re.compile(r"\d+(?:st|nd|rd|th)\b|[A-Za-z0-9]+(?:-([A-Za-z]{3,}))+(?![\w(*])")
+# `5th`, `6-sided` and `carbon-14` are words.
+_COMPOUND = re.compile(
+    r"\d+(?:st|nd|rd|th)\b|[A-Za-z0-9]+(?:-([A-Za-z]{3,}))+(?![\w(*])"
+    r"|([A-Za-z]{4,})-\d+(?![\w(*/^]|\.\d)"
+)
 _GLUED_FUNCTION = re.compile(r"(?:sin|cos|tan|ln|sqrt)(?=\d|[xt]\b|pi\b)")
 _NAME = re.compile(
     r"(?:(?:np|numpy|sp|sympy|math|[A-Z])\.(?=[a-zTF]))?(Interval\.[LR]?open|[^\W\d]\w*(?:'[a-z]+|'*))"
@@ -68,10 +72,10 @@ def tokenize(line: str) -> list[Token]:
 
 
 def _next(line: str, at: int, depth: int) -> tuple[str, str, int]:
-    if (found := _COMPOUND.match(line, at, at + 60)) and is_prose(
-        SPELLINGS.get(found[1], found[1] or "th")
-    ):
-        return "name", found[0], found.end()
+    if found := _COMPOUND.match(line, at, at + 60):
+        word = found[1] or found[2] or "th"
+        if is_prose(SPELLINGS.get(word, word)):
+            return "name", found[0], found.end()
     if found := (_INNER_NUMERAL if depth else _OUTER_NUMERAL).match(line, at):
         return "numeral", found[0], found.end()
     if found := _GLUED_FUNCTION.match(line, at):
