@@ -14,9 +14,12 @@ def one(reference, field, **wanted):
     return found
 
 
+def stored(reference):
+    return json.loads((KIT / "results" / reference / "results.json").read_text("utf-8"))
+
+
 def every(reference, field, **wanted):
-    results = json.loads((KIT / "results" / reference / "results.json").read_text("utf-8"))
-    return [row for row in results[field] if wanted.items() <= row.items()]
+    return [row for row in stored(reference)[field] if wanted.items() <= row.items()]
 
 
 def solved(reference, method, set="mathq"):
@@ -25,7 +28,7 @@ def solved(reference, method, set="mathq"):
 
 def points(gain):
     value, low, high = (round(100 * x) for x in (gain["value"], *gain["interval"]))
-    return f"{value} points (95% CI {low} to {high})"
+    return f"{value} point{'s' * (value != 1)} (95% CI {low} to {high})"
 
 
 def test_the_codex_replay():
@@ -37,12 +40,15 @@ def test_the_codex_replay():
     assert f"{lenient} ({lenient / n:.0%}) by the most lenient" in FINDINGS
 
 
-def test_reams_on_small_models():
-    [alone], [reams] = solved("cpu", "zero-shot"), solved("cpu", "reams")
-    assert f"solves {alone} of the 265 problems alone, and {reams} with REAMS" in FINDINGS
-    resampled = solved("cpu", "resample")
-    assert f"second sample solves {min(resampled)} or {max(resampled)}," in FINDINGS
-    assert points(one("cpu", "gains", set="mathq", a="reams", b="resample")) in FINDINGS
+def test_the_reasoning():
+    [alone], [reams] = solved("cpu-3b", "zero-shot"), solved("cpu-3b", "reams")
+    assert f"solves {alone} of the 265 problems alone ({alone / 265:.0%})" in FINDINGS
+    assert f"{reams} with REAMS ({reams / 265:.0%})" in FINDINGS
+    for control in ("resample", "codex-few-shot"):
+        assert points(one("cpu-3b", "gains", set="mathq", a="reams", b=control)) in FINDINGS
+    parts = stored("cpu-3b")["primary"]["parts"]
+    courses, math = (round(100 * parts[name]["value"]) for name in ("the courses", "MATH"))
+    assert f"{courses} points on the courses and {math} on MATH" in FINDINGS
 
 
 def test_ppo():

@@ -34,7 +34,7 @@ def accuracy_in_words() -> str:
     right, wrong = sum(row.right for row in rows), sum(row.wrong for row in rows)
     accepted = sum(row.right_accepted for row in rows)
     return (
-        "Our judge is a program that compares each output with the answer key. In separate tests, "
+        "Our judge is a program that compares each output with the answer key. In our tests, "
         f"it accepted {accepted / right:.1%} of {right:,} right outputs and "
         f"{sum(row.wrong_accepted for row in rows)} of {wrong:,} wrong ones. Lenient grading gives "
         "an upper bound, by also accepting such things as a simulation or a partial answer."
@@ -52,7 +52,7 @@ def disputes(ledger: Ledger) -> Counter[Rule]:
 def grading(ledger: Ledger) -> Iterator[Block]:
     yield Heading("How accurate is the judge?", name="grading")
     text = (
-        "These tests are not part of this run. Their labels are model-labelled, and each was "
+        "Every report quotes the same tests. Their labels are model-labelled, and each was "
         "measured before the judge was corrected on it. The lenient rules accept any printed "
         "value, a simulation, output before a crash, looser rounding, another order, a part of the "
         "answer and a few rarer cases."
