@@ -14,12 +14,12 @@ def place(line):
     return tuple(line[field] for field in ("set", "problem", "method", "seed", "attempt"))
 
 
-def errors(labels):
+def accepted(labels):
     right, wrong = (
         [line["first_verdict"] == "correct" for line in labels if line["label"] == label]
         for label in ("right", "wrong")
     )
-    return f"| {right.count(False)}/{len(right)} | {wrong.count(True)}/{len(wrong)} |"
+    return f"| {right.count(True)}/{len(right)} | {wrong.count(True)}/{len(wrong)} |"
 
 
 def test_the_page_gives_the_errors_of_each_method():
@@ -27,9 +27,9 @@ def test_the_page_gives_the_errors_of_each_method():
     in_order = sorted(LABELS, key=lambda line: line["method"])
     for method, own in groupby(in_order, lambda line: line["method"]):
         [row] = [row for row in rows if row.startswith(f"| `{method}`")]
-        assert row.endswith(errors(list(own)))
+        assert row.endswith(accepted(list(own)))
     distinct = {line["output"]: line for line in LABELS}.values()
-    assert f"| all distinct outputs {errors(distinct)}" in rows
+    assert f"| all distinct outputs {accepted(distinct)}" in rows
 
 
 def test_no_verdict_that_agreed_with_its_label_has_changed():

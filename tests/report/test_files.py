@@ -207,6 +207,16 @@ def test_the_control_is_said_to_cost_less_unless_one_of_equal_cost_ran(
     assert caveats("resample", "resample-tokens") == caveats("self-debug") == []
 
 
+@pytest.mark.parametrize("rival", [0, 1])
+def test_a_control_that_reams_does_not_beat_is_named(make_run, blocks_of, rival):
+    layout = [("mathq", 26, ["zero-shot", "reams", "resample", "self-debug"])]
+    chance = {"zero-shot": 0, "reams": 1, "resample": 0, "self-debug": rival}
+    blocks = blocks_of(make_run(layout, chance=chance))
+    abstract, *others = (block.text for block in blocks if isinstance(block, Paragraph))
+    assert ("except a retry that sees its error" in abstract) == rival
+    assert ("did not clearly beat a retry that sees its error" in " ".join(others)) == rival
+
+
 def test_the_paper_leads_with_the_primary_test_and_shows_its_prompts_and_examples(
     make_run, blocks_of
 ):

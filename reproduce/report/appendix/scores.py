@@ -85,12 +85,12 @@ def cost_and_failures(ledger: Ledger, results: Results) -> Iterator[Block]:
         own.setdefault((cost.set, cost.method), cost)
         label, gated = cells.named(ledger, cost.method), ledger.gated(cost.method)
         point = charts.Spend(label, cost.tokens, cost.rate.value, cost.rate.interval, gated)
-        panels.setdefault(f"On the same {digits.counted(cost.rate.n, 'problem')}", []).append(point)
+        panels.setdefault(digits.counted(cost.rate.n, "problem"), []).append(point)
     methods = [method for _, method in own]
     yield Chart(
         "accuracy-and-cost",
-        f"Accuracy against cost on {set_name}, with 95% intervals. Hollow marks are answer-gated. "
-        + cells.ran(ledger, methods),
+        f"Accuracy against cost on {set_name}, with 95% intervals. Within a panel, the methods had "
+        "the same problems. Hollow marks are answer-gated. " + cells.ran(ledger, methods),
         partial(charts.against_cost, panels=dict(list(panels.items())[:MOST_PANELS])),
         max(2.4, 0.175 * len(methods) + 0.2),
     )

@@ -86,6 +86,9 @@ def _headline(ledger: Ledger, results: Results, leads: list[Gain]) -> str:
         return f"REAMS was not clearly better or worse than {which} of {controls}."
     if ahead == len(leads):
         return f"REAMS did clearly better than each of {controls}."
+    if ahead == len(clear) == len(leads) - 1:
+        [level] = (prose.method(ledger, g.b) for g in leads if g not in clear)
+        return f"REAMS did clearly better than each other kind of second try, except {level}."
     worse = f", and clearly worse than {behind}" * bool(behind)
     return f"REAMS did clearly better than {ahead or 'none'} of {controls}{worse}."
 

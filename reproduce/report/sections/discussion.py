@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from reproduce.analysis import digits
+from reproduce.analysis.comparisons import CONTROLS
 from reproduce.analysis.estimates import gain
 from reproduce.analysis.ledger import MATHQ, Ledger
 from reproduce.analysis.programs import cost
@@ -34,7 +35,18 @@ def _thesis(ledger: Ledger, results: Results) -> str | None:
     )
     p = corrected_p(results, lead)
     if p is not None and p < ALPHA and lead.value > 0:
-        return text + "A plain second sample added less, which supports the paper's account."
+        text += "A plain second sample added less, which supports the paper's account."
+        rivals = (gain(ledger, name, "reams", control) for control in CONTROLS)
+        if level := [
+            prose.method(ledger, rival.b)
+            for rival in rivals
+            if rival and (rival.value <= 0 or (corrected_p(results, rival) or 0) >= ALPHA)
+        ]:
+            text += (
+                f" But REAMS did not clearly beat {digits.listed(level)}, so the run does not show "
+                "that an explanation is the best help."
+            )
+        return text
     if p is not None and p < ALPHA:
         return text + "A plain second sample added more, which goes against the paper's account."
     low, high = (digits.points(limit, lead.n) for limit in lead.interval)

@@ -21,6 +21,7 @@ from reproduce.report.sections.grading import accuracy_in_words
 from reproduce.report.sections.rehearsal import rehearsal_notices
 
 MOST_DOTS = 6
+_TABLES = "the paper's own tables"
 
 
 def first_page(ledger: Ledger, results: Results, findings: Sequence[Finding]) -> Iterator[Block]:
@@ -57,11 +58,13 @@ def _abstract(ledger: Ledger, results: Results, findings: Sequence[Finding]) -> 
         return text
     if any(arm.algorithm == "ppo" for arm in arms_in(ledger).values()):
         text += " We also repeat the paper's experiment in reinforcement learning (PPO)."
-    if cells.stand_ins(ledger, manifest.methods):
-        text += " This run used other models than the paper's, as stand-ins."
+    if names := sorted(cells.stand_ins(ledger, manifest.methods)):
+        text += f" This run used {digits.listed(names)} in place of the paper's models."
     if not ledger.benchmark:
         text += " No model has finished a set of problems in this run."
-    leading = [finding.headline for finding in findings if finding.on_first_page][:2]
+    shown = [finding for finding in findings if finding.on_first_page]
+    # A lead over one control would mislead without the others.
+    leading = [f.headline for place, f in enumerate(shown) if place < 2 or f.name == "reasoning"]
     return prose.sentences([text, *leading, tally(ledger, results.claims)])
 
 
@@ -106,29 +109,32 @@ def tally(ledger: Ledger, assessments: Sequence[Assessment]) -> str:
     counts = Counter(claim.verdict for claim in assessments)
     if not (tested := len(assessments) - counts["not_tested"]):
         return f"This run tests none of the {len(assessments)} claims that we list."
+    subjects = _without_a_model(ledger, assessments)
+    text = f"This run can test {tested} of the {len(assessments)} claims that we list"
+    if subjects == [_TABLES]:
+        held = digits.counted(counts["reproduced"], "holds", "hold")
+        return f"{text}, and only by adding up {_TABLES}. Of those, {held}."
     parts = [
         f"{counts[verdict]} {'is' if counts[verdict] == 1 else 'are'} {verdict.replace('_', ' ')}"
         for verdict in ("reproduced", "not_reproduced", "inconclusive")
         if counts[verdict]
     ]
-    return (
-        f"This run can test {tested} of the {len(assessments)} claims that we list"
-        f"{_without_a_model(ledger, assessments)}: {digits.listed(parts)}."
-    )
+    about = f", all about {' or '.join(subjects)}" * bool(subjects)
+    return f"{text}{about}: {digits.listed(parts)}."
 
 
-def _without_a_model(ledger: Ledger, assessments: Sequence[Assessment]) -> str:
+def _without_a_model(ledger: Ledger, assessments: Sequence[Assessment]) -> list[str]:
     """What the tested claims are about, if none of them needs a model."""
     of_tables = {claim.id for claim in load_paper().claims if claim.measure == "tables"}
     subjects = []
     for claim in (claim for claim in assessments if claim.verdict != "not_tested"):
         if claim.id in of_tables:
-            subjects.append("the paper's own tables")
+            subjects.append(_TABLES)
         elif claim.measured and set(claim.measured.methods) <= set(ledger.replays):
             subjects.append("Codex's published programs")
         else:
-            return ""
-    return f", all about {' or '.join(dict.fromkeys(subjects))}"
+            return []
+    return list(dict.fromkeys(subjects))
 
 
 def _picture(ledger: Ledger, results: Results) -> Iterator[Chart]:
@@ -154,7 +160,7 @@ def _picture(ledger: Ledger, results: Results) -> Iterator[Chart]:
                 )
             )
     if rows:
-        keys = ("strict grading, with 95% CI", "lenient bound", "the paper's figure")
+        keys = ("strict grading, with 95% CI", "lenient bound", "the paper, with its models")
         notes = (
             f"Solve rates on {prose.problem_set(set_name)}.",
             "† The answer key tells it when to try again." * any(map(ledger.gated, methods)),

@@ -32,12 +32,13 @@ def measurements() -> tuple[Measurement, ...]:
 def accuracy_in_words() -> str:
     rows = measurements()
     right, wrong = sum(row.right for row in rows), sum(row.wrong for row in rows)
-    accepted = sum(row.right_accepted for row in rows)
+    refused = 1 - sum(row.right_accepted for row in rows) / right
+    accepted = sum(row.wrong_accepted for row in rows) / wrong
     return (
-        "Our judge is a program that compares each output with the answer key. In our tests, "
-        f"it accepted {accepted / right:.1%} of {right:,} right outputs and "
-        f"{sum(row.wrong_accepted for row in rows)} of {wrong:,} wrong ones. Lenient grading gives "
-        "an upper bound, by also accepting such things as a simulation or a partial answer."
+        "Our judge is a program that compares each output with the answer key. In model-labelled "
+        f"tests, it refused {refused:.1%} of {right:,} right outputs and accepted {accepted:.1%} "
+        f"of {wrong:,} wrong ones. Lenient grading gives a generous bound, by also accepting such "
+        "things as a simulation or a partial answer."
     )
 
 
