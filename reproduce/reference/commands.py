@@ -1,6 +1,8 @@
 """Saves a run under results/, and confirms the runs that are there."""
 
 import json
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
@@ -17,6 +19,7 @@ from reproduce.host import session
 from reproduce.reference import archive
 from reproduce.report import write_report
 from reproduce.store.folder import MANIFEST, load_run
+from reproduce.store.records import Record
 
 
 def export(run: Path, name: str) -> None:
@@ -48,15 +51,35 @@ def verify(
             archive.restore(reference, restored)
             session.regrade(restored, again, isolation, report=keep is not None)
             run = load_run(again)
-            saved, now = (reference / RESULTS).read_text("utf-8"), analyse(read_ledger(run))
-            faults = [
-                f"{new.method} on {new.problem} was {old.verdict} and is now {new.verdict}"
-                for old, new in zip(load_run(restored).records, run.records, strict=True)
-                if old.verdict != new.verdict
-            ] + differences(_numbers(saved), _numbers(now.as_json()))
+            records, faults = _compared(load_run(restored).records, run.records)
+            now = analyse(read_ledger(replace(run, records=records)))
+            saved = (reference / RESULTS).read_text("utf-8")
+            faults += differences(_numbers(saved), _numbers(now.as_json()))
         if faults:
             raise ReamsError(f"{reference} is not confirmed:\n" + "\n".join(faults[:20]))
         print(f"Confirmed {reference.name}: {len(run.records)} verdicts, and every score and test.")
+
+
+def _compared(
+    saved: Sequence[Record], again: Sequence[Record]
+) -> tuple[tuple[Record, ...], list[str]]:
+    """The records to score, and the verdicts that changed.
+
+    A program near the time limit may finish on one machine and not on another. If it fails either
+    way, the saved record stands.
+    """
+    records, faults = [], []
+    for old, new in zip(saved, again, strict=True):
+        name = f"{new.method} on {new.problem}"
+        if (old.status == "timeout") != (new.status == "timeout"):
+            name += ", which ran out of time in only one of the two runs,"
+            if "correct" not in (old.verdict, new.verdict):
+                print(f"{name} fails either way.")
+                new = old
+        if old.verdict != new.verdict:
+            faults.append(f"{name} was {old.verdict} and is now {new.verdict}")
+        records.append(new)
+    return tuple(records), faults
 
 
 def _numbers(text: str) -> dict[str, Any]:

@@ -63,6 +63,24 @@ def test_an_export_holds_no_public_text_and_verifies(kit, scripted, tmp_path, mo
     ]
     verify([reference])
 
+    # The same programs, as a slower machine would have recorded them.
+    records = reference / "records.jsonl.gz"
+    original = records.read_bytes()
+
+    def time_out_one(is_right):
+        lines = list(map(json.loads, gzip.decompress(original).splitlines()))
+        slow = next(line for line in lines if (line["verdict"] == "correct") == is_right)
+        slow |= {"status": "timeout", "verdict": "no_answer"}
+        records.write_bytes(gzip.compress("".join(json.dumps(x) + "\n" for x in lines).encode()))
+        restore(reference, folder := tmp_path / f"slow-{is_right}")
+        (reference / "results.json").write_text(analyse(read_ledger(load_run(folder))).as_json())
+
+    time_out_one(is_right=True)
+    with pytest.raises(ReamsError, match=r"out of time in only one .* is now correct"):
+        verify([reference])
+    time_out_one(is_right=False)
+    verify([reference])
+
     results = json.loads((reference / "results.json").read_text())
     results["scores"][0]["solved"] += 1
     (reference / "results.json").write_text(json.dumps(results))
