@@ -1,7 +1,6 @@
 """Saves a run under results/, and confirms the runs that are there."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,8 +17,7 @@ from reproduce.commands.options import IsolationOption
 from reproduce.host import session
 from reproduce.reference import archive
 from reproduce.report import write_report
-from reproduce.store.folder import MANIFEST, load_run
-from reproduce.store.records import Record
+from reproduce.store.folder import MANIFEST, Run, load_run
 
 
 def export(run: Path, name: str) -> None:
@@ -50,36 +48,35 @@ def verify(
             restored, again = Path(scratch, "restored"), (keep or Path(scratch)) / reference.name
             archive.restore(reference, restored)
             session.regrade(restored, again, isolation, report=keep is not None)
-            run = load_run(again)
-            records, faults = _compared(load_run(restored).records, run.records)
-            now = analyse(read_ledger(replace(run, records=records)))
-            saved = (reference / RESULTS).read_text("utf-8")
+            run, faults = _compared(load_run(restored), load_run(again))
+            saved, now = (reference / RESULTS).read_text("utf-8"), analyse(read_ledger(run))
             faults += differences(_numbers(saved), _numbers(now.as_json()))
         if faults:
             raise ReamsError(f"{reference} is not confirmed:\n" + "\n".join(faults[:20]))
         print(f"Confirmed {reference.name}: {len(run.records)} verdicts, and every score and test.")
 
 
-def _compared(
-    saved: Sequence[Record], again: Sequence[Record]
-) -> tuple[tuple[Record, ...], list[str]]:
-    """The records to score, and the verdicts that changed.
+def _compared(saved: Run, again: Run) -> tuple[Run, list[str]]:
+    """The run to score, and the verdicts that changed.
 
     A program near the time limit may finish on one machine and not on another. If it fails either
-    way, the saved record stands.
+    way, what was saved of it stands.
     """
-    records, faults = [], []
-    for old, new in zip(saved, again, strict=True):
+    records, faults, excused = [], [], set()
+    for old, new in zip(saved.records, again.records, strict=True):
         name = f"{new.method} on {new.problem}"
         if (old.status == "timeout") != (new.status == "timeout"):
             name += ", which ran out of time in only one of the two runs,"
             if "correct" not in (old.verdict, new.verdict):
                 print(f"{name} fails either way.")
+                excused.add(old.key[:4])
                 new = old
         if old.verdict != new.verdict:
             faults.append(f"{name} was {old.verdict} and is now {new.verdict}")
         records.append(new)
-    return tuple(records), faults
+    kept = {outcome.key: outcome for outcome in saved.outcomes if outcome.key in excused}
+    outcomes = tuple(kept.get(outcome.key, outcome) for outcome in again.outcomes)
+    return replace(again, records=tuple(records), outcomes=outcomes), faults
 
 
 def _numbers(text: str) -> dict[str, Any]:

@@ -64,14 +64,21 @@ def test_an_export_holds_no_public_text_and_verifies(kit, scripted, tmp_path, mo
     verify([reference])
 
     # The same programs, as a slower machine would have recorded them.
-    records = reference / "records.jsonl.gz"
-    original = records.read_bytes()
+    originals = {path: path.read_bytes() for path in reference.glob("[ro]*.jsonl.gz")}
 
     def time_out_one(is_right):
-        lines = list(map(json.loads, gzip.decompress(original).splitlines()))
-        slow = next(line for line in lines if (line["verdict"] == "correct") == is_right)
-        slow |= {"status": "timeout", "verdict": "no_answer"}
-        records.write_bytes(gzip.compress("".join(json.dumps(x) + "\n" for x in lines).encode()))
+        slow = next(
+            r.key[:4]
+            for r in run.records
+            if r.verdict == ("correct" if is_right else "wrong") and r.attempt == (not is_right)
+        )
+        for path, content in originals.items():
+            lines = list(map(json.loads, gzip.decompress(content).splitlines()))
+            for line in lines:
+                if (line["set"], line["problem"], line["method"], line["seed"]) == slow:
+                    line["verdict"] = "no_answer"
+                    line |= {"status": "timeout"} if "status" in line else {}
+            path.write_bytes(gzip.compress("".join(json.dumps(x) + "\n" for x in lines).encode()))
         restore(reference, folder := tmp_path / f"slow-{is_right}")
         (reference / "results.json").write_text(analyse(read_ledger(load_run(folder))).as_json())
 
