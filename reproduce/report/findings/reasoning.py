@@ -23,7 +23,7 @@ def finding(ledger: Ledger, results: Results) -> Finding | None:
     rescued = (
         f"REAMS's second try rescued {flow.rescued} of {digits.counted(flow.retried, 'failure')}."
     )
-    leads = _leads(ledger, flow.set)
+    leads = control_leads(ledger, flow.set)
     if not flow.retried:
         headline, text = "REAMS never needed its second try.", "So the reasoning was not tested."
     elif not leads:
@@ -47,7 +47,7 @@ def finding(ledger: Ledger, results: Results) -> Finding | None:
     elsewhere = [
         f"On {prose.problem_set(other.set)}: {_headline(ledger, results, own)}"
         for other in others[:MOST_OTHER_SETS]
-        if other.retried and (own := _leads(ledger, other.set))
+        if other.retried and (own := control_leads(ledger, other.set))
     ]
     return Finding(
         "reasoning",
@@ -70,7 +70,7 @@ _WHY = (
 )
 
 
-def _leads(ledger: Ledger, set_name: str) -> list[Gain]:
+def control_leads(ledger: Ledger, set_name: str) -> list[Gain]:
     ordered = sorted(CONTROLS, key=lambda name: name != "resample")
     return [lead for control in ordered if (lead := gain(ledger, set_name, "reams", control))]
 

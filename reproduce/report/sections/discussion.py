@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from reproduce.analysis import digits
-from reproduce.analysis.comparisons import CONTROLS
 from reproduce.analysis.estimates import gain
 from reproduce.analysis.ledger import MATHQ, Ledger
 from reproduce.analysis.programs import cost
@@ -12,6 +11,7 @@ from reproduce.analysis.statistics import ALPHA, POWER, detectable_difference
 from reproduce.report import cells, prose
 from reproduce.report.document import Block, Heading, Paragraph
 from reproduce.report.findings.finding import corrected_p
+from reproduce.report.findings.reasoning import control_leads
 from reproduce.report.sections.front import focus
 
 
@@ -36,11 +36,10 @@ def _thesis(ledger: Ledger, results: Results) -> str | None:
     p = corrected_p(results, lead)
     if p is not None and p < ALPHA and lead.value > 0:
         text += "A plain second sample added less, which supports the paper's account."
-        rivals = (gain(ledger, name, "reams", control) for control in CONTROLS)
         if level := [
             prose.method(ledger, rival.b)
-            for rival in rivals
-            if rival and (rival.value <= 0 or (corrected_p(results, rival) or 0) >= ALPHA)
+            for rival in control_leads(ledger, name)
+            if rival.value <= 0 or (corrected_p(results, rival) or 0) >= ALPHA
         ]:
             text += (
                 f" But REAMS did not clearly beat {digits.listed(level)}, so the run does not show "
