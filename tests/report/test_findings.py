@@ -111,3 +111,19 @@ def test_a_win_over_the_warm_start_is_announced_with_the_loss_to_supervision(mak
     assert training.finding(ledger, analyse(ledger)).headline == (
         "PPO did better than the supervised warm start, but worse than further supervised training."
     )
+
+
+@pytest.mark.parametrize(("chance", "is_named"), [(0.5, True), (1, False)])
+def test_a_fixed_rule_that_the_policy_does_not_beat_is_named(
+    make_run, ledger_of, rewrite, chance, is_named
+):
+    arms = {"codet5-warm": 0.1, "codet5-ppo": chance}
+    folder = make_run([("svamp", 40, list(arms))], chance=arms)
+    questions = iter(["8 and 7", "7 and 8", "None"] * 14)
+    known = {"answer": "1"}
+    rewrite(
+        folder, "problems", lambda p: p.model_copy(update=known | {"question": next(questions)})
+    )
+    ledger = ledger_of(folder)
+    sentence = "is not clearly above the 68% of a rule that ignores the words"
+    assert (sentence in training.finding(ledger, analyse(ledger)).summary) == is_named

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from reproduce.analysis import digits
-from reproduce.analysis.estimates import Gain
+from reproduce.analysis.estimates import Gain, rate
 from reproduce.analysis.ledger import MATHQ, Ledger
 from reproduce.analysis.policies import VARIED, PolicyScore
 from reproduce.analysis.results import Results
@@ -30,12 +30,13 @@ def finding(ledger: Ledger, results: Results) -> Finding | None:
     here = [gain for gain in gains if gain.set == main.set and gain != main]
     rivals = [gain for gain in here if gain.a == main.a][:MOST_RIVALS]
     versus = f"{prose.subject(ledger, main.a)} {prose.scored(ledger, rivals)}" if rivals else None
-    elsewhere, warm_start = _elsewhere(ledger, main, gains), _warm_start(ledger, results)
+    elsewhere, warm_start = _elsewhere(ledger, results, main, gains), _warm_start(ledger, results)
     # The first page has just given the primary test, so it goes on to the first rival.
     is_primary = results.primary is not None and results.primary.whole == main
     first = rivals[0] if is_primary and rivals else main
     numbers = None if is_primary else _in_numbers(ledger, main)
-    summary = [_TASK, numbers, versus, *elsewhere[:1]]
+    rule = _unbeaten_rule(ledger, results, main.set, main.a)
+    summary = [_TASK, numbers, versus, rule, *elsewhere[:1]]
     set_up = [
         "The paper says that PPO (Schulman et al., 2017) gave CodeT5 “a 10% increment”, and gives "
         "no data or settings.",
@@ -51,7 +52,7 @@ def finding(ledger: Ledger, results: Results) -> Finding | None:
         "Reinforcement learning",
         _headline(ledger, results, first, rivals),
         prose.sentences([*summary, warm_start]),
-        "\n".join([prose.sentences(set_up), prose.sentences([versus, *cold]), " ".join(elsewhere)]),
+        "\n".join(map(prose.sentences, (set_up, [versus, rule, *cold], elsewhere))),
         [
             *policy_tables(ledger, results, [main.set], "policies", MOST_ARMS),
             *_validation_curves(ledger, results),
@@ -79,15 +80,29 @@ def _in_numbers(ledger: Ledger, gain: Gain) -> str:
     return f"{prose.on(gain.n, gain.set)}, {prose.both_solved(ledger, gain)}."
 
 
-def _elsewhere(ledger: Ledger, main: Gain, gains: Sequence[Gain]) -> list[str]:
+def _elsewhere(ledger: Ledger, results: Results, main: Gain, gains: Sequence[Gain]) -> list[str]:
     """The same arm on the other test sets, against its start and against supervision."""
     said = []
     for name in sorted(ledger.sets, key=lambda name: name == MATHQ):
         own = [g for g in gains if (g.set, g.a) == (name, main.a) and g.b in (main.b, "codet5-sft")]
         if own and name not in (main.set, "rl-validation") and not name.endswith(VARIED):
             method = prose.method(ledger, main.a)
-            said.append(f"On {prose.problem_set(name)}, {method} {prose.scored(ledger, own)}")
+            text = f"On {prose.problem_set(name)}, {method} {prose.scored(ledger, own)}"
+            said.append(prose.sentences([text, _unbeaten_rule(ledger, results, name, main.a)]))
     return said[:MOST_OTHER_SETS]
+
+
+def _unbeaten_rule(ledger: Ledger, results: Results, set_name: str, method: str) -> str | None:
+    """A gain means less where guessing from the numbers alone does as well."""
+    own = rate(ledger, set_name, method)
+    for rule in results.fixed_rules:
+        if own and rule.set == set_name and own.interval[0] <= rule.solved / rule.n:
+            return (
+                f"Its {cells.level(own)} there is not clearly above the "
+                f"{digits.percent(rule.solved / rule.n, rule.n)} of a rule that ignores the words, "
+                f"and always answers {rule.rule}."
+            )
+    return None
 
 
 def _main_gain(results: Results, gains: Sequence[Gain]) -> Gain | None:

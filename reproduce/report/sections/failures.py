@@ -47,7 +47,8 @@ def failures(ledger: Ledger, results: Results) -> Iterator[Block]:
     )
     if raised:
         named = (f"{name} ({n})" for name, n in raised.most_common(MOST_EXCEPTIONS))
-        text += f" The commonest errors were {digits.listed(named)}."
+        lead = "The commonest errors were" if len(raised) > 1 else "The only kind of error was"
+        text += f" {lead} {digits.listed(named)}."
     yield Heading("What went wrong")
     yield Paragraph(
         text,
