@@ -47,12 +47,13 @@ def finding(ledger: Ledger, results: Results) -> Finding | None:
         for gain in here
         if gain.a == "codet5-ppo-cold"
     ]
+    against = prose.sentences([versus, rule, *cold])
     return Finding(
         "training",
         "Reinforcement learning",
         _headline(ledger, results, first, rivals),
         prose.sentences([*summary, warm_start]),
-        "\n".join(map(prose.sentences, (set_up, [versus, rule, *cold], elsewhere))),
+        "\n".join([prose.sentences(set_up), against, " ".join(elsewhere)]),
         [
             *policy_tables(ledger, results, [main.set], "policies", MOST_ARMS),
             *_validation_curves(ledger, results),
