@@ -52,12 +52,15 @@ def test_the_reasoning():
 
 
 def test_ppo():
-    warm, ppo, supervised = (
-        one("cpu", "policies", set="rl-held-out", method=f"codet5-{arm}")["greedy"]["value"]
-        for arm in ("warm", "ppo", "sft")
-    )
-    assert f"from {warm:.0%} to {ppo:.0%}" in FINDINGS
-    assert f"supervised steps reach {supervised:.0%}" in FINDINGS
+    def score(arm, set="mawps-asdiv-held-out"):
+        return one("rl-real", "policies", set=set, method=f"codet5-{arm}")["greedy"]["value"]
+
+    gain = points(stored("rl-real")["primary"]["whole"])
+    assert f"from {score('warm'):.0%} to {score('ppo'):.0%}, a gain of {gain}" in FINDINGS
+    assert f"its own right samples reaches {score('expert'):.0%}" in FINDINGS
+    rule = one("rl-real", "fixed_rules", set="svamp")
+    assert f"PPO's {score('ppo', 'svamp'):.0%} is level with a rule" in FINDINGS
+    assert abs(score("ppo", "svamp") - rule["solved"] / rule["n"]) < 0.01
 
 
 def test_the_docs_use_every_reference():
