@@ -90,6 +90,11 @@ def outcome(ledger: Ledger, gain: Gain, p: float | None) -> str:
     a, b = subject(ledger, gain.a), method(ledger, gain.b)
     if p is None:
         return f"{a} and {b} share a first try, so no test applies."
+    if gain.p is not None and gain.p < ALPHA <= p:
+        return (
+            f"{a} {'led' if gain.value > 0 else 'trailed'} {b}, but the difference is significant "
+            "only before the correction for multiple tests."
+        )
     if p >= ALPHA:
         return f"{a} was not clearly better or worse than {b}."
     return f"{a} did {'better' if gain.value > 0 else 'worse'} than {b}."

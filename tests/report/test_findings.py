@@ -10,7 +10,7 @@ from reproduce.analysis.contamination import nearness, similarity, tokens_of, va
 from reproduce.analysis.primary import primary
 from reproduce.analysis.programs import CAUSES, stages
 from reproduce.analysis.results import analyse
-from reproduce.report import summary
+from reproduce.report import prose, summary
 from reproduce.report.charts import stacked_bars
 from reproduce.report.findings import training
 
@@ -127,3 +127,11 @@ def test_a_fixed_rule_that_the_policy_does_not_beat_is_named(
     ledger = ledger_of(folder)
     sentence = "is not clearly above the 68% of a rule that ignores the words"
     assert (sentence in training.finding(ledger, analyse(ledger)).summary) == is_named
+
+
+def test_a_lead_that_only_the_correction_removes_is_not_called_level(make_run, ledger_of):
+    ledger = ledger_of(make_run(THESIS, chance={"reams": 0.5, "resample": 0.2}))
+    lead = primary(ledger).whole
+    assert prose.outcome(ledger, lead, 0.1).startswith("REAMS led ")
+    assert "only before the correction" in prose.outcome(ledger, lead, 0.1)
+    assert "not clearly better or worse" in prose.outcome(ledger, replace(lead, p=0.07), 0.1)

@@ -40,7 +40,7 @@ def finding(ledger: Ledger, results: Results) -> Finding | None:
     caveat = (
         f" The difference from {digits.listed(marginal)} is significant only before the correction "
         "for multiple tests."
-        if marginal
+        if marginal and len(leads) > 1  # With one control, the headline has said so.
         else ""
     )
     rivals = [lead for lead in leads if lead.pair != primary and is_tested]

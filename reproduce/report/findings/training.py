@@ -99,9 +99,9 @@ def _unbeaten_rule(ledger: Ledger, results: Results, set_name: str, method: str)
     for rule in results.fixed_rules:
         if own and rule.set == set_name and own.interval[0] <= rule.solved / rule.n:
             return (
-                f"Its {cells.level(own)} there is not clearly above the "
-                f"{digits.percent(rule.solved / rule.n, rule.n)} of a rule that ignores the words, "
-                f"and always answers {rule.rule}."
+                f"That leaves {prose.method(ledger, method)} at {cells.level(own)}, which is not "
+                f"clearly above the {digits.percent(rule.solved / rule.n, rule.n)} of a rule that "
+                f"ignores the words and always answers {rule.rule}."
             )
     return None
 

@@ -37,7 +37,8 @@ def failures(ledger: Ledger, results: Results) -> Iterator[Block]:
     causes = Counter(own[first].causes)
     (cause, count), *others = (+causes).most_common(3)
     text = f"It accounts for {count} of the {digits.counted(causes.total(), 'failure')}"
-    text += f" on {prose.problem_set(set_name)}."
+    seeded = ", under its first seed" * (len(ledger.grades[set_name, first]) > 1)
+    text += f" on {prose.problem_set(set_name)}{seeded}."
     if others:
         text += f" Next came {digits.listed(f'{_IN_WORDS[c]} ({n})' for c, n in others)}."
     raised = Counter(
