@@ -12,7 +12,7 @@ from reams.config_table import ConfigTable
 from reams.errors import InputError
 from reams.models.model import Model, Prompt, Request
 from reams.problems.problem import Problem
-from reams.progress import progress, say
+from reams.progress import progress, say_once
 from reams.prompts import Prompts
 from reams.sandbox.execution import Execution, Sandbox
 
@@ -81,12 +81,14 @@ class Outcome:
 
 
 def warn_of_cut_offs(calls: Collection[Call]) -> None:
-    asked = Counter(call.role for call in calls)
-    for role, cut_off in Counter(call.role for call in calls if call.finish == "length").items():
-        if cut_off > MOST_CUT_OFF * asked[role]:
-            say(
-                f"  Warning: {cut_off} of the {role} model's {asked[role]} replies were cut off at "
-                f"the token limit. To raise it, see `settings` in docs/profiles.md."
+    """Methods share replies through the cache, and only the first to get them warns."""
+    for role, asked in Counter(call.role for call in calls).items():
+        cut_off = [call for call in calls if call.role == role and call.finish == "length"]
+        if len(cut_off) > MOST_CUT_OFF * asked:
+            say_once(
+                f"  Warning: {len(cut_off)} of the {role} model's {asked} replies were cut off at "
+                f"the token limit. To raise it, see `settings` in docs/profiles.md.",
+                about=frozenset((call.model, call.prompt, call.completion) for call in cut_off),
             )
 
 

@@ -1,7 +1,7 @@
 """Messages and progress bars, on standard error."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import timedelta
@@ -17,12 +17,20 @@ LOG_INTERVAL_SECONDS = 20
 ENOUGH_FOR_A_RATE = 5
 
 _watchers: list[Callable[[float], None]] = []
+_said: set[int] = set()
 _quiet = ContextVar("quiet", default=False)
 
 
 def say(message: str) -> None:
     if not _quiet.get():
         console.print(message)
+
+
+def say_once(message: str, about: Hashable) -> None:
+    """Say nothing if this message about this thing has been shown before."""
+    if (key := hash((message, about))) not in _said and not _quiet.get():
+        _said.add(key)
+        say(message)
 
 
 @contextmanager

@@ -4,6 +4,8 @@ import pytest
 
 from reams import Problem, Prompt, Tools
 from reams.errors import InputError
+from reams.method import Call, warn_of_cut_offs
+from reams.progress import quietly
 from reams.prompts import Prompts, fill, opening
 from reams.solver import REAMS
 from reproduce.config.profile import load_profile
@@ -46,3 +48,15 @@ def test_a_stage_warns_when_over_a_tenth_is_cut_off(scripted, capsys, cut_off, w
     prompts = {Problem(str(n), "Q"): Prompt("Q") for n in range(10)}
     Tools(lambda role: model, None, None).ask("reason", prompts, max_tokens=1)
     assert ("2 of the reason model's 10 replies were cut off" in capsys.readouterr().err) == warns
+
+
+def test_replies_that_methods_share_are_warned_of_once(capsys):
+    def warns(prompt):
+        warn_of_cut_offs([Call("code", "model", prompt, "print(", 1, 1, "length", 0.0)])
+        return "were cut off" in capsys.readouterr().err
+
+    with quietly():
+        assert not warns("A shared stage")
+    assert warns("A shared stage")
+    assert not warns("A shared stage")
+    assert warns("Another stage, with the same counts")
