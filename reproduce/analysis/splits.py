@@ -33,6 +33,7 @@ _KEPT: dict[str, Callable[[StoredProblem], bool]] = {
     "Without duplicates": lambda p: "duplicate_of" not in p.tags,
     "Without all three": lambda p: not {"fault", "duplicate_of"} & p.tags.keys(),
 }
+_LEVELS = {"easy": 1, "medium": 2, "hard": 3}
 
 
 def sensitivity(ledger: Ledger) -> tuple[Split, ...]:
@@ -52,8 +53,13 @@ def _by_tag(ledger: Ledger, set_name: str, tag: str) -> dict[str, list[str]]:
     for name, problem in ledger.problems[set_name].items():
         if tag in problem.tags:
             parts[str(problem.tags[tag])].append(name)
-    # Counts go in order. Names keep the set's own.
-    return dict(sorted(parts.items(), key=lambda part: int(part[0]) if part[0].isdecimal() else 0))
+    return {part: parts[part] for part in sorted(parts, key=_rank)}
+
+
+def _rank(part: str) -> int:
+    """Counts and levels go in order. Other names keep the set's own."""
+    level = part.lower().removeprefix("level ")
+    return int(level) if level.isdecimal() else _LEVELS.get(level, 0)
 
 
 def by_tag(ledger: Ledger, tag: str) -> tuple[Split, ...]:

@@ -211,7 +211,11 @@ def curves(
     methods: Sequence[str],
     axis: str = "",
 ) -> None:
-    """By panel and method, a line for each seed. With `axis`, the panels share one from zero."""
+    """By panel and method, a line for each seed. With `axis`, the panels share one from zero.
+
+    A line's style follows from its place in `methods`, so charts with the same list agree.
+    """
+    methods = list(dict.fromkeys(methods))
     dashes = ("-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)))
     handles = {}
     columns = min(len(panels), 3)

@@ -20,7 +20,7 @@ _METHODS = {name: listed.stands_for for name, listed in BUILT_IN.items() if list
     "codet5-warm": "the supervised warm start",
     "codet5-ppo": "PPO",
     "codet5-ppo-cold": "PPO with no warm start",
-    "codet5-random": "PPO on a random reward",
+    "codet5-random": "a control with random rewards",
     "codet5-expert": "expert iteration",
     "codet5-sft": "further supervised training",
 }
@@ -33,7 +33,7 @@ _SETS = {
     "mawps-asdiv-held-out": "the held-out split of MAWPS and ASDiv-A",
     "rl-validation": "the validation split",
     "rl-held-out": "the generated test set",
-    "rl-unseen": "generated problems in new wordings",
+    "rl-unseen": "the generated set in new wordings",
 }
 
 

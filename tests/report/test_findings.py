@@ -1,6 +1,7 @@
 """The primary test, what the limits cost, and the signs of contamination."""
 
 from dataclasses import replace
+from itertools import cycle
 
 import pytest
 from matplotlib.figure import Figure
@@ -10,6 +11,7 @@ from reproduce.analysis.contamination import nearness, similarity, tokens_of, va
 from reproduce.analysis.primary import primary
 from reproduce.analysis.programs import CAUSES, stages
 from reproduce.analysis.results import analyse
+from reproduce.analysis.splits import by_tag
 from reproduce.report import prose, summary
 from reproduce.report.charts import stacked_bars
 from reproduce.report.findings import training
@@ -82,6 +84,18 @@ def test_varied_problems_are_paired_with_their_originals_alone(make_run, ledger_
 
     assert (found.n, found.solved_original, found.solved_varied) == (13, 13, 7)
     assert (found.difference, found.p) == pytest.approx((-6 / 13, 2 / 64))
+
+
+@pytest.mark.parametrize(
+    "levels", [("easy", "medium", "Hard"), ("Level 1", "Level 2", "Level 10"), ("1", "2", "10")]
+)
+def test_difficulties_go_from_the_lowest_to_the_highest(make_run, ledger_of, rewrite, levels):
+    folder, backwards = make_run([("mathq", 26, ["zero-shot"])]), cycle(levels[::-1])
+    rewrite(
+        folder, "problems", lambda p: p.model_copy(update={"tags": {"difficulty": next(backwards)}})
+    )
+
+    assert tuple(split.part for split in by_tag(ledger_of(folder), "difficulty")) == levels
 
 
 def test_a_copy_of_a_published_program_is_found(make_run, ledger_of, rewrite):

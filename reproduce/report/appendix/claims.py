@@ -32,7 +32,8 @@ def all_claims(ledger: Ledger, results: Results) -> Iterator[Block]:
             "directions",
             "The claimed gains, on other models or problems. The sign of a gain may carry over to "
             "the paper's set-up, so it is given as a direction and never as a verdict. A direction "
-            "must hold under both gradings.",
+            "must hold under both gradings. It is read from the interval, which is not corrected "
+            "for multiple tests.",
             [Column(title, "left") for title in ("", "Experiment", "Set")]
             + [Column("Measured", "left", width=2), Column("Direction", "left", width=1)],
             [

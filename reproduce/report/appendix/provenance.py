@@ -34,7 +34,7 @@ def provenance(ledger: Ledger, results: Results) -> Iterator[Block]:
     ]
     facts = {
         "Started": manifest.created,
-        "Regraded from": manifest.regraded_from,
+        "Regraded from the folder": manifest.regraded_from,
         "Merged from": f"{len(manifest.merged_from)} shards" if manifest.merged_from else None,
         "Resumed with": ". Then ".join(dict.fromkeys(map(_listed, manifest.resumed_with))),
         "Kit": ", commit ".join(filter(None, (manifest.version, manifest.commit))),

@@ -55,12 +55,11 @@ def _curves(ledger: Ledger, note: str) -> Iterator[Chart]:
             if curve := {s.step: value for s in steps if (value := getattr(s, field)) is not None}:
                 panels.setdefault(title, {}).setdefault(method, []).append(charts.smoothed(curve))
     if panels:
-        methods = list(dict.fromkeys(method for lines in panels.values() for method in lines))
         yield Chart(
             "ppo-curves",
             "The arms that learn from rollouts, with a line for each seed. A long training is "
             f"shown as means over blocks of steps. {note}",
-            partial(charts.curves, panels=panels, methods=methods),
+            partial(charts.curves, panels=panels, methods=[method for method, _ in logs]),
             0.4 + 1.4 * -(-len(panels) // 3),
         )
 

@@ -205,10 +205,11 @@ def _validation_curves(ledger: Ledger, results: Results) -> Iterator[Chart]:
             panels.setdefault(f"Starting from {start}", {}).setdefault(method, []).append(curve)
     if panels := dict(list(panels.items())[:3]):
         methods = [method for lines in panels.values() for method in lines]
+        trained = [method for method, _ in logs]
         yield Chart(
             "validation-curves",
             "The greedy solve rate on the validation split during training, with a line for each "
             f"seed. Each arm keeps its best step. {cells.ran(ledger, methods)}",
-            partial(charts.curves, panels=panels, methods=methods, axis="Solved (%)"),
+            partial(charts.curves, panels=panels, methods=trained, axis="Solved (%)"),
             1.9 + 0.15 * (len(methods) // 5),
         )

@@ -52,7 +52,7 @@ def _models(ledger: Ledger, methods: list[str]) -> str:
     sets = [
         f"{digits.counted(n, 'problem')} of {prose.problem_set(name)}" for name, n in sizes.items()
     ]
-    sets = sets if len(sets) <= 4 else [*sets[:3], f"those of {len(sets) - 3} more sets"]
+    sets = sets if len(sets) <= 4 else [*sets[:3], f"problems of {len(sets) - 3} more sets"]
     text = f"This run used {cells.models_of(ledger, methods)}. "
     text += f"It had {digits.listed(sets)}."
     if "reason" in manifest.models and manifest.models["reason"] == manifest.models.get("code"):

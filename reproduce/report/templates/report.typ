@@ -141,7 +141,8 @@
   } else if item.style == "abstract" {
     block(inset: (x: 8mm), below: 1em, body)
   } else if item.style == "reference" {
-    block(spacing: 0.55em, par(hanging-indent: 1.2em, text(size: 9pt, body)))
+    // The list stays on one page.
+    block(spacing: 0.55em, sticky: true, par(hanging-indent: 1.2em, text(size: 9pt, body)))
   } else if item.style == "notice" {
     block(width: 100%, fill: luma(243), stroke: (left: 2pt + grey), inset: 6pt, spacing: 0.6em, body)
   } else { par(body) }
