@@ -75,7 +75,9 @@ def test_it_works_with_its_own_dependencies_and_says_what_solve_lacks(wheel, tmp
 
 def test_wheel_from_the_sdist_is_the_same(wheel, tmp_path):
     with tarfile.open(build(SdistBuilder, KIT / "grader", tmp_path)) as sdist:
-        sdist.extractall(tmp_path / "source", filter="data")
+        # Debian 12's Python is older than extraction filters.
+        sdist.extraction_filter = getattr(tarfile, "data_filter", None)
+        sdist.extractall(tmp_path / "source")
     [source] = (tmp_path / "source").iterdir()
     with zipfile.ZipFile(build(WheelBuilder, source, tmp_path)) as again:
         assert sorted(again.namelist()) == sorted(wheel.namelist())
