@@ -30,7 +30,7 @@ _SETS = {
     "gsm8k": "GSM8K",
     "starter": "the kit's starter set",
     "svamp-no-question": "SVAMP without its question sentence",
-    "mawps-asdiv-held-out": "the held-out split of MAWPS and ASDiv-A",
+    "mawps-asdiv-held-out": "the held-out word-problem set (MAWPS and ASDiv-A)",
     "rl-validation": "the validation split",
     "rl-held-out": "the generated test set",
     "rl-unseen": "the generated set in new wordings",

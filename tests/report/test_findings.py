@@ -14,7 +14,8 @@ from reproduce.analysis.results import analyse
 from reproduce.analysis.splits import by_tag
 from reproduce.report import prose, summary
 from reproduce.report.charts import stacked_bars
-from reproduce.report.findings import training
+from reproduce.report.findings import findings, training
+from reproduce.report.sections.front import first_page
 
 THESIS = [("mathq", 130, ["zero-shot", "reams", "resample"])]
 PROGRAM = "x = symbols('x')\nf = x**3 - 4*x + 1\nprint(solve(diff(f, x), x))"
@@ -32,6 +33,16 @@ def test_the_primary_test_pools_the_seeds_and_gives_the_parts(make_run, ledger_o
         "MATH": 60,
     }
     assert "REAMS did better than a second try with no reasoning." in summary(folder)
+
+
+def test_the_abstract_gives_the_size_of_the_primary_difference(make_run, ledger_of):
+    ledger = ledger_of(make_run(THESIS, chance={"reams": 0.5, "resample": 0.2}))
+    results = analyse(ledger)
+
+    abstract = next(first_page(ledger, results, findings(ledger, results))).text
+
+    size = prose.points(results.primary.whole)
+    assert f"better than a second try with no reasoning. The difference was {size}." in abstract
 
 
 def test_a_primary_test_that_falls_the_other_way_says_so(make_run):

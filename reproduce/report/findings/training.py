@@ -21,6 +21,7 @@ _TASK = (
     "A warm start teaches a model to write programs by imitation, and reinforcement learning then "
     "rewards those that print the right answer."
 )
+_EXPERT = "Expert iteration instead imitates the model's own right programs."
 
 
 def finding(ledger: Ledger, results: Results) -> Finding | None:
@@ -36,7 +37,8 @@ def finding(ledger: Ledger, results: Results) -> Finding | None:
     first = rivals[0] if is_primary and rivals else main
     numbers = None if is_primary else _in_numbers(ledger, main)
     rule = _unbeaten_rule(ledger, results, main.set, main.a)
-    summary = [_TASK, numbers, versus, rule, *elsewhere[:1]]
+    expert = _EXPERT if any("codet5-expert" in (g.a, g.b) for g in (main, *rivals)) else None
+    summary = [_TASK, expert, numbers, versus, rule, *elsewhere[:1]]
     set_up = [
         "The paper says that PPO (Schulman et al., 2017) gave CodeT5 “a 10% increment”, and gives "
         "no data or settings.",
@@ -132,8 +134,8 @@ def _warm_start(ledger: Ledger, results: Results) -> str | None:
         return "No training problem has a program, so the warm start is the untrained model."
     if warm.programs:
         return (
-            f"The warm start sees the programs of at most {warm.programs:,} problems. After it, "
-            "only a supervised arm sees any program."
+            f"The warm start sees the programs of at most {warm.programs:,} problems, and "
+            "reinforcement learning has only the answers."
         )
     return (
         f"We stop the warm start after {steps[0] * warm.batch:,} examples, and a longer one would "

@@ -19,6 +19,7 @@ from reproduce.report.findings.finding import Finding
 from reproduce.report.findings.rates import main_methods
 from reproduce.report.sections.grading import accuracy_in_words
 from reproduce.report.sections.rehearsal import rehearsal_notices
+from rl_codet5.arms import WARM
 
 MOST_DOTS = 6
 _TABLES = "the paper's own tables"
@@ -57,7 +58,12 @@ def _abstract(ledger: Ledger, results: Results, findings: Sequence[Finding]) -> 
     if manifest.is_rehearsal:
         return text
     if any(arm.algorithm == "ppo" for arm in arms_in(ledger).values()):
-        text += " We also repeat the paper's experiment in reinforcement learning (PPO)."
+        is_all = all(map(ledger.is_policy, manifest.methods))
+        text += " This run repeats only" if is_all else " We also repeat"
+        text += " the paper's experiment in reinforcement learning (PPO)"
+        text += (
+            ", after a warm start that teaches by imitation." if WARM in arms_in(ledger) else "."
+        )
     if names := sorted(cells.stand_ins(ledger, manifest.methods)):
         text += f" This run used {digits.listed(names)} in place of the paper's models."
     if not ledger.benchmark:
@@ -65,6 +71,8 @@ def _abstract(ledger: Ledger, results: Results, findings: Sequence[Finding]) -> 
     shown = [finding for finding in findings if finding.on_first_page]
     # A lead over one control would mislead without the others.
     leading = [f.headline for place, f in enumerate(shown) if place < 2 or f.name == "reasoning"]
+    if results.primary:
+        leading.insert(1, f"The difference was {prose.points(results.primary.whole)}.")
     return prose.sentences([text, *leading, tally(ledger, results.claims)])
 
 
@@ -112,8 +120,8 @@ def tally(ledger: Ledger, assessments: Sequence[Assessment]) -> str:
     subjects = _without_a_model(ledger, assessments)
     text = f"This run can test {tested} of the {len(assessments)} claims that we list"
     if subjects == [_TABLES]:
-        held = digits.counted(counts["reproduced"], "holds", "hold")
-        return f"{text}, and only by adding up {_TABLES}. Of those, {held}."
+        held = counts["reproduced"] or "none"
+        return f"{text}, and only by adding up {_TABLES}. The tables support {held} of them."
     parts = [
         f"{counts[verdict]} {'is' if counts[verdict] == 1 else 'are'} {verdict.replace('_', ' ')}"
         for verdict in ("reproduced", "not_reproduced", "inconclusive")
