@@ -60,6 +60,7 @@ def test_ppo():
     assert f"its own right samples reaches {score('expert'):.0%}" in FINDINGS
     rule = one("rl-real", "fixed_rules", set="svamp")
     assert f"PPO's {score('ppo', 'svamp'):.0%} is level with a rule" in FINDINGS
+    assert rule["rule"] == "the difference of the first two numbers"
     assert abs(score("ppo", "svamp") - rule["solved"] / rule["n"]) < 0.01
 
 
