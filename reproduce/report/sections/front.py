@@ -57,13 +57,12 @@ def _abstract(ledger: Ledger, results: Results, findings: Sequence[Finding]) -> 
     )
     if manifest.is_rehearsal:
         return text
-    if any(arm.algorithm == "ppo" for arm in arms_in(ledger).values()):
+    arms = arms_in(ledger)
+    if any(arm.algorithm == "ppo" for arm in arms.values()):
         is_all = all(map(ledger.is_policy, manifest.methods))
         text += " This run repeats only" if is_all else " We also repeat"
         text += " the paper's experiment in reinforcement learning (PPO)"
-        text += (
-            ", after a warm start that teaches by imitation." if WARM in arms_in(ledger) else "."
-        )
+        text += ", after a warm start that teaches by imitation." if WARM in arms else "."
     if names := sorted(cells.stand_ins(ledger, manifest.methods)):
         text += f" This run used {digits.listed(names)} in place of the paper's models."
     if not ledger.benchmark:
