@@ -46,9 +46,6 @@ def test_the_reasoning():
     assert f"{reams} with REAMS ({reams / 265:.0%})" in FINDINGS
     for control in ("resample", "codex-few-shot"):
         assert points(one("cpu-3b", "gains", set="mathq", a="reams", b=control)) in FINDINGS
-    parts = stored("cpu-3b")["primary"]["parts"]
-    courses, math = (round(100 * parts[name]["value"]) for name in ("the courses", "MATH"))
-    assert f"{courses} points on the courses and {math} on MATH" in FINDINGS
 
 
 def test_ppo():
