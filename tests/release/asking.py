@@ -1,5 +1,6 @@
-"""What each method asks of a model. The release ran this too, for frozen/requests.json."""
+"""What methods ask, and what a server answers. The releases ran this too, as they were frozen."""
 
+import json
 import zlib
 
 from reams import Completion, Problem, Tools
@@ -60,3 +61,14 @@ def requests_of(method, chat, settings):
     )
     list(method.run(PROBLEMS, tools))
     return listener.asked
+
+
+def served_reply(fields):
+    """A scripted server's reply to a chat request. It depends on the words and the seed alone."""
+    asked = json.dumps([fields["messages"], fields.get("temperature") and fields.get("seed")])
+    text = f"```python\nprint({zlib.crc32(asked.encode()) % 4} + 2)\n```"
+    return {
+        "model": fields["model"],
+        "choices": [{"message": {"content": text}, "finish_reason": "stop"}],
+        "usage": {"prompt_tokens": len(asked) // 3, "completion_tokens": 9},
+    }

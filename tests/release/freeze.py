@@ -1,9 +1,12 @@
-"""How frozen/ was made, once, by the code of commit d370ae6. Today's code cannot run it.
+"""How frozen-a232db4/ was made, once, by the code of that commit. Later code may not run it.
 
-    cp -r frozen/project /tmp/project    # Then only the files that were written by hand.
-    cd /tmp/project && PYTHONPATH=RELEASE python TESTS/freeze.py runs overrules trainings facts keep
+    git archive a232db4 | tar -x -C RELEASE
+    cp -r frozen-a232db4/project /tmp/project    # Without runs/.
+    cd /tmp/project
+    PYTHONPATH=RELEASE python TESTS/freeze.py runs overrules trainings served facts keep
 
-The run of each stop was killed with SIGKILL as it wrote a chosen line.
+The run of each stop was killed with SIGKILL as it wrote a chosen line. This file at a232db4 is the
+script that made frozen/.
 """
 
 import hashlib
@@ -13,34 +16,40 @@ import shutil
 import signal
 import socket
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import asking
 import surface
-import torch
 import transformers
-from reproduce.methods import BUILT_IN
-from reproduce.profile import SET_NAMES, Profile, bundled_names, load_profile
-from reproduce.run import load_run
-from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
 from reams import Settings
 from reams.models.server import ServerModel
 from reams.models.spec import ModelSpec
 from reams.problems.sources import fetch_source
-from reproduce import journal, plan, provenance
 from reproduce.analysis.overrules import item_of
-from reproduce.cli import app
-from rl_codet5 import log
-from rl_codet5.data import load_corpus
+from reproduce.cli import reams_app
+from reproduce.config.profile import SET_NAMES, Profile, load_profile
+from reproduce.config.registry import BUILT_IN
+from reproduce.host.plan import make_plan
+from reproduce.store import journal, provenance
+from reproduce.store.folder import load_run
+from rl_codet5.data.corpus import load_corpus
+from rl_codet5.training import log
 
-FROZEN = Path(__file__).with_name("frozen")
+COMMIT = "a232db46e613edb271ff47a87a4f98e362281710"
+FROZEN = Path(__file__).with_name(f"frozen-{COMMIT[:7]}")
 CORPORA = {
     "default": [],
     "small": ["rl.data={generated=520, validation=1, gsm8k_weight=0, seed=3}"],
     "file": ["rl.data={generated=52, gsm8k_weight=0, file='training.jsonl'}"],
+    "real": ["rl.data={generated_weight=0, gsm8k_weight=0, mawps_asdiv_weight=1}"],
 }
-SERVERS = [{}, {"chat": False}, {"prefill": True, "revision": "v1"}]
+SERVERS = [
+    *({}, {"chat": False}, {"prefill": True, "revision": "v1"}),
+    *({"thinking": True}, {"thinking": "default"}, {"extra_body": {"top_k": 20}}),
+]
 
 
 def reams(command, kill_at=None):
@@ -59,7 +68,7 @@ def reams(command, kill_at=None):
                 os.kill(os.getpid(), signal.SIGKILL)
 
         setattr(owner, name, write_then_die)
-    app(command.split())
+    reams_app()(command.split())
 
 
 def runs():
@@ -93,49 +102,66 @@ def overrules():
 
 
 def trainings():
-    backend = Tokenizer(models.BPE())
-    backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
-    backend.decoder = decoders.ByteLevel()
-    alphabet = pre_tokenizers.ByteLevel.alphabet()
-    trainer = trainers.BpeTrainer(special_tokens=["<pad>", "</s>"], initial_alphabet=alphabet)
-    backend.train_from_iterator(["print(2 + 5)", "Add 2 and 5."], trainer)
-    tokenizer = transformers.PreTrainedTokenizerFast(
-        tokenizer_object=backend, pad_token="<pad>", eos_token="</s>"
-    )
-    sizes = {"d_model": 16, "d_kv": 8, "d_ff": 16, "num_layers": 1, "num_heads": 2}
-    ids = {"pad_token_id": 0, "eos_token_id": 1, "decoder_start_token_id": 0}
-    torch.manual_seed(0)
-    config = transformers.T5Config(vocab_size=len(tokenizer), **sizes, **ids)
-    transformers.T5ForConditionalGeneration(config).save_pretrained("tiny-t5")
-    tokenizer.save_pretrained("tiny-t5")
-
     command = "reproduce --profile training.toml --isolation local --out runs/ppo-stopped"
     reams(command, (log.Log, "add", lambda log, step, *_: step == 3))
     shutil.copytree("runs/ppo-stopped", "runs/warm-stopped")
     reams(command, (log.Log, "add", lambda log, step, *_: step == 3 and "ppo" in log.label))
 
+    command = "reproduce --profile arms.toml --isolation local --out runs/arms-finished"
+    reams(command, (log.Log, "add", lambda log, step, *_: step == 3 and "grouped" in log.label))
+    shutil.copytree("runs/arms-finished", "runs/arms-stopped")
+    reams(command)
+
+
+def served():
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            fields = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            self.send_response(200)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps(asking.served_reply(fields)).encode())
+
+        def do_GET(self):
+            self.send_error(404)
+
+    def is_last(_, record):
+        return (record.method, record.attempt) == ("reams", 1)
+
+    server = ThreadingHTTPServer(("127.0.0.1", 8000), Handler)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    command = "reproduce --profile served.toml --isolation local --out runs/served"
+    reams(f"{command}-finished", (journal.Journal, "add_record", is_last))
+    shutil.copytree("runs/served-finished", "runs/served-stopped")
+    reams(f"{command}-finished")
+    for shard in (1, 2):
+        reams(f"{command}-{shard} --shard {shard}/2")
+
 
 def facts():
-    lines = surface.surface(app, Profile, bundled_names(), SET_NAMES, BUILT_IN)
+    lines = surface.todays()
     (FROZEN / "surface.txt").write_text("".join(f"{line}\n" for line in lines))
 
     requests = {
-        f"{name}, {form}": asking.requests_of(BUILT_IN[name], form == "chat", Settings(rounds=2))
-        for name in asking.METHODS
+        f"{name}, {form}": asking.requests_of(
+            BUILT_IN[name].method, form == "chat", Settings(rounds=2)
+        )
+        for name in (*asking.METHODS, "self-debug")
         for form in ("chat", "text")
     }
     rows = (f"{json.dumps(name)}: {json.dumps(asked)}" for name, asked in requests.items())
     (FROZEN / "requests.json").write_text("{\n" + ",\n".join(rows) + "\n}\n")
 
-    corpora = {}
+    corpora, sources = {}, {name: fetch_source(name) for name in ("gsm8k", "mawps-asdiv")}
     for name, overrides in CORPORA.items():
         data = load_profile("replay", overrides).rl.data
-        digest = load_corpus(data, {"gsm8k": fetch_source("gsm8k")}, []).digest()
+        digest = load_corpus(data, sources, []).digest()
         corpora[name] = {"overrides": overrides, "digest": digest}
-    plain = load_profile("replay")
+    experiments = [{"set": name, "methods": ["zero-shot"]} for name in SET_NAMES]
+    every_set = Profile(name="all", models={"code": {"name": "any"}}, experiments=experiments)
     servers = [{"name": "served", "server": "http://127.0.0.1:8000/v1"} | own for own in SERVERS]
     found = {
-        "sets": {name: plan._digest_of_set(plan.load_set(name, plain)) for name in SET_NAMES},
+        "sets": make_plan(every_set).data,
         "corpora": corpora,
         "servers": [[table, ServerModel(ModelSpec(**table)).identity] for table in servers],
         "every-key.toml": load_profile("every-key.toml").model_dump(mode="json"),
@@ -155,7 +181,9 @@ def keep():
 
 
 if __name__ == "__main__":
-    assert str(provenance.commit()).startswith("d370ae6") and "dirty" not in provenance.commit()
+    assert COMMIT[:7] in provenance.__file__
+    # An archive does not know its commit.
+    provenance.commit = lambda: COMMIT
     # TensorBoard names its files after the host.
     socket.gethostname = lambda: "host"
     # Imported once, before the forks.

@@ -1,4 +1,4 @@
-"""The release's runs, on the real model."""
+"""The releases' runs, on the real model."""
 
 import json
 from pathlib import Path
@@ -71,7 +71,7 @@ def test_a_results_file_alone_still_pairs_with_its_run(cli, project):
     assert {(row["only_a"], row["only_b"]) for row in rows} == {(0, 0)}
 
 
-def test_a_finished_run_regrades_to_the_same_verdicts(cli, project, only_grown):
+def test_a_finished_run_regrades_to_the_same_verdicts(cli, release, project, only_grown):
     with (FINISHED / "overrules.toml").open("a") as file:
         file.write('[[overrule]]\nitem = "0123456789ab"\nverdict = "wrong"\n')
 
@@ -87,7 +87,7 @@ def test_a_finished_run_regrades_to_the_same_verdicts(cli, project, only_grown):
         scores(Path("again"))["problems.csv", "reams", 0]
         == scores(FINISHED)["problems.csv", "reams", 0]
     )
-    assert old.manifest.profile["sandbox"]["max_slowdown"] == 1
+    assert (old.manifest.profile["sandbox"]["max_slowdown"] == 1) == (release == "d370ae6")
     assert new.manifest.profile["sandbox"]["max_slowdown"] > 1
     only_grown(FINISHED)
 

@@ -58,39 +58,37 @@ def test_every_default_that_has_changed_has_its_row(frozen, profile, run):
 
 
 @pytest.mark.parametrize("form", ["chat", "text"])
-@pytest.mark.parametrize("name", asking.METHODS)
-def test_a_migrated_run_asks_word_for_word_what_the_release_asked(frozen, name, form):
+def test_a_migrated_run_asks_word_for_word_what_the_release_asked(frozen, form):
     stored = Profile.model_validate(read_manifest(frozen / "project/runs/stopped").profile)
     # The numbers that the release's requests were made with.
     numbers = {"program_tokens": 512, "reasoning_tokens": 768, "solution_tokens": 768}
     settings = stored.settings.model_copy(update=numbers | {"rounds": 2, "blind_attempts": 6})
 
-    asked = asking.requests_of(BUILT_IN[name].method, form == "chat", settings)
-
-    released = json.loads((frozen / "requests.json").read_bytes())[f"{name}, {form}"]
-    assert set(map(json.dumps, asked)) == set(map(json.dumps, released))
+    requests = json.loads((frozen / "requests.json").read_bytes())
+    for name in {case.partition(",")[0] for case in requests}:
+        asked = asking.requests_of(BUILT_IN[name].method, form == "chat", settings)
+        released = requests[f"{name}, {form}"]
+        assert set(map(json.dumps, asked)) == set(map(json.dumps, released)), name
 
 
 @pytest.mark.public_data
-def test_every_set_has_the_digest_that_it_had(facts):
+def test_every_set_has_the_digest_that_it_had(facts, as_stored):
     experiments = [{"set": name, "methods": ["zero-shot"]} for name in facts["sets"]]
     table = {"name": "all", "models": {"code": {"name": "any"}}, "experiments": experiments}
-    assert make_plan(Profile.model_validate(from_format_1(table))).data == facts["sets"]
+    assert make_plan(as_stored(table)).data == facts["sets"]
 
 
 @pytest.mark.public_data
-@pytest.mark.parametrize("name", ["default", "small", "file"])
-def test_training_data_has_the_digest_that_it_had(frozen, facts, monkeypatch, name):
+def test_training_data_has_the_digest_that_it_had(frozen, facts, as_stored, monkeypatch):
     monkeypatch.chdir(frozen / "project")
-    given = load_profile("replay", facts["corpora"][name]["overrides"])
-    table = from_format_1(given.model_dump(mode="json", exclude_unset=True))
-    corpus = load_corpus(
-        Profile.model_validate(table).rl.data, {"gsm8k": fetch_source("gsm8k")}, []
-    )
-    assert corpus.digest() == facts["corpora"][name]["digest"]
+    sources = {name: fetch_source(name) for name in ("gsm8k", "mawps-asdiv")}
+    for corpus in facts["corpora"].values():
+        given = load_profile("replay", corpus["overrides"])
+        data = as_stored(given.model_dump(mode="json", exclude_unset=True)).rl.data
+        assert load_corpus(data, sources, []).digest() == corpus["digest"], corpus["overrides"]
 
 
-def test_a_servers_cached_replies_are_still_its_own(facts):
+def test_a_servers_cached_replies_are_still_its_own(facts, as_stored):
     for table, identity in facts["servers"]:
-        stored = from_format_1(facts["every-key.toml"] | {"models": {"code": table}})
-        assert open_model(Profile.model_validate(stored).models["code"], None).identity == identity
+        stored = as_stored(facts["every-key.toml"] | {"models": {"code": table}})
+        assert open_model(stored.models["code"], None).identity == identity

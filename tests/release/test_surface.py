@@ -16,8 +16,8 @@ def test_all_that_is_listed_is_still_there(today):
     assert sorted(promised - today) == []
 
 
-def test_nothing_of_the_release_needs_more_than_it_did(today):
-    released = listed(RELEASED)
+def test_nothing_of_the_release_needs_more_than_it_did(today, frozen):
+    released = listed(frozen / "surface.txt")
     subjects = {line.partition(" takes ")[0] for line in released}
     new_needs = [line for line in today - released if NEEDS in line]
     assert [line for line in new_needs if line.partition(NEEDS)[0] in subjects] == []

@@ -1,4 +1,4 @@
-"""The release's trainings, which were killed after step 3, with a checkpoint at step 2."""
+"""The releases' trainings, which were killed after step 3, with a checkpoint at step 2."""
 
 import json
 from pathlib import Path
@@ -8,6 +8,7 @@ import torch
 from safetensors.torch import load
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
+from reproduce.store.folder import load_run
 from reproduce.store.resume import is_finished
 
 
@@ -62,3 +63,30 @@ def test_a_training_goes_on_from_its_checkpoint(
         assert log[2]["loss"] == pytest.approx(released[2]["loss"], rel=1e-4)
     # Only the user's reward pays so much.
     assert all(line["reward"] > 99 for line in log_of(run / "training/codet5-ppo/seed-0"))
+
+
+@pytest.mark.parametrize("release", ["a232db4"])
+def test_a_users_arm_goes_on_from_its_checkpoint(cli, project, only_grown, updates):
+    run = Path("runs/arms-stopped")
+    training = run / "training/grouped/seed-0"
+    checkpoint = load((training / "checkpoint.safetensors").read_bytes())
+
+    cli(f"resume {run}")
+
+    assert is_finished(run)
+    only_grown(run)
+    torch.testing.assert_close(updates[0], checkpoint, rtol=0, atol=0)
+    rollouts = map(json.loads, (training / "rollouts.jsonl").read_bytes().splitlines())
+    assert [rollout["step"] for rollout in rollouts] == sorted([1, 2, 3, 4] * 4)
+
+
+@pytest.mark.parametrize("release", ["a232db4"])
+def test_a_saved_adapter_writes_what_it_wrote(cli, project):
+    adapter = "runs/arms-finished/training/grouped/seed-1/adapter"
+    scored = f"--set methods.saved.adapter={adapter} --methods saved"
+
+    cli(f"reproduce --profile training.toml --isolation local --out saved {scored}")
+
+    stored = load_run(Path("runs/arms-finished")).records
+    greedy = [r.program for r in stored if (r.method, r.seed, r.attempt) == ("grouped", 1, 0)]
+    assert [record.program for record in load_run(Path("saved")).records] == greedy != []
