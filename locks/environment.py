@@ -10,19 +10,26 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from reams.models.gpu import find_gpu
+from reams.models.gpu import cuda_variant, find_gpu
 from reproduce.containers import locks
 
 ROOT = Path(__file__).resolve().parents[1]
 SCRIPTS = "Scripts" if sys.platform == "win32" else "bin"
+# Ubuntu 22.04's python3.11 is a release candidate, which lacks a function that programs need.
+LEAST_PYTHON = (3, 11, 1)
 
 
 class NotInstalled(Exception):
-    """pip has said why."""
+    """Says why, unless pip has."""
 
 
 def prepare() -> Path:
     """Install what is missing, and return the folder of the environment's commands."""
+    if sys.version_info < LEAST_PYTHON:
+        raise NotInstalled(
+            f"The kit needs Python 3.11.1 or later, and this is {sys.version.split()[0]}. Run "
+            "`pip install uv`, then give your command as `uvx --python 3.12 nox ...`."
+        )
     variant = torch_variant()
     python = f"{sys.version_info.major}.{sys.version_info.minor}"
     folder = ROOT / ".nox" / f"locked-{python}-{variant}"
@@ -49,7 +56,7 @@ def torch_variant() -> str:
     if sys.platform != "linux":
         return "cuda"
     gpu = find_gpu()
-    return "cuda" if gpu and not gpu.too_old() else "cpu"
+    return cuda_variant() if gpu and not gpu.too_old() else "cpu"
 
 
 def borrowing(python: Path, folder: Path) -> Path:
@@ -75,7 +82,7 @@ def _install(python: Path, variant: str) -> None:
     try:
         _install_lock(python, locks.TORCH[variant], "--no-compile")
     except NotInstalled:
-        if variant == "cuda":
+        if variant != "cpu":
             raise
         _say("The CPU build of torch cannot be had. PyPI's build (3 GB) runs on the CPU too.")
         _install_lock(python, locks.TORCH["cuda"], "--no-compile")

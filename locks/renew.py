@@ -14,18 +14,20 @@ from reproduce.containers import locks
 from reproduce.containers.locks import LockedPackage, parse_lock
 
 CUDA_BUILD = re.compile(r"(torch|triton|nvidia-.*|cuda-.*)==")
+# The last that PyPI has for CUDA 12.
+CUDA_12_TORCH = "torch==2.10.0"
 UV = [
     *(sys.executable, "-m", "uv", "pip", "compile", "--quiet", "--system-certs"),
     *("--universal", "--python-version=3.11", "--generate-hashes"),
 ]
 
 
-def resolve(*arguments: str, preferred: str = "") -> list[LockedPackage]:
+def resolve(*arguments: str, preferred: str = "", torch: str = "") -> list[LockedPackage]:
     with TemporaryDirectory() as folder:
         output, overrides = Path(folder, "output.txt"), Path(folder, "overrides.txt")
         output.write_text(preferred)
         # TRL asks for NumPy 1 on Windows, where it is not installed.
-        overrides.write_text("numpy>=2")
+        overrides.write_text(f"numpy>=2\n{torch}")
         options = ["--overrides", str(overrides), "--output-file", str(output)]
         subprocess.run([*UV, *options, *arguments], check=True)
         return parse_lock(output.read_text())
@@ -56,6 +58,11 @@ def main() -> None:
     tools = [pin for pin in everything if name(pin) not in needed]
     write(locks.DEVELOPMENT, "What tests, checks and builds the kit.", tools)
     write(locks.SANDBOX, "What programs may import.", resolve("--group=sandbox", preferred=chosen))
+
+    earlier = chosen + Path(locks.TORCH["cuda12"]).read_text()
+    older = resolve(*kit, preferred=earlier, torch=CUDA_12_TORCH)
+    cuda_12 = [pin for pin in older if CUDA_BUILD.match(pin.requirement)]
+    write(locks.TORCH["cuda12"], "PyPI's torch for CUDA 12, which older drivers can run.", cuda_12)
 
     # Only a new version of torch needs PyTorch's own index.
     cpu = next(pin.requirement for pin in cuda if name(pin) == "torch") + "+cpu"

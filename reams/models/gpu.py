@@ -1,4 +1,4 @@
-"""The GPU that a model would be put on, and whether the locked torch can use it.
+"""The GPU that a model would be put on, and which locked torch can use it.
 
 Only the standard library is imported: the noxfile needs this before anything is installed.
 """
@@ -6,12 +6,14 @@ Only the standard library is imported: the noxfile needs this before anything is
 from __future__ import annotations
 
 import os
+import platform
 import subprocess
 from dataclasses import dataclass
+from typing import Literal
 
-# What locks/torch-cuda.txt is built for, with the oldest driver and GPU that it supports.
-LOCKED_CUDA = 13
-LEAST_DRIVER = 580
+# The oldest drivers that run CUDA 12 and CUDA 13, and the oldest GPU that both locks support.
+LEAST_DRIVER = 525
+LEAST_DRIVER_OF_CUDA_13 = 580
 LEAST_CAPABILITY = 7.5
 
 _FIELDS = ("index", "uuid", "name", "memory.total", "memory.free", "driver_version", "compute_cap")
@@ -26,18 +28,31 @@ class Gpu:
     capability: float
 
     def too_old(self) -> str | None:
-        """Why the locked torch cannot use it."""
+        """Why no locked torch can use it."""
         if self.capability < LEAST_CAPABILITY:
             return (
                 f"The {self.name} has compute capability {self.capability}, and the kit's torch "
                 f"needs {LEAST_CAPABILITY} (a T4 or newer). Use a newer GPU"
             )
-        if _number(self.driver.partition(".")[0]) < LEAST_DRIVER:
+        # PyPI has no torch for CUDA 12 on ARM.
+        least = LEAST_DRIVER if platform.machine() != "aarch64" else LEAST_DRIVER_OF_CUDA_13
+        if self.driver_series < least:
             return (
-                f"The NVIDIA driver is {self.driver}, and the kit's torch is built for CUDA "
-                f"{LOCKED_CUDA}, which needs {LEAST_DRIVER} or later. Update the driver"
+                f"The NVIDIA driver is {self.driver}, and the kit's torch needs {least} or later. "
+                "Use a machine with such a driver"
             )
         return None
+
+    @property
+    def driver_series(self) -> float:
+        return _number(self.driver.partition(".")[0])
+
+
+def cuda_variant() -> Literal["cuda", "cuda12"]:
+    """The newest lock that the driver runs. An image for an unknown GPU gets CUDA 12."""
+    gpu = find_gpu()
+    is_new = gpu and gpu.driver_series >= LEAST_DRIVER_OF_CUDA_13
+    return "cuda" if is_new or platform.machine() in ("aarch64", "arm64") else "cuda12"
 
 
 def find_gpu() -> Gpu | None:

@@ -1,15 +1,13 @@
 """Find what would stop the models, before anything long starts. It needs no torch."""
 
-import re
 import shutil
 from collections.abc import Iterable, Iterator
-from importlib import metadata
 from pathlib import Path
 
 import psutil
 
 from reams.errors import InputError, MachineryError, ReamsError
-from reams.models.gpu import LOCKED_CUDA, Gpu, find_gpu
+from reams.models.gpu import Gpu, find_gpu
 from reams.models.hub import count_parameters, download_size
 from reams.models.server_preflight import check_server
 from reams.models.spec import ModelSpec
@@ -50,11 +48,8 @@ def _errors(specs: Iterable[ModelSpec], to_run: bool = True) -> Iterator[ReamsEr
             "or move to a machine with a GPU, name a `server` for the role, or use the `quick` or "
             "`cpu` profile."
         )
-    elif gpu and (reason := gpu.too_old()) and not _torch_is_for_an_older_cuda():
-        yield MachineryError(
-            f"{reason}, name a `server` for each role, or install a torch for CUDA 12 and use "
-            "`--isolation local` (docs/models.md)."
-        )
+    elif gpu and (reason := gpu.too_old()):
+        yield MachineryError(f"{reason}, or name a `server` for each role.")
     downloads = {}
     for spec in specs:
         try:
@@ -78,13 +73,6 @@ def _errors(specs: Iterable[ModelSpec], to_run: bool = True) -> Iterator[ReamsEr
                 f"The models need {needed / 1e9:.1f} GB of disk, and {cache} has "
                 f"{free / 1e9:.1f} GB free. Free some, or set HF_HOME to a larger disk."
             )
-
-
-def _torch_is_for_an_older_cuda() -> bool:
-    """Whoever installed such a build, like 2.13.0+cu126, has chosen it to fit their GPU."""
-    versions = (each.version for each in metadata.distributions(name="torch"))
-    built_for = re.search(r"\+cu(\d\d)", next(versions, ""))
-    return built_for is not None and int(built_for[1]) < LOCKED_CUDA
 
 
 def _check_gpu(spec: ModelSpec, gpu: Gpu) -> None:

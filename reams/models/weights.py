@@ -53,7 +53,10 @@ def check_cuda() -> None:
             "lock (docs/containers.md)"
         )
     elif not torch.cuda.is_available():
-        cause = f"torch sees no GPU. Check that nvidia-smi shows one, and CUDA {torch.version.cuda}"
+        cause = (
+            f"this torch, for CUDA {torch.version.cuda}, sees no GPU. Check that nvidia-smi shows "
+            "one. A driver before 580 needs the image `cuda12`, or `pip install torch==2.10.0`"
+        )
     else:
         try:
             torch.ones(1, device="cuda").sum().item()
@@ -68,7 +71,8 @@ def _prepare_cuda() -> None:
     # cuDNN's attention corrupts greedy replies on some GPUs, for models with few key heads.
     torch.backends.cuda.enable_cudnn_sdp(False)
     # torch would compile some operations on first use, with a C compiler that may not be there.
-    import_module("torch.backends.python_native").triton.disable()
+    if find_spec("torch.backends.python_native"):  # The torch for CUDA 12 compiles none.
+        import_module("torch.backends.python_native").triton.disable()
     # What the last model or training left behind.
     release_memory()
 

@@ -12,10 +12,14 @@ class Image(StrEnum):
     sandbox = "sandbox"
     cpu = "cpu"
     cuda = "cuda"
+    cuda12 = "cuda12"
 
 
 def images(
-    names: Annotated[list[Image] | None, Argument(help="By default, all three.")] = None,
+    names: Annotated[
+        list[Image] | None,
+        Argument(help="By default, sandbox, cpu and this driver's CUDA."),
+    ] = None,
     profile: ProfileOption = "quick",
     overrides: SetOption = None,
     bootstrap_base: Annotated[
@@ -25,7 +29,8 @@ def images(
         bool, Option("--prune", help="Only remove the images that this profile no longer uses.")
     ] = False,
 ) -> None:
-    """Build the sandbox image and the runner (cpu, cuda), and print their tags."""
+    """Build the sandbox image and the runner (cpu, cuda, cuda12), and print their tags."""
+    from reams.models.gpu import cuda_variant
     from reproduce.containers.base import bootstrap, obtain_base
     from reproduce.containers.engine import open_engine
     from reproduce.containers.images import ensure_image, prune_images
@@ -39,5 +44,5 @@ def images(
                 print(f"Removed {tag}")
         else:
             base = obtain_base(engine, settings.base)
-            for name in names or Image:
+            for name in names or map(Image, ("sandbox", "cpu", cuda_variant())):
                 print(ensure_image(engine, base, name.value, settings), flush=True)

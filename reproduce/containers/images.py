@@ -15,28 +15,29 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Literal
+from typing import Literal, get_args
 
 from docker.errors import APIError
 from filelock import FileLock
 
 from reams.errors import InputError, MachineryError
 from reams.files import KIT, cache_dir
+from reams.models.gpu import cuda_variant
 from reams.progress import say
-from reproduce.config.images import ImageSettings
+from reproduce.config.images import ImageSettings, Variant
 from reproduce.containers import locks
 from reproduce.containers.base import find_base
 from reproduce.containers.engine import Engine, NoContainers, find_image
 from reproduce.containers.locks import LockedPackage
 from reproduce.containers.wheels import fetch_wheels, read_lock
 
-Kind = Literal["sandbox", "cpu", "cuda"]
-KINDS: tuple[Kind, ...] = ("sandbox", "cpu", "cuda")
+Kind = Literal["sandbox", Variant]
+KINDS: tuple[Kind, ...] = get_args(Kind)
 
 PACKAGES = ("reams", "baselines", "rl_codet5", "reproduce")
 MACHINES = {"amd64": "x86_64", "arm64": "aarch64"}
 # The least that a build needs: the libraries, as they are installed and as they are copied.
-BUILD_GB = {"cpu": 4, "cuda": 12}
+BUILD_GB = {"cpu": 4, "cuda": 12, "cuda12": 16}
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,8 @@ def ensure_images(engine: Engine, base: str, settings: ImageSettings, gpu: bool)
 def check_runner(engine: Engine, base: str, settings: ImageSettings, gpu: bool) -> None:
     """Raise if the runner's image would not do, or cannot be built, before a wheel is fetched."""
     variant = settings.variant_for(gpu)
-    if gpu and variant == "cpu":
-        raise InputError('A model is on the GPU, and `images.variant` is "cpu". Leave it unset.')
+    if gpu and variant not in ("cuda12", cuda_variant()):
+        raise InputError(f'`images.variant` is "{variant}", which cannot use this GPU. Unset it.')
     if find_image(engine, plan_image(engine, base, variant, settings)[0].tag):
         return
     root = engine.info().get("DockerRootDir", "")

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 
 # Each is a path in the kit.
-TORCH = {"cpu": "locks/torch-cpu.txt", "cuda": "locks/torch-cuda.txt"}
+TORCH = {variant: f"locks/torch-{variant}.txt" for variant in ("cpu", "cuda", "cuda12")}
 RUNNER = "locks/runner.txt"
 DEVELOPMENT = "locks/development.txt"
 SANDBOX = "sandbox_image/requirements.txt"

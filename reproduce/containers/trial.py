@@ -13,14 +13,13 @@ from urllib.parse import urlsplit
 
 from docker.errors import APIError
 
-from reams.models.gpu import LEAST_DRIVER, LOCKED_CUDA
 from reproduce.config.job import Job
 from reproduce.containers.container import start_container
 from reproduce.containers.engine import Engine, NoContainers, is_podman
 from reproduce.containers.mounts import inside
 from reproduce.containers.runner import is_loopback, runner_grants, runner_user
 
-NO_FILES, NO_GPU, OLD_DRIVER, NO_SERVER = range(10, 14)
+NO_FILES, NO_GPU, NO_SERVER = range(10, 13)
 CONNECT_SECONDS = 10
 
 TRIAL = f"""
@@ -33,11 +32,8 @@ if gpu:
         cuda = ctypes.CDLL("libcuda.so.1")
     except OSError:
         sys.exit({NO_GPU})
-    version = ctypes.c_int()
-    if cuda.cuInit(0) or cuda.cuDriverGetVersion(ctypes.byref(version)):
+    if cuda.cuInit(0):
         sys.exit({NO_GPU})
-    if version.value < {LOCKED_CUDA * 1000}:
-        sys.exit({OLD_DRIVER})
 for host, port in servers:
     try:
         socket.create_connection((host, port), {CONNECT_SECONDS}).close()
@@ -85,11 +81,6 @@ def _explain(engine: Engine, status: int, refusal: str) -> str:
         return (
             "Docker cannot give the runner a GPU. Install NVIDIA's container toolkit and restart "
             "Docker, or use `--isolation local`."
-        )
-    if status == OLD_DRIVER:
-        return (
-            f"The runner's torch needs NVIDIA's driver {LEAST_DRIVER} or later. Update the driver, "
-            "or use `--isolation local` with a torch that is built for it."
         )
     if status == NO_SERVER:
         return (

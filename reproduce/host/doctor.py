@@ -81,7 +81,7 @@ def gpu() -> Finding:
         f"driver {found.driver} and compute capability {found.capability}."
     ]
     if reason := found.too_old():
-        return Finding("GPU", False, [*lines, f"{reason}, or see docs/models.md."])
+        return Finding("GPU", False, [*lines, f"{reason}, or serve the models."])
     try:
         with open_engine() as engine, TemporaryDirectory(prefix="reams-") as folder:
             if base := find_base(engine, None):

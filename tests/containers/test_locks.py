@@ -2,8 +2,10 @@ import tomllib
 
 import pytest
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
+from locks import environment
 from reams.errors import InputError
 from reams.files import KIT
 from reproduce.containers import locks
@@ -23,11 +25,12 @@ def versions(machine, *names):
     [
         (PROJECT["project"]["dependencies"], [locks.TORCH["cpu"], locks.RUNNER]),
         (PROJECT["project"]["dependencies"], [locks.TORCH["cuda"], locks.RUNNER]),
+        (PROJECT["project"]["dependencies"], [locks.TORCH["cuda12"], locks.RUNNER]),
         (PROJECT["project"]["optional-dependencies"]["cuda"], [locks.TORCH["cuda"]]),
         (PROJECT["dependency-groups"]["dev"], [locks.DEVELOPMENT, locks.RUNNER]),
         (PROJECT["dependency-groups"]["sandbox"], [locks.SANDBOX]),
     ],
-    ids=["cpu", "cuda", "cuda extra", "development", "sandbox"],
+    ids=["cpu", "cuda", "cuda12", "cuda extra", "development", "sandbox"],
 )
 @pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
 def test_the_locks_satisfy_pyproject(wanted, names, machine):
@@ -78,3 +81,11 @@ def test_what_is_not_locked_is_refused(tmp_path, line, fault):
     (path := tmp_path / "lock.txt").write_text(line)
     with pytest.raises(InputError, match=fault):
         read_lock(path, "x86_64")
+
+
+@pytest.mark.parametrize("version", [(3, 10, 12, "final", 0), (3, 11, 0, "candidate", 1)])
+def test_the_pythons_of_ubuntu_22_04_are_sent_to_one_that_works(monkeypatch, version):
+    with monkeypatch.context() as patch, pytest.raises(environment.NotInstalled, match="uvx"):
+        patch.setattr("sys.version_info", version)
+        environment.prepare()
+    assert "{}.{}.{}".format(*version) not in SpecifierSet(PROJECT["project"]["requires-python"])

@@ -9,6 +9,7 @@ from docker.errors import APIError
 from urllib3.exceptions import ProtocolError
 
 from reams.errors import InputError, MachineryError
+from reams.models import gpu
 from reams.sandbox import Limits
 from reproduce.config.images import ImageSettings
 from reproduce.config.job import Job
@@ -54,7 +55,6 @@ def pretend(monkeypatch):
         ((255, SNAP), "Snap.*docker.io"),
         ((trial.NO_GPU, {}, "Podman Engine"), "Podman does not pass on"),
         (('could not select device driver "" with capabilities: [[gpu]]',), "container toolkit"),
-        ((trial.OLD_DRIVER,), "driver 580"),
         ((trial.NO_SERVER,), "rootless Docker"),
         (("bind source path does not exist: /x",), "cannot see the run's folder"),
         (("no cgroup",), r"\(no cgroup\)"),
@@ -126,10 +126,12 @@ def test_an_engine_that_ignores_the_request_for_a_gpu_is_found_out(engine, base,
 
 @pytest.mark.docker
 def test_a_runner_that_cannot_be_built_or_used_is_refused_first(engine, base, monkeypatch):
-    with pytest.raises(InputError, match=r"images\.variant"):
-        images.check_runner(engine, base, ImageSettings(variant="cpu"), gpu=True)
+    monkeypatch.setattr(gpu, "find_gpu", lambda: gpu.Gpu("A100", 4e10, 4e10, "550.54.15", 8.0))
+    for variant in ("cpu", "cuda"):
+        with pytest.raises(InputError, match=r"images\.variant"):
+            images.check_runner(engine, base, ImageSettings(variant=variant), gpu=True)
     monkeypatch.setattr(images, "find_image", lambda *_: None)
     monkeypatch.setattr(images.shutil, "disk_usage", lambda _: SimpleNamespace(free=5e9))
     images.check_runner(engine, base, ImageSettings(), gpu=False)
-    with pytest.raises(NoContainers, match=r"12 GB to build.*5\.0 GB free"):
+    with pytest.raises(NoContainers, match=r"16 GB to build.*5\.0 GB free"):
         images.check_runner(engine, base, ImageSettings(), gpu=True)

@@ -16,6 +16,7 @@ from reams.errors import InputError, MachineryError
 from reams.models import hub, preflight
 from reams.models.hub import download_size, fetch_model, revision_of
 from reams.models.spec import ModelSpec
+from reproduce.config.images import ImageSettings
 
 COMMIT = "c" * 40
 NEEDED = {
@@ -172,7 +173,9 @@ def show_gpus(monkeypatch, *lines):
         ("RTX 4090, 24564, 24000, 580.65.06, 8.9", "int8", None),
         ("RTX 8000, 49152, 49000, 580.65.06, 7.5", "bfloat16", 'precision = "float16"'),
         ("V100, 32768, 32500, 580.65.06, 7.0", "float16", "compute capability 7.0"),
-        ("A100, 40960, 40500, 570.86.15, 8.0", "bfloat16", "580 or later"),
+        ("A100, 40960, 40500, 570.86.15, 8.0", "bfloat16", None),
+        ("A100, 40960, 40500, 535.104.05, 8.0", "bfloat16", None),
+        ("A100, 40960, 40500, 515.65.01, 8.0", "bfloat16", "525 or later"),
         ("A100, 40960, 40500, 470.57.02", "bfloat16", "driver is 470.57.02"),
         (None, "bfloat16", "needs an NVIDIA GPU"),
     ],
@@ -198,18 +201,23 @@ def test_the_visible_gpu_is_the_one_checked(monkeypatch):
         assert getattr(preflight.find_gpu(), "name", None) == name
 
 
-def test_an_old_driver_will_do_for_a_torch_that_was_chosen_for_it(fake_hub, monkeypatch):
-    show_gpus(monkeypatch, "0, GPU-a, A100, 40960, 40500, 550.54.15, 8.0")
-    own = [SimpleNamespace(version="2.13.0+cu126")]
-    monkeypatch.setattr(preflight.metadata, "distributions", lambda name: own)
-    assert preflight.faults([ModelSpec(name=SPEC.name, device="cuda")]) == []
-
-
-@pytest.mark.parametrize(("driver", "variant"), [("580.65.06", "cuda"), ("550.54.15", "cpu")])
-def test_nox_installs_the_cuda_build_only_where_it_can_run(monkeypatch, driver, variant):
-    show_gpus(monkeypatch, f"0, GPU-a, A100, 40960, 40500, {driver}, 8.0")
+@pytest.mark.parametrize(
+    ("driver", "machine", "installed", "image"),
+    [
+        ("580.65.06", "x86_64", "cuda", "cuda"),
+        ("570.86.15", "x86_64", "cuda12", "cuda12"),
+        ("550.54.15", "x86_64", "cuda12", "cuda12"),
+        ("535.104.05", "x86_64", "cuda12", "cuda12"),
+        ("470.57.02", "x86_64", "cpu", "cuda12"),
+        ("570.86.15", "aarch64", "cpu", "cuda"),
+        (None, "x86_64", "cpu", "cuda12"),
+    ],
+)
+def test_the_driver_decides_the_build_of_torch(monkeypatch, driver, machine, installed, image):
+    show_gpus(monkeypatch, *[f"0, GPU-a, A100, 40960, 40500, {driver}, 8.0"] * bool(driver))
     monkeypatch.setattr("sys.platform", "linux")
-    assert torch_variant() == variant
+    monkeypatch.setattr("platform.machine", lambda: machine)
+    assert (torch_variant(), ImageSettings().variant_for(gpu=True)) == (installed, image)
 
 
 def test_a_rehearsal_downloads_no_weights(fake_hub):
