@@ -77,7 +77,7 @@ def bundle(session: nox.Session) -> None:
 def bench(session: nox.Session) -> None:
     """Run the benchmarks: all of them, or those named."""
     scripts = sorted(ROOT.glob("benchmarks/*.py"))
-    known = [path.stem for path in scripts if b'"__main__"' in path.read_bytes()]
+    known = [path.stem for path in scripts if b"\ndef main(" in path.read_bytes()]
     if unknown := set(session.posargs).difference(known):
         session.error(f"No benchmark is called {min(unknown)}. Choose from {', '.join(known)}.")
     for name in session.posargs or known:

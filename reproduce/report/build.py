@@ -7,10 +7,10 @@ from reams.files import write_atomically
 from reproduce.analysis.ledger import Ledger, read_ledger
 from reproduce.analysis.results import RESULTS, Results, analyse
 from reproduce.report import charts, explorer, exports
+from reproduce.report.compose import compose
 from reproduce.report.document import Chart, Document, Table
 from reproduce.report.page import render_page
 from reproduce.report.pdf import figure_pdf, typeset
-from reproduce.report.sections import compose
 from reproduce.store.folder import load_run
 
 PAGE = "report.html"

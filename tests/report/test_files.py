@@ -16,10 +16,10 @@ from reams.prompts import Prompts
 from reproduce.analysis import pairing
 from reproduce.analysis.results import analyse
 from reproduce.report import summary, write_report
+from reproduce.report.compose import compose
 from reproduce.report.document import Chart, Heading, Listings, Paragraph, Table
 from reproduce.report.explorer import picture
 from reproduce.report.mathematics import with_mathematics
-from reproduce.report.sections import compose
 from reproduce.report.sections.grading import measurements
 from reproduce.store.folder import load_run
 from reproduce.store.quotes import Quotes
