@@ -6,17 +6,18 @@ from typing import Literal
 
 from reams.problems.problem import COURSES, MATH_TOPICS
 from reproduce.analysis import digits
-from reproduce.analysis.estimates import LENIENT, STRICT, gain, in_categories, rate
+from reproduce.analysis.estimates import LENIENT, STRICT, gain, in_categories, rate, rates_in
 from reproduce.analysis.ledger import MATHQ, Ledger
 from reproduce.analysis.paper import Claim, load_paper
 from reproduce.analysis.paper_checks import summed
 from reproduce.analysis.programs import libraries
-from reproduce.analysis.statistics import Interval
+from reproduce.analysis.statistics import Interval, ratio_interval
 
 ClaimVerdict = Literal["reproduced", "not_reproduced", "inconclusive", "not_tested"]
 
 _PARTS = {"courses": COURSES, "topics": MATH_TOPICS}
 _GRADINGS = (STRICT, LENIENT)
+_ONE_TRAINING = ", from one training"
 
 
 @dataclass(frozen=True)
@@ -116,14 +117,14 @@ def _measure(
     n = strict.n
     if claim.measure == "libraries":
         return _courses_with_both(ledger, set_name, methods[0], n)
-    bounds = strict.interval[0], lenient.interval[1]
+    bounds = strict.interval and lenient.interval and (strict.interval[0], lenient.interval[1])
     low, high = (digits.percent(found.value, n) for found in (strict, lenient))
     text = f"{low} of {n} by strict grading and {high} by lenient"
     if methods[0] in ledger.replays and n == _problems_in(claim):
         # These are all the programs that there are, so only the grading is in doubt.
         bounds = strict.value, lenient.value
     else:
-        text += f" (95% CI {digits.span(bounds, n)})"
+        text += f" (95% CI {digits.span(bounds, n)})" if bounds else _ONE_TRAINING
     return Measurement(set_name, (*methods,), n, strict.value, bounds, text, lenient.value)
 
 
@@ -140,16 +141,22 @@ def _gain(
     if is_relative and strict.relative is None:
         text = f"Undefined, since {strict.b} solved nothing {on}"
         return Measurement(set_name, (*methods,), n, None, None, text)
-    values, limits, texts = [], list[float](), []
-    for found in (strict, lenient):
-        base = sum(found.solved_b) / len(found.seeds) / n if is_relative else 1
-        interval = found.interval[0] / base, found.interval[1] / base
-        values.append(found.value / base)
-        limits += interval
-        size = digits.points(values[-1], n) + ("%" if is_relative else " points")
-        texts.append(f"{size} (95% CI {digits.signed_span(interval, n)})")
+    values, intervals, texts = [], [], []
+    for found, rule in zip((strict, lenient), _GRADINGS, strict=True):
+        value, interval = found.value, found.interval
+        if is_relative:
+            base = rates_in(ledger, found, among, rule)[1]
+            value /= base.value
+            interval = interval and base.interval and ratio_interval(interval, base.interval)
+        values.append(value)
+        intervals.append(interval)
+        size = digits.points(value, n) + ("%" if is_relative else " points")
+        texts.append(digits.with_ci(size, interval, n))
     text = f"{texts[0]} {on}" + f", and {texts[1]} by lenient grading" * (texts[0] != texts[1])
-    bounds = min(limits), max(limits)
+    if strict.interval is None:
+        text += _ONE_TRAINING
+    first, second = intervals
+    bounds = first and second and (min(first[0], second[0]), max(first[1], second[1]))
     return Measurement(set_name, (*methods,), n, values[0], bounds, text, values[1])
 
 
@@ -186,10 +193,12 @@ def _direction(ledger: Ledger, measured: Measurement) -> str | None:
     """A gain has a sign that can carry over to other models. A solve rate does not."""
     if len(measured.methods) < 2:
         return None
-    if measured.interval and measured.interval[0] > 0:
+    if measured.interval is None:
+        return "cannot be told"
+    if measured.interval[0] > 0:
         return "a gain, " + (
             "by construction" if ledger.contains(*measured.methods) else "as claimed"
         )
-    if measured.interval and measured.interval[1] < 0:
+    if measured.interval[1] < 0:
         return "a loss, against the claim"
     return "no clear difference"

@@ -1,9 +1,7 @@
-"""The paired tests that the profile fixed beforehand, and Cochran's Q across methods."""
+"""The paired tests that the profile fixed beforehand, and those that the report adds."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-
-import numpy as np
 
 from reproduce.analysis import statistics
 from reproduce.analysis.estimates import Gain, gain
@@ -30,7 +28,7 @@ class Rescue:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Two methods under one seed."""
+    """Two methods under one seed. For a trained one that is one draw, with no interval or test."""
 
     set: str
     a: str
@@ -40,7 +38,7 @@ class Comparison:
     only_a: int
     only_b: int
     difference: float
-    interval: Interval
+    interval: Interval | None = None
     p: float | None = None
     p_holm: float | None = None
     detectable: float | None = None
@@ -61,16 +59,6 @@ class Cohort:
     set: str
     problems: tuple[str, ...]
     methods: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Cochran:
-    set: str
-    answer_gated: bool
-    methods: tuple[str, ...]
-    n: int
-    q: float
-    p: float
 
 
 def planned_gains(ledger: Ledger) -> tuple[Gain, ...]:
@@ -95,7 +83,7 @@ def secondary_tests(
             distinct.setdefault(found.pair, found)
     own = list(distinct.values())
     families = [(found.set, _question(ledger, found.a, found.b)) for found in own]
-    corrected = _holm_within(families, [found.p for found in own])
+    corrected = statistics.holm_within(families, [found.p for found in own])
     return tuple(
         Secondary(question, found, p or 0.0)
         for (_, question), found, p in zip(families, own, corrected, strict=True)
@@ -113,7 +101,7 @@ def comparisons(ledger: Ledger, gains: Sequence[Gain]) -> tuple[Comparison, ...]
     """Each seed apart, for results.json. The report gives only the tests over all seeds."""
     rows = [row for found in gains for row in _by_seed(ledger, found)]
     families = [(row.set, _question(ledger, row.a, row.b)) for row in rows]
-    corrected = _holm_within(families, [row.p for row in rows])
+    corrected = statistics.holm_within(families, [row.p for row in rows])
     return tuple(replace(row, p_holm=p) for row, p in zip(rows, corrected, strict=True))
 
 
@@ -127,26 +115,18 @@ def _question(ledger: Ledger, a: str, b: str) -> str:
     return BUILT_IN[a].question or BUILT_IN[b].question or REASONING
 
 
-def _holm_within(
-    families: Sequence[object], p_values: Sequence[float | None]
-) -> list[float | None]:
-    corrected = list(p_values)
-    for family in set(families):
-        own = {i: p for i, p in enumerate(p_values) if families[i] == family and p is not None}
-        for index, p in zip(own, statistics.holm([*own.values()]), strict=True):
-            corrected[index] = p
-    return corrected
-
-
 def _by_seed(ledger: Ledger, found: Gain) -> Iterator[Comparison]:
     n = found.n
     for seed, only_a, only_b, solved_b in zip(
         found.seeds, found.only_a, found.only_b, found.solved_b, strict=True
     ):
-        interval = statistics.paired_interval(only_a, only_b, n)
         row = Comparison(
-            found.set, found.a, found.b, seed, n, only_a, only_b, (only_a - only_b) / n, interval
+            found.set, found.a, found.b, seed, n, only_a, only_b, (only_a - only_b) / n
         )
+        if ledger.is_trained(found.a) or ledger.is_trained(found.b):
+            yield row
+            continue
+        row = replace(row, interval=statistics.paired_interval(only_a, only_b, n))
         if not found.contained:
             detectable = statistics.detectable_difference(n, only_a + only_b)
             yield replace(row, p=statistics.mcnemar(only_a, only_b), detectable=detectable)
@@ -168,22 +148,3 @@ def cohorts(ledger: Ledger, set_name: str) -> list[Cohort]:
         for sample in sorted(dict.fromkeys(samples.values()), key=len, reverse=True)
         if sample
     ]
-
-
-def cochran(ledger: Ledger) -> tuple[Cochran, ...]:
-    """Gated and blind methods are tested apart, each under its first seed."""
-    tests: dict[tuple[str, tuple[str, ...]], Cochran] = {}
-    for cohort in (cohort for name in ledger.sets for cohort in cohorts(ledger, name)):
-        for gated in (False, True):
-            peers = [method for method in cohort.methods if ledger.gated(method) == gated]
-            methods = tuple(m for m in peers if not any(ledger.contains(p, m) for p in peers))
-            if len(methods) < 3 or (cohort.set, methods) in tests:
-                continue
-            firsts = [next(iter(ledger.grades[cohort.set, method].values())) for method in methods]
-            solved = np.array(
-                [[grades[name].solved for name in cohort.problems] for grades in firsts]
-            )
-            tests[cohort.set, methods] = Cochran(
-                cohort.set, gated, methods, len(cohort.problems), *statistics.cochran_q(solved)
-            )
-    return tuple(tests.values())

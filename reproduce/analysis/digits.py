@@ -36,7 +36,14 @@ def signed_span(interval: Interval, n: int) -> str:
     return " to ".join(points(limit, n) for limit in interval)
 
 
-def p_value(p: float) -> str:
+def with_ci(size: str, interval: Interval | None, n: int, more: str = "") -> str:
+    """A difference, and its interval if it has one."""
+    return f"{size} (95% CI {signed_span(interval, n)}{more})" if interval else size
+
+
+def p_value(p: float | None) -> str:
+    if p is None:
+        return "none"
     return "<0.001" if p < 0.001 else f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
 
 

@@ -1,6 +1,6 @@
 """A method's solve rate, and its gain over another, on the problems that they share."""
 
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
@@ -14,6 +14,7 @@ from reproduce.analysis.statistics import Interval
 
 PARTS = {"the courses": COURSES, "MATH": MATH_TOPICS}
 
+Grid = NDArray[np.bool_]
 Resampled = tuple[NDArray[np.float64], Sequence[Hashable]]
 Solved = Callable[[Grade], bool]
 STRICT: Solved = attrgetter("solved")
@@ -27,7 +28,8 @@ class Rate:
     solved: tuple[int, ...]
     """Under each seed."""
     value: float
-    interval: Interval
+    interval: Interval | None
+    """None for a single training."""
     missed_retries: tuple[int, ...]
     """Under each seed: problems that count as unsolved, and that a retry might have solved."""
 
@@ -49,16 +51,15 @@ class Gain:
     only_b: tuple[int, ...]
     solved_b: tuple[int, ...]
     value: float
-    interval: Interval
+    interval: Interval | None
+    """None where it rests on a single training."""
     relative: float | None
     """The gain as a share of b's rate. None where b solved nothing."""
     contained: bool
     """One of the two cannot lose to the other, by construction."""
     missed_retries: int
-    p_exact: float | None
-    """Of the exact test over all seeds, on these problems. None where one contains the other."""
     p: float | None
-    """The same, or larger if resampling says so. It rejects when `interval` leaves out zero."""
+    """It rejects when `interval` leaves out zero. None with no interval, or if `contained`."""
 
     @property
     def pair(self) -> tuple[str, frozenset[str]]:
@@ -84,7 +85,7 @@ def rate(
     low = statistics.clopper_pearson(_mean_count(wins), len(names))[0]
     high = statistics.clopper_pearson(_mean_count(wins | missed), len(names))[1]
     shared = _shared_noise(ledger, set_name, [method], names, wins.astype(float))
-    interval = _widened((low, high), shared, 0.0)
+    interval = None if _is_one_draw(ledger, {method: seeds}) else _widened((low, high), shared, 0.0)
     return Rate(len(names), _counts(wins), float(wins.mean()), interval, _counts(missed))
 
 
@@ -110,16 +111,17 @@ def gain(
     wins_a, wins_b = np.broadcast_arrays(own_a, own_b)
     contained = ledger.contains(a, b) or ledger.contains(b, a)
 
-    def exact(first: NDArray[np.bool_], second: NDArray[np.bool_]) -> Interval:
+    def exact(first: Grid, second: Grid) -> Interval:
         if ledger.contains(a, b) and not (second & ~first).any():
             return statistics.clopper_pearson(_mean_count(first & ~second), len(names))
         return statistics.pooled_interval(first, second)
 
-    bounds = exact(own_a, own_b | missed_b)[0], exact(own_a | missed_a, own_b)[1]
+    worst, best = (own_a, own_b | missed_b), (own_a | missed_a, own_b)
+    bounds = exact(*worst)[0], exact(*best)[1]
     differences = wins_a.astype(float) - wins_b
     shared = _shared_noise(ledger, set_name, [a, b], names, differences)
-    p_exact = statistics.pooled_exact_test(own_a, own_b)
-    p = max(p_exact, statistics.resampled_test(*shared) if shared else 0.0)
+    is_one_draw = _is_one_draw(ledger, {a: seeds_a, b: seeds_b})
+    p = max(_exact_p(worst, best), statistics.resampled_test(*shared) if shared else 0.0)
     floor = 0.0 if ledger.contains(a, b) else -1.0
     return Gain(
         set_name,
@@ -131,12 +133,11 @@ def gain(
         only_b=_counts(wins_b & ~wins_a),
         solved_b=_counts(wins_b),
         value=float(differences.mean()),
-        interval=_widened(bounds, shared, floor),
+        interval=None if is_one_draw else _widened(bounds, shared, floor),
         relative=float(differences.sum() / wins_b.sum()) if wins_b.any() else None,
         contained=contained,
         missed_retries=int((missed_a | missed_b).any(axis=0).sum()),
-        p_exact=None if contained else p_exact,
-        p=None if contained else p,
+        p=None if contained or is_one_draw else p,
     )
 
 
@@ -149,11 +150,6 @@ def rates_in(
     return list(filter(None, rates))
 
 
-def share(count: int, n: int) -> Rate | None:
-    """A plain proportion, such as that of the problems which a method answered."""
-    return Rate(n, (count,), count / n, statistics.clopper_pearson(count, n), (0,)) if n else None
-
-
 def in_parts(ledger: Ledger, set_name: str) -> dict[str, list[str]]:
     """The problems of the courses and of MATH, if the set has both."""
     parts = {name: in_categories(ledger, set_name, own) for name, own in PARTS.items()}
@@ -163,6 +159,24 @@ def in_parts(ledger: Ledger, set_name: str) -> dict[str, list[str]]:
 def in_categories(ledger: Ledger, set_name: str, categories: Sequence[str]) -> list[str]:
     problems = ledger.problems.get(set_name, {})
     return [name for name, problem in problems.items() if problem.category in categories]
+
+
+def _is_one_draw(ledger: Ledger, seeds: Mapping[str, Sequence[int]]) -> bool:
+    """One training says nothing of how much another would differ, so it supports no inference.
+
+    A saved adapter is one too, except as the fixed baseline of an arm that has several seeds.
+    """
+    trainings = {method: len(own) for method, own in seeds.items() if ledger.is_trained(method)}
+    saved = ledger.run.manifest.profile.get("methods", ())
+    arms = [count for method, count in trainings.items() if method not in saved]
+    return 1 in (arms or trainings.values())
+
+
+def _exact_p(worst: tuple[Grid, Grid], best: tuple[Grid, Grid]) -> float:
+    """At whichever end of the missed retries is nearer to no difference."""
+    if worst[0].mean() > worst[1].mean():
+        return statistics.pooled_exact_test(*worst)
+    return statistics.pooled_exact_test(*best) if best[0].mean() < best[1].mean() else 1.0
 
 
 def _narrowed(names: list[str], among: Sequence[str] | None) -> list[str]:
@@ -177,18 +191,18 @@ def _grids(
     seeds: Sequence[int],
     names: Sequence[str],
     solved: Solved,
-) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+) -> tuple[Grid, Grid]:
     """What is solved and what is undecided, with a row for each seed."""
     grades = [[ledger.grades[set_name, method][seed][name] for name in names] for seed in seeds]
     wins = np.array([[solved(grade) for grade in row] for row in grades], dtype=bool)
     return wins, np.array([[grade.missed_retry for grade in row] for row in grades]) & ~wins
 
 
-def _counts(grid: NDArray[np.bool_]) -> tuple[int, ...]:
+def _counts(grid: Grid) -> tuple[int, ...]:
     return tuple(int(count) for count in grid.sum(axis=1))
 
 
-def _mean_count(grid: NDArray[np.bool_]) -> float:
+def _mean_count(grid: Grid) -> float:
     return float(grid.sum() / len(grid))
 
 
@@ -201,13 +215,14 @@ def _shared_noise(
 ) -> Resampled | None:
     """What to resample, where outcomes share their luck. None where they are all independent.
 
-    A problem's seeds share its difficulty, and so do problems from one template. A training's seed
-    decides all of its answers, but a sampling seed draws afresh for each problem.
+    A problem's seeds share its difficulty, and so do the problems of one template or group. A
+    training's seed decides all of its answers, but a sampling seed draws afresh for each problem.
     """
-    clusters = [ledger.problems[set_name][name].tags.get("template", (name,)) for name in names]
+    tags = {name: ledger.problems[set_name][name].tags for name in names}
+    clusters = [own.get("template", own.get("group", (name,))) for name, own in tags.items()]
     if len(values) == 1 and len({*clusters}) == len(names):
         return None
-    is_trained = any(map(ledger.is_policy, methods))
+    is_trained = any(map(ledger.is_trained, methods))
     return values if is_trained else values.mean(axis=0, keepdims=True), clusters
 
 

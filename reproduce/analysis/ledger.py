@@ -14,6 +14,7 @@ from reproduce.analysis.overrules import Overrule, overrule_of, read_overrules
 from reproduce.config.registry import BUILT_IN, is_replay
 from reproduce.store.folder import MANIFEST, Run
 from reproduce.store.records import Record, StoredOutcome, StoredProblem
+from rl_codet5.arms import UNTRAINED
 from rl_codet5.data.sets import RL_SETS
 from rl_codet5.methods import SAMPLES
 
@@ -94,6 +95,10 @@ class Ledger:
 
     def is_policy(self, method: str) -> bool:
         return "codet5" in self.run.manifest.methods[method].roles
+
+    def is_trained(self, method: str) -> bool:
+        """An arm or a saved adapter, each seed of which is one draw of a training."""
+        return self.is_policy(method) and method != UNTRAINED
 
     def contains(self, a: str, b: str) -> bool:
         return b in self.run.manifest.methods[a].contains

@@ -16,6 +16,7 @@ from reproduce.analysis.scores import NOT_RUN, SOLVED, Score, scores
 from reproduce.analysis.statistics import Interval
 from reproduce.store.folder import MANIFEST, RECORDS, load_run
 from reproduce.store.records import Manifest
+from rl_codet5.arms import ARMS
 
 REFERENCES = KIT / "results"
 
@@ -52,9 +53,10 @@ class Pairing:
     only_a: int
     only_b: int
     difference: float
-    interval: Interval
-    p: float
-    p_holm: float
+    interval: Interval | None
+    p: float | None
+    p_holm: float | None
+    """These three are None for a trained method, since a row has one training on each side."""
 
 
 def read_scores(folder: Path) -> RunScores:
@@ -90,11 +92,8 @@ def references(besides: Manifest) -> dict[str, RunScores]:
 def pair(first: tuple[str, RunScores], others: Sequence[tuple[str, RunScores]]) -> list[Pairing]:
     """Each of the others against the first. Holm's correction runs over each set's rows."""
     rows = [row for other in others for row in _rows(*first, *other)]
-    for set_name in {row.set for row in rows}:
-        family = [index for index, row in enumerate(rows) if row.set == set_name]
-        for index, p in zip(family, statistics.holm([rows[i].p for i in family]), strict=True):
-            rows[index] = replace(rows[index], p_holm=p)
-    return rows
+    corrected = statistics.holm_within([row.set for row in rows], [row.p for row in rows])
+    return [replace(row, p_holm=p) for row, p in zip(rows, corrected, strict=True)]
 
 
 def _rows(name_a: str, a: RunScores, name_b: str, b: RunScores) -> Iterator[Pairing]:
@@ -113,7 +112,8 @@ def _rows(name_a: str, a: RunScores, name_b: str, b: RunScores) -> Iterator[Pair
         if not both:
             continue
         n, only_a, only_b = len(both), both.count((True, False)), both.count((False, True))
-        p = statistics.mcnemar(only_a, only_b)
+        is_trained = ours.trained or theirs.trained or ours.method in ARMS
+        p = None if is_trained else statistics.mcnemar(only_a, only_b)
         yield Pairing(
             a=name_a,
             b=name_b,
@@ -129,7 +129,7 @@ def _rows(name_a: str, a: RunScores, name_b: str, b: RunScores) -> Iterator[Pair
             only_a=only_a,
             only_b=only_b,
             difference=(only_a - only_b) / n,
-            interval=statistics.paired_interval(only_a, only_b, n),
+            interval=None if is_trained else statistics.paired_interval(only_a, only_b, n),
             p=p,
             p_holm=p,
         )

@@ -10,10 +10,8 @@ from pydantic_core import to_jsonable_python
 from reproduce.analysis import contamination, programs, reasoning, splits, training
 from reproduce.analysis.claims import Assessment, assessments
 from reproduce.analysis.comparisons import (
-    Cochran,
     Comparison,
     Secondary,
-    cochran,
     comparisons,
     planned_gains,
     secondary_tests,
@@ -46,7 +44,6 @@ class Results:
     primary: Primary | None
     gains: tuple[Gain, ...]
     secondary: tuple[Secondary, ...]
-    cochran: tuple[Cochran, ...]
     paper_checks: tuple[Check, ...]
     workflows: tuple[reasoning.Workflow, ...]
     few_shot_examples: tuple[reasoning.Examples, ...]
@@ -84,7 +81,6 @@ def analyse(ledger: Ledger) -> Results:
         primary=first,
         gains=gains,
         secondary=secondary_tests(ledger, tested, first.whole if first else None),
-        cochran=cochran(ledger),
         paper_checks=check_paper(load_paper()),
         workflows=reasoning.workflows(ledger),
         few_shot_examples=reasoning.few_shot_examples(ledger),

@@ -35,6 +35,8 @@ class Score:
     """A character for each of the set's problems, in order, so that two runs can be paired."""
     lenient: int | None = None
     """How many are solved by the lenient rules. Files of the first release do not say."""
+    trained: bool = False
+    """It is one draw of a training. Files of the first two releases do not say."""
 
 
 def scores(ledger: Ledger) -> tuple[Score, ...]:
@@ -69,6 +71,7 @@ def _score(
             for name in ledger.problems[set_name]
         ),
         sum(grade.lenient for grade in grades.values()),
+        ledger.is_trained(method),
     )
 
 

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from reproduce.analysis.estimates import ACCEPTED, LENIENT, STRICT, Rate, Solved, rate, share
+from reproduce.analysis.estimates import ACCEPTED, LENIENT, STRICT, Rate, Solved, rate
 from reproduce.analysis.ledger import MATHQ, Grade, Ledger
+from reproduce.analysis.statistics import clopper_pearson
 from reproduce.store.records import StoredProblem
 
 
@@ -80,7 +81,9 @@ def whole_groups(ledger: Ledger) -> tuple[Split, ...]:
         for method in ledger.methods(set_name):
             solved = {grade.problem.id: grade.solved for grade in ledger.each(set_name, method)}
             whole = [all(map(solved.get, group)) for group in groups if solved.keys() >= {*group}]
-            if right := share(sum(whole), len(whole)):
+            if n := len(whole):
+                interval = None if ledger.is_trained(method) else clopper_pearson(sum(whole), n)
+                right = Rate(n, (sum(whole),), sum(whole) / n, interval, (0,))
                 found.append(Split(set_name, method, "Whole group right", right))
     return tuple(found)
 

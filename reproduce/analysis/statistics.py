@@ -2,6 +2,7 @@
 
 import functools
 import gc
+import math
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -19,6 +20,7 @@ RESAMPLES = 4000
 Interval = tuple[float, float]
 
 _HAIR = 1e-6
+_TINY = 1e-12
 
 # Gauss-Legendre nodes on (0, 1): the paired interval then agrees with R's to three decimals.
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(128)
@@ -118,12 +120,14 @@ def holm(p_values: Sequence[float]) -> list[float]:
         gc.unfreeze()
 
 
-def cochran_q(solved: NDArray[np.bool_]) -> tuple[float, float]:
-    """Q and its p-value, from a row for each method and a column for each problem."""
-    if (solved == solved[0]).all():
-        return 0.0, 1.0
-    test = contingency_tables.cochrans_q(solved.T.astype(int))
-    return float(test.statistic), float(test.pvalue)
+def holm_within(families: Sequence[object], p_values: Sequence[float | None]) -> list[float | None]:
+    """`families` gives each test's family. None stands for a pair that has no test."""
+    corrected = list(p_values)
+    for family in set(families):
+        own = {i: p for i, p in enumerate(p_values) if families[i] == family and p is not None}
+        for index, p in zip(own, holm([*own.values()]), strict=True):
+            corrected[index] = p
+    return corrected
 
 
 @functools.cache
@@ -145,40 +149,61 @@ def detectable_difference(n: int, discordant: int = 0) -> float | None:
     return float(optimize.brentq(spare_power, 1e-9, 1.0, xtol=1e-5))
 
 
+def detectable_like(interval: Interval, n: int) -> float | None:
+    """The same for the test that gave this interval, with its disagreements and its seeds."""
+    best_case = detectable_difference(n)
+    margins = 1 + special.ndtri(POWER) / special.ndtri(1 - ALPHA / 2)
+    return best_case and min(1.0, max(best_case, margins * (interval[1] - interval[0]) / 2))
+
+
+def ratio_interval(gain: Interval, base: Interval) -> Interval | None:
+    """The interval on a gain as a share of a rate. It holds however their errors are correlated."""
+    if base[0] <= 0:
+        return None
+    corners = [limit / rate for limit in gain for rate in base]
+    return max(-1.0, min(corners)), max(corners)
+
+
 def resampled_interval(values: NDArray[np.float64], clusters: Sequence[Hashable]) -> Interval:
     """The interval on the mean of a row for each seed and a column for each problem.
 
-    Seeds and whole clusters of problems are resampled. Percentiles of three seeds would be far
-    too narrow, so the two variances go into a t interval with Welch's degrees of freedom.
+    Seeds and whole clusters of problems are resampled, and each variance is weighted by its own t
+    quantile, as Banerjee (1961) does. Welch's joint degrees of freedom would reject a true null
+    12% of the time with two seeds.
     """
-    mean, (error, freedom) = float(values.mean()), _standard_error(values, clusters)
-    margin = float(special.stdtrit(freedom, 1 - ALPHA / 2)) * error
+    mean, margin = float(values.mean()), _margin(_variances(values, clusters), ALPHA)
     return mean - margin, mean + margin
 
 
 def resampled_test(values: NDArray[np.float64], clusters: Sequence[Hashable]) -> float:
     """The p-value of a mean of zero. It rejects when `resampled_interval` leaves zero out."""
-    mean, (error, freedom) = abs(float(values.mean())), _standard_error(values, clusters)
-    return float(2 * special.stdtr(freedom, -mean / error)) if error else float(mean == 0)
+    mean, variances = abs(float(values.mean())), _variances(values, clusters)
+    if mean < _TINY:
+        return 1.0
+    if _margin(variances, _TINY) <= mean:
+        return 0.0
+    return float(optimize.brentq(lambda alpha: _margin(variances, alpha) - mean, _TINY, 1))
 
 
-def _standard_error(
+def _margin(variances: Sequence[tuple[float, int]], alpha: float) -> float:
+    return math.sqrt(sum(v * special.stdtrit(freedom, alpha / 2) ** 2 for v, freedom in variances))
+
+
+def _variances(
     values: NDArray[np.float64], clusters: Sequence[Hashable]
-) -> tuple[float, float]:
-    """With its degrees of freedom."""
+) -> list[tuple[float, int]]:
+    """What the seeds and the clusters add to the mean's variance, with their degrees of freedom."""
     numbers = {cluster: number for number, cluster in enumerate(dict.fromkeys(clusters))}
     cluster_of = [numbers[cluster] for cluster in clusters]
     factors = (
         (values.mean(axis=1), np.ones(len(values))),
         (np.bincount(cluster_of, values.mean(axis=0)), np.bincount(cluster_of)),
     )
-    variance = welch = 0.0
-    for sums, sizes in factors:
-        if (count := len(sums)) > 1:
-            part = _bootstrap_variance(sums, sizes) * count / (count - 1)
-            variance += part
-            welch += part**2 / (count - 1)
-    return (0.0, 1.0) if variance < 1e-20 else (variance**0.5, variance**2 / welch)
+    return [
+        (_bootstrap_variance(sums, sizes) * count / (count - 1), count - 1)
+        for sums, sizes in factors
+        if (count := len(sums)) > 1
+    ]
 
 
 def _bootstrap_variance(sums: NDArray[Any], sizes: NDArray[Any]) -> float:

@@ -7,6 +7,7 @@ from reproduce.analysis.estimates import Gain, Rate
 from reproduce.analysis.ledger import Ledger
 from reproduce.analysis.paper import load_paper
 from reproduce.analysis.splits import Split
+from reproduce.analysis.statistics import Interval
 from reproduce.report import explorer
 from reproduce.report.document import Cell, Column, Table
 
@@ -59,7 +60,7 @@ def level(rate: Rate) -> str:
 
 
 def rate_text(rate: Rate) -> str:
-    return f"{level(rate)} ({digits.span(rate.interval, rate.n)})"
+    return f"{level(rate)} ({digits.span(rate.interval, rate.n)})" if rate.interval else level(rate)
 
 
 def rate_cell(rate: Rate | None) -> Cell:
@@ -71,7 +72,12 @@ def level_cell(rate: Rate | None) -> Cell:
 
 
 def gain_text(gain: Gain) -> str:
-    return f"{digits.points(gain.value, gain.n)} ({digits.signed_span(gain.interval, gain.n)})"
+    return difference(gain.value, gain.interval, gain.n)
+
+
+def difference(value: float, interval: Interval | None, n: int) -> str:
+    span = digits.signed_span(interval, n) if interval else "one training"
+    return f"{digits.points(value, n)} ({span})"
 
 
 def stand_ins(ledger: Ledger, methods: Iterable[str]) -> set[str]:

@@ -162,7 +162,7 @@ class Spend:
     label: str
     tokens: float
     value: float
-    interval: Interval
+    interval: Interval | None
     gated: bool
 
 
@@ -175,9 +175,9 @@ def against_cost(canvas: Canvas, panels: Mapping[str, Sequence[Spend]]) -> None:
         for point in points:
             index = labels.index(point.label)
             colour = (*_COLOURS[:6], "black")[index % 7]
-            axes.plot(
-                [point.tokens] * 2, 100 * np.array(point.interval), color=colour, lw=0.6, alpha=0.5
-            )
+            if point.interval:
+                limits = 100 * np.array(point.interval)
+                axes.plot([point.tokens] * 2, limits, color=colour, lw=0.6, alpha=0.5)
             (handles[point.label],) = axes.plot(
                 point.tokens,
                 100 * point.value,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from reproduce.analysis import digits
-from reproduce.analysis.estimates import Gain, Rate, rates_in
+from reproduce.analysis.estimates import Gain, rates_in
 from reproduce.analysis.ledger import Ledger
 from reproduce.analysis.statistics import ALPHA
 from reproduce.config.registry import BUILT_IN
@@ -56,15 +56,11 @@ def on(n: int, set_name: str) -> str:
     return f"On {digits.counted(n, 'problem')} of {problem_set(set_name)}"
 
 
-def rate(found: Rate) -> str:
-    return f"{cells.level(found)} (95% CI {digits.span(found.interval, found.n)})"
-
-
 def points(gain: Gain, p: bool = False) -> str:
     size = digits.points(gain.value, gain.n)
-    test = f"; {p_value(gain.p_exact)}" if p and gain.p_exact is not None else ""
+    test = f"; {p_value(gain.p)}" if p and gain.p is not None else ""
     unit = "point" if size in ("+1", "−1") else "points"
-    return f"{size} {unit} (95% CI {digits.signed_span(gain.interval, gain.n)}{test})"
+    return digits.with_ci(f"{size} {unit}", gain.interval, gain.n, test)
 
 
 def both_solved(ledger: Ledger, gain: Gain, p: bool = False) -> str:
@@ -88,6 +84,8 @@ def p_value(p: float) -> str:
 def outcome(ledger: Ledger, gain: Gain, p: float | None) -> str:
     """A sentence on which of two methods did better, by a p-value that may have been corrected."""
     a, b = subject(ledger, gain.a), method(ledger, gain.b)
+    if gain.interval is None:
+        return f"{a} cannot be ranked against {b} from a single training."
     if p is None:
         return f"{a} and {b} share a first try, so no test applies."
     if gain.p is not None and gain.p < ALPHA <= p:

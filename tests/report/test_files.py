@@ -20,7 +20,7 @@ from reproduce.report.compose import compose
 from reproduce.report.document import Chart, Heading, Listings, Paragraph, Table
 from reproduce.report.explorer import picture
 from reproduce.report.mathematics import with_mathematics
-from reproduce.report.sections.grading import measurements
+from reproduce.report.sections.grading import accuracy_in_words, measurements
 from reproduce.store.folder import load_run
 from reproduce.store.quotes import Quotes
 
@@ -148,7 +148,7 @@ def test_the_pdf_shows_markup_as_text_and_holds_no_question(reported):
     [
         ([("mathq", 13, SYSTEMS)], 0, "second try rescued 0 of 13 failures"),
         ([("mathq", 13, SYSTEMS)], 1, "REAMS never needed its second try"),
-        ([("mine.csv", 1, SYSTEMS)], 0, "no paired test can find any difference"),
+        ([("mine.csv", 1, [*SYSTEMS, "resample"])], 0, "can find no difference at all"),
         ([("mathq", 13, ["codex-replay"])], 0.5, "No model has finished a set"),
     ],
     ids=["no solves", "all solves", "one problem", "one method"],
@@ -270,6 +270,12 @@ def test_the_judges_accuracy_is_that_in_its_docs():
     docs = (KIT / "docs/judge.md").read_text("utf-8")
     for row in measurements():
         assert f"| {row.right_accepted}/{row.right} | {row.wrong_accepted}/{row.wrong} |" in docs
+
+
+def test_the_first_page_gives_the_judges_errors_on_real_outputs_alone():
+    assert "refused 2.8% of 431 right ones and accepted 1.4% of 280" in accuracy_in_words()
+    [published] = (row for row in measurements() if row.outputs.startswith("Published"))
+    assert published.labels.startswith("the publishers'")
 
 
 def test_a_run_that_has_only_begun_is_reported_and_old_tables_go(make_run):

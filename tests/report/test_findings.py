@@ -27,7 +27,8 @@ def test_the_primary_test_pools_the_seeds_and_gives_the_parts(make_run, ledger_o
 
     gain = found.whole
     assert (gain.a, gain.b, gain.n, gain.seeds) == ("reams", "resample", 130, (0, 1, 2))
-    assert gain.p_exact < min(map(statistics.mcnemar, gain.only_a, gain.only_b))
+    alone = statistics.paired_interval(gain.only_a[0], gain.only_b[0], gain.n)
+    assert gain.interval[1] - gain.interval[0] < alone[1] - alone[0]
     assert {name: part.n for name, part in found.parts.items()} == {
         "the courses": 70,
         "MATH": 60,
@@ -150,7 +151,7 @@ def test_a_fixed_rule_that_the_policy_does_not_beat_is_named(
         folder, "problems", lambda p: p.model_copy(update=known | {"question": next(questions)})
     )
     ledger = ledger_of(folder)
-    sentence = "is not clearly above the 68% of a rule that ignores the words"
+    sentence = "against 68% for a rule that ignores the words"
     assert (sentence in training.finding(ledger, analyse(ledger)).summary) == is_named
 
 

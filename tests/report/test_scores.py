@@ -91,16 +91,16 @@ def test_an_interval_leaves_out_zero_just_when_its_test_rejects(make_run, ledger
 
 def test_more_seeds_never_narrow_an_interval(make_run, ledger_of):
     layout = [("mathq", 30, ["codet5-warm"])]
-    one, five = (
+    two, five = (
         rate(
             ledger_of(make_run(layout, str(n), chance=0, seeds=tuple(range(n)))),
             "mathq",
             "codet5-warm",
         )
-        for n in (1, 5)
+        for n in (2, 5)
     )
     assert (
-        (five.n, five.interval) == (one.n, one.interval) == (30, statistics.clopper_pearson(0, 30))
+        (five.n, five.interval) == (two.n, two.interval) == (30, statistics.clopper_pearson(0, 30))
     )
 
 

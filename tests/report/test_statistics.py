@@ -102,15 +102,6 @@ def test_a_family_of_null_tests_seldom_rejects_once_corrected():
     assert np.mean([min(statistics.holm(family)) < 0.05 for family in raw]) <= 0.05
 
 
-def test_cochran_finds_a_difference_and_seldom_invents_one():
-    random = np.random.default_rng(3)
-    ease = random.random(80)
-    null = [statistics.cochran_q(random.random((4, 80)) < ease)[1] for _ in range(400)]
-    assert np.mean(np.array(null) < 0.05) <= 0.07
-    assert statistics.cochran_q(random.random((3, 80)) < [[0.2], [0.2], [0.7]])[1] < 0.001
-    assert statistics.cochran_q(np.zeros((3, 5), dtype=bool)) == (0, 1)
-
-
 def test_the_detectable_difference_is_found_four_times_in_five():
     n, discordant = 100, 0.3
     gap = statistics.detectable_difference(n, 30)
@@ -122,17 +113,19 @@ def test_the_detectable_difference_is_found_four_times_in_five():
     assert statistics.detectable_difference(5) is None
 
 
-@pytest.mark.parametrize(("seeds", "templates"), [(0.08, 0.02), (0.01, 0.15), (0.05, 0.1)])
-def test_resampling_covers_when_seeds_and_templates_vary(seeds, templates):
+@pytest.mark.parametrize("trainings", [2, 3])
+@pytest.mark.parametrize(("seeds", "templates"), [(0.08, 0.02), (0.01, 0.15), (0.15, 0.1)])
+def test_resampling_covers_when_seeds_and_templates_vary(trainings, seeds, templates):
     random = np.random.default_rng(5)
     clusters = np.repeat(np.arange(20), 8)
     covered = []
-    for _ in range(500):
-        chance = 0.5 + random.normal(0, seeds, (3, 1)) + random.normal(0, templates, 20)[clusters]
+    for _ in range(1000):
+        chance = 0.5 + random.normal(0, seeds, (trainings, 1))
+        chance = chance + random.normal(0, templates, 20)[clusters]
         solved = (random.random(chance.shape) < chance).astype(float)
         low, high = statistics.resampled_interval(solved, clusters.tolist())
         covered.append(low <= 0.5 <= high)
-    assert np.mean(covered) >= 0.93
+    assert np.mean(covered) >= 0.945
 
 
 def test_drawn_and_exact_resampling_agree():

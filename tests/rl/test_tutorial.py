@@ -46,7 +46,7 @@ def test_the_tutorial(bases, tmp_path, monkeypatch, capsys):
     assert first_step("dynamic")["rollouts"] in (8, 16, 24)
 
     arms = ["brevity", "dynamic", "rloo-0.0003", "rloo-0.001"]
-    tests = json.loads(Path("mine/results.json").read_text())["secondary"]
+    tests = json.loads(Path("mine/results.json").read_text())["training_gains"]
     assert {(test["gain"]["a"], test["gain"]["b"]) for test in tests} >= {
         (arm, other) for arm in arms for other in ("codet5-warm", "codet5-ppo")
     }

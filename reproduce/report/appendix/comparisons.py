@@ -1,10 +1,10 @@
-"""The secondary tests, the pairs that need none, and Cochran's Q."""
+"""The secondary tests, and the pairs that need none."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
 
 from reproduce.analysis import digits
-from reproduce.analysis.comparisons import Cochran, Secondary
+from reproduce.analysis.comparisons import Secondary
 from reproduce.analysis.estimates import Gain
 from reproduce.analysis.ledger import Ledger
 from reproduce.analysis.results import Results
@@ -23,8 +23,6 @@ def comparisons(ledger: Ledger, results: Results) -> Iterator[Block]:
         yield _rescues(ledger, nested)
     if results.gains:
         yield from _forest(ledger, results.gains)
-    if results.cochran:
-        yield _cochran(ledger, results.cochran)
 
 
 def _note(ledger: Ledger, gains: Sequence[Gain]) -> str:
@@ -42,7 +40,7 @@ def _tests(ledger: Ledger, tests: Sequence[Secondary]) -> Table:
             str(gain.n),
             *map(cells.by_seed, (gain.only_a, gain.only_b)),
             cells.gain_text(gain),
-            digits.p_value(gain.p or 0),
+            digits.p_value(gain.p),
             Cell(digits.p_value(test.p_holm), tone="strong" if test.p_holm < ALPHA else ""),
         ]
 
@@ -103,18 +101,3 @@ def _forest(ledger: Ledger, gains: Sequence[Gain]) -> Iterator[Chart]:
             partial(charts.dots, rows=rows, axis="Difference in solve rate (points)", keys=keys),
             charts.dots_height(rows),
         )
-
-
-def _cochran(ledger: Ledger, tests: Sequence[Cochran]) -> Table:
-    def row(test: Cochran) -> cells.Row:
-        methods = ", ".join(cells.named(ledger, method) for method in test.methods)
-        return [methods, str(test.n), f"{test.q:.1f}", digits.p_value(test.p)]
-
-    return Table(
-        "cochran",
-        "Cochran's Q, which tests whether the methods differ at all under their first seeds. Its "
-        "p-value is approximate, and rough where few problems are solved.",
-        [Column("Methods", "left", width=1), *map(Column, ("Problems", "Q", "p"))],
-        cells.under_sets((test.set, row(test)) for test in tests),
-        cells.ran(ledger, [method for test in tests for method in test.methods]),
-    )

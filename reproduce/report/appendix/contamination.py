@@ -23,7 +23,7 @@ def contamination(ledger: Ledger, results: Results) -> Iterator[Block]:
                     cells.named(ledger, v.method),
                     *map(str, (v.n, v.solved_original, v.solved_varied)),
                     *map(str, (v.only_original, v.only_varied)),
-                    f"{digits.points(v.difference, v.n)} ({digits.signed_span(v.interval, v.n)})",
+                    cells.difference(v.difference, v.interval, v.n),
                     digits.p_value(v.p),
                 ]
                 for v in results.variations

@@ -41,6 +41,6 @@ def _row(row: Pairing) -> cells.Row:
     return [
         row.method,
         *map(str, (row.seed, row.n, row.solved_a, row.solved_b, row.only_a, row.only_b)),
-        f"{digits.points(row.difference, row.n)} ({digits.signed_span(row.interval, row.n)})",
+        cells.difference(row.difference, row.interval, row.n),
         digits.p_value(row.p_holm),
     ]

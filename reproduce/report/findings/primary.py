@@ -21,7 +21,7 @@ def finding(ledger: Ledger, results: Results) -> Finding | None:
         "The rows for the courses and MATH describe it, and are not further tests."
         if primary.parts
         else None,
-        _under_lenient_grading(primary),
+        _under_lenient_grading(primary) if whole.p is not None else None,
     )
     return Finding(
         "primary",
@@ -35,12 +35,7 @@ def finding(ledger: Ledger, results: Results) -> Finding | None:
 
 
 def headline(ledger: Ledger, primary: Primary) -> str:
-    whole = primary.whole
-    text = prose.outcome(ledger, whole, whole.p_exact)
-    if _winner(whole) is not None and whole.p is not None and whole.p >= ALPHA:
-        # The exact test is of these problems and seeds, and the interval allows for others.
-        return f"{text.removesuffix('.')} here, but by too little to be sure that it would again."
-    return text
+    return prose.outcome(ledger, primary.whole, primary.whole.p)
 
 
 def in_numbers(ledger: Ledger, primary: Primary) -> str:
@@ -60,7 +55,7 @@ def in_numbers(ledger: Ledger, primary: Primary) -> str:
 
 
 def _winner(gain: Gain) -> str | None:
-    if gain.p_exact is None or gain.p_exact >= ALPHA:
+    if gain.p is None or gain.p >= ALPHA:
         return None
     return gain.a if gain.value > 0 else gain.b
 
@@ -87,15 +82,14 @@ def _table(ledger: Ledger, primary: Primary) -> Table:
             str(found.n),
             *map(cells.level_cell, rates_in(ledger, found, among, solved)),
             cells.gain_text(found),
-            "none" if found.p_exact is None else digits.p_value(found.p_exact),
+            digits.p_value(found.p),
         ]
 
     parts = in_parts(ledger, whole.set)
     return Table(
         "primary",
         f"The primary test on {prose.problem_set(whole.set)}. Under each solve rate is the count "
-        "for each seed. The difference is in points. The p-value is the exact test's, and with "
-        "several seeds the interval is more cautious, since it allows for other draws.",
+        "for each seed. The difference is in points.",
         [Column("Problems", "left"), Column("n")]
         + [Column(cells.named(ledger, method)) for method in pair]
         + [Column("Difference (95% CI)"), Column("p")],

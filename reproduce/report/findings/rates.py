@@ -27,7 +27,7 @@ def finding(ledger: Ledger, results: Results) -> Finding | None:
     set_name, methods = found
     first = "reams" if "reams" in methods else methods[0]
     strict, lenient = rate(ledger, set_name, first), rate(ledger, set_name, first, solved=LENIENT)
-    if strict is None or lenient is None:
+    if strict is None or lenient is None or strict.interval is None:
         return None
     headline = (
         f"{prose.subject(ledger, first)} solved {cells.level(strict)} of "

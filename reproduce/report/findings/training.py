@@ -99,11 +99,12 @@ def _unbeaten_rule(ledger: Ledger, results: Results, set_name: str, method: str)
     """A gain means less where guessing from the numbers alone does as well."""
     own = rate(ledger, set_name, method)
     for rule in results.fixed_rules:
-        if own and rule.set == set_name and own.interval[0] <= rule.solved / rule.n:
+        chance = rule.solved / rule.n
+        if own and rule.set == set_name and (own.interval is None or own.interval[0] <= chance):
             return (
-                f"That leaves {prose.method(ledger, method)} at {cells.level(own)}, which is not "
-                f"clearly above the {digits.percent(rule.solved / rule.n, rule.n)} of a rule that "
-                f"ignores the words and always answers {rule.rule}."
+                f"That leaves {prose.method(ledger, method)} at {cells.level(own)}, against "
+                f"{digits.percent(chance, rule.n)} for a rule that ignores the words and always "
+                f"answers {rule.rule}."
             )
     return None
 

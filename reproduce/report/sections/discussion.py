@@ -7,7 +7,7 @@ from reproduce.analysis.estimates import gain
 from reproduce.analysis.ledger import MATHQ, Ledger
 from reproduce.analysis.programs import cost
 from reproduce.analysis.results import Results
-from reproduce.analysis.statistics import ALPHA, POWER, detectable_difference
+from reproduce.analysis.statistics import ALPHA, POWER, detectable_like
 from reproduce.report import cells, prose
 from reproduce.report.document import Block, Heading, Paragraph
 from reproduce.report.findings.finding import corrected_p
@@ -27,7 +27,7 @@ def _thesis(ledger: Ledger, results: Results) -> str | None:
         return None
     name = flows[0].set
     second, lead = (gain(ledger, name, "reams", other) for other in ("zero-shot", "resample"))
-    if second is None or lead is None:
+    if second is None or lead is None or lead.interval is None:
         return None
     text = (
         "The paper credits its gain to the explanation, and has no control for the second try "
@@ -89,6 +89,26 @@ def _unequal_cost(ledger: Ledger, set_name: str) -> str | None:
     )
 
 
+def sample_size(ledger: Ledger, results: Results, set_name: str) -> str | None:
+    """Of the primary test, or else of the first on this set."""
+    tests = [results.primary.whole] if results.primary else []
+    tests += [test.gain for test in results.secondary if test.gain.set == set_name]
+    test = next((each for each in tests if each.p is not None), None)
+    if test is None or test.interval is None:
+        return None
+    smallest = detectable_like(test.interval, test.n)
+    text = (
+        f"{prose.on(test.n, test.set)}, the test of {prose.method(ledger, test.a)} against "
+        f"{prose.method(ledger, test.b)}"
+    )
+    if smallest is None:
+        return f"{text} can find no difference at all."
+    return (
+        f"{text} needs a true difference of about {100 * smallest:.0f} points to find it "
+        f"{POWER:.0%} of the time."
+    )
+
+
 def _threats(ledger: Ledger, results: Results) -> Iterator[tuple[str, str]]:
     if cells.stand_ins(ledger, ledger.run.manifest.methods):
         yield (
@@ -97,17 +117,9 @@ def _threats(ledger: Ledger, results: Results) -> Iterator[tuple[str, str]]:
             "less from an explanation or from training. No result here need carry over to them.",
         )
     if found := focus(ledger, results):
-        set_name, methods = found
-        n = max(len(ledger.shared(set_name, [method])) for method in methods)
-        smallest = detectable_difference(n) if n else None
-        reach = (
-            f"a true difference must be at least {100 * smallest:.0f} points for a paired test to "
-            f"find it {POWER:.0%} of the time, and more if each method solves problems that the "
-            "other does not"
-            if smallest
-            else "no paired test can find any difference"
-        )
-        yield "Sample size.", f"With {digits.counted(n, 'problem')}, {reach}."
+        set_name = found[0]
+        if text := sample_size(ledger, results, set_name):
+            yield "Sample size.", text
         if text := _unequal_cost(ledger, set_name):
             yield "Unequal cost.", text
         yield (

@@ -17,6 +17,7 @@ from reproduce.report.document import Block, Column, Heading, Paragraph, Table
 @dataclass(frozen=True)
 class Measurement:
     outputs: str
+    labels: str
     right: int
     right_accepted: int
     wrong: int
@@ -30,15 +31,20 @@ def measurements() -> tuple[Measurement, ...]:
 
 
 def accuracy_in_words() -> str:
-    rows = measurements()
-    right, wrong = sum(row.right for row in rows), sum(row.wrong for row in rows)
-    refused = 1 - sum(row.right_accepted for row in rows) / right
-    accepted = sum(row.wrong_accepted for row in rows) / wrong
     return (
-        "Our judge is a program that compares each output with the answer key. In model-labelled "
-        f"tests, it refused {refused:.1%} of {right:,} right outputs and accepted {accepted:.1%} "
-        f"of {wrong:,} wrong ones. Lenient grading gives a generous bound, by also accepting such "
+        "Our judge is a program that compares each output with the answer key. "
+        f"{_on_real_programs()} Lenient grading gives a generous bound, by also accepting such "
         "things as a simulation or a partial answer."
+    )
+
+
+def _on_real_programs() -> str:
+    """The other tests are easier, or were written for the purpose, so none is pooled with it."""
+    real = measurements()[0]
+    return (
+        f"Of a model's real outputs on mathQ ({real.labels}), the judge refused "
+        f"{1 - real.right_accepted / real.right:.1%} of {real.right} right ones and accepted "
+        f"{real.wrong_accepted / real.wrong:.1%} of {real.wrong} wrong ones."
     )
 
 
@@ -53,10 +59,9 @@ def disputes(ledger: Ledger) -> Counter[Rule]:
 def grading(ledger: Ledger) -> Iterator[Block]:
     yield Heading("How accurate is the judge?", name="grading")
     text = (
-        "Every report quotes the same tests. Their labels are model-labelled, and each was "
-        "measured before the judge was corrected on it. The lenient rules accept any printed "
-        "value, a simulation, output before a crash, looser rounding, another order, a part of the "
-        "answer and a few rarer cases."
+        "Every report quotes the same tests, and each was measured before the judge was corrected "
+        "on it. The lenient rules accept any printed value, a simulation, output before a crash, "
+        "looser rounding, another order, a part of the answer and a few rarer cases."
     )
     if counts := disputes(ledger):
         text += (
@@ -65,19 +70,15 @@ def grading(ledger: Ledger) -> Iterator[Block]:
         )
     else:
         text += " In this run they accept no output that the judge refuses."
-    rows = measurements()
-    refused = sum(row.right - row.right_accepted for row in rows)
-    accepted = sum(row.wrong_accepted for row in rows)
-    lead = f"In its tests the judge refused {refused} right outputs and accepted {accepted} wrong."
-    yield Paragraph(text, lead, see=["judge-accuracy", "lenient-rules"])
+    yield Paragraph(text, _on_real_programs(), see=["judge-accuracy", "lenient-rules"])
     yield Table(
         "judge-accuracy",
         "The judge's accuracy on outputs that were new to it.",
-        [Column("Outputs", "left", width=1)]
+        [Column("Outputs", "left", width=2), Column("Labels", "left", width=1)]
         + [Column(title, group="Accepted") for title in ("Right ones", "Wrong ones")],
         [
-            [r.outputs, f"{r.right_accepted}/{r.right}", f"{r.wrong_accepted}/{r.wrong}"]
-            for r in rows
+            [r.outputs, r.labels, f"{r.right_accepted}/{r.right}", f"{r.wrong_accepted}/{r.wrong}"]
+            for r in measurements()
         ],
     )
 

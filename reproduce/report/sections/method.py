@@ -36,7 +36,8 @@ def method(ledger: Ledger) -> Iterator[Block]:
         "A solve rate has an exact 95% confidence interval, or CI (Clopper and Pearson, 1934). Two "
         "methods are compared on the problems that both had, by the exact paired test of McNemar "
         "(1947) with their seeds pooled within each problem. Its interval follows Fay and Lumbard "
-        "(2021). With several seeds, the problems are also resampled, and so are training seeds. "
+        "(2021). With several seeds, the problems are also resampled, and so are training seeds, "
+        "and the larger p-value stands. A single training gets no interval and no test. "
         "Secondary tests are corrected (Holm, 1979) among those that ask the same question of the "
         "same set, and “clearly” means a corrected p-value under 0.05. Sets are never pooled.",
         "Statistics.",
