@@ -35,7 +35,8 @@ def resample_tokens(problems: Sequence[Problem], tools: Tools) -> Steps:
 
 
 def _tokens(attempt: Attempt) -> int:
-    if uncounted := [c.model for c in attempt.calls if not c.tokens and c.finish != "context"]:
+    written = [call for call in attempt.calls if call.finish not in ("context", "filtered")]
+    if uncounted := [call.model for call in written if not call.tokens]:
         raise InputError(f"resample-tokens needs token counts, and {uncounted[0]} reports none.")
     return sum(call.tokens for call in attempt.calls)
 

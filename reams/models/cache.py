@@ -7,8 +7,8 @@ import hashlib
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from threading import Lock
 
@@ -21,6 +21,9 @@ from reams.models.wrapped import Wrapped
 FORMAT = 1
 
 _COMPLETION = TypeAdapter(Completion)
+
+# A model's identities in earlier releases, each with the test that a reply under it must pass.
+Formerly = Mapping[str, Callable[[Completion], bool]]
 
 
 class CompletionCache:
@@ -42,8 +45,8 @@ class CompletionCache:
                     self._places[self._parse(line, f", line {number},")[0]] = self._end
                 self._end += len(line)
 
-    def wrap(self, model: Model) -> Model:
-        return _CachedModel(model, self)
+    def wrap(self, model: Model, formerly: Formerly | None = None) -> Model:
+        return _CachedModel(model, self, formerly or {})
 
     def get(self, key: str) -> Completion | None:
         if key not in self._places:
@@ -92,14 +95,15 @@ class CompletionCache:
 @dataclass(frozen=True)
 class _CachedModel(Wrapped):
     cache: CompletionCache
+    formerly: Formerly = field(compare=False)
 
     def complete(self, requests: Sequence[Request]) -> Iterator[tuple[int, Completion]]:
         askers = defaultdict(list)
         for index, request in enumerate(requests):
-            askers[self._key(request)].append(index)
+            askers[self._key(request, self.identity)].append(index)
         missing = []
         for key, indexes in askers.items():
-            if completion := self.cache.get(key):
+            if completion := self.cache.get(key) or self._former(requests[indexes[0]]):
                 yield from ((index, completion) for index in indexes)
             else:
                 missing.append(key)
@@ -109,7 +113,13 @@ class _CachedModel(Wrapped):
             kept = self.cache.put(missing[place], completion)
             yield from ((index, kept) for index in askers[missing[place]])
 
-    def _key(self, request: Request) -> str:
+    def _former(self, request: Request) -> Completion | None:
+        for identity, will_do in self.formerly.items():
+            if (found := self.cache.get(self._key(request, identity))) and will_do(found):
+                return found
+        return None
+
+    def _key(self, request: Request, identity: str) -> str:
         """Stored caches depend on these names and their order. A new one joins only when set."""
         prompt = request.prompt
         asked = {
@@ -124,4 +134,4 @@ class _CachedModel(Wrapped):
             "seed": request.seed if request.temperature else 0,
             "stop": request.stop,
         }
-        return hashlib.sha256(json.dumps([self.identity, asked]).encode()).hexdigest()
+        return hashlib.sha256(json.dumps([identity, asked]).encode()).hexdigest()

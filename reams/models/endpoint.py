@@ -1,75 +1,72 @@
-"""Sends requests to an OpenAI-compatible server, and says what its errors mean."""
+"""Sends requests to an OpenAI-compatible server, and waits out its passing failures.
 
-import re
+It does not use OpenAI's client, which sends whatever the user's OPENAI_ variables hold to any
+server.
+"""
+
+import json
+import time
 import weakref
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Mapping
+from random import SystemRandom
 from threading import Lock
-from typing import Any
-from urllib.parse import urlsplit
+from typing import Any, TypeVar
 
-import openai
+import httpx2
 
-from reams.errors import InputError, MachineryError
-from reams.models.spec import ModelSpec
+from reams.errors import InputError
+from reams.models.server_errors import FALLBACKS, Hiccup, Rejected, explained, refused_field
+from reams.models.spec import ModelSpec, is_loopback
+from reams.progress import say_once
 
 CONNECT_SECONDS = 10
+# Waits double from a second up to this, the window of most rate limits.
+LONGEST_BACKOFF_SECONDS = 60
+# A server that asks for more has a daily quota, and the user should decide what to do.
+LONGEST_WAIT_SECONDS = 3600
+# A wait this long would look like a hang.
+NOTICED_SECONDS = 20
 
-# The fields that a request can do without, the least needed first, each with the name that takes
-# its place. Some hosted models take only the token limit's newer name, which older servers ignore.
-FALLBACKS: dict[str, str | None] = {
-    **dict.fromkeys(("chat_template_kwargs", "add_generation_prompt", "continue_final_message")),
-    **dict.fromkeys(("encoding_format", "min_p", "top_k", "top_p", "seed", "stop", "temperature")),
-    "max_tokens": "max_completion_tokens",
-}
-
-# Servers agree on no code for these, so their wordings have to do.
-_TOO_LONG = re.compile(
-    r"context[ _](length|size|window)|model's context|maximum model length|max.model.len"
-    r"|(prompt|input) is too long",
-    re.IGNORECASE,
-)
-_UNSUPPORTED = re.compile(r"unsupported|not support", re.IGNORECASE)
-_OUT_OF_TOKENS = re.compile(r"could not finish the message", re.IGNORECASE)
-
-
-class TooLong(MachineryError):
-    """The prompt and the longest reply do not fit in the server's context."""
-
-
-class OutOfTokens(MachineryError):
-    """OpenAI gives an error, not an empty reply, for a model that thought until the limit."""
+Read = TypeVar("Read")
 
 
 class Endpoint:
     """Any thread may use it. It connects on first use, and again after `close`."""
 
-    def __init__(self, spec: ModelSpec, key: str | None, on_refusal: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        spec: ModelSpec,
+        key: str | None,
+        on_refusal: Callable[[str], None],
+        waits_for: Collection[int] | None = None,
+    ) -> None:
         """`on_refusal` hears once of each field that the server will not take."""
+        self.waits_for = waits_for
+        """If set, only these statuses get all the retries. Any other failure gets one."""
         self._spec = spec
         self._key = key.strip() if key else None
         self._on_refusal = on_refusal
         self._refused: frozenset[str] = frozenset()
         self._lock = Lock()
-        self._connected: openai.OpenAI | None = None
+        self._connected: httpx2.Client | None = None
 
-    def post(self, path: str, fields: Mapping[str, Any]) -> bytes:
-        """Send the fields with the user's `extra_body`, less those that the server refuses."""
+    def post(self, path: str, fields: Mapping[str, Any], read: Callable[[Any], Read]) -> Read:
+        """Send the fields with the user's `extra_body`, less those that the server refuses.
+
+        `read` is given the reply's JSON. If it raises a Hiccup, the request is sent again.
+        """
         refused = self._refused
-        with self._explained():
-            while True:
-                names = {n: FALLBACKS[n] if n in refused else n for n in fields}
-                body = {name: fields[n] for n, name in names.items() if name}
-                try:
-                    reply = self._client().post(
-                        path, cast_to=bytes, body=_merged(body, self._spec.extra_body)
-                    )
-                    break
-                except openai.APIStatusError as error:
-                    ours = fields.keys() - refused - self._spec.extra_body.keys()
-                    if not (field := _refused_field(error, ours)):
-                        raise
-                    refused |= {field}
+        while True:
+            names = {n: FALLBACKS[n] if n in refused else n for n in fields}
+            body = {name: fields[n] for n, name in names.items() if name}
+            try:
+                reply = self._patiently(path, _merged(body, self._spec.extra_body), read)
+                break
+            except Rejected as error:
+                ours = fields.keys() - refused - self._spec.extra_body.keys()
+                if not (field := refused_field(error, ours)):
+                    raise
+                refused |= {field}
         # An error may only have mentioned a field. A reply without it shows that it was the cause.
         with self._lock:
             for field in sorted(refused - self._refused):
@@ -77,9 +74,8 @@ class Endpoint:
             self._refused |= refused
         return reply
 
-    def get(self, path: str) -> bytes:
-        with self._explained():
-            return self._client().get(path, cast_to=bytes)
+    def get(self, path: str, read: Callable[[Any], Read]) -> Read:
+        return self._patiently(path, None, read)
 
     def close(self) -> None:
         with self._lock:
@@ -87,92 +83,73 @@ class Endpoint:
                 self._hang_up()
             self._connected = None
 
-    def _client(self) -> openai.OpenAI:
+    def _patiently(self, path: str, body: Any, read: Callable[[Any], Read]) -> Read:
+        retry = 0
+        while True:
+            try:
+                return read(self._send(path, body))
+            except Hiccup as hiccup:
+                patient = self.waits_for is None or hiccup.status in self.waits_for
+                # With jitter, the requests that failed together do not return together.
+                backoff = min(2**retry, LONGEST_BACKOFF_SECONDS) * SystemRandom().uniform(1, 1.25)
+                wait = hiccup.retry_after or backoff
+                most = self._spec.retries if patient else min(self._spec.retries, 1)
+                if retry >= most or wait > LONGEST_WAIT_SECONDS:
+                    raise
+                if wait >= NOTICED_SECONDS:
+                    news = f"The server at {self._spec.server} {hiccup.what}. The run waits for it."
+                    say_once(news, about=time.monotonic() // LONGEST_BACKOFF_SECONDS)
+                time.sleep(wait)
+                retry += 1
+
+    def _send(self, path: str, body: Any) -> Any:
+        spec = self._spec
+        try:
+            response = self._client().request("GET" if body is None else "POST", path, json=body)
+        except httpx2.ReadTimeout:
+            mend = "Check it, or lower `concurrency` or raise `timeout`"
+            raise Hiccup(spec, "did not answer in time", mend) from None
+        except httpx2.RequestError as error:
+            raise Hiccup(spec, f"cannot be reached ({error})", "Start it") from None
+        status, reply = response.status_code, _parsed(response.text)
+        # A router sends its status before the model has begun, and any error in the body.
+        if response.is_success and isinstance(reply, dict) and (fault := reply.get("error")):
+            code = str(fault.get("code")) if isinstance(fault, dict) else ""
+            status = int(code) if code.isdecimal() and 400 <= int(code) < 600 else 502
+        elif response.is_success:
+            return reply
+        # Servers quote a wrong key back.
+        words = response.text.replace(self._key or "\0", "[key]")
+        raise explained(spec, status, words, response.headers)
+
+    def _client(self) -> httpx2.Client:
         spec = self._spec
         with self._lock:
             if self._connected:
                 return self._connected
             if self._key and not (self._key.isascii() and self._key.isprintable()):
                 raise InputError(f"{spec.key_variable} holds characters that no key has.")
-            loopback = urlsplit(spec.server or "").hostname in ("localhost", "127.0.0.1", "::1")
-            self._connected = openai.OpenAI(
-                base_url=spec.server,
-                # Never None: the client would send the user's OPENAI_API_KEY to this other server.
-                api_key=self._key or "none",
-                max_retries=spec.retries,
-                timeout=openai.Timeout(spec.timeout, connect=CONNECT_SECONDS),
+            self._connected = httpx2.Client(
+                base_url=spec.server or "",
+                headers={"Authorization": f"Bearer {self._key or 'none'}"},
+                timeout=httpx2.Timeout(spec.timeout, connect=CONNECT_SECONDS),
+                limits=httpx2.Limits(max_connections=None, max_keepalive_connections=100),
+                follow_redirects=True,
                 # A cluster's proxy cannot reach this machine's loopback.
-                http_client=openai.DefaultHttpxClient(trust_env=not loopback),
+                trust_env=not is_loopback(spec.server or ""),
             )
             # A caller that drops its model unclosed must not leave sockets open either.
             self._hang_up = weakref.finalize(self, self._connected.close)
             return self._connected
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        spec = self._spec
-        server = f"The server at {spec.server}"
-        resume = "then run again: finished work is kept."
-        try:
-            yield
-        except openai.APITimeoutError:
-            raise MachineryError(
-                f"{server} did not answer in time. Check it, or lower `concurrency` or raise "
-                f"`timeout`, {resume}"
-            ) from None
-        except openai.APIConnectionError:
-            raise MachineryError(f"{server} cannot be reached. Start it, {resume}") from None
-        except openai.APIStatusError as error:
-            status = error.status_code
-            # Servers quote a wrong key back.
-            words = error.response.text.replace(self._key or "\0", "[key]")
-            said = f"HTTP {status}: {' '.join(words.split())[:300]}"
-            if status == 429:
-                raise MachineryError(
-                    f"{server} keeps limiting the rate ({said}). Wait, check the quota, or lower "
-                    f"`concurrency`, {resume}"
-                ) from None
-            if status in (401, 403):
-                where = spec.key_variable or "a variable, and name that in `key_variable`"
-                raise InputError(
-                    f"{server} refuses access ({said}). Put its key in {where}."
-                ) from None
-            if status < 500 and _TOO_LONG.search(words):
-                raise TooLong(f"{server} has too short a context ({said}).") from None
-            if status < 500 and _OUT_OF_TOKENS.search(words):
-                raise OutOfTokens(f"{server} ran out of tokens ({said}).") from None
-            if status in (400, 404, 413, 422):
-                raise InputError(
-                    f"{server} refuses the request for {spec.name} ({said}). {self._advice(words)}"
-                ) from None
-            raise MachineryError(f"{server} failed ({said}). See its log, {resume}") from None
 
-    def _advice(self, words: str) -> str:
-        if own := _named(self._spec.extra_body, words):
-            return f"Change `{own}` in `extra_body`, or take it out."
-        if _named(("max_tokens", "max_completion_tokens"), words):
-            return "Change the token limits in `settings`, or the model's `thinking_tokens`."
-        return (
-            "Check the model's name, that the URL ends in /v1, and the settings `chat` and "
-            "`prefill`."
-        )
-
-
-def _refused_field(error: openai.APIStatusError, sent: Collection[str]) -> str | None:
-    words = error.response.text
-    if error.status_code not in (400, 422) or _TOO_LONG.search(words):
+def _parsed(text: str) -> Any:
+    """None if it is not JSON. Half of a surrogate pair, which no file can hold, becomes U+FFFD."""
+    try:
+        plain = json.dumps(json.loads(text), ensure_ascii=False)
+    except ValueError:
         return None
-    # A complaint about a field's value is not met by giving the field another name.
-    spare = [
-        field
-        for field, other_name in FALLBACKS.items()
-        if field in sent and (not other_name or _UNSUPPORTED.search(words))
-    ]
-    return error.param if error.param in spare else _named(spare, words)
-
-
-def _named(fields: Collection[str], words: str) -> str | None:
-    return next((field for field in fields if re.search(rf"\b{re.escape(field)}\b", words)), None)
+    return json.loads(plain.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
 
 
 def _merged(ours: Any, theirs: Any) -> Any:

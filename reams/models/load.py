@@ -22,14 +22,14 @@ def open_model(spec: ModelSpec, folder: Path | None, key: str | None = None) -> 
 
 
 def open_embedder(
-    spec: ModelSpec, folder: Path | None, key: str | None = None
+    spec: ModelSpec, folder: Path | None, key: str | None = None, served: str | None = None
 ) -> Callable[[Sequence[str]], list[list[float]]]:
     """Likewise for the `embed` role: a function from texts to vectors of unit length."""
     if spec.server:
         from reams.models.server import ServerModel
 
         def embed_there(texts: Sequence[str]) -> list[list[float]]:
-            with closing(ServerModel(spec, key)) as model:
+            with closing(ServerModel(spec, key, served=served)) as model:
                 return model.embed(texts)
 
         return embed_there

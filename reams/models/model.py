@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-Finish = Literal["stop", "length", "repetition", "context"]
+Finish = Literal["stop", "length", "repetition", "context", "filtered"]
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,8 @@ class Completion:
     prompt_tokens: int
     tokens: int
     finish: Finish
-    """`context`: the request alone does not fit, and nothing was generated."""
+    """With `context` the request alone does not fit, and with `filtered` a server withheld the
+    reply. There is no text in either case."""
     seconds: float
     """This reply's share of the time that its batch took."""
     examples: int = 0

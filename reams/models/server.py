@@ -13,26 +13,36 @@ from typing import Any
 from pydantic import BaseModel, Field, ValidationError
 
 from reams.errors import MachineryError
-from reams.models.endpoint import FALLBACKS, Endpoint, OutOfTokens, TooLong
+from reams.models.cache import Formerly
+from reams.models.endpoint import Endpoint
 from reams.models.model import Completion, Finish, Prompt, Request
-from reams.models.prompting import as_messages, as_text, reply_end, shortened
+from reams.models.prompting import as_messages, as_text, reply_end
 from reams.models.server_context import ContextGauge
+from reams.models.server_errors import (
+    ABOUT_THINKING,
+    FALLBACKS,
+    FILTERED,
+    Filtered,
+    Hiccup,
+    LimitTooHigh,
+    OutOfTokens,
+    TooLong,
+)
+from reams.models.server_name import HARMLESS, PROBE_TOKENS, ServerName
 from reams.models.spec import ModelSpec
-from reams.models.thoughts import split_thoughts
+from reams.models.thoughts import MARKS, split_thoughts
 from reams.progress import say
 from reams.threads import DaemonPool
 
-# The client retries failed requests. A reply that arrives, but unusable, is asked for this often.
-TRIES_FOR_A_WHOLE_REPLY = 3
 EMBEDDINGS_PER_REQUEST = 32
-# The least limit on a reply that hosted reasoning models accept.
-PROBE_TOKENS = 16
 # Servers differ on whether the first and the last token of a reply count.
 MISCOUNTED_TOKENS = 2
 # What a chat template puts around one message, at most.
 TURN_TOKENS = 16
 # Servers have samplers of their own, and these turn them off. SGLang takes no other top_k.
 WHOLE_VOCABULARY = {"top_p": 1, "top_k": -1, "min_p": 0}
+# What a record has for thoughts that the server counted, but did not send.
+HIDDEN_THOUGHTS = "[hidden by the server]"
 
 _FINISHES: dict[str | None, Finish] = {
     **dict.fromkeys(("stop", "eos", "eos_token", "stop_sequence", "end_turn"), "stop"),
@@ -42,15 +52,25 @@ _FINISHES: dict[str | None, Finish] = {
 
 class _Message(BaseModel):
     content: str | None = None
+    refusal: str | None = None
     # Where servers put the thoughts, if they take them out of the content.
     reasoning_content: str | None = None
     reasoning: str | None = None
 
 
 class _Choice(BaseModel):
-    message: _Message = _Message()
+    message: _Message | None = None
     text: str | None = None
     finish_reason: str | None = None
+
+    @property
+    def content(self) -> str:
+        return self.text or (self.message and self.message.content) or ""
+
+    @property
+    def thoughts(self) -> str:
+        message = self.message or _Message()
+        return (message.reasoning_content or message.reasoning or "").strip()
 
 
 class _Details(BaseModel):
@@ -76,7 +96,7 @@ class _Usage(BaseModel):
 
 
 class _Answer(BaseModel):
-    """What the kit reads of a reply. The client itself checks nothing."""
+    """What the kit reads of a reply."""
 
     choices: list[_Choice] = Field(min_length=1)
     usage: _Usage | None = None
@@ -102,15 +122,23 @@ class ServerModel:
         spec: ModelSpec,
         key: str | None = None,
         on_refusal: Callable[[str], None] | None = None,
+        served: str | None = None,
     ) -> None:
-        """`on_refusal` hears once of each field of a request that the server will not take."""
+        """`on_refusal` hears once of each field of a request that the server will not take.
+
+        `served` is the model that the server was found to run. Every reply must come from it.
+        """
         self.spec = spec
         self.endpoint = Endpoint(spec, key, on_refusal or partial(say_refused, spec.name))
         self.context = ContextGauge(lambda text: self.probe(Prompt(text)).prompt_tokens)
-        self.served: str | None = None
+        self.naming = ServerName(spec, key)
+        self.said: str | None = None
         """The model's name in the server's replies."""
+        self._served = served
         self.is_ollama = False
-        self._thinks = spec.thinking is True
+        self._seen_thinking = spec.thinking is True
+        # Replies that only close their thoughts, less those with none. A stray tag looks the same.
+        self._closings = 0
         self._pool = DaemonPool(spec.concurrency)
 
     @property
@@ -120,13 +148,18 @@ class ServerModel:
     @property
     def identity(self) -> str:
         """The URL is no part of it, so that a server may come back at another address."""
-        spec = self.spec
-        form = "text" if not self.chat else "chat, prefilled" if spec.prefill else "chat"
-        if self.chat and spec.thinking != "default":
-            form += ", thinking" if spec.thinking else ", not thinking"
-        if spec.extra_body:
-            form += f", {json.dumps(spec.extra_body, sort_keys=True)}"
-        return f"server {spec.name} {spec.revision} {form}"
+        return _identity(self.spec) + (f" as {self._served}" if self._served else "")
+
+    @property
+    def former_identities(self) -> Formerly:
+        former: dict[str, Callable[[Completion], bool]] = {_identity(self.spec): lambda _: True}
+        if self.spec.thinking is False:
+            # The first release had no such setting. Its replies will do where nothing was thought.
+            former.setdefault(
+                _identity(self.spec.model_copy(update={"thinking": "default"})),
+                lambda old: bool(old.text) and not (old.thoughts or split_thoughts(old.text)[0]),
+            )
+        return former
 
     @property
     def chat(self) -> bool:
@@ -144,7 +177,7 @@ class ServerModel:
                     failure = failure or error
                     continue
                 reply = future.result()
-                unanswered += reply.finish != "stop" and not reply.text.strip()
+                unanswered += reply.finish == "length" and not reply.text.strip()
                 yield indexes[future], reply
         finally:
             for future in futures:
@@ -166,7 +199,8 @@ class ServerModel:
         """One reply. A model that is seen to think gets `thinking_tokens` more for each."""
         if not self._thinks:
             reply = self._fitted(request)
-            if reply.finish == "stop" or not (self._thinks and self.spec.thinking_tokens):
+            thought = self._thinks or reply.thoughts
+            if reply.finish != "length" or not (thought and self.spec.thinking_tokens):
                 return reply
         limit = request.max_tokens + self.spec.thinking_tokens
         return self._fitted(replace(request, max_tokens=limit))
@@ -180,15 +214,22 @@ class ServerModel:
         for start in range(0, len(texts), EMBEDDINGS_PER_REQUEST):
             some = list(texts[start : start + EMBEDDINGS_PER_REQUEST])
             fields = {"model": self.name, "input": some, "encoding_format": "float"}
-            found = _Embeddings()
-            with suppress(ValidationError):
-                found = _Embeddings.model_validate_json(self.endpoint.post("/embeddings", fields))
-            if len(found.data) != len(some) or not all(any(one.embedding) for one in found.data):
-                raise MachineryError(f"{self.spec.server} sent no embedding for some of the texts.")
+            found = self.endpoint.post("/embeddings", fields, partial(self._embeddings, len(some)))
             self._note_the_name(found.model)
             vectors += [one.embedding for one in sorted(found.data, key=lambda one: one.index)]
         lengths = [math.hypot(*vector) for vector in vectors]
         return [[x / n for x in vector] for vector, n in zip(vectors, lengths, strict=True)]
+
+    @property
+    def _thinks(self) -> bool:
+        return self._seen_thinking or self._closings > 1
+
+    def _embeddings(self, count: int, reply: Any) -> _Embeddings:
+        with suppress(ValidationError):
+            found = _Embeddings.model_validate(reply)
+            if len(found.data) == count and all(any(one.embedding) for one in found.data):
+                return found
+        raise Hiccup(self.spec, "sent no embedding for some of the texts")
 
     def _sharing_time(self, request: Request) -> Completion:
         at_first = self._pool.busy
@@ -197,19 +238,24 @@ class ServerModel:
 
     def _fitted(self, request: Request) -> Completion:
         """To fit the context, examples go first, then the room for the reply."""
-        tries = [replace(request, prompt=prompt) for prompt in shortened(request.prompt)]
-        while tries[-1].max_tokens > 1:
-            tries.append(replace(tries[-1], max_tokens=tries[-1].max_tokens // 2))
-        for shorter in tries:
+        shorter = request
+        while shorter.max_tokens:
+            examples = shorter.prompt.examples
             try:
                 reply = self._ask(shorter)
-            except TooLong:
-                continue
-            whole = reply.finish == "stop" or shorter.max_tokens == request.max_tokens
-            if whole and not self._was_cut(shorter, reply):
-                return reply
-            if not shorter.prompt.examples:
-                break
+            except TooLong as error:
+                if isinstance(error, LimitTooHigh) or not examples:
+                    shorter = replace(shorter, max_tokens=shorter.max_tokens // 2)
+                    continue
+            else:
+                if reply.finish == "filtered":
+                    return self._unless_all_are_filtered(reply)
+                whole = reply.finish == "stop" or shorter.max_tokens == request.max_tokens
+                if whole and not self._was_cut(shorter, reply):
+                    return reply
+                if not examples:
+                    break
+            shorter = replace(shorter, prompt=replace(shorter.prompt, examples=examples[1:]))
         # The server's set-up is at fault, so this must not count against the model.
         raise MachineryError(
             f"The server at {self.spec.server} has too short a context for a question and its "
@@ -217,72 +263,105 @@ class ServerModel:
             "replies. Give it a longer one, then run again: finished work is kept."
         )
 
+    def _unless_all_are_filtered(self, reply: Completion) -> Completion:
+        """A suspended account can be refused in the same words as one prompt."""
+        if self.probe(Prompt(HARMLESS)).finish == "filtered":
+            raise MachineryError(
+                f"The server at {self.spec.server} filters every prompt, even {HARMLESS!r}. "
+                "Check your account, then run again: finished work is kept."
+            )
+        return reply
+
     def _was_cut(self, request: Request, reply: Completion) -> bool:
         """Whether the server made the reply or the prompt fit its context, with no error."""
         if reply.finish == "length" and 0 < reply.tokens < request.max_tokens - MISCOUNTED_TOKENS:
             return True
+        # A text has no more tokens than bytes.
+        read = reply.prompt_tokens or len(reply.prompt.encode()) + TURN_TOKENS
+        if read + (reply.tokens or len(reply.text.encode())) > (self.spec.context or math.inf):
+            return True
         if not reply.prompt_tokens:
             return False
         # Ollama drops early messages until the rest fits, and counts only the rest. So if it
-        # dropped any, there was no room for one more. A text has no more tokens than bytes.
+        # dropped any, there was no room for one more.
         earlier = [text for pair in request.prompt.examples for text in pair if self.chat]
         one_more = max((len(text.encode()) + TURN_TOKENS for text in earlier), default=0)
         return self.context.may_have_cut(reply.prompt_tokens + max(one_more, reply.tokens))
 
     def _ask(self, request: Request) -> Completion:
         path = "/chat/completions" if self.chat else "/completions"
-        shown, examples = self._shown(request.prompt), len(request.prompt.examples)
-        for _ in range(TRIES_FOR_A_WHOLE_REPLY):
-            started = time.perf_counter()
-            try:
-                answer = _Answer.model_validate_json(
-                    self.endpoint.post(path, self._fields(request))
-                )
-            except ValidationError:
-                fault = "something that is not a completion; check that the URL ends in /v1"
-                continue
-            except OutOfTokens:
-                self._thinks = True
-                seconds = time.perf_counter() - started
-                return Completion(shown, "", 0, request.max_tokens, "length", seconds, examples)
-            choice, usage = answer.choices[0], answer.usage or _Usage()
-            text = choice.text or choice.message.content or ""
-            if (finish := _FINISHES.get(choice.finish_reason)) is None:
-                fault = f"a reply that it broke off (finish_reason: {choice.finish_reason})"
-            elif not text and not usage.written:
-                # With tokens counted, it is the model that chose to write nothing.
-                fault = "an empty reply"
-            else:
-                self._note_the_name(answer.model)
-                self.is_ollama = answer.system_fingerprint == "fp_ollama"
-                thoughts = choice.message.reasoning_content or choice.message.reasoning or ""
-                if not thoughts and not self._prefill(request.prompt):
-                    # The server's template may have opened thoughts that the limit then cut off.
-                    opened = self.spec.thinking is True and finish == "length"
-                    thoughts, text = split_thoughts(text, opened)
-                if thoughts.strip() or usage.hides_thoughts or (finish == "length" and not text):
-                    self._thinks = True
-                return Completion(
-                    shown,
-                    self._whole(request, text),
-                    usage.prompt_tokens,
-                    usage.written,
-                    finish,
-                    time.perf_counter() - started,
-                    examples,
-                    thoughts.strip(),
-                )
-        raise MachineryError(
-            f"The server at {self.spec.server} keeps sending {fault}. "
-            "See its log, then run again: finished work is kept."
+        started = time.perf_counter()
+        blank = Completion(
+            self._shown(request.prompt), "", 0, 0, "stop", 0, len(request.prompt.examples)
         )
+        try:
+            answer = self.endpoint.post(path, self._fields(request), self._usable)
+        except OutOfTokens:
+            self._seen_thinking = True
+            reply = replace(blank, tokens=request.max_tokens, finish="length")
+        except Filtered:
+            reply = replace(blank, finish="filtered")
+        else:
+            self._note_the_name(answer.model)
+            self.is_ollama = answer.system_fingerprint == "fp_ollama"
+            choice, usage = answer.choices[0], answer.usage or _Usage()
+            thoughts, text = self._thoughts_and_text(request, choice, usage)
+            reply = replace(
+                blank,
+                text=self._whole(request, text),
+                prompt_tokens=usage.prompt_tokens,
+                tokens=usage.written,
+                finish=_FINISHES[choice.finish_reason],
+                thoughts=thoughts,
+            )
+        return replace(reply, seconds=time.perf_counter() - started)
+
+    def _usable(self, reply: Any) -> _Answer:
+        """Raise for anything that must not be scored as the model's reply."""
+        try:
+            answer = _Answer.model_validate(reply)
+        except ValidationError:
+            mend = "Check that the URL ends in /v1"
+            raise Hiccup(self.spec, "sends something that is not a completion", mend) from None
+        choice, usage = answer.choices[0], answer.usage or _Usage()
+        refusal = choice.message and choice.message.refusal
+        if FILTERED.search(choice.finish_reason or "") or (refusal and not choice.content):
+            raise Filtered
+        if choice.finish_reason not in _FINISHES:
+            raise Hiccup(self.spec, f"breaks off replies (finish_reason: {choice.finish_reason})")
+        # With a message and tokens counted, it is the model that chose to write nothing.
+        if (choice.message, choice.text) == (None, None) or not (choice.content or usage.written):
+            raise Hiccup(self.spec, "sends an empty reply")
+        if not (usage.prompt_tokens or self.spec.context):
+            what = "counts no tokens, so it could cut a prompt unnoticed"
+            raise Hiccup(self.spec, what, f"Set `context` for {self.name} to the server's own")
+        return answer
+
+    def _thoughts_and_text(
+        self, request: Request, choice: _Choice, usage: _Usage
+    ) -> tuple[str, str]:
+        text, is_cut = choice.content, _FINISHES[choice.finish_reason] == "length"
+        thoughts = choice.thoughts or HIDDEN_THOUGHTS * usage.hides_thoughts
+        marked = text.lstrip().startswith(tuple(MARKS)) and split_thoughts(text)[0]
+        if thoughts or marked or (is_cut and not text):
+            self._seen_thinking = True
+        if choice.thoughts or self._prefill(request.prompt):
+            return thoughts, text
+        # The server's template may have opened thoughts that the limit then cut off.
+        shown, rest = split_thoughts(text, opened=self.spec.thinking is True and is_cut)
+        if shown and not rest and not is_cut and not self._thinks:
+            return "", shown  # A stray tag at the end of an answer.
+        if shown or not is_cut:
+            self._closings = max(0, self._closings + (1 if shown else -1))
+        return shown or thoughts, rest
 
     def _note_the_name(self, name: str | None) -> None:
-        self.served = self.served or name or None
-        if name and name != self.served:
+        self.said = self.said or name or None
+        first, now = (self._served, self.naming.behind(name)) if self._served else (self.said, name)
+        if now and now != first:
             raise MachineryError(
-                f"The server at {self.spec.server} answered as {self.served!r}, and now answers "
-                f"as {name!r}. A run keeps to one model: serve the first again, then resume."
+                f"The server at {self.spec.server} answered as {first!r}, and now answers as "
+                f"{now!r}. A run keeps to one model: serve the first again, then resume."
             )
 
     def _fields(self, request: Request) -> dict[str, Any]:
@@ -291,6 +370,8 @@ class ServerModel:
             "model": self.name,
             "max_tokens": request.max_tokens,
             "temperature": request.temperature,
+            # vLLM and SGLang would take the checkpoint's, even for a greedy reply.
+            "repetition_penalty": 1,
         }
         if request.temperature:
             fields |= {"seed": request.seed, **WHOLE_VOCABULARY}
@@ -303,6 +384,10 @@ class ServerModel:
             fields |= {"continue_final_message": True, "add_generation_prompt": False}
         if self.spec.enable_thinking is not None:
             fields["chat_template_kwargs"] = {"enable_thinking": self.spec.enable_thinking}
+        # Hosted APIs and Ollama take only this switch, which must not undo one of the user's.
+        own = ABOUT_THINKING.search(json.dumps(self.spec.extra_body))
+        if self.spec.thinking is False and not own:
+            fields["reasoning_effort"] = "none"
         return fields | {"messages": self._messages(prompt)}
 
     def _starts_afresh(self, prompt: Prompt) -> bool:
@@ -332,6 +417,15 @@ class ServerModel:
         # Some servers repeat the prefill.
         text = prefill + text.removeprefix(prefill)
         return text[: reply_end(text, request, prefill)]
+
+
+def _identity(spec: ModelSpec) -> str:
+    form = "text" if spec.chat is False else "chat, prefilled" if spec.prefill else "chat"
+    if spec.chat is not False and spec.thinking != "default":
+        form += ", thinking" if spec.thinking else ", not thinking"
+    if spec.extra_body:
+        form += f", {json.dumps(spec.extra_body, sort_keys=True)}"
+    return f"server {spec.name} {spec.revision} {form}"
 
 
 def say_refused(model: str, field: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from threading import Lock
 
 from reams.errors import InputError
-from reams.models.endpoint import TooLong
+from reams.models.server_errors import TooLong
 
 # No real context is shorter. A server that reports less for a long prompt is not counting.
 SHORTEST_CONTEXT = 32

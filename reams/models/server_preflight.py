@@ -5,11 +5,10 @@ import re
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
-from pydantic import BaseModel, ValidationError
-
 from reams.errors import InputError, MachineryError, ReamsError
 from reams.models.model import Prompt, Request
 from reams.models.names import plain_name
+from reams.models.server_errors import TooLong
 from reams.models.spec import ModelSpec
 from reams.progress import say
 
@@ -17,23 +16,14 @@ from reams.progress import say
 if TYPE_CHECKING:
     from reams.models.server import ServerModel
 
-# No hub has such a name, so a server that loads models on demand fetches nothing.
-NO_MODEL = "no such model"
+# A server that answers so is there, and is waited for. Any other failure is reported at once.
+BUSY = (429, 502, 503, 504, 529)
 # Longer than a probe's reply, so that a model that starts afresh cannot write it out again.
 COUNTED = ", ".join(map(str, range(11, 24)))
 # A trial of the context is paid for, and slow on a CPU. Past this, each reply is still checked.
 LONGEST_TRIAL = 4000
 # A trial's template and its reply.
 TRIAL_OVERHEAD = 64
-LONGEST_NAME = 200
-
-
-class _Listed(BaseModel):
-    id: str
-
-
-class _Listing(BaseModel):
-    data: list[_Listed]
 
 
 def check_server(spec: ModelSpec) -> None:
@@ -42,7 +32,7 @@ def check_server(spec: ModelSpec) -> None:
         writes = _ask_anything(model)
         if writes and spec.prefill and model.chat:
             _check_prefill(model)
-        served = _name_of(model, writes)
+        served = model.naming.behind(model.said)
     where = f"Warning: the server at {spec.server}"
     if not served:
         say(f"{where} does not say which model it runs, so {spec.name} is unconfirmed.")
@@ -58,17 +48,16 @@ def check_server(spec: ModelSpec) -> None:
 def served_name(spec: ModelSpec) -> str:
     """What the server says that it runs. It is empty where the server does not say."""
     with closing(_opened(spec)) as model:
-        return _name_of(model, _ask_anything(model))
+        _ask_anything(model)
+        return model.naming.behind(model.said)
 
 
 def check_context(spec: ModelSpec, tokens: int) -> None:
     """Raise unless the server reads a prompt of about this many tokens, whole."""
-    from reams.models.endpoint import TooLong
-
     trial = min(tokens, LONGEST_TRIAL) - TRIAL_OVERHEAD
     with closing(_opened(spec)) as model:
         try:
-            read = model.context.reads(trial)
+            read = model.context.reads(trial) or spec.context
         except TooLong as error:
             fault = str(error)
         else:
@@ -84,15 +73,16 @@ def check_context(spec: ModelSpec, tokens: int) -> None:
     )
 
 
-def _opened(spec: ModelSpec, **changes: object) -> "ServerModel":
+def _opened(spec: ModelSpec) -> "ServerModel":
     from reams.models.server import ServerModel
 
     key = os.environ.get(spec.key_variable or "")
     if spec.key_variable and not key:
         raise InputError(f"{spec.key_variable} is not set. Put the key of {spec.server} in it.")
-    impatient = spec.model_copy(update={"retries": min(spec.retries, 1), **changes})
     # The run itself says and records which fields are refused.
-    return ServerModel(impatient, key, on_refusal=lambda field: None)
+    model = ServerModel(spec, key, on_refusal=lambda field: None)
+    model.endpoint.waits_for = BUSY
+    return model
 
 
 def _ask_anything(model: "ServerModel") -> bool:
@@ -104,7 +94,7 @@ def _ask_anything(model: "ServerModel") -> bool:
             model.embed(["Reply with OK."])
             return False
         raise
-    if not reply.prompt_tokens and not reply.text and not model.served:
+    if not reply.prompt_tokens and not reply.text and not model.said:
         # It thought until the limit, and an error that says so names no model.
         model.answer(Request(Prompt("Reply with OK."), reply.tokens))
     return True
@@ -120,20 +110,3 @@ def _check_prefill(model: "ServerModel") -> None:
                 f"'...{prefill[-11:]}' it wrote {written[:40]!r}. Set prefill = false for "
                 f"{model.name}."
             )
-
-
-def _name_of(model: "ServerModel", writes: bool) -> str:
-    name = model.served or ""
-    if not name or (writes and name == model.name and _repeats_any_name(model.spec)):
-        name = ""
-        with suppress(ReamsError, ValidationError):
-            listed = _Listing.model_validate_json(model.endpoint.get("/models")).data
-            name = listed[0].id if len(listed) == 1 else ""
-    # It goes to the terminal.
-    return "".join(filter(str.isprintable, name))[-LONGEST_NAME:]
-
-
-def _repeats_any_name(spec: ModelSpec) -> bool:
-    with closing(_opened(spec, name=NO_MODEL, retries=0)) as other, suppress(ReamsError):
-        other.probe(Prompt("Reply with OK."))
-    return other.served == NO_MODEL

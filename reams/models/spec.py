@@ -1,5 +1,6 @@
 """Which model plays a role, and how it is run: a `[models.ROLE]` table of a profile."""
 
+import ipaddress
 from pathlib import Path
 from typing import Literal, Self
 from urllib.parse import urlsplit
@@ -8,10 +9,10 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator, m
 
 Precision = Literal["float32", "bfloat16", "float16", "int8"]
 
-_LOCAL_ONLY = ("adapter", "precision", "device", "engine", "batch", "memory_gb", "context")
+_LOCAL_ONLY = ("adapter", "precision", "device", "engine", "batch", "memory_gb")
 _SERVER_ONLY = (
     *("key_variable", "prefill", "concurrency", "retries", "timeout"),
-    *("thinking_tokens", "extra_body"),
+    *("thinking_tokens", "extra_body", "served_precision"),
 )
 # The records say what was asked, so `extra_body` may not change it.
 _THE_KITS_FIELDS = (
@@ -30,17 +31,21 @@ class ModelSpec(BaseModel):
         False, description="think before each reply; `default` leaves it to the chat template"
     )
 
+    context: int | None = Field(None, gt=1, description="in tokens; by default, the model's own")
+
     adapter: Path | None = Field(None, description="the folder of a PEFT adapter")
     precision: Precision = "float32"
     device: Literal["cpu", "cuda"] = "cpu"
     engine: Literal["auto", "generate"] = Field("auto", description="auto prefers the fast loop")
     batch: int = Field(64, gt=0, description="most replies written at once")
     memory_gb: float = Field(4.0, gt=0, description="for a batch's keys and values, on the CPU")
-    context: int | None = Field(None, gt=1, description="in tokens; by default, the model's own")
 
     server: str | None = Field(None, description="the base URL of an OpenAI-compatible server")
     key_variable: str | None = Field(
         None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$", description="the variable that holds its key"
+    )
+    served_precision: Literal[Precision, "float8", "int4"] | None = Field(
+        None, description="of the server's weights, where its name for them does not say"
     )
     prefill: bool = Field(False, description="the server can continue a reply, as vLLM can")
     concurrency: int = Field(16, gt=0, le=1000, description="most requests in flight")
@@ -91,3 +96,13 @@ class ModelSpec(BaseModel):
         if self.thinking is True and (self.chat is False or self.prefill):
             raise ValueError("`thinking` needs the chat template, and cannot go with `prefill`")
         return self
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host.rpartition(".")[2] == "localhost"
+    # Servers print 0.0.0.0 as their address, and on Linux it reaches them.
+    return address.is_loopback or address.is_unspecified

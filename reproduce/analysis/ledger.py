@@ -8,9 +8,9 @@ from functools import cached_property
 from reams.errors import InputError
 from reams.judge import Verdict
 from reams.judge.lenient import Rule
-from reams.models.names import short_name
 from reproduce.analysis.leniency import lenient_rule
 from reproduce.analysis.overrules import Overrule, overrule_of, read_overrules
+from reproduce.analysis.paper import load_paper
 from reproduce.config.registry import BUILT_IN, is_replay
 from reproduce.store.folder import MANIFEST, Run
 from reproduce.store.records import Record, StoredOutcome, StoredProblem
@@ -49,7 +49,9 @@ class Grade:
 
     @property
     def lenient(self) -> bool:
-        return self.accepted or bool(self.disputed)
+        # A reply that a server withheld might have solved it.
+        withheld = any(call.finish == "filtered" for r in self.attempts for call in r.calls)
+        return self.accepted or bool(self.disputed) or withheld
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,7 @@ class Ledger:
         """The name of each model that writes for a method, by role."""
         manifest = self.run.manifest
         return {
-            role: short_name(manifest.models[role].known_as)
+            role: load_paper().name_for(role, manifest.models[role])
             for role in manifest.methods[method].roles
             if role in manifest.models and role != "embed"
         }

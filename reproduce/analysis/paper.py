@@ -8,7 +8,10 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from reams.files import DATA
-from reams.models.names import plain_name
+from reams.models.names import plain_name, says_8_bits_or_more, short_name
+from reproduce.store.records import AS_SERVED, ModelFacts
+
+UNKNOWN_PRECISION = " of unknown precision"
 
 
 class _Table(BaseModel):
@@ -60,6 +63,18 @@ class Paper(_Table):
     mathq_labels: dict[str, tuple[int, int]]
     models: dict[str, PaperModel]
     claims: tuple[Claim, ...]
+
+    def name_for(self, role: str, facts: ModelFacts) -> str:
+        """The report's name for a model. It passes for the paper's only if the weights may be."""
+        name, stated = short_name(facts.known_as), facts.stated_precision
+        if role not in self.models or self.is_stand_in(role, name):
+            return name
+        if facts.precision != AS_SERVED:
+            # An adapter's digest follows the plus sign.
+            return name + " with an adapter" * ("+" in facts.revision)
+        if stated == "int4":
+            return f"{name} in 4 bits"
+        return name if stated or says_8_bits_or_more(name) else name + UNKNOWN_PRECISION
 
     def is_stand_in(self, role: str, name: str) -> bool:
         """Whether the paper names a model for this role, and this is no variant of it."""

@@ -119,18 +119,20 @@ def cause_of(grade: Grade) -> str:
         return "abstained"
     if grade.verdict != "no_answer":
         return _BY_VERDICT.get(grade.verdict, grade.verdict)
-    if grade.chosen.calls and grade.chosen.calls[-1].finish != "stop":
-        return "cut short"
+    if grade.chosen.calls and (finish := grade.chosen.calls[-1].finish) != "stop":
+        return "filtered" if finish == "filtered" else "cut short"
     return _BY_STATUS.get(grade.chosen.status or "ok", "no answer shown")
 
 
 def failures(ledger: Ledger) -> tuple[Failures, ...]:
     found = []
+    calls = (call for record in ledger.run.records for call in record.calls)
+    listed = CAUSES + ("filtered",) * any(call.finish == "filtered" for call in calls)
     for set_name in ledger.sets:
         for method in ledger.methods(set_name):
             grades = list(ledger.each(set_name, method))
             causes = Counter(cause_of(grade) for grade in grades if not grade.solved)
-            found.append(Failures(set_name, method, len(grades), {c: causes[c] for c in CAUSES}))
+            found.append(Failures(set_name, method, len(grades), {c: causes[c] for c in listed}))
     return tuple(found)
 
 

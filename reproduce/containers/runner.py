@@ -1,9 +1,9 @@
 """Runs a job in the two containers: the runner, and the sandbox beside it."""
 
-import ipaddress
 import json
 import os
 import signal
+import ssl
 import sys
 import threading
 from collections.abc import Iterator
@@ -11,11 +11,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.request import getproxies
 
 from docker.types import DeviceRequest, Mount
 
 from reams.errors import MachineryError
+from reams.models.spec import is_loopback
 from reams.progress import console
 from reams.sandbox import Limits
 from reproduce.config.job import Job
@@ -57,13 +58,14 @@ def run_in_containers(engine: Engine, job: Job, limits: Limits, images: dict[str
             [*ENTRY, json.dumps(order)],
             runner_grants(job, user, Path(staging)) | {"volumes_from": [f"{sandbox.id}:ro"]},
             user=str(user),
-            environment=_environment(),
+            environment=_environment() | {name: inside(file) for name, file in _trust(job).items()},
         ) as runner,
     ):
         try:
-            # `docker inspect` would show a variable, and a file would outlive a kill.
+            # `docker inspect` would show a variable, and a file would outlive a kill. A proxy's
+            # address may hold a password too.
             keys = {name: key.get_secret_value() for name, key in job.keys.items()}
-            runner.send(json.dumps(keys).encode() + b"\n")
+            runner.send(json.dumps([keys, _proxies(job)]).encode() + b"\n")
             status = runner.wait()
         finally:
             # A runner that is killed under a progress bar leaves the cursor hidden.
@@ -84,7 +86,7 @@ def runner_user(engine: Engine) -> User:
 
 
 def runner_grants(job: Job, user: User, staging: Path) -> dict[str, Any]:
-    read = read_only_mounts(job.inputs.values(), staging)
+    read = read_only_mounts([*job.inputs.values(), *_trust(job).values()], staging)
     grants: dict[str, Any] = {
         "mounts": [Mount(inside(job.out), str(job.out), "bind"), *read],
         "tmpfs": {"/tmp": "mode=1777"},
@@ -94,7 +96,10 @@ def runner_grants(job: Job, user: User, staging: Path) -> dict[str, Any]:
         "security_opt": ["no-new-privileges", "label=disable"],
     }
     if job.servers:
-        grants["network_mode"] = "host" if any(map(is_loopback, job.servers)) else "bridge"
+        proxies = [address for name, address in _proxies(job).items() if name != "no_proxy"]
+        # A proxy's address may lack its scheme.
+        reached = [*job.servers, *(f"//{address.rpartition('//')[2]}" for address in proxies)]
+        grants["network_mode"] = "host" if any(map(is_loopback, reached)) else "bridge"
     if job.gpu:
         grants["device_requests"] = [DeviceRequest(count=-1, capabilities=[["gpu"]])]
     return grants
@@ -115,14 +120,18 @@ def _environment() -> dict[str, str]:
     return environment | {"HF_HUB_OFFLINE": "1", "PYTHONUNBUFFERED": "1"}
 
 
-def is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return host.rpartition(".")[2] == "localhost"
-    # Servers print 0.0.0.0 as their address, and on Linux it reaches them.
-    return address.is_loopback or address.is_unspecified
+def _proxies(job: Job) -> dict[str, str]:
+    """The variables by which the host reaches the job's servers."""
+    if all(map(is_loopback, job.servers)):
+        return {}
+    return {f"{scheme}_proxy": address for scheme, address in getproxies().items()}
+
+
+def _trust(job: Job) -> dict[str, Path]:
+    """The authorities that the host trusts, which may include an institution's own."""
+    file = ssl.get_default_verify_paths().cafile
+    needed = any(server.startswith("https:") for server in job.servers)
+    return {"SSL_CERT_FILE": Path(file).resolve()} if file and needed else {}
 
 
 @contextmanager

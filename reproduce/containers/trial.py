@@ -13,11 +13,12 @@ from urllib.parse import urlsplit
 
 from docker.errors import APIError
 
+from reams.models.spec import is_loopback
 from reproduce.config.job import Job
 from reproduce.containers.container import start_container
 from reproduce.containers.engine import Engine, NoContainers, is_podman
 from reproduce.containers.mounts import inside
-from reproduce.containers.runner import is_loopback, runner_grants, runner_user
+from reproduce.containers.runner import runner_grants, runner_user
 
 NO_FILES, NO_GPU, NO_SERVER = range(10, 13)
 CONNECT_SECONDS = 10

@@ -6,7 +6,9 @@ from reams.errors import ReamsError
 from reams.method import Settings
 from reams.models.server_preflight import check_context, served_name
 from reams.models.spec import ModelSpec
-from reproduce.store.records import Manifest
+from reams.progress import say
+from reproduce.analysis.paper import UNKNOWN_PRECISION, load_paper
+from reproduce.store.records import Manifest, ModelFacts
 
 # A question of several sentences, with the prompt's own words and the template's.
 QUESTION_TOKENS = 256
@@ -36,3 +38,23 @@ def served_names(specs: Mapping[str, ModelSpec], earlier: Manifest | None) -> di
         for role, spec in specs.items()
         if spec.server and not (earlier and earlier.models[role].served is None)
     }
+
+
+def say_what_decides_no_claim(models: Mapping[str, ModelFacts]) -> None:
+    for role, facts in models.items():
+        if load_paper().name_for(role, facts).endswith(UNKNOWN_PRECISION):
+            say(
+                f"The server does not say at what precision it runs {facts.served}, so this run "
+                f"decides no claim about it. If you know, set models.{role}.served_precision."
+            )
+
+
+def with_stated_precisions(manifest: Manifest, specs: Mapping[str, ModelSpec]) -> Manifest:
+    """A precision that was left unsaid may be stated later, even of a finished run."""
+    stated = manifest.model_copy(deep=True)
+    for role, facts in manifest.models.items():
+        precision = specs[role].served_precision if role in specs else None
+        if precision and not facts.stated_precision:
+            stated.models[role] = facts.model_copy(update={"stated_precision": precision})
+            stated.profile["models"][role]["served_precision"] = precision
+    return stated

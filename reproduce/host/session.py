@@ -21,7 +21,12 @@ from reproduce.config.profile import Profile, with_overrides
 from reproduce.host import merge as merging
 from reproduce.host.launch import launch, settle
 from reproduce.host.plan import TRAINING_DATA, Plan, fetch_inputs, make_plan, shard_of, stored_plan
-from reproduce.host.served import context_faults, served_names
+from reproduce.host.served import (
+    context_faults,
+    say_what_decides_no_claim,
+    served_names,
+    with_stated_precisions,
+)
 from reproduce.report import summary, write_report
 from reproduce.store import provenance
 from reproduce.store.folder import (
@@ -84,9 +89,12 @@ def resume(out: Path, overrides: Sequence[str] = ()) -> None:
     read_manifest(out)
     with locked_run(out):
         earlier = read_manifest(out)
-        stored = _stored_profile(out, earlier)
         profile = with_overrides(earlier.profile, overrides, "with these --set")
+        stated = with_stated_precisions(earlier, profile.models)
+        stored = _stored_profile(out, stated)
         refuse_changes(out, fixed_settings(stored), fixed_settings(profile))
+        if stated != earlier:
+            write_manifest(out, earlier := stated)
         isolation: Isolation = "auto"
         if earlier.isolation:
             isolation = "docker" if earlier.isolation.containerized else "local"
@@ -196,9 +204,11 @@ def _run(
             revision=hub.revision_of(spec, None if spec.server else inputs[names[role]]),
             precision=AS_SERVED if spec.server else spec.precision,
             served=served.get(role),
+            stated_precision=spec.served_precision,
         )
         for role, spec in specs.items()
     }
+    say_what_decides_no_claim(models)
     manifest = Manifest(
         profile=plan.profile.model_dump(mode="json"),
         experiments=plan.experiments,

@@ -1,6 +1,6 @@
 """The runner container's command. Its one argument is the host's order, as JSON.
 
-The first line of its input holds the servers' keys.
+The first line of its input holds the servers' keys, and the variables that name proxies.
 """
 
 import os
@@ -27,7 +27,8 @@ def main() -> None:
     line = sys.stdin.buffer.readline()
     if not line:
         sys.exit(1)  # The host has gone already.
-    keys = TypeAdapter(dict[str, SecretStr]).validate_json(line)
+    keys, proxies = TypeAdapter(tuple[dict[str, SecretStr], dict[str, str]]).validate_json(line)
+    os.environ.update(proxies)
     _end_with_the_host()
     from reproduce.runner.run import run_job
 

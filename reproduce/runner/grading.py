@@ -17,6 +17,8 @@ def judgement_of(attempt: Attempt, problem: StoredProblem, judge: Judge) -> Judg
     execution = attempt.execution
     if attempt.calls and attempt.calls[-1].finish == "context":
         return Judgement("no_answer", "The prompt is longer than the model's context.")
+    if attempt.calls and attempt.calls[-1].finish == "filtered":
+        return Judgement("no_answer", "The server's content filter withheld the reply.")
     if execution is not None and execution.status != "ok":
         return Judgement("no_answer", ENDINGS[execution.status])
     if execution is None and attempt.calls and attempt.calls[-1].finish != "stop":

@@ -41,8 +41,11 @@ class RoleModels:
         key = (role, seed) if policy else self._profile.models[role]
         with self._opening:
             if key not in self._opened:
-                model = self._open(key) if isinstance(key, ModelSpec) else self._policy(role, seed)
-                self._opened[key] = self._cache.wrap(model)
+                self._opened[key] = (
+                    self._open(key, role)
+                    if isinstance(key, ModelSpec)
+                    else self._cache.wrap(self._policy(role, seed))
+                )
         return self._opened[key]
 
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
@@ -50,7 +53,7 @@ class RoleModels:
         if spec is None or not (spec.server or spec.name in self._job.inputs):
             raise InputError('A method that calls tools.embed must list "embed" in its roles.')
         with self._embedding:
-            return open_embedder(spec, *self._folder_and_key(spec))(texts)
+            return open_embedder(spec, *self._folder_and_key(spec), self._served("embed"))(texts)
 
     def close(self) -> None:
         self._turns.close()
@@ -58,13 +61,18 @@ class RoleModels:
             if isinstance(spec, ModelSpec) and spec.server:
                 model.close()
 
-    def _open(self, spec: ModelSpec) -> Model:
+    def _open(self, spec: ModelSpec, role: str) -> Model:
         folder, key = self._folder_and_key(spec)
         if not spec.server:
-            return self._turns.wrap(open_model(self._mounted(spec), folder, key))
+            return self._cache.wrap(self._turns.wrap(open_model(self._mounted(spec), folder, key)))
         from reams.models.server import ServerModel
 
-        return ServerModel(spec, key, partial(self._note_refusal, spec))
+        model = ServerModel(spec, key, partial(self._note_refusal, spec), self._served(role))
+        return self._cache.wrap(model, model.former_identities)
+
+    def _served(self, role: str) -> str | None:
+        facts = read_manifest(self._job.out).models.get(role)
+        return facts.served if facts else None
 
     def _note_refusal(self, spec: ModelSpec, field: str) -> None:
         """The manifest has it before the cache has a reply that went without the field."""

@@ -19,6 +19,7 @@ FORMAT_1_SETTINGS: dict[str, Any] = {
     "models.*.thinking": "default",
     "models.*.thinking_tokens": 0,
     "models.*.extra_body": {},
+    "models.*.served_precision": None,
     "settings.first_block_only": True,
     "sandbox.max_slowdown": 1,
     "experiments.*.fields": {},

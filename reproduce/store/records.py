@@ -132,6 +132,8 @@ class ModelFacts(Stored):
     served: str | None = None
     """The server's own name for it. It is empty if the server gave none, and None if none was
     asked: for a local model, and in format 1."""
+    stated_precision: str | None = None
+    """That of a served model, on the word of whoever ran it."""
     refused: tuple[str, ...] = ()
     """The fields of a request that the server refused, and that the run went without."""
 

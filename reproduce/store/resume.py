@@ -36,7 +36,8 @@ def fixed_settings(profile: Profile) -> dict[str, Any]:
     """The settings that a run must keep. A file may move, since its digest is kept too."""
     table = profile.model_dump(mode="json", exclude={"models": {"__all__": FREE_SETTINGS}})
     for model in table["models"].values():
-        model["server"] = model["server"] and "a server"
+        if model["server"]:
+            model |= {"server": "a server", "context": None}
     return dict(with_paths(table, lambda path, _: _wherever(path)))
 
 

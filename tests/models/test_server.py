@@ -1,4 +1,5 @@
 import gc
+import json
 import os
 import random
 import shutil
@@ -10,17 +11,21 @@ import time
 import warnings
 from contextlib import suppress
 from dataclasses import replace
+from email.utils import formatdate
+from types import SimpleNamespace
 
 import psutil
 import pytest
+from transformers import AutoTokenizer
 
 from reams.code_blocks import code_in, first_block
 from reams.errors import InputError, MachineryError
+from reams.files import KIT
 from reams.models import preflight
 from reams.models.cache import CompletionCache
 from reams.models.load import open_embedder, open_model
 from reams.models.model import Prompt, Request
-from reams.models.prompting import reply_end
+from reams.models.prompting import as_messages, fit, reply_end
 from reams.models.server import PROBE_TOKENS, ServerModel
 from reams.models.server_preflight import check_context, served_name
 from reams.models.spec import ModelSpec
@@ -42,6 +47,15 @@ def served(url, key=None, **settings):
 def one(model, request=PROGRAM):
     [(_, reply)] = model.complete([request])
     return reply
+
+
+@pytest.fixture(autouse=True)
+def waits(monkeypatch):
+    """The seconds that the kit would have waited before each retry."""
+    waited = []
+    clock = SimpleNamespace(sleep=waited.append, monotonic=time.monotonic)
+    monkeypatch.setattr("reams.models.endpoint.time", clock)
+    return waited
 
 
 @pytest.fixture
@@ -93,10 +107,14 @@ def test_rate_limits_server_errors_and_empty_replies_are_tried_again(scripted):
         ((None, None), MachineryError, "cannot be reached"),
         ((200, b'{"choices": [', {"Content-Length": "99"}), MachineryError, "cannot be reached"),
         ((200, b"<html>"), MachineryError, "not a completion"),
-        ((200, {"error": "overloaded"}), MachineryError, "not a completion"),
+        ((200, {"error": "overloaded"}), MachineryError, "overloaded"),
+        ((200, {"error": {"code": 402, "message": "No credits"}}), MachineryError, "402.*credits"),
+        ((429, {}, {"Retry-After": "86400"}), MachineryError, "Wait 24 hours"),
+        ((200, says("4")[1] | {"choices": [{"finish_reason": "stop"}]}), MachineryError, "empty"),
+        ((200, says("4")[1] | {"usage": None}), MachineryError, "counts no tokens.*`context`"),
         (says("", tokens=0), MachineryError, "empty reply"),
         (says("print(", "abort"), MachineryError, "abort"),
-        (says(None, "content_filter"), MachineryError, "content_filter"),
+        (says(None, "content_filter"), MachineryError, "filters every prompt"),
         ((401, {"error": "bad key sk-secret"}), InputError, r"bad key \[key\]"),
         ((404, {"error": "no model m"}), InputError, "model's name"),
     ],
@@ -153,12 +171,133 @@ def test_the_newer_name_of_the_token_limit_is_used_when_asked_for(scripted):
     assert seen[1].json["max_completion_tokens"] == 64
 
 
-def test_only_the_named_key_is_sent(scripted, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "for-another-server")
+def test_only_the_named_key_is_sent(scripted, monkeypatch, tmp_path):
+    for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
+        monkeypatch.setenv(f"OPENAI_{name}", "private")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "Authorization: private\nX-Team: private")
     url, seen = scripted(says("4"))
     one(served(url))
     one(served(url, "mine\n"))
     assert [r.headers["Authorization"] for r in seen] == ["Bearer none", "Bearer mine"]
+    assert not [request for request in seen if "private" in str(request.headers)]
+
+
+def test_a_rate_limit_is_waited_out_for_several_of_its_windows(scripted, waits, capsys):
+    url, _ = scripted(*[(429, {})] * 10, says("4"))
+    assert one(served(url)).text == "4"
+    assert sum(waits) > 300 and waits[0] < 2
+    assert "The run waits for it" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("form", [str, lambda wait: formatdate(time.time() + wait, usegmt=True)])
+def test_a_long_retry_after_is_honoured(scripted, waits, form):
+    url, _ = scripted((429, {}, {"Retry-After": form(900)}), says("4"))
+    assert one(served(url)).text == "4"
+    assert waits == [pytest.approx(900, abs=60)]
+
+
+@pytest.mark.parametrize("code", [429, 502, "server_error", None])
+def test_an_error_inside_a_200_is_waited_out(scripted, waits, code):
+    url, _ = scripted(*[(200, {"error": {"code": code, "message": "Busy"}})] * 5, says("4"))
+    assert one(served(url)).text == "4"
+    assert len(waits) == 5 and sum(waits) > 30
+
+
+def test_preflight_waits_for_a_busy_server_and_not_for_a_dead_one(scripted, waits):
+    url, _ = scripted(*[(429, {}), (503, {})] * 3, says("OK"))
+    assert preflight.faults([ModelSpec(name="m", server=url)]) == []
+    waits.clear()
+    assert preflight.faults([ModelSpec(name="m", server=scripted((None, None))[0])])
+    assert sum(waits) < 5
+
+
+def refusing(words):
+    status, body = says(None)
+    body["choices"][0]["message"]["refusal"] = words
+    return status, body
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        says("print(", "content_filter"),
+        says(None, "content_filter: RECITATION"),
+        says("", "refusal"),
+        refusing("I cannot help with that."),
+        (400, {"error": {"code": "content_filter", "param": "prompt", "message": "Filtered."}}),
+        (400, {"error": {"message": "Your prompt was flagged as violating our usage policy."}}),
+        (403, {"error": {"code": 403, "message": "This model requires moderation."}}),
+        (200, {"error": {"code": 403, "metadata": {"flagged_input": "Add"}}}),
+    ],
+)
+def test_a_filtered_prompt_is_recorded_as_that(scripted, answer):
+    reply = one(served(scripted(answer, says("OK"))[0]))
+    assert (reply.finish, reply.text) == ("filtered", "")
+
+
+@pytest.mark.parametrize("half", [b"\\ud83d", b"\xed\xa0"], ids=["escaped", "bytes"])
+def test_half_a_character_does_not_spoil_a_reply(scripted, half):
+    body = json.dumps(says("print(4) # \U0001f600 HALF")[1]).encode().replace(b"HALF", half)
+    assert one(served(scripted((200, body))[0])).text.startswith("print(4) # \U0001f600 \ufffd")
+
+
+@pytest.mark.parametrize(
+    ("status", "words", "examples"),
+    [
+        (400, "max_completion_tokens is too large: 64. This model supports at most 40", 1),
+        (400, "max_tokens is too large: 64. This model supports at most 40 completion tokens", 1),
+        (422, "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 40.", 0),
+    ],
+    ids=["sglang", "openai", "tgi"],
+)
+def test_each_servers_words_for_too_long_are_understood(listen, status, words, examples):
+    url = listen(lambda r: (status, {"error": words}) if r.json["max_tokens"] > 40 else says("4"))
+    reply = one(served(url), Request(Prompt("Q", (("a", "1"),)), 64))
+    assert (reply.text, reply.examples) == ("4", examples)
+
+
+def test_a_server_that_counts_no_tokens_is_held_to_its_stated_context(scripted):
+    url, _ = scripted((200, says("4")[1] | {"usage": None}))
+    model = served(url, context=300)
+    assert one(model, Request(Prompt("Q", (("a" * 150, "1"),) * 3), 8)).examples == 1
+    with pytest.raises(MachineryError, match="too short a context"):
+        one(model, Request(Prompt("Q" * 300), 8))
+    with pytest.raises(MachineryError, match="too short a context"):
+        check_context(model.spec, 2000)
+
+
+def test_a_hosted_model_is_told_not_to_think(listen):
+    def respond(request):
+        status, body = says("4")
+        if request.json.get("reasoning_effort") != "none":
+            body["usage"]["completion_tokens_details"] = {"reasoning_tokens": 2}
+        return status, body
+
+    url = listen(respond)
+    assert not one(served(url)).thoughts
+    assert one(served(url, thinking="default")).thoughts == "[hidden by the server]"
+    assert one(served(url, extra_body={"reasoning": {"effort": "low"}})).thoughts
+
+
+def test_a_model_that_must_think_is_asked_without_the_switch(scripted):
+    url, seen = scripted((400, {"error": "Reasoning is mandatory for this endpoint."}), says("4"))
+    assert one(served(url)).text == "4"
+    assert ["reasoning_effort" in request.json for request in seen] == [True, False]
+
+
+@pytest.mark.parametrize("stray", ["print(4)</think>", "Well</think>print(4)"])
+def test_a_stray_closing_tag_raises_no_later_limit(scripted, stray):
+    url, seen = scripted(*[says(stray), says("print(4)")] * 3)
+    model = served(url)
+    assert {one(model).text for _ in range(6)} == {"print(4)"}
+    assert {request.json["max_tokens"] for request in seen} == {64}
+
+
+def test_a_model_whose_template_opens_its_thoughts_gets_room_for_them(scripted):
+    url, seen = scripted(says("Well</think>print(4)"))
+    model = served(url, thinking_tokens=1000)
+    assert {one(model).text for _ in range(3)} == {"print(4)"}
+    assert seen[-1].json["max_tokens"] == 1064
 
 
 def test_requests_are_sent_side_by_side_up_to_the_limit(listen):
@@ -215,13 +354,12 @@ def test_preflight_tries_the_key_and_the_model(scripted, monkeypatch):
 
 
 def test_a_real_server_agrees_with_the_kit_and_its_death_loses_nothing(tiny, tmp_path):
-    # The kit mends how transformers tokenizes [INST], and this server does not.
-    template = shutil.copytree(tiny("codellama"), tmp_path / "model") / "chat_template.jinja"
-    template.write_text(template.read_text().replace("INST]", "ASK]"))
-    here = open_model(ModelSpec(name="tiny"), template.parent)
+    here = open_model(ModelSpec(name="tiny"), tiny("codellama"))
+    folder = shutil.copytree(here.folder, tmp_path / "model")
+    shutil.copy(KIT / "docs/codellama.jinja", folder / "chat_template.jinja")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    command = [sys.executable, "-m", "transformers.cli.transformers", "serve", str(here.folder)]
+    command = [sys.executable, "-m", "transformers.cli.transformers", "serve", str(folder)]
     command += ["--host", "127.0.0.1", "--port", str(port), "--device", "cpu", "--dtype", "float32"]
     log = tmp_path / "log"
     with log.open("w") as output:
@@ -235,7 +373,7 @@ def test_a_real_server_agrees_with_the_kit_and_its_death_loses_nothing(tiny, tmp
         server.wait()
 
     url = f"http://127.0.0.1:{port}/v1"
-    spec = ModelSpec(name=str(here.folder), server=url, retries=0, concurrency=2)
+    spec = ModelSpec(name=str(folder), server=url, retries=0, concurrency=2)
     requests = [Request(Prompt(f"Add 2 and {number}."), 6) for number in range(200)]
     try:
         deadline = time.monotonic() + 300
@@ -263,6 +401,19 @@ def test_a_real_server_agrees_with_the_kit_and_its_death_loses_nothing(tiny, tmp
     assert [reply for _, reply in again] == list(finished.values())
 
 
+def test_the_template_for_servers_gives_codellama_the_tokens_of_a_local_run(tiny, local):
+    prompt, theirs = Prompt("Q", (("A", "B"),)), AutoTokenizer.from_pretrained(tiny("codellama"))
+
+    def ids(template):
+        text = theirs.apply_chat_template(
+            as_messages(prompt), chat_template=template, tokenize=False
+        )
+        return theirs.encode(text, add_special_tokens=False)
+
+    ours = fit(local("codellama").tokenizer, prompt, chat=True, room=1000).ids
+    assert ids((KIT / "docs/codellama.jinja").read_text()) == ours != ids(None)
+
+
 def test_the_identity_of_a_released_run_is_kept_and_extra_fields_change_it():
     def identity(**settings):
         return served("http://127.0.0.1:1", thinking="default", **settings).identity
@@ -283,6 +434,7 @@ def test_a_sample_is_drawn_from_the_whole_vocabulary_unless_the_user_says_otherw
     assert own["top_k"] == 20
     assert own["chat_template_kwargs"] == {"enable_thinking": False, "date": "today"}
     assert not {"top_k", "min_p", "top_p", "seed"} & greedy.keys()
+    assert plain["repetition_penalty"] == greedy["repetition_penalty"] == 1
 
 
 def test_extra_fields_cannot_replace_the_kits_or_be_given_to_a_local_model():
@@ -302,7 +454,8 @@ REFUSALS = {
 
 @pytest.mark.parametrize("refusal", REFUSALS.values(), ids=REFUSALS)
 def test_each_refused_field_is_dropped_once_and_reported(listen, refusal):
-    refused = ["chat_template_kwargs", "max_tokens", "min_p", "stop", "temperature", "top_k"]
+    refused = ["chat_template_kwargs", "max_tokens", "min_p", "reasoning_effort"]
+    refused += ["repetition_penalty", "stop", "temperature", "top_k"]
     seen, heard = [], []
 
     def respond(request):
@@ -322,7 +475,7 @@ def test_each_refused_field_is_dropped_once_and_reported(listen, refusal):
     ("words", "advice"),
     [
         ("The temperature of the GPU is too high.", "model's name"),
-        ("max_tokens is too large: 64.", "token limits"),
+        ("max_tokens must be at least 100.", "token limits"),
         ("Unsupported parameter: 'effort'.", "`effort` in `extra_body`"),
     ],
 )
@@ -467,6 +620,24 @@ def test_a_model_that_changes_half_way_stops_the_run(scripted):
     one(model)
     with pytest.raises(MachineryError, match="answered as 'a', and now answers as 'b'"):
         one(model)
+
+
+@pytest.mark.parametrize("echoes", [False, True])
+@pytest.mark.parametrize("use", [one, lambda model: model.embed(["a"])], ids=["write", "embed"])
+def test_every_reply_must_come_from_the_model_that_the_preflight_found(listen, echoes, use):
+    def respond(request):
+        if request.command == "GET":
+            return 200, {"data": [{"id": running}]}
+        name = request.json["model"] if echoes else running
+        return 200, says("4")[1] | {"model": name, "data": [{"embedding": [1]}]}
+
+    running, spec = "first", ModelSpec(name="m", server=listen(respond))
+    used, unused = (ServerModel(spec, served=served_name(spec)) for _ in range(2))
+    use(used)
+    running = "m"
+    for model in (used, unused):
+        with pytest.raises(MachineryError, match="answered as 'first', and now answers as 'm'"):
+            use(model)
 
 
 @pytest.mark.parametrize("use", ["close", "drop", "preflight", "embed"])

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import threading
@@ -11,7 +12,12 @@ from types import SimpleNamespace
 import pytest
 
 from reams.errors import InputError, MachineryError
+from reams.method import Tools
+from reams.models.cache import CompletionCache
+from reams.models.model import Completion
 from reams.problems import sets
+from reams.problems.problem import Problem
+from reams.solver import generate_zero_shot
 from reproduce.analysis.paper import load_paper
 from reproduce.config.profile import load_profile
 from reproduce.config.registry import BUILT_IN
@@ -22,6 +28,7 @@ from reproduce.report import write_report
 from reproduce.runner import overlap, pipeline
 from reproduce.store.folder import load_run, read_manifest
 from reproduce.store.migrations import from_format_1
+from reproduce.store.records import AS_SERVED, ModelFacts
 
 ANSWERS = {f"{category}{n}x": str(n % 3) for category in "abc" for n in range(3)}
 EVERY_METHOD = [name for name in BUILT_IN if not name.startswith(("codet5", "codex-replay"))]
@@ -154,6 +161,7 @@ def test_problems_that_share_a_prompt_share_one_reply(kit, server, tmp_path):
         ("SmolLM2-135M-Instruct.gguf", False, "SmolLM2-135M-Instruct.gguf (stand-in)"),
         ("", False, "unconfirmed CodeLlama-13b-Instruct-hf (stand-in)"),
         ("codellama-13b-instruct.Q8_0.gguf", True, "answered as codellama-13b-instruct.Q8_0.gguf"),
+        ("codellama:13b", False, "codellama:13b of unknown precision"),
     ],
 )
 def test_only_the_servers_name_for_the_model_decides_a_claim(kit, server, name, decides, shown):
@@ -167,18 +175,122 @@ def test_only_the_servers_name_for_the_model_decides_a_claim(kit, server, name, 
 
 
 @pytest.mark.parametrize(
-    ("role", "name", "is_the_papers"),
+    ("role", "name", "stated", "is_the_papers"),
     [
-        ("code", "codellama:13b-instruct-fp16", True),
-        ("code", "/models/CodeLlama-13b-Instruct-hf-bf16-00001-of-00002.gguf", True),
-        ("reason", "llama3.1:8b-instruct-q8_0", True),
-        ("code", "codellama-13b-instruct.Q2_K.gguf", False),
-        ("code", "codellama:latest", False),
-        ("code", "codellama:7b", False),
+        ("code", "codellama:13b-instruct-fp16", None, True),
+        ("code", "/models/CodeLlama-13b-Instruct-hf-bf16-00001-of-00002.gguf", None, True),
+        ("reason", "llama3.1:8b-instruct-q8_0", None, True),
+        ("reason", "meta-llama/Meta-Llama-3.1-8B-Instruct-Turbo", None, True),
+        ("reason", "RedHatAI/Meta-Llama-3.1-8B-Instruct-quantized.w8a8", None, True),
+        ("reason", "RedHatAI/Meta-Llama-3.1-8B-Instruct-FP8-dynamic", None, True),
+        ("reason", "RedHatAI/Meta-Llama-3.1-8B-Instruct-quantized.w4a16", None, False),
+        ("code", "codellama:13b", None, False),
+        ("reason", "llama3.1:8b", None, False),
+        ("reason", "meta-llama/llama-3.1-8b-instruct", None, False),
+        ("reason", "/models/fp16/llama-3.1-8b-instruct.gguf", None, False),
+        ("code", CODELLAMA, None, False),
+        ("code", CODELLAMA, "bfloat16", True),
+        ("code", CODELLAMA, "int4", False),
+        ("code", "codellama-13b-instruct.Q2_K.gguf", "bfloat16", False),
+        ("code", "codellama:latest", "bfloat16", False),
+        ("code", "codellama:7b-fp16", None, False),
     ],
 )
-def test_a_server_may_spell_the_papers_model_its_own_way(role, name, is_the_papers):
-    assert load_paper().is_stand_in(role, name) != is_the_papers
+def test_a_served_model_is_the_papers_only_in_8_bits_or_more(role, name, stated, is_the_papers):
+    facts = ModelFacts(
+        name="asked", revision="", precision=AS_SERVED, served=name, stated_precision=stated
+    )
+    paper = load_paper()
+    assert paper.is_stand_in(role, paper.name_for(role, facts)) != is_the_papers
+
+
+@pytest.mark.parametrize(("revision", "is_the_papers"), [("abc", True), ("abc+def", False)])
+def test_the_papers_model_with_an_adapter_is_a_stand_in(revision, is_the_papers):
+    facts, paper = ModelFacts(name=CODELLAMA, revision=revision, precision="int8"), load_paper()
+    assert paper.is_stand_in("code", paper.name_for("code", facts)) != is_the_papers
+
+
+@pytest.mark.public_data
+def test_a_stated_precision_gives_a_verdict_and_filtered_prompts_refute_nothing(kit, server):
+    server.name = CODELLAMA
+    server.write = lambda fields: (400, {"error": {"code": "content_filter"}})
+    experiment = 'experiments=[{set = "mathq", limit = 26, methods = ["zero-shot"]}]'
+    stated = "models.code.served_precision=bfloat16"
+    out = kit.run(load_profile("smoke", [experiment, *server.roles, stated]))
+    page = write_report(out).read_text()
+    assert "model was served in bfloat16, which the kit cannot check" in page
+    assert "A content filter withheld 26 of the code model" in page
+    results = json.loads((out / "results.json").read_text())
+    assert next(c for c in results["claims"] if c["id"] == "C2")["verdict"] == "inconclusive"
+    assert results["failures"][0]["causes"]["filtered"] == 26
+
+
+def test_a_precision_can_be_stated_after_the_run_but_not_changed(kit, server):
+    out = kit.run(kit.profile(ANSWERS, ["zero-shot"], *server.roles))
+    session.resume(out, ["models.code.served_precision=int4"])
+    with pytest.raises(InputError, match='served_precision was "int4"'):
+        session.resume(out, ["models.code.served_precision=int8"])
+    assert read_manifest(out).models["code"].stated_precision == "int4"
+
+
+def test_every_method_outlives_a_filter_and_the_report_counts_thoughts(kit, server):
+    def write(fields):
+        if "a1x" in fields["messages"][-1]["content"]:
+            return 400, {"error": {"code": "content_filter"}}
+        return f"<think>Hm.</think>{by_checksum(fields)} \ud83d"
+
+    server.write = write
+    out = kit.run(kit.profile(ANSWERS, EVERY_METHOD, "seeds=[0]", *server.roles))
+    reasons = {record.reason for record in load_run(out).records if record.problem == "a1x"}
+    assert reasons == {"The server's content filter withheld the reply."}
+    assert "it thought before it answered" in write_report(out).read_text()
+
+
+def test_a_model_that_is_swapped_after_the_preflight_is_not_credited(kit, server, monkeypatch):
+    launch = session.launch
+    monkeypatch.setattr(
+        session, "launch", lambda *a: (setattr(server, "name", "other"), launch(*a))
+    )
+    with pytest.raises(MachineryError, match="answered as 'served', and now answers as 'other'"):
+        kit.run(kit.profile(ANSWERS, ["zero-shot"], *server.roles))
+
+
+def with_the_cache_of(source, folder):
+    folder.mkdir()
+    shutil.copy(source / "completions.jsonl", folder)
+
+
+@pytest.mark.parametrize(("name", "asked"), [("served", 0), ("other", len(ANSWERS))])
+def test_a_copied_cache_answers_only_for_the_model_that_filled_it(
+    kit, server, tmp_path, name, asked
+):
+    profile = kit.profile(ANSWERS, ["zero-shot"], *server.roles)
+    with_the_cache_of(kit.run(profile), tmp_path / "new")
+    server.name, server.asked = name, []
+    kit.run(profile, "new")
+    assert len(server.asked) == asked
+
+
+def test_the_first_releases_cache_is_used_wherever_nothing_was_thought(kit, server, tmp_path):
+    profile = kit.profile(ANSWERS, ["zero-shot"], *server.roles)
+
+    def complete(requests):
+        for index, request in enumerate(requests):
+            thoughts = "<think>Hm.</think>" * ("a1x" in request.prompt.request)
+            yield index, Completion("", f"{thoughts}print(7)", 9, 9, "stop", 1)
+
+    # The identity that d370ae6 gave this model, as in tests/release/frozen/facts.json.
+    released = SimpleNamespace(identity=f"server {CODELLAMA} None chat", complete=complete)
+    released.name, released.chat = CODELLAMA, True
+    cached = CompletionCache(tmp_path / "new/completions.jsonl").wrap(released)
+    sandbox = SimpleNamespace(run=lambda programs: [None] * len(programs))
+    tools = Tools(lambda role: cached, sandbox, None, settings=profile.settings)
+    generate_zero_shot([Problem(name, f"The {name} question?", "c") for name in ANSWERS], tools)
+
+    records = load_run(kit.run(profile, "new")).records
+
+    assert [record.problem for record in records if record.program != "print(7)"] == ["a1x"]
+    assert len(server.asked) == 1
 
 
 def test_a_run_resumes_with_its_server_at_another_address(kit, server):
@@ -233,7 +345,8 @@ def test_a_short_context_stops_a_run_before_it_begins_and_shows_in_a_dry_run(kit
     def respond(request):
         if len(json.dumps(request.json)) > 500:
             return 400, {"error": "maximum context length is 128 tokens"}
-        return 200, {"choices": [{"text": "OK", "finish_reason": "stop"}], "model": "x"}
+        choices = [{"text": "OK", "finish_reason": "stop"}]
+        return 200, {"choices": choices, "model": "x", "usage": {"prompt_tokens": 9}}
 
     profile = kit.profile(ANSWERS, ["zero-shot"], f'models.code.server="{listen(respond)}"')
     with pytest.raises(MachineryError, match="too short a context"):

@@ -18,6 +18,7 @@ _ROWS_SHOWN = 20
 
 def set_up(ledger: Ledger, results: Results) -> Iterator[Block]:
     manifest, paper = ledger.run.manifest, load_paper()
+    names = {role: paper.name_for(role, facts) for role, facts in manifest.models.items()}
     if manifest.models:
         yield Table(
             "models",
@@ -28,8 +29,10 @@ def set_up(ledger: Ledger, results: Results) -> Iterator[Block]:
                 [
                     role,
                     paper.models[role].named if role in paper.models else "none",
-                    Cell(facts.known_as + " (stand-in)" * paper.is_stand_in(role, facts.known_as)),
-                    facts.precision,
+                    Cell(facts.known_as + " (stand-in)" * paper.is_stand_in(role, names[role])),
+                    facts.precision
+                    if facts.stated_precision is None
+                    else f"{facts.stated_precision}, as stated in the profile",
                 ]
                 for role, facts in manifest.models.items()
             ],

@@ -21,6 +21,7 @@ _IN_WORDS = {
     "out of time": "a program that ran out of time",
     "size limit": "a program that passed a limit on size",
     "no answer shown": "an output with no answer in it",
+    "filtered": "a reply that the server's content filter withheld",
     "abstained": "an abstention",
     "approximate": "a simulation's estimate of an exact value",
     "unjudgeable": "an output that cannot be judged",

@@ -99,6 +99,7 @@ def cautions(ledger: Ledger, stages: Sequence[Stage]) -> Iterator[Paragraph]:
             f"In the whole run, {cut_off} of REAMS's {written} explanations reached the token "
             "limit and were cut off. Whole ones might help more."
         )
+    notes += _of_the_replies(ledger)
     if manifest.omitted:
         notes.append(f"It went without {digits.listed(manifest.omitted)}, whose download failed.")
     for name, reading in manifest.readings.items():
@@ -110,6 +111,26 @@ def cautions(ledger: Ledger, stages: Sequence[Stage]) -> Iterator[Paragraph]:
         notes.append(f"A reviewer set {count} in place of the judge's.")
     if notes:
         yield Paragraph(" ".join(notes), "Note.", "notice", ["unfinished", "readings", "overrules"])
+
+
+def _of_the_replies(ledger: Ledger) -> Iterator[str]:
+    """What a server did, or is said to be, that the scores do not show."""
+    calls = [call for record in ledger.run.records for call in record.calls]
+    for role, facts in ledger.run.manifest.models.items():
+        own = [call for call in calls if call.role == role]
+        of_all = f"of the {role} model's {len(own):,} recorded replies"
+        if filtered := sum(call.finish == "filtered" for call in own):
+            yield (
+                f"A content filter withheld {filtered:,} {of_all}. A problem that was then not "
+                "solved counts as solved only under lenient grading."
+            )
+        if thought := sum(bool(call.thoughts) for call in own):
+            yield f"In {thought:,} {of_all}, it thought before it answered."
+        if facts.stated_precision:
+            yield (
+                f"The profile states that the {role} model was served in "
+                f"{facts.stated_precision}, which the kit cannot check."
+            )
 
 
 def tally(ledger: Ledger, assessments: Sequence[Assessment]) -> str:
