@@ -15,6 +15,7 @@ from reams.errors import InputError
 from reams.judge import grade
 from reams.models.thoughts import split_thoughts
 from reams.sandbox.shared import shared_sandbox
+from reams.worked_solution import final_answer
 
 __all__ = ["answer_reward", "compute_score", "execution_reward"]
 
@@ -85,8 +86,8 @@ def _text(part: Any) -> str:
 
 
 def _reward(output: str, answer: Any) -> float:
-    # GSM8K's `answer` column holds a worked solution, which ends with `#### 18`.
-    key = answer.rpartition("####")[2].strip() if isinstance(answer, str) else answer
+    # The columns of GSM8K and MATH hold worked solutions.
+    key = (final_answer(answer) or answer) if isinstance(answer, str) else answer
     judgement = grade(output, key)
     if judgement.verdict == "unjudgeable":
         _warn_once(judgement.reason[:500])

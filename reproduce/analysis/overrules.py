@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
@@ -13,11 +15,13 @@ from reams.errors import InputError
 from reams.judge import Verdict
 from reams.progress import say
 from reams.text import read_text
-from reproduce.store.folder import OVERRULES, Run
+from reproduce.store.folder import SAVES, Run
 from reproduce.store.records import Record
 
 # Room for an overrule of every attempt in a full run.
 LIMIT_BYTES = 10_000_000
+# A browser numbers a download whose name is taken.
+_SAVE = re.compile(r"overrules( ?\(\d+\)|-\d\d?)?")
 
 
 class _Line(BaseModel):
@@ -78,12 +82,9 @@ def _digest(record: Record, more: Sequence[object]) -> str:
     return hashlib.sha256(json.dumps(shown, sort_keys=True).encode()).hexdigest()[:12]
 
 
-def read_overrules(run: Run) -> dict[str, Overrule]:
-    path = run.folder / OVERRULES
-    if not path.exists():
-        return {}
+def _lines(path: Path) -> list[_Line]:
     try:
-        lines = _File.model_validate(tomllib.loads(read_text(path, LIMIT_BYTES))).overrule
+        return _File.model_validate(tomllib.loads(read_text(path, LIMIT_BYTES))).overrule
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
     except ValidationError as error:
@@ -94,6 +95,18 @@ def read_overrules(run: Run) -> dict[str, Overrule]:
             "if you wish, a reason."
         ) from None
 
+
+def read_overrules(run: Run) -> dict[str, Overrule]:
+    saves = (path for path in sorted(run.folder.glob(SAVES)) if _SAVE.fullmatch(path.stem))
+    files = {path: lines for path in saves if (lines := _lines(path))}
+    if not files:
+        return {}
+    if len(files) > 1:
+        raise InputError(
+            f"{run.folder} holds several saves of the overrules: "
+            f"{', '.join(path.name for path in files)}. Keep the latest, and delete the others."
+        )
+    [(path, lines)] = files.items()
     by_item: dict[str, list[Record]] = {}
     for record in run.records:
         for item in {item_of(record), _digest(record, [])}:

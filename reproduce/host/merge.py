@@ -18,6 +18,7 @@ from reproduce.store.folder import (
     PLOTS,
     PROBLEMS,
     RECORDS,
+    SAVES,
     TRAINING,
     Run,
     load_run,
@@ -80,7 +81,7 @@ def _checked(runs: Sequence[Run]) -> list[Run]:
         if changed := changes(usual, identity):
             other = runs[identities.index(usual)].folder
             raise InputError(f"{run.folder} is a shard of another run than {other}: {changed}.")
-        if (run.folder / OVERRULES).exists():
+        if any(run.folder.glob(SAVES)):
             raise InputError(f"{run.folder} has an {OVERRULES}. Move it to the merged run instead.")
 
     faults = [

@@ -14,7 +14,7 @@ from reams.progress import say
 from reproduce.analysis.claims import assessments
 from reproduce.analysis.digits import counted, listed
 from reproduce.analysis.ledger import Ledger, read_ledger
-from reproduce.analysis.overrules import is_judged_by_its_program, item_of
+from reproduce.analysis.overrules import is_judged_by_its_program, item_of, overrule_of
 from reproduce.report.explorer import answer_text, picture, shortened
 from reproduce.report.mathematics import with_mathematics
 from reproduce.report.page import render
@@ -31,22 +31,11 @@ _VERDICTS = {
     "no_answer": "no answer",
     "unjudgeable": "cannot be judged",
 }
-_HEADER = """\
-# review.html saves this file. Or take the # off an entry's four lines, and fill it in.
-# A verdict is correct, approximate, wrong, no_answer or unjudgeable.
-# `reams report` reads this file in the run's folder.
-format = 1
-"""
-_ENTRY = """
-# [[overrule]] # output {number}
-# item = "{item}"
-# verdict = ""
-# reason = ""
-"""
 
 
 def write_review(folder: Path, out: Path, limit: int | None, seed: int, sample: bool) -> Path:
     ledger = read_ledger(load_run(folder))
+    known = [r for r in ledger.run.records if r.problem in ledger.problems.get(r.set, ())]
     disputed = {} if sample else _disputed(ledger, ledger.grades)
     claims, deciding = _undecided(ledger) if disputed else ([], set[str]())
     if disputed:
@@ -56,38 +45,39 @@ def write_review(folder: Path, out: Path, limit: int | None, seed: int, sample: 
         shown = {item: disputed[item][0] for item in order[: limit or MOST_DISPUTED]}
         done = f"Wrote {len(shown)} of the {counted(len(disputed), 'disputed output')}."
     else:
-        known = [r for r in ledger.run.records if r.problem in ledger.problems.get(r.set, ())]
-        shown = draw(known, limit or SAMPLE, seed)
+        undecided = [record for record in known if not overrule_of(record, ledger.overrules)]
+        shown = draw(undecided, limit or SAMPLE, seed)
         done = "No output is disputed. " * (not sample) + f"Drew {counted(len(shown), 'output')}."
-    if not shown:
+    decided = {
+        overrule.item: record
+        for record in known
+        if (overrule := overrule_of(record, ledger.overrules))
+    }
+    if not shown and not decided:
         raise InputError(
             f"No attempt in {folder} printed or drew anything, so none can be reviewed."
         )
 
-    overrules = [
-        {"item": each.item, "verdict": each.verdict, "reason": each.reason}
-        for each in ledger.overrules.values()
-    ]
+    overrules = {i: {"verdict": o.verdict, "reason": o.reason} for i, o in ledger.overrules.items()}
     page = render(
         "review.html",
         "review.js",
         outputs=[
-            _shown(ledger, item, record, disputed.get(item)) for item, record in shown.items()
+            _shown(ledger, item, record, disputed.get(item))
+            for item, record in (shown | decided).items()
         ],
-        # Only these two close the gap between the bounds.
-        verdicts={v: _VERDICTS[v] for v in ("", "correct", "wrong")} if disputed else _VERDICTS,
+        new=len(shown),
         disputed=bool(disputed),
         deciding=len(deciding & shown.keys()),
         claims=claims
         and f"the inconclusive {'claims' if claims[1:] else 'claim'} {listed(claims)}",
         overrules=json.dumps(overrules),
-        # What the browser remembers of this page must not pass to another, or outlast an edit.
-        run=hashlib.sha256(json.dumps([list(shown), overrules]).encode()).hexdigest()[:16],
+        # What the browser remembers of this run must not pass to another.
+        run=hashlib.sha256(
+            f"{folder.resolve()!a} {ledger.run.manifest.created}".encode()
+        ).hexdigest(),
     )
     write_atomically(out / "review.html", page)
-    if not (out / OVERRULES).exists():
-        entries = (_ENTRY.format(number=n, item=item) for n, item in enumerate(shown, 1))
-        write_atomically(out / OVERRULES, _HEADER + "".join(entries))
     say(
         f"{done} Enter your verdicts on the page, and save them as {folder / OVERRULES}. "
         f"Then run: reams report {folder}"
@@ -139,8 +129,10 @@ def _shown(
     ledger: Ledger, item: str, record: Record, dispute: tuple[Record, Rule] | None
 ) -> dict[str, Any]:
     problem = ledger.problems[record.set][record.problem]
-    # Only its program shows that an output is a simulation's.
-    needs_program = is_judged_by_its_program(record) or (dispute and dispute[1] == "simulation")
+    plots = [picture(ledger.run.folder, figure.png) for figure in record.figures]
+    # Only its program shows that an output is a simulation's, or what a lost picture held.
+    is_simulation = dispute and dispute[1] == "simulation"
+    needs_program = is_judged_by_its_program(record) or is_simulation or not all(plots)
     return {
         "item": item,
         "question": with_mathematics(problem.question),
@@ -148,7 +140,9 @@ def _shown(
         "program": record.program if needs_program else None,
         "output": shortened(record.output),
         "error": record.status not in ("ok", None) and (record.last_error or record.reason),
-        "plots": [picture(ledger.run.folder, figure.png) for figure in record.figures],
+        "plots": plots,
+        # Only these two close the gap between the bounds.
+        "choices": {v: _VERDICTS[v] for v in ("", "correct", "wrong")} if dispute else _VERDICTS,
         "verdict": record.verdict,
         "reason": record.reason,
         "rule": dispute and RULES[dispute[1]],

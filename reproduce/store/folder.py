@@ -17,12 +17,12 @@ PROBLEMS = "problems.jsonl"
 RECORDS = "records.jsonl"
 OUTCOMES = "outcomes.jsonl"
 COMPLETIONS = "completions.jsonl"
-OVERRULES = "overrules.toml"
+OVERRULES, SAVES = "overrules.toml", "overrules*.toml"
 REHEARSAL = "rehearsal.json"
 PLOTS = "plots"
 TRAINING = "training"
 # What else the report reads.
-BESIDE_THE_RECORDS = (OVERRULES, f"{TRAINING}/*/*/log.jsonl", f"{TRAINING}/*/*/summary.json")
+BESIDE_THE_RECORDS = (SAVES, f"{TRAINING}/*/*/log.jsonl", f"{TRAINING}/*/*/summary.json")
 
 Line = TypeVar("Line", bound=Stored)
 

@@ -23,11 +23,12 @@ def test_compare_prints_a_table_or_json(cli):
 
 def test_review_draws_the_sample_that_its_flags_choose(cli):
     def items(folder):
-        return re.findall(r'item = "(\w+)"', Path(folder, "overrules.toml").read_text())
+        return re.findall(r'data-item="(\w+)"', Path(folder, "review.html").read_text("utf-8"))
 
     cli("review runs/finished --sample --limit 3 --out first")
     cli("review runs/finished --sample --limit 3 --seed 1 --out second")
-    assert len(items("first")) == len(items("second")) == 3 and items("first") != items("second")
+    # The run has three earlier verdicts.
+    assert len(items("first")) == len(items("second")) == 6 and items("first") != items("second")
     assert not Path("runs/finished/review.html").exists()
 
 

@@ -48,3 +48,21 @@ def test_it_and_its_judgement_cross_to_another_process():
     assert isinstance(found, reams.Judgement)
     assert found == reams.grade("0.5", r"\frac{1}{2}")
     assert found.verdict == "correct"
+
+
+def test_a_key_of_none_rewards_no_program_that_prints_it():
+    assert [reams.grade("None", key).verdict for key in (None, "None")] == ["unjudgeable"] * 2
+    assert reams.grade("None", "none").verdict == "correct"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "#### 3 ways to see it\nSo the total is 42.",
+        "#### 1. Setup\nWe have 3 boxes.\n#### 2. Sum\nSo the total is 42.",
+        "#### 42\nThat is 6 for each of 7.",
+        "3 boxes of 14.\n#### 42 apples\n",
+    ],
+)
+def test_a_numbered_heading_is_not_the_answer(reply):
+    assert reams.grade(reply, "42").verdict == "correct"

@@ -2,6 +2,7 @@ import csv
 import datetime
 import io
 import json
+import re
 import zipfile
 
 import openpyxl
@@ -10,10 +11,13 @@ import pyarrow.parquet
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
 
 from reams.errors import InputError
 from reams.problems.readers import delimited, documents, read, table, workbook
 from reams.problems.sets import load_problems
+from reams.rewards import answer_reward
 from reproduce.commands.problems import problems
 
 HEADER = ["id", "category", "question", "answer"]
@@ -263,6 +267,70 @@ def test_a_workbooks_formats_are_read_as_shown(load):
     assert [e.answer for e in load(as_xlsx(rows, formats))] == ["7%", "1/3", "3.142", "5", "0.3"]
 
 
+def rich(*runs):
+    """A run that starts with ^, _, ~ or * is raised, lowered, struck out or bold."""
+    fonts = {"^": {"vertAlign": "superscript"}, "_": {"vertAlign": "subscript"}}
+    fonts |= {"~": {"strike": True}, "*": {"b": True}}
+    return CellRichText(
+        *(TextBlock(InlineFont(**fonts[r[0]]), r[1:]) if r[0] in fonts else r for r in runs)
+    )
+
+
+def with_shared_strings(content):
+    """As Excel and LibreOffice save it. openpyxl writes each string in its cell."""
+    strings, saved = [], io.BytesIO()
+
+    def share(cell):
+        strings.append(b"<si>" + cell[1] + b"</si>")
+        return b't="s"><v>%d</v>' % (len(strings) - 1)
+
+    with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(saved, "w") as new:
+        files = {name: old.read(name) for name in old.namelist()}
+        sheet = "xl/worksheets/sheet1.xml"
+        files[sheet] = re.sub(rb't="inlineStr"><is>(.*?)</is>', share, files[sheet])
+        space = openpyxl.xml.constants.SHEET_MAIN_NS.encode()
+        files["xl/sharedStrings.xml"] = b'<sst xmlns="%s">%s</sst>' % (space, b"".join(strings))
+        kind = openpyxl.xml.constants.SHARED_STRINGS.encode()
+        part = b'<Override PartName="/xl/sharedStrings.xml" ContentType="%s"/></Types>' % kind
+        files["[Content_Types].xml"] = files["[Content_Types].xml"].replace(b"</Types>", part)
+        for name, data in files.items():
+            new.writestr(name, data)
+    assert strings
+    return saved.getvalue()
+
+
+@pytest.mark.parametrize("saved", [bytes, with_shared_strings])
+def test_a_workbooks_raised_lowered_and_struck_text_keeps_its_meaning(load, saved):
+    rows = [
+        [rich("*quest", "ion"), "answer"],
+        [rich("What is 2", "^5", "?"), rich("2", "^1", "^0")],
+        [rich("Find the 3", "^rd", " a", "_n", " at 30", "^o", "."), rich("x", "^n+1 ", "- 1")],
+        [rich("Write ", "*five", " in base 2."), rich("~110", "101", "_2")],
+    ]
+    assert [row[2:] for row in as_rows(load(saved(as_xlsx(rows))))] == [
+        ["What is 2^5?", "2^10"],
+        ["Find the 3rd a_n at 30°.", "x^(n+1) - 1"],
+        ["Write five in base 2.", "101_2"],
+    ]
+
+
+@pytest.mark.parametrize(
+    "solution",
+    [
+        "#### Step 1\nAdd 3 and 4.\n#### Step 2\nSo it is $\\boxed{7}$.",
+        "#### 1\nAdd 3 and 4 to get $\\boxed{7}$.",
+        "It is $\\boxed{7}$.\n#### Check",
+        "#### Answer: $\\boxed{7}$",
+        "#### 2 steps\nFirst $\\boxed{3}$, then 4 more.\n#### 7",
+        "3 + 4 = 7 #### 7\nThe answer is: 7",
+    ],
+)
+def test_a_heading_is_not_taken_for_the_mark_of_an_answer(load, solution):
+    [entry] = load(json.dumps({"question": "Q?", "answer": solution}))
+    assert entry.answer == "7"
+    assert answer_reward(["7", "3"], [solution] * 2) == [1, 0]
+
+
 def second_sheet(sheet):
     sheet.parent.copy_worksheet(sheet)
 
@@ -297,6 +365,8 @@ REFUSED = {
     "item 1: no field is named `question`.*'q'": '[{"q": "Q?", "a": 1}]',
     "item 2: this is not a problem": '[{"question": "Q?", "answer": 1}, 7]',
     "question is a list": '{"question": ["A?", "B?"], "answer": [1, 2]}',
+    "with headings": json.dumps({"question": "Q?", "answer": "#### Step 1\n3 + 4\n#### Sum\n7"}),
+    "row 2: .*Python writes that for a missing value": "question,answer\nQ?,None",
     "surrogate": '{"question": "\\ud83d", "answer": 1}',
     "'a' stands twice": '{"a": {"question": "Q", "answer": 1}, "a": {"question": "R"}}',
     "several lists": json.dumps({"train": OBJECTS, "test": OBJECTS}),

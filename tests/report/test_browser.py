@@ -211,7 +211,7 @@ def test_a_reviewer_enters_verdicts_and_saves_them_with_the_earlier_ones(
     first.get_by_label("correct").check()
     first.get_by_label("Reason").fill(reason)
     page.reload()
-    expect(page.locator("#count")).to_contain_text("1 of ")
+    expect(page.locator("#count")).to_contain_text("2 of ")
     with page.expect_download() as download:
         page.click("#save")
     download.value.save_as(folder / download.value.suggested_filename)
@@ -221,3 +221,63 @@ def test_a_reviewer_enters_verdicts_and_saves_them_with_the_earlier_ones(
     assert saved == earlier | {item: saved[item]} and len(saved) == 2
     assert (saved[item].verdict, saved[item].reason) == ("correct", reason)
     assert tomllib.loads((folder / "overrules.toml").read_text("utf-8"))["format"] == 1
+
+
+@pytest.fixture
+def to_review(make_run):
+    folder = make_run([("mathq", 13, ["zero-shot"])])
+    review(folder, limit=4)
+    return folder
+
+
+def decide(page, place, verdict):
+    section = page.locator("[data-item]").nth(place)
+    section.get_by_label(verdict, exact=True).check()
+    return section.get_attribute("data-item")
+
+
+def saved(page, folder, ledger_of):
+    with page.expect_download() as download:
+        page.click("#save")
+    download.value.save_as(folder / "overrules.toml")
+    return {item: overrule.verdict for item, overrule in ledger_of(folder).overrules.items()}
+
+
+def test_two_tabs_keep_each_others_verdicts(visit, to_review, ledger_of):
+    one, other = (visit((to_review / "review.html").as_uri()) for _ in range(2))
+    entered = {decide(one, 0, "correct"): "correct", decide(other, 1, "wrong"): "wrong"}
+    for page in (one, other):
+        expect(page.locator("#count")).to_contain_text("2 of 4")
+        assert saved(page, to_review, ledger_of) == entered
+
+
+def test_a_reason_with_no_verdict_is_pointed_out_before_saving(visit, to_review, ledger_of):
+    page = visit((to_review / "review.html").as_uri())
+    box = page.get_by_label("Reason").nth(2)
+    box.fill("A doubt.")
+    page.reload()
+    page.click("#save")
+    expect(box).to_be_focused()
+
+    item = decide(page, 2, "wrong")
+    assert saved(page, to_review, ledger_of) == {item: "wrong"}
+    assert ledger_of(to_review).overrules[item].reason == "A doubt."
+
+
+def test_a_new_page_keeps_saved_and_unsaved_verdicts_and_obeys_the_file(
+    visit, to_review, ledger_of
+):
+    page = visit((to_review / "review.html").as_uri())
+    first = decide(page, 0, "correct")
+    saved(page, to_review, ledger_of)
+    unsaved = decide(page, 1, "wrong")
+    file = to_review / "overrules.toml"
+    file.write_text(file.read_text().replace('"correct"', '"approximate"'))
+
+    review(to_review, limit=1, seed=1)
+    page.reload()
+
+    expect(page.locator(f"#item-{first}").get_by_label("only an estimate")).to_be_checked()
+    assert saved(page, to_review, ledger_of) == {first: "approximate", unsaved: "wrong"}
+    decide(page, -1, "none yet")
+    assert saved(page, to_review, ledger_of) == {unsaved: "wrong"}

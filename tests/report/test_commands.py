@@ -60,7 +60,9 @@ def test_a_review_offers_just_the_disputed_outputs(make_run, rewrite, overrule):
     first, *others = (r for r in load_run(folder).records if r.problem.startswith("MATH"))
     assert offered() == {item_of(record) for record in (first, *others)} != offered(sample=True)
     overrule(folder, first, "wrong")
-    assert offered() == {item_of(record) for record in others} - {item_of(first)}
+    assert offered() == {item_of(record) for record in (first, *others)}
+    new, earlier = (folder / "review.html").read_text("utf-8").split("Your earlier verdicts")
+    assert f'data-item="{item_of(first)}"' in earlier and f'data-item="{item_of(first)}"' not in new
 
 
 def test_a_review_hides_methods_and_its_entries_overrule(make_run, ledger_of):
@@ -69,13 +71,35 @@ def test_a_review_hides_methods_and_its_entries_overrule(make_run, ledger_of):
     page = (folder / "review.html").read_text("utf-8")
     assert not re.search("zero-shot|reams|coder|sympy", page.partition("<script>")[0])
     assert 3 <= page.count("<strong>correct.") <= 5
-    assert not ledger_of(folder).overrules
+    assert not list(folder.glob("overrules*")), "or the browser would save under another name"
 
-    path = folder / "overrules.toml"
-    filled = re.sub(r"(?m)^# (\[\[|\w+ = )", r"\1", path.read_text())
-    path.write_text(filled.replace('verdict = ""', 'verdict = "wrong"'))
-    assert list(ledger_of(folder).overrules) == re.findall(r"item (\w{12})<", page)
+    items = re.findall(r"item (\w{12})<", page)
+    entries = (f'[[overrule]]\nitem = "{item}"\nverdict = "wrong"\n' for item in items)
+    (folder / "overrules.toml").write_text("".join(entries))
+    assert list(ledger_of(folder).overrules) == items
 
-    review(folder, limit=8, seed=1)
-    assert len(ledger_of(folder).overrules) == 8
-    assert (folder / "review.html").read_text("utf-8") != page
+    review(folder, limit=8)
+    again = re.findall(r"item (\w{12})<", (folder / "review.html").read_text("utf-8"))
+    assert len({*again}) == 16 and {*again[8:]} == {*items}
+
+
+@pytest.mark.parametrize("name", ["overrules (1).toml", "overrules(2).toml", "overrules-2.toml"])
+def test_a_save_that_the_browser_numbered_is_never_ignored(make_run, ledger_of, overrule, name):
+    folder = make_run([("mathq", 13, SYSTEMS)], chance=0)
+    first, second, *_ = load_run(folder).records
+    overrule(folder, first, "correct")
+    (folder / "overrules.toml").rename(folder / name)
+    # Earlier releases left a file with no entry.
+    (folder / "overrules.toml").write_text("format = 1\n")
+    assert list(ledger_of(folder).overrules) == [item_of(first)]
+
+    overrule(folder, second, "correct")
+    with pytest.raises(InputError, match=f"several saves.*{re.escape(name)}"):
+        ledger_of(folder)
+
+
+def test_a_plot_with_no_picture_is_shown_by_its_program(make_run):
+    folder = make_run([("mathq", 1, ["zero-shot"])], chance=1)
+    (folder / "plots/line.png").unlink()
+    review(folder)
+    assert "import sympy as sp" in (folder / "review.html").read_text("utf-8")

@@ -220,7 +220,7 @@ def test_one_training_gets_no_p_value_no_interval_and_no_winner(make_run, ledger
     assert {(row.interval, row.p) for row in rows} == {(None, None)} and not results.secondary
     assert rate(ledger, "mathq", PPO).interval is None
     said = " ".join(map(repr, compose(ledger, results).blocks))
-    assert "cannot be ranked" in said
+    assert "cannot be ranked" in said and "rl.seeds" in said
     assert not re.search(
         r"did (clearly )?(better|worse)|points? \(95% CI|p [=<] 0|as claimed", said
     )

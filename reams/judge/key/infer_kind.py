@@ -82,6 +82,11 @@ def inferred(answer: Answer) -> Answer:
     text = text_of(answer)
     if _WORDS.fullmatch(text) and answer.options.keys() & {"accept", "reject", "truth"}:
         return with_word(replace(answer, kind="word"))
+    if answer.text.strip() == "None":
+        raise Unreadable(
+            "Python writes that for a missing value. Write `{}` if there is no solution, or `none` "
+            "for the word"
+        )
     if re.fullmatch(r"\[\s*\]|\(\s*\)", text):
         # As a solver prints that there is no solution.
         return replace(answer, kind="set", value=Seq("{}", ()))

@@ -33,7 +33,8 @@ _REWRITES = [
     (re.compile(pattern, re.MULTILINE), replacement)
     for pattern, replacement in (
         (r"(?<![\w)\]*])\*\*(?=[^\s*])([^\n]{1,200}?)(?<=[^\s*])\*\*(?![\w(-])", r"\1"),
-        (r"^#### *(?=[-\d])", "Answer: "),
+        # GSM8K's mark, unless it starts a heading such as `#### 2. Add them`.
+        (r"^#### *(?=[-\d](?:[^A-Za-z\n]*$|.*+\s*+\Z))", "Answer: "),
         (r"^ {0,8}(?:[-*•]|\d{1,2}[.)]|#{1,6}) +(?=[A-Za-z]{3,}[ :]|\w{1,3} ?[=:])", ""),
         (r"(?<=[\d)]) sqrt ", "·sqrt "),
         (r"(?<=\d)\.\.\.(?!\d)", ""),

@@ -6,9 +6,9 @@ import re
 from collections.abc import Mapping
 
 from reams.problems.problem import AnswerSpec
-from reams.problems.public import gsm8k_answer
 from reams.problems.readers.numbers import Mark, plain_number
 from reams.problems.readers.row import MAX_ANSWER, Dialect, Fault, tidy
+from reams.worked_solution import BOXED, final_answer
 
 _AS_TEXT = "Format the column as Text, and type the answer again."
 _BLANKS = ("", "-", "–", "—", "?", "n/a", "na", "nan", "null", "tbd", "todo", "\\n")
@@ -28,7 +28,6 @@ _DATE = re.compile(
 )
 # A spreadsheet writes 123456789012 as 1.23457E+11.
 _ROUNDED = re.compile(r"-?\d[.,]\d{4,}E\+(?:1[1-9]|[2-9]\d|\d{3})")
-_BOXED = re.compile(r"\\(?:boxed|fbox)(?![a-zA-Z])\s*")
 
 
 def read_answer(value: object, mark: Mark, dialect: Dialect) -> AnswerSpec:
@@ -44,10 +43,13 @@ def read_answer(value: object, mark: Mark, dialect: Dialect) -> AnswerSpec:
     if _ERROR.fullmatch(text):
         raise Fault(f"the answer is the spreadsheet's error {text!r}. {_AS_TEXT}")
     if is_worked_solution(text):
-        final = _boxed(text) if "####" not in text else gsm8k_answer(text)[0]
+        if (final := final_answer(text)) is None:
+            raise Fault(r"the solution's last \boxed{ is never closed. Add the missing brace.")
         check_present(final)
         _check_length(final)
         return final
+    if re.search(r"^#{1,6} \w", text, re.MULTILINE):
+        raise Fault(r"the answer is a solution with headings. Put its result in \boxed{}.")
     _check_length(text)
     text = _unguarded(text)
     check_present(text)
@@ -66,8 +68,7 @@ def read_answer(value: object, mark: Mark, dialect: Dialect) -> AnswerSpec:
 
 
 def is_worked_solution(text: str) -> bool:
-    """GSM8K's end with `#### 18`, and MATH's hold `\\boxed{18}`."""
-    return "####" in text or bool(_BOXED.search(text))
+    return final_answer(text) is not None or bool(BOXED.search(text))
 
 
 def published_answer(value: object) -> AnswerSpec:
@@ -131,16 +132,3 @@ def _typed_entry(text: str) -> AnswerSpec:
     except ValueError as error:
         raise Fault(f"the answer opens like a typed entry, but is not JSON ({error}).") from error
     return entry
-
-
-def _boxed(solution: str) -> str:
-    """What the last `\\boxed` holds."""
-    rest = _BOXED.split(solution)[-1]
-    if not rest.startswith("{"):
-        return re.split(r"[$\s]", rest)[0]
-    depth = 0
-    for token in re.finditer(r"\\.|[{}]", rest):
-        depth += {"{": 1, "}": -1}.get(token[0], 0)
-        if depth == 0:
-            return rest[1 : token.start()].strip()
-    raise Fault(r"the solution's last \boxed{ is never closed. Add the missing brace.")

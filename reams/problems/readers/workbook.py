@@ -7,11 +7,13 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from fractions import Fraction
-from itertools import islice
+from itertools import groupby, islice
 from typing import Any
 
 import openpyxl
+from openpyxl.cell.rich_text import CellRichText
 from openpyxl.utils import coordinate_to_tuple, range_boundaries
+from openpyxl.worksheet._reader import WorkSheetParser
 
 from reams.errors import InputError
 from reams.problems.readers.names import Names
@@ -22,6 +24,9 @@ from reams.problems.readers.table import HEADER_WITHIN, column_names, no_header,
 MAX_UNPACKED_BYTES = 2 * MAX_BYTES
 # All that a spreadsheet keeps of a number.
 DIGITS = 15
+
+_SIGNS = {"superscript": "^", "subscript": "_"}
+_ORDINALS = ("", "st", "nd", "rd", "th")
 
 Grid = Iterator[tuple[int, list[object]]]
 
@@ -37,7 +42,8 @@ def workbook_rows(source: str, content: bytes, names: Names) -> Iterator[Row]:
         with warnings.catch_warnings():
             # It warns of styles and extensions that it would drop on saving.
             warnings.filterwarnings("ignore", module="openpyxl")
-            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+            file = io.BytesIO(content)
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True, rich_text=True)
             header, body = _only_table(source, book, names)
             yield from table_rows(source, header, body, names, "plain")
     except InputError:
@@ -80,10 +86,12 @@ def _grid(sheet: Any) -> Grid:
     # cannot be stopped at a limit.
     with sheet._get_source() as file:
         xml = file.read()
-    merges, uncomputed = _merges(xml), _uncomputed(xml)
+    merges, uncomputed, inline = _merges(xml), _uncomputed(xml), _inline_rich_text(xml, sheet)
     carried: dict[int, tuple[int, object]] = {}
     for number, row in enumerate(sheet.iter_rows(), start=1):
         cells = [None if cell.value is None else _shown(cell) for cell in row]
+        for column, text in inline.get(number, {}).items():
+            cells[column] = text
         for column in uncomputed.get(number, ()):
             cells[column] = Uncomputed()
         for column, last in merges.get(number, {}).items():
@@ -106,6 +114,35 @@ def _uncomputed(xml: bytes) -> dict[int, list[int]]:
     return columns
 
 
+def _inline_rich_text(xml: bytes, sheet: Any) -> dict[int, dict[int, str]]:
+    """By row and column. The streaming mode keeps the formatting only of shared strings."""
+    if b"rPr>" not in xml:
+        return {}
+    parser = WorkSheetParser(io.BytesIO(xml), sheet._shared_strings, data_only=True, rich_text=True)
+    return {
+        number: {
+            cell["column"] - 1: _typed(cell["value"])
+            for cell in cells
+            if isinstance(cell["value"], CellRichText)
+        }
+        for number, cells in parser.parse()
+    }
+
+
+def _typed(runs: CellRichText) -> str:
+    """With `^` and `_` for what is raised and lowered, and without what is struck out."""
+    kept = (run for run in runs if isinstance(run, str) or not run.font.strike)
+    pieces = []
+    for place, own in groupby(kept, lambda run: not isinstance(run, str) and run.font.vertAlign):
+        text = "".join(map(str, own))
+        if place in _SIGNS and (script := text.strip()) not in _ORDINALS:
+            bare = script.isdecimal() or (place == "subscript" and script.isalnum())
+            marked = _SIGNS[place] + (script if bare else f"({script})")
+            text = text.replace(script, "°" if marked in ("^(o)", "^(°)") else marked)
+        pieces.append(text)
+    return "".join(pieces).replace("_x000D_", "")
+
+
 def _merges(xml: bytes) -> dict[int, dict[int, int]]:
     """A category merged down a column belongs to each row. This is the last, by the first."""
     ranges = re.findall(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"', xml)
@@ -118,8 +155,8 @@ def _merges(xml: bytes) -> dict[int, dict[int, int]]:
 
 def _shown(cell: Any) -> object:
     value = cell.value
-    if isinstance(value, str):
-        return value.replace("_x000D_", "")
+    if isinstance(value, str | CellRichText):
+        return value.replace("_x000D_", "") if isinstance(value, str) else _typed(value)
     if isinstance(value, bool) or not isinstance(value, int | float):
         return value
     # Quoted and escaped characters of a format are mere decoration.

@@ -92,6 +92,11 @@ def cautions(ledger: Ledger, stages: Sequence[Stage]) -> Iterator[Paragraph]:
         notes.append(f"The run is unfinished: {left} still to come. Run it again to resume it.")
     if manifest.isolation and not manifest.isolation.containerized:
         notes.append("The run was not containerized.")
+    if any(len(its.seeds) == 1 for m, its in manifest.methods.items() if ledger.is_trained(m)):
+        notes.append(
+            "Two trainings of one algorithm can differ by many points, so an arm gets an interval "
+            "and a test only with several seeds (rl.seeds)."
+        )
     reasonings = [stage for stage in stages if (stage.method, stage.role) == ("reams", "reason")]
     cut_off, written = sum(s.cut_off for s in reasonings), sum(s.replies for s in reasonings)
     if cut_off > MOST_CUT_OFF * written:

@@ -4,55 +4,65 @@
 const form = document.querySelector("form");
 const sections = [...form.querySelectorAll("[data-item]")];
 const earlier = JSON.parse(form.dataset.overrules);
-const storeKey = `reams review ${form.dataset.run}`;
+const prefix = `reams review ${form.dataset.run} `;
+const NO_VERDICT = { verdict: "", reason: "" };
+const reasonBox = (section) => section.querySelector("[type=text]");
+const inFile = (item) => JSON.stringify(earlier[item] ?? null);
 
-function entered() {
-  return sections
-    .map((section) => ({
-      item: section.dataset.item,
-      verdict: section.querySelector(":checked").value,
-      reason: section.querySelector("[type=text]").value,
-    }));
-}
-
-function fill(lines) {
-  for (const { item, verdict, reason } of lines) {
-    const section = sections.find((each) => each.dataset.item === item);
-    if (!section) continue;
-    for (const radio of section.querySelectorAll("[type=radio]")) radio.checked = radio.value === verdict;
-    section.querySelector("[type=text]").value = reason;
-  }
-}
-
-function count() {
-  const done = entered().filter((line) => line.verdict).length;
-  document.getElementById("count").textContent = `${done} of ${sections.length} outputs have a verdict.`;
-}
-
-// A JSON string is a TOML string too, but for the delete character and half of a surrogate pair.
-const quoted = (text) => JSON.stringify(text.replace(/\p{Surrogate}/gu, "\ufffd")).replaceAll("\x7f", "\\u007f");
-
-function save(event) {
-  event.preventDefault();
-  const here = entered();
-  const lines = [...earlier.filter(({ item }) => !here.some((line) => line.item === item)), ...here];
-  const tables = lines.filter((line) => line.verdict).map(({ item, verdict, reason }) =>
-    `\n[[overrule]]\nitem = ${quoted(item)}\nverdict = ${quoted(verdict)}\nreason = ${quoted(reason)}\n`);
-  const href = URL.createObjectURL(new Blob(["format = 1\n", ...tables], { type: "application/toml" }));
-  Object.assign(document.createElement("a"), { href, download: "overrules.toml" }).click();
-}
+// What has been entered for this run, by item, on any of its pages and in any tab.
+const drafts = {};
 
 // Some browsers give a local file no storage. The page works without it.
 function stored(use) {
   try { use(localStorage); } catch {}
 }
 
-fill(earlier);
-stored((storage) => fill(JSON.parse(storage.getItem(storeKey) ?? "[]")));
-count();
-form.addEventListener("input", () => {
-  count();
-  stored((storage) => storage.setItem(storeKey, JSON.stringify(entered())));
-});
+// A draft lapses once the file has another verdict for its item than it had then.
+function current() {
+  stored((storage) => {
+    for (const key of Object.keys(storage).filter((key) => key.startsWith(prefix))) {
+      drafts[key.slice(prefix.length)] = JSON.parse(storage.getItem(key));
+    }
+  });
+  const fresh = Object.entries(drafts).filter(([item, { base }]) => base === inFile(item));
+  return { ...earlier, ...Object.fromEntries(fresh) };
+}
+
+function show() {
+  const lines = current();
+  for (const section of sections) {
+    const { verdict, reason } = lines[section.dataset.item] ?? NO_VERDICT;
+    const box = reasonBox(section);
+    for (const radio of section.querySelectorAll("[type=radio]")) radio.checked = radio.value === verdict;
+    if (box.value !== reason) box.value = reason;
+    box.setCustomValidity(reason.trim() && !verdict ? "Choose a verdict for this reason, or clear it." : "");
+  }
+  const done = sections.filter((section) => lines[section.dataset.item]?.verdict).length;
+  document.getElementById("count").textContent = `${done} of ${sections.length} outputs have a verdict.`;
+}
+
+function keep(event) {
+  const section = event.target.closest("[data-item]");
+  const { item } = section.dataset;
+  const verdict = section.querySelector(":checked")?.value ?? "";
+  drafts[item] = { verdict, reason: reasonBox(section).value, base: inFile(item) };
+  stored((storage) => storage.setItem(`${prefix}${item}`, JSON.stringify(drafts[item])));
+  show();
+}
+
+// A JSON string is a TOML string too, but for the delete character and half of a surrogate pair.
+const quoted = (text) => JSON.stringify(text.replace(/\p{Surrogate}/gu, "\ufffd")).replaceAll("\x7f", "\\u007f");
+
+function save() {
+  if (!form.reportValidity()) return;
+  const tables = Object.entries(current()).filter(([, line]) => line.verdict).map(([item, { verdict, reason }]) =>
+    `\n[[overrule]]\nitem = ${quoted(item)}\nverdict = ${quoted(verdict)}\nreason = ${quoted(reason)}\n`);
+  const href = URL.createObjectURL(new Blob(["format = 1\n", ...tables], { type: "application/toml" }));
+  Object.assign(document.createElement("a"), { href, download: "overrules.toml" }).click();
+}
+
+show();
+form.addEventListener("input", keep);
+window.addEventListener("storage", show);
 form.addEventListener("submit", (event) => event.preventDefault());
 document.getElementById("save").addEventListener("click", save);
