@@ -1,6 +1,7 @@
 """Loads the libraries, and forks the slots and their forkers. It ends when any of them does.
 
 worker.py starts it as `python -m sandbox_image.pool LISTENER PLAN`, in a clean environment.
+Both arguments are file descriptors.
 """
 
 import os
@@ -102,7 +103,8 @@ class Pool:
 
 
 if __name__ == "__main__":
-    chosen = ConfinementPlan.loads(sys.argv[2])
+    with os.fdopen(int(sys.argv[2])) as file:
+        chosen = ConfinementPlan.loads(file.read())
     if chosen.mechanism != "bubblewrap":
         kernel.die_with(os.getppid(), signal.SIGKILL)
     Pool(socket.socket(fileno=int(sys.argv[1])), chosen).run()

@@ -85,6 +85,8 @@ class Slot:
             if self._plan.swept:
                 self._scratch.mkdir(parents=True)
             self._program.unlink(missing_ok=True)
+        except FileNotFoundError:
+            sys.exit()  # A cleaner of temporary files took the folder. A new pool makes it again.
         except OSError as error:
             # Not a fault to reply with and carry on: the next program would find these files.
             raise RuntimeError(f"{self._scratch} cannot be emptied: {error}") from error

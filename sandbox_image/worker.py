@@ -34,6 +34,10 @@ MOST_SLOTS = 16
 MOST_BUBBLEWRAP_SLOTS = 4
 # How soon a dead pool is noticed.
 CHECK_SECONDS = 0.1
+ELSEWHERE = (
+    "If this is a rented container, such as one under gVisor, only serve the models here, and run "
+    "the kit on another machine (docs/servers.md)."
+)
 
 # All that a program finds in its environment, besides HOME and TMPDIR.
 ENVIRONMENT = {
@@ -60,7 +64,10 @@ def main() -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, _stop)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    kernel.adopt_orphans()
+    try:
+        kernel.adopt_orphans()
+    except OSError:
+        sys.exit(f"this kernel cannot hold on to a program's subprocesses. {ELSEWHERE}")
     # Clusters often raise this, and each thread's stack counts against a program's memory.
     kernel.cap(resource.RLIMIT_STACK, 8 * 2**20)
     # When memory runs out, the kernel should take a program, and not the models' process.
@@ -79,7 +86,9 @@ def main() -> None:
                 plan = _plan(options, Path(folder).resolve())
                 if not (options.contained or options.any_library):
                     plan = replace(plan, importable=visible.importable())
-                _supervise(listener, plan, lifeline)
+                # A cleaner of temporary files may take these. The client then starts a new worker.
+                needed = [address, *Path(folder).iterdir(), *plan.links.iterdir()]
+                _supervise(listener, plan, lifeline, [] if options.contained else needed)
             except Unconfinable as reason:
                 processes.end_children()
                 print(reason, file=sys.stderr, flush=True)
@@ -118,31 +127,36 @@ def _parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def _plan(options: argparse.Namespace, folder: Path) -> ConfinementPlan:
+def _plan(options: argparse.Namespace, own: Path) -> ConfinementPlan:
     """The first of Landlock, bubblewrap and the container alone that works here."""
     require_seccomp()
     abi = min(landlock.abi(), options.landlock_abi)
     notify = not options.no_notify and seccomp.can_notify()
     slots = max(1, options.slots or min(usable_cores(), MOST_SLOTS))
-    readable = visible.readable()
-    hidden = visible.hidden(readable, [*options.hide, folder, options.socket.parent])
-    by_landlock = ConfinementPlan("landlock", abi, notify, slots, folder, readable, hidden, [])
+    folder, links = own / "slots", own / "libraries"
+    folder.mkdir()
+    readable = [*visible.readable(), *visible.gather(links)]
+    hidden = visible.hidden(readable, [*options.hide, own, options.socket.parent])
+    by_landlock = ConfinementPlan("landlock", abi, notify, slots, folder, links, readable, hidden)
     if abi and (notify or by_landlock.signals_scoped):
         return by_landlock
     if not (fault := bubblewrap.why_not(readable, hidden)):
         slots = options.slots or min(slots, MOST_BUBBLEWRAP_SLOTS)
         home = bubblewrap.FOLDER
-        return ConfinementPlan("bubblewrap", 0, notify, slots, home, readable, hidden, [home])
+        return ConfinementPlan(
+            "bubblewrap", 0, notify, slots, home, links, readable, hidden, [home]
+        )
     if abi:
         # Safe, but a program cannot signal even its own children.
         return by_landlock
-    if options.contained and (swept := _seal_container(options.socket.parent, folder)):
+    if options.contained and (swept := _seal_container(options.socket.parent, own)):
         # Programs would see each other's files, so they take turns.
-        return ConfinementPlan("container", 0, notify, 1, folder, readable, hidden, swept)
+        return ConfinementPlan("container", 0, notify, 1, folder, links, readable, hidden, swept)
     raise Unconfinable(
         f"No program was run: this kernel has no Landlock, and bubblewrap {fault}. Install "
         "bubblewrap (`apt install bubblewrap`, `dnf install bubblewrap`, or from conda-forge) and "
-        "allow user namespaces, or use Docker, or Linux 5.13 or later with Landlock enabled."
+        "allow user namespaces, or use Docker, or Linux 5.13 or later with Landlock enabled. "
+        + ELSEWHERE
     )
 
 
@@ -177,19 +191,20 @@ def _listen(address: Path) -> socket.socket:
     return listener
 
 
-def _supervise(listener: socket.socket, plan: ConfinementPlan, lifeline: list[int]) -> None:
-    command = [sys.executable, "-P", "-m", "sandbox_image.pool"]
-    command += [str(listener.fileno()), plan.dumps()]
-    count = 1
-    if plan.mechanism == "bubblewrap":
-        command, count = bubblewrap.command(plan.readable, plan.hidden) + command, plan.slots
+def _supervise(
+    listener: socket.socket, plan: ConfinementPlan, lifeline: list[int], needed: list[Path]
+) -> None:
+    """Keep a pool running, until the client has gone or one of the `needed` paths has."""
+    count = plan.slots if plan.mechanism == "bubblewrap" else 1
     while True:
         with tempfile.TemporaryFile() as log:
-            pools = [_start_pool(command, listener, log) for _ in range(count)]
+            pools = [_start_pool(plan, listener, log) for _ in range(count)]
             while all(pool.poll() is None for pool in pools):
-                if not _is_alive(lifeline):
+                if not (_is_alive(lifeline) and all(map(os.path.lexists, needed))):
                     return
             processes.end_children()
+            if not all(map(os.path.lexists, needed)):
+                return
             # bubblewrap reports a kill as 128 plus the signal. Any other failure would recur.
             if any(0 < (pool.poll() or 0) < 128 for pool in pools):
                 log.seek(0)
@@ -201,18 +216,26 @@ def _supervise(listener: socket.socket, plan: ConfinementPlan, lifeline: list[in
 
 
 def _start_pool(
-    command: list[str], listener: socket.socket, log: IO[bytes]
+    plan: ConfinementPlan, listener: socket.socket, log: IO[bytes]
 ) -> subprocess.Popen[bytes]:
     inherited = {n: os.environ[n] for n in ("LD_LIBRARY_PATH", "PYTHONHOME") if n in os.environ}
-    path = filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")])
-    return subprocess.Popen(
-        command,
-        env=ENVIRONMENT | inherited | {"PYTHONPATH": os.pathsep.join(path)},
-        stdin=subprocess.DEVNULL,
-        stdout=log,
-        stderr=log,
-        pass_fds=[listener.fileno()],
-    )
+    path = [str(Path(__file__).parents[1]), str(plan.links), os.environ.get("PYTHONPATH")]
+    command = [sys.executable, "-P", "-m", "sandbox_image.pool"]
+    if plan.mechanism == "bubblewrap":
+        command = bubblewrap.command(plan.readable, plan.hidden) + command
+    # With a cluster's shared libraries in it, the plan is too long for an argument.
+    with tempfile.TemporaryFile("w+") as file:
+        file.write(plan.dumps())
+        file.seek(0)
+        descriptors = [listener.fileno(), file.fileno()]
+        return subprocess.Popen(
+            [*command, *map(str, descriptors)],
+            env=ENVIRONMENT | inherited | {"PYTHONPATH": os.pathsep.join(filter(None, path))},
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            pass_fds=descriptors,
+        )
 
 
 def _is_alive(lifeline: list[int], *wake_for: int) -> bool:

@@ -53,7 +53,7 @@ class LocalWorker:
             raise MachineryError(f"The sandbox's worker could not start: {error}.") from error
 
     def revive(self) -> None:
-        """Start the worker again if it was killed. One that failed by itself would fail again."""
+        """Start the worker again if it was killed or lost its files, but not if it failed."""
         with self._lock:
             status = self._process.poll()
             if status is None:
@@ -63,6 +63,10 @@ class LocalWorker:
                 cause = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
                 raise MachineryError(f"The sandbox's worker could not start: {cause}")
             self._hang_up()
+            # A cleaner of temporary files may have removed it, and then anyone could take its name.
+            self._folder.mkdir(mode=0o700, exist_ok=True)
+            if self._folder.lstat().st_uid != os.getuid():
+                raise MachineryError(f"Another user has taken {self._folder}. Run this again.")
             self._process = self._start()
 
     def close(self) -> None:

@@ -1,5 +1,6 @@
 """For kernels with no Landlock: each slot lives in namespaces of its own, made by bubblewrap."""
 
+import functools
 import shutil
 import subprocess
 import sys
@@ -17,6 +18,8 @@ def command(readable: list[Path], hidden: list[Path]) -> list[str]:
     # With the pool as process 1, no process of bubblewrap's is in a program's view.
     words = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--as-pid-1", "--die-with-parent"]
     words += ["--cap-drop", "ALL", "--chdir", "/", "--tmpfs", str(FOLDER), "--proc", "/proc"]
+    # Seccomp refuses sockets in any case.
+    words += ["--share-net"] * _cannot_make_a_network()
     for device in visible.DEVICES:
         words += ["--dev-bind", str(device), str(device)]
     for number, name in enumerate(("stdin", "stdout", "stderr")):
@@ -41,6 +44,13 @@ def why_not(readable: list[Path], hidden: list[Path]) -> str | None:
     trial = [*command(readable, hidden), sys.executable, "-S", "-c", ""]
     result = subprocess.run(trial, capture_output=True, text=True, errors="replace", check=False)
     return f"fails here ({result.stderr.strip()})" if result.returncode else None
+
+
+@functools.cache
+def _cannot_make_a_network() -> bool:
+    """As under gVisor, where bubblewrap fails to set up the loopback device."""
+    trial = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"]
+    return b"loopback" in subprocess.run(trial, capture_output=True, check=False).stderr
 
 
 def _links(path: Path) -> Iterator[Path]:

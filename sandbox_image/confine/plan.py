@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -25,9 +25,11 @@ class ConfinementPlan:
     slots: int
     folder: Path
     """Holds a folder for each slot."""
+    links: Path
+    """On the import path. It leads to the libraries that lie among the user's files."""
     readable: list[Path]
     hidden: list[Path]
-    swept: list[Path]
+    swept: list[Path] = field(default_factory=list)
     """Without Landlock, all the places where a program can write."""
     importable: list[str] | None = None
     """The modules that a program may import beyond the standard library, or None for any."""
@@ -67,7 +69,7 @@ class ConfinementPlan:
         fields = json.loads(text)
         for name in ("readable", "hidden", "swept"):
             fields[name] = [Path(path) for path in fields[name]]
-        return cls(**fields | {"folder": Path(fields["folder"])})
+        return cls(**fields | {name: Path(fields[name]) for name in ("folder", "links")})
 
 
 def require_seccomp() -> None:

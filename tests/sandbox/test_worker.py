@@ -9,6 +9,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from importlib.util import find_spec
 from pathlib import Path
 
 import psutil
@@ -138,6 +139,77 @@ with local_sandbox(Limits(), {[*options, "--slots=1"]}) as sandbox:
     said = subprocess.check_output([sys.executable, "-P", "-c", script], env=environment, text=True)
     assert said == "_kit error error error ok error\n"
     assert files["library"].read_text() == "library"
+
+
+@pytest.fixture(params=["landlock", "bubblewrap"])
+def mechanism(request):
+    if request.param == "bubblewrap" and not shutil.which("bwrap"):
+        pytest.skip("needs bubblewrap")
+    return ["--slots=1", *["--landlock-abi=0"] * (request.param == "bubblewrap")]
+
+
+def test_a_users_folder_that_holds_libraries_stays_private(monkeypatch, tmp_path, mechanism):
+    project, native = tmp_path / "project", tmp_path / "lib"
+    # As `pip install --target .` leaves it. z3 is imported late, and loads a library of its own.
+    shutil.copytree(Path(find_spec("z3").origin).parent, project / "z3")
+    (project / "z3/moved.py").write_text("")
+    native.mkdir()
+    # Enough of them to fill a command's argument.
+    for number in range(600):
+        (native / f"lib{'x' * 200}{number}.so").touch()
+    shutil.copy(next((project / "z3/lib").glob("libz3.so*")), native / "libown.so.1")
+    for folder in (project, native):
+        (folder / "answers.csv").write_text("42")
+    monkeypatch.setenv("PYTHONPATH", str(project))
+    monkeypatch.setenv("LD_LIBRARY_PATH", f"{native}:{os.environ.get('LD_LIBRARY_PATH', '')}")
+    allowed = [
+        "import z3.moved\nz3.solve(z3.Int('x') > 1)",
+        "import ctypes\nctypes.CDLL('libown.so.1')",
+    ]
+    refused = [f"open({str(folder / 'answers.csv')!r})" for folder in (project, native)]
+    refused.append(f"import os\nassert 'answers.csv' in os.listdir({str(project)!r})")
+    with local_sandbox(Limits(), mechanism) as sandbox:
+        assert [(e.status, e.stderr) for e in sandbox.run(allowed)] == [("ok", "")] * 2
+        assert [e.status for e in sandbox.run(refused)] == ["error"] * 3
+
+
+def test_a_cleaner_of_temporary_files_costs_no_result(mechanism):
+    with local_sandbox(Limits(), mechanism) as sandbox:
+        folder = sandbox.address.parent
+        for pattern in ("socket", "**/scratch", "**/slots", None):
+            assert sandbox.run(["print(1)"])[0].stdout == "1\n"
+            for path in list(folder.glob(pattern)) if pattern else [folder]:
+                path.unlink() if path.is_socket() else shutil.rmtree(path)
+        assert sandbox.run(["open('f', 'w')\nprint(1)"])[0].stdout == "1\n"
+        assert folder.stat().st_mode & 0o077 == 0
+    assert not folder.exists()
+
+
+def test_where_bubblewrap_cannot_make_a_network_programs_run_without_one(monkeypatch, tmp_path):
+    if not (bwrap := shutil.which("bwrap")):
+        pytest.skip("needs bubblewrap")
+    (tmp_path / "bwrap").write_text(
+        f'#!/bin/sh\ncase "$*" in *--share-net*) exec {bwrap} "$@";; esac\n'
+        "echo 'bwrap: loopback: Failed RTM_NEWADDR' >&2; exit 1"
+    )
+    (tmp_path / "bwrap").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        local_sandbox(Limits(), ["--slots=1", "--landlock-abi=0"]) as sandbox,
+    ):
+        dial = f"import socket\nprint(1)\nsocket.create_connection({listener.getsockname()})"
+        [execution] = sandbox.run([dial])
+    assert execution.stdout == "1\n" and "PermissionError" in execution.stderr
+
+
+def test_a_kernel_like_an_old_gvisor_gets_advice_that_can_be_followed(monkeypatch, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "from sandbox_image.confine import kernel\nkernel._PR_SET_CHILD_SUBREAPER = 9999"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with pytest.raises(MachineryError, match=r"gVisor.*another machine"), local_sandbox(Limits()):
+        pass
 
 
 def test_with_no_confinement_nothing_runs_and_the_message_says_what_to_install(
