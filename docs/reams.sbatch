@@ -36,7 +36,10 @@ else
 fi
 
 # Slurm requeues by itself after pre-emption or a node's failure, but not at the time limit.
-trap 'scontrol requeue "$SLURM_JOB_ID"' USR1
+# One task of an array has the array's own job id, by which all of them would be requeued.
+this_job=${SLURM_ARRAY_TASK_ID:+${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID}
+trap 'scontrol requeue "${this_job:-$SLURM_JOB_ID}"' USR1
+trap 'kill $(jobs -p) 2>/dev/null || true' TERM
 
 export OMP_NUM_THREADS=${SLURM_CPUS_PER_TASK:-1}
 if [ -e reams.sif ]; then
@@ -63,9 +66,19 @@ if [ -e reams.sif ]; then
     export APPTAINERENV_CUDA_VISIBLE_DEVICES=$CUDA_VISIBLE_DEVICES
     export APPTAINERENV_CUDA_DEVICE_ORDER=${CUDA_DEVICE_ORDER:-PCI_BUS_ID}
   fi
+  # --containall passes on only the proxy settings, so each server's key is passed by its name.
+  for name in $({ echo "$@"; find . -maxdepth 3 \( -name '*.toml' -o -name manifest.json \) -exec cat {} +; } |
+    grep -oP 'key_variable\W+\K(?!null)[A-Za-z_]\w*' | sort -u); do
+    [ -z "${!name:-}" ] || export "APPTAINERENV_$name=${!name}"
+  done
   command=(apptainer exec "${options[@]}" reams.sif "${command[@]}")
 fi
 
 # In the background, because bash runs a trap only between commands or during `wait`.
 "${command[@]}" &
-wait $!
+kit=$!
+# A trap ends the wait too, and the unpacked image must stay until the kit has stopped.
+until wait "$kit"; do
+  status=$?
+  kill -0 "$kit" 2>/dev/null || exit "$status"
+done

@@ -37,7 +37,7 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 PACKAGES = ("reams", "baselines", "rl_codet5", "reproduce")
 MACHINES = {"amd64": "x86_64", "arm64": "aarch64"}
 # The least that a build needs: the libraries, as they are installed and as they are copied.
-BUILD_GB = {"cpu": 4, "cuda": 12, "cuda12": 16}
+BUILD_GB = {"cpu": 4, "cuda": 12, "cuda12": 18}
 
 
 @dataclass(frozen=True)

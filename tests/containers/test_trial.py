@@ -133,5 +133,5 @@ def test_a_runner_that_cannot_be_built_or_used_is_refused_first(engine, base, mo
     monkeypatch.setattr(images, "find_image", lambda *_: None)
     monkeypatch.setattr(images.shutil, "disk_usage", lambda _: SimpleNamespace(free=5e9))
     images.check_runner(engine, base, ImageSettings(), gpu=False)
-    with pytest.raises(NoContainers, match=r"16 GB to build.*5\.0 GB free"):
+    with pytest.raises(NoContainers, match=r"18 GB to build.*5\.0 GB free"):
         images.check_runner(engine, base, ImageSettings(), gpu=True)
