@@ -11,10 +11,9 @@ import subprocess
 from dataclasses import dataclass
 from typing import Literal
 
-# The oldest drivers that run CUDA 12 and CUDA 13, and the oldest GPU that both locks support.
-LEAST_DRIVER = 525
-LEAST_DRIVER_OF_CUDA_13 = 580
-LEAST_CAPABILITY = 7.5
+# The oldest driver and GPU that each lock supports.
+LEAST_DRIVER, LEAST_CAPABILITY = 525, 7.0
+LEAST_DRIVER_OF_CUDA_13, LEAST_CAPABILITY_OF_CUDA_13 = 580, 7.5
 
 _FIELDS = ("index", "uuid", "name", "memory.total", "memory.free", "driver_version", "compute_cap")
 
@@ -32,7 +31,7 @@ class Gpu:
         if self.capability < LEAST_CAPABILITY:
             return (
                 f"The {self.name} has compute capability {self.capability}, and the kit's torch "
-                f"needs {LEAST_CAPABILITY} (a T4 or newer). Use a newer GPU"
+                f"needs {LEAST_CAPABILITY} (a V100 or newer). Use a newer GPU"
             )
         # PyPI has no torch for CUDA 12 on ARM.
         least = LEAST_DRIVER if platform.machine() != "aarch64" else LEAST_DRIVER_OF_CUDA_13
@@ -49,9 +48,13 @@ class Gpu:
 
 
 def cuda_variant() -> Literal["cuda", "cuda12"]:
-    """The newest lock that the driver runs. An image for an unknown GPU gets CUDA 12."""
+    """The newest lock that the GPU runs. An image for an unknown GPU gets CUDA 12."""
     gpu = find_gpu()
-    is_new = gpu and gpu.driver_series >= LEAST_DRIVER_OF_CUDA_13
+    is_new = (
+        gpu
+        and gpu.driver_series >= LEAST_DRIVER_OF_CUDA_13
+        and gpu.capability >= LEAST_CAPABILITY_OF_CUDA_13
+    )
     return "cuda" if is_new or platform.machine() in ("aarch64", "arm64") else "cuda12"
 
 

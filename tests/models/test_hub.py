@@ -172,7 +172,8 @@ def show_gpus(monkeypatch, *lines):
         ("RTX 4090, 24564, 24000, 580.65.06, 8.9", "bfloat16", "30 GB of GPU memory"),
         ("RTX 4090, 24564, 24000, 580.65.06, 8.9", "int8", None),
         ("RTX 8000, 49152, 49000, 580.65.06, 7.5", "bfloat16", 'precision = "float16"'),
-        ("V100, 32768, 32500, 580.65.06, 7.0", "float16", "compute capability 7.0"),
+        ("V100, 32768, 32500, 580.65.06, 7.0", "float16", None),
+        ("P100, 16384, 16000, 580.65.06, 6.0", "int8", "compute capability 6.0"),
         ("A100, 40960, 40500, 570.86.15, 8.0", "bfloat16", None),
         ("A100, 40960, 40500, 535.104.05, 8.0", "bfloat16", None),
         ("A100, 40960, 40500, 515.65.01, 8.0", "bfloat16", "525 or later"),
@@ -218,6 +219,12 @@ def test_the_driver_decides_the_build_of_torch(monkeypatch, driver, machine, ins
     monkeypatch.setattr("sys.platform", "linux")
     monkeypatch.setattr("platform.machine", lambda: machine)
     assert (torch_variant(), ImageSettings().variant_for(gpu=True)) == (installed, image)
+
+
+def test_a_v100_gets_cuda_12_on_any_driver(monkeypatch):
+    show_gpus(monkeypatch, "0, GPU-a, V100, 32768, 32500, 580.65.06, 7.0")
+    monkeypatch.setattr("platform.machine", lambda: "x86_64")
+    assert ImageSettings().variant_for(gpu=True) == "cuda12"
 
 
 def test_a_rehearsal_downloads_no_weights(fake_hub):

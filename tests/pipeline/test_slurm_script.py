@@ -40,10 +40,11 @@ def job(tmp_path):
 
 
 LAST_OF_AN_ARRAY = {
-    f"SLURM_ARRAY_{name}": value
-    for name, value in dict(
-        JOB_ID="70", TASK_ID="2", TASK_MIN="1", TASK_MAX="2", TASK_COUNT="2"
-    ).items()
+    "SLURM_ARRAY_JOB_ID": "70",
+    "SLURM_ARRAY_TASK_ID": "2",
+    "SLURM_ARRAY_TASK_MIN": "1",
+    "SLURM_ARRAY_TASK_MAX": "2",
+    "SLURM_ARRAY_TASK_COUNT": "2",
 }
 
 
