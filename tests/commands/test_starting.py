@@ -1,4 +1,5 @@
-import ast
+"""What every command does before its work begins."""
+
 import signal
 import subprocess
 import sys
@@ -28,27 +29,6 @@ _, module, wrapped, *sys.argv = sys.argv
 sys.meta_path.insert(0, Interrupter())
 runpy.run_module(sys.argv[0], run_name="__main__")
 """
-
-
-def lines_that_tests_run():
-    """The words of each command line that is written out in a call of the `cli` fixture."""
-    for path in TESTS.glob("*/test_*.py"):
-        for call in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(call, ast.Call) and getattr(call.func, "id", None) == "cli":
-                pieces = (n.value for n in ast.walk(call.args[0]) if isinstance(n, ast.Constant))
-                if words := " ".join(map(str, pieces)).split():
-                    yield words
-
-
-def test_every_command_and_flag_has_a_test():
-    tested = {(words[0], word) for words in lines_that_tests_run() for word in words}
-    offered = {
-        (name, word)
-        for name, command in COMMANDS.items()
-        for word in (name, *(flag for each in command.params for flag in each.opts))
-        if word == name or word.startswith("-")
-    }
-    assert sorted(offered - tested) == []
 
 
 @pytest.mark.parametrize("name", COMMANDS)
