@@ -151,8 +151,6 @@ def run(session: nox.Session, command: str, *arguments: str) -> None:
 
 
 def prepared(session: nox.Session) -> Path:
-    if sys.version_info < (3, 11):  # noqa: UP036
-        session.error("The kit needs Python 3.11 or later. Install nox under such a Python.")
     try:
         return environment.prepare()
     except environment.NotInstalled as error:

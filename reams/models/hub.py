@@ -24,6 +24,7 @@ _COMMIT = re.compile(r"[0-9a-f]{40}")
 # In order of preference. Repositories often hold the same weights in several formats.
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 _VOCABULARIES = ("vocab.json", "vocab.txt", "merges.txt", "tokenizer.model", "spiece.model")
+POOLING = "1_Pooling/config.json"
 _SETTINGS = (
     "config.json",
     "generation_config.json",
@@ -190,7 +191,8 @@ def _names(folder: Path) -> set[str]:
 def _needed(names: Collection[str]) -> list[str]:
     weights = _weight_files(names)
     indexes = [f"{re.sub(r'-[0-9]+-of-[0-9]+', '', name)}.index.json" for name in weights[:1]]
-    return [name for name in (*_SETTINGS, *_VOCABULARIES, *indexes, *weights) if name in names]
+    wanted = (*_SETTINGS, POOLING, *_VOCABULARIES, *indexes, *weights)
+    return [name for name in wanted if name in names]
 
 
 def _missing(folder: Path) -> str | None:

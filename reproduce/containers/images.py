@@ -56,8 +56,8 @@ def ensure_image(engine: Engine, base: str, kind: Kind, settings: ImageSettings)
     if not find_image(engine, steps[-1].tag):
         cache_dir().mkdir(parents=True, exist_ok=True)
         for step in steps:
-            # Of two runs that start at once, the second waits for the first one's image.
-            with FileLock(cache_dir() / f"image-{kind}.lock"):
+            # One build at a time: two runs may need the same image, and Podman crashes on two.
+            with FileLock(cache_dir() / "images.lock"):
                 if not find_image(engine, step.tag):
                     _build(engine, step, _machine(engine, base))
     return steps[-1].tag

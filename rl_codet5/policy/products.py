@@ -4,6 +4,7 @@ torch multiplies float32 matrices with MKL, which runs at about half speed there
 torch also contains, does not. The results agree to rounding.
 """
 
+from pathlib import Path
 from typing import Any, cast
 
 import torch
@@ -11,8 +12,10 @@ from torch import Tensor
 
 
 def onednn_is_faster() -> bool:
-    processor = str(torch.cpu.get_capabilities().get("cpu_name", ""))
-    return processor.startswith("AMD") and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+    # The torch for CUDA 12 cannot name the processor.
+    facts = Path("/proc/cpuinfo")
+    is_amd = facts.exists() and "AuthenticAMD" in facts.read_text()
+    return is_amd and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 
 
 def use_onednn(network: torch.nn.Module) -> None:

@@ -8,7 +8,6 @@ from pathlib import Path
 import huggingface_hub
 import pytest
 import torch
-from torch.backends import python_native
 from transformers import AutoModelForCausalLM
 from transformers.integrations import hub_kernels
 
@@ -18,6 +17,8 @@ from reams.models.model import Prompt, Request
 from reams.models.spec import ModelSpec
 
 FREE, RESERVED = 10**6, 10**7
+# The torch for CUDA 12 has none, and compiles nothing.
+triton = getattr(getattr(torch.backends, "python_native", None), "triton", None)
 
 
 @pytest.fixture
@@ -46,7 +47,8 @@ def cuda(monkeypatch):
         monkeypatch.setattr(torch.cuda, name, answer)
     yield
     torch.backends.cuda.enable_cudnn_sdp(True)
-    python_native.triton.enable()
+    if triton:
+        triton.enable()
 
 
 def test_transformers_by_itself_asks_the_hub_for_kernels(cuda, tiny):
@@ -62,10 +64,10 @@ def test_a_model_runs_on_cuda_with_no_hub(cuda, local, name):
 
 
 def test_neither_cudnns_attention_nor_a_compiler_is_used(cuda, local):
-    assert torch.backends.cuda.cudnn_sdp_enabled() and python_native.triton.enabled
+    assert torch.backends.cuda.cudnn_sdp_enabled() and (not triton or triton.enabled)
     local("qwen", device="cuda").engine()
     assert not torch.backends.cuda.cudnn_sdp_enabled()
-    assert not python_native.triton.enabled
+    assert not (triton and triton.enabled)
 
 
 def test_memory_that_torch_only_reserved_counts_as_free(cuda, local):

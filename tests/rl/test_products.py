@@ -3,7 +3,7 @@ import copy
 import pytest
 import torch
 
-from rl_codet5.policy.products import use_onednn
+from rl_codet5.policy.products import onednn_is_faster, use_onednn
 
 pytestmark = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="no oneDNN")
 
@@ -38,3 +38,9 @@ def test_only_the_frozen_layers_change_library():
         network(torch.ones(2, 5))
     calls = [event.name for event in profile.events()]
     assert (calls.count("mkldnn::_linear_pointwise"), calls.count("aten::linear")) == (2, 1)
+
+
+def test_the_choice_needs_nothing_that_the_torch_for_cuda_12_lacks(monkeypatch):
+    chosen = onednn_is_faster()
+    monkeypatch.delattr(torch.cpu, "get_capabilities", raising=False)
+    assert onednn_is_faster() == chosen
