@@ -17,7 +17,7 @@ ClaimVerdict = Literal["reproduced", "not_reproduced", "inconclusive", "not_test
 
 _PARTS = {"courses": COURSES, "topics": MATH_TOPICS}
 _GRADINGS = (STRICT, LENIENT)
-_ONE_TRAINING = ", from one training"
+_NO_TEST = ", which supports no test"
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ def _measure(
         # These are all the programs that there are, so only the grading is in doubt.
         bounds = strict.value, lenient.value
     else:
-        text += f" (95% CI {digits.span(bounds, n)})" if bounds else _ONE_TRAINING
+        text += f" (95% CI {digits.span(bounds, n)})" if bounds else _NO_TEST
     return Measurement(set_name, (*methods,), n, strict.value, bounds, text, lenient.value)
 
 
@@ -154,7 +154,7 @@ def _gain(
         texts.append(digits.with_ci(size, interval, n))
     text = f"{texts[0]} {on}" + f", and {texts[1]} by lenient grading" * (texts[0] != texts[1])
     if strict.interval is None:
-        text += _ONE_TRAINING
+        text += _NO_TEST
     first, second = intervals
     bounds = first and second and (min(first[0], second[0]), max(first[1], second[1]))
     return Measurement(set_name, (*methods,), n, values[0], bounds, text, values[1])

@@ -11,6 +11,7 @@ from reams.problems.problem import COURSES, MATH_TOPICS
 from reproduce.analysis import statistics
 from reproduce.analysis.ledger import Grade, Ledger
 from reproduce.analysis.statistics import Interval
+from rl_codet5.data.sets import VALIDATION
 
 PARTS = {"the courses": COURSES, "MATH": MATH_TOPICS}
 
@@ -29,7 +30,7 @@ class Rate:
     """Under each seed."""
     value: float
     interval: Interval | None
-    """None for a single training."""
+    """None for a single training, and for any on the validation split."""
     missed_retries: tuple[int, ...]
     """Under each seed: problems that count as unsolved, and that a retry might have solved."""
 
@@ -52,7 +53,7 @@ class Gain:
     solved_b: tuple[int, ...]
     value: float
     interval: Interval | None
-    """None where it rests on a single training."""
+    """None if either method's rate has none, but for a saved adapter that is a baseline."""
     relative: float | None
     """The gain as a share of b's rate. None where b solved nothing."""
     contained: bool
@@ -85,7 +86,8 @@ def rate(
     low = statistics.clopper_pearson(_mean_count(wins), len(names))[0]
     high = statistics.clopper_pearson(_mean_count(wins | missed), len(names))[1]
     shared = _shared_noise(ledger, set_name, [method], names, wins.astype(float))
-    interval = None if _is_one_draw(ledger, {method: seeds}) else _widened((low, high), shared, 0.0)
+    is_sample = _supports_inference(ledger, set_name, {method: seeds})
+    interval = _widened((low, high), shared, 0.0) if is_sample else None
     return Rate(len(names), _counts(wins), float(wins.mean()), interval, _counts(missed))
 
 
@@ -120,7 +122,7 @@ def gain(
     bounds = exact(*worst)[0], exact(*best)[1]
     differences = wins_a.astype(float) - wins_b
     shared = _shared_noise(ledger, set_name, [a, b], names, differences)
-    is_one_draw = _is_one_draw(ledger, {a: seeds_a, b: seeds_b})
+    is_sample = _supports_inference(ledger, set_name, {a: seeds_a, b: seeds_b})
     p = max(_exact_p(worst, best), statistics.resampled_test(*shared) if shared else 0.0)
     floor = 0.0 if ledger.contains(a, b) else -1.0
     return Gain(
@@ -133,11 +135,11 @@ def gain(
         only_b=_counts(wins_b & ~wins_a),
         solved_b=_counts(wins_b),
         value=float(differences.mean()),
-        interval=None if is_one_draw else _widened(bounds, shared, floor),
+        interval=_widened(bounds, shared, floor) if is_sample else None,
         relative=float(differences.sum() / wins_b.sum()) if wins_b.any() else None,
         contained=contained,
         missed_retries=int((missed_a | missed_b).any(axis=0).sum()),
-        p=None if contained or is_one_draw else p,
+        p=p if is_sample and not contained else None,
     )
 
 
@@ -161,15 +163,15 @@ def in_categories(ledger: Ledger, set_name: str, categories: Sequence[str]) -> l
     return [name for name, problem in problems.items() if problem.category in categories]
 
 
-def _is_one_draw(ledger: Ledger, seeds: Mapping[str, Sequence[int]]) -> bool:
-    """One training says nothing of how much another would differ, so it supports no inference.
+def _supports_inference(ledger: Ledger, set_name: str, seeds: Mapping[str, Sequence[int]]) -> bool:
+    """A single training does not, and nor do the problems that chose a training's checkpoint.
 
-    A saved adapter is one too, except as the fixed baseline of an arm that has several seeds.
+    A saved adapter is one training, except as the fixed baseline of an arm that has several seeds.
     """
     trainings = {method: len(own) for method, own in seeds.items() if ledger.is_trained(method)}
     saved = ledger.run.manifest.profile.get("methods", ())
     arms = [count for method, count in trainings.items() if method not in saved]
-    return 1 in (arms or trainings.values())
+    return not trainings or (set_name != VALIDATION and 1 not in (arms or trainings.values()))
 
 
 def _exact_p(worst: tuple[Grid, Grid], best: tuple[Grid, Grid]) -> float:

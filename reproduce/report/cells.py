@@ -76,7 +76,7 @@ def gain_text(gain: Gain) -> str:
 
 
 def difference(value: float, interval: Interval | None, n: int) -> str:
-    span = digits.signed_span(interval, n) if interval else "one training"
+    span = digits.signed_span(interval, n) if interval else "no test"
     return f"{digits.points(value, n)} ({span})"
 
 

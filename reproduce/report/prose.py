@@ -8,6 +8,7 @@ from reproduce.analysis.ledger import Ledger
 from reproduce.analysis.statistics import ALPHA
 from reproduce.config.registry import BUILT_IN
 from reproduce.report import cells
+from rl_codet5.data.sets import VALIDATION
 
 _METHODS = {name: listed.stands_for for name, listed in BUILT_IN.items() if listed.stands_for} | {
     "zero-shot": "the code model alone",
@@ -85,7 +86,9 @@ def outcome(ledger: Ledger, gain: Gain, p: float | None) -> str:
     """A sentence on which of two methods did better, by a p-value that may have been corrected."""
     a, b = subject(ledger, gain.a), method(ledger, gain.b)
     if gain.interval is None:
-        return f"{a} cannot be ranked against {b} from a single training."
+        chose = "on the problems that chose their checkpoints"
+        why = chose if gain.set == VALIDATION else "from a single training"
+        return f"{a} cannot be ranked against {b} {why}."
     if p is None:
         return f"{a} and {b} share a first try, so no test applies."
     if gain.p is not None and gain.p < ALPHA <= p:

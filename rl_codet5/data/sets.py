@@ -9,12 +9,13 @@ from rl_codet5.config import Config, Data
 from rl_codet5.data.generator import generate
 from rl_codet5.data.training_file import read_training_file
 
-RL_SETS = ("rl-validation", "rl-held-out", "rl-unseen")
+VALIDATION = "rl-validation"
+RL_SETS = (VALIDATION, "rl-held-out", "rl-unseen")
 
 
 def load_set(name: str, config: Config) -> list[Entry]:
     data = config.data
-    if name == "rl-validation":
+    if name == VALIDATION:
         return validation_set(data)
     if name == "rl-held-out":
         return [example.entry for example in generate("held-out", data.held_out, data.seed)]

@@ -51,7 +51,7 @@ def read_training_file(path: Path, data: Data) -> TrainingFile:
     rows = read_rows(path, data.fields, MAX_BYTES, MAX_PROBLEMS)
     if not (data.fields or data.skip_unreadable) and (examples := _as_written(rows)):
         entries = [example.entry for example in examples]
-        reading = Reading(str(path), entries, rows, notices=_doubts(path, rows))
+        reading = Reading(str(path), entries, rows, doubt=_doubt(path, rows))
     else:
         reading = _judgeable(read_entries(path, rows, data.skip_unreadable))
         pairs = zip(reading.rows, reading.entries, strict=True)
@@ -131,15 +131,10 @@ def _is_solution(answer: AnswerSpec) -> bool:
     return found.verdict != "correct"
 
 
-def _doubts(path: Path, rows: Sequence[Row]) -> list[str]:
-    """What scoring would refuse in rows that are trained on as they are written."""
-    numbered = [replace(row, names=Names({"id": ""})) for row in rows]
+def _doubt(path: Path, rows: Sequence[Row]) -> str | None:
+    """What scoring would refuse in rows that are taken as they are written."""
     try:
-        faults = read_entries(path, numbered, skip_unreadable=True).left_out
+        numbered = [replace(row, names=Names({"id": ""})) for row in rows]
+        return read_entries(path, numbered, skip_unreadable=False).doubt
     except InputError as error:
-        return [f"its rows are trained on as they are written, but are in doubt. {error}"]
-    return [
-        f"{len(faults):,} in doubt, but trained on as written (--skip-unreadable leaves them out). "
-        f"The first is {first}"
-        for first in faults[:1]
-    ]
+        return str(error)

@@ -226,6 +226,14 @@ def test_one_training_gets_no_p_value_no_interval_and_no_winner(make_run, ledger
     )
 
 
+def test_the_split_that_chose_the_checkpoints_gives_no_test(make_run, ledger_of):
+    arms = {WARM: 0.1, PPO: 0.9}
+    ledger = ledger_of(make_run([("rl-validation", N, list(arms))], chance=arms))
+    found = gain(ledger, "rl-validation", PPO, WARM)
+    assert (len(found.seeds), found.interval, found.p) == (3, None, None)
+    assert "chose their checkpoints" in prose.outcome(ledger, found, found.p)
+
+
 @pytest.mark.parametrize(("saved", "is_tested"), [([WARM], True), ([WARM, PPO], False)])
 def test_a_saved_adapter_is_tested_only_against_several_trainings(
     ledger_with, draw, monkeypatch, saved, is_tested

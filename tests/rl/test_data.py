@@ -185,8 +185,7 @@ def test_the_kit_s_own_layout_is_taken_as_written_so_that_checkpoints_resume(tmp
         Example(Entry(Problem("line-2", "B?"), "2,5"), "print(2, 5)\r\n"),
         Example(Entry(Problem("line-3", "C?"), r"$\boxed{3}$"), None),
     ]
-    [notice] = reading.notices
-    assert notice.startswith("1 in doubt") and "line 2: the answer '2,5'" in notice
+    assert "line 2: the answer '2,5'" in reading.doubt
 
 
 def test_training_counts_the_rows_that_it_leaves_out(tmp_path):

@@ -46,9 +46,15 @@ def parts_unread(row: Row) -> Iterator[str]:
         yield "with a picture, which no model is shown"
     if is_chat(messages := row.get("question")) and len(messages) > 1:
         yield "with several messages, of which only the user's last is read"
-    for name in _PERHAPS_CONTEXT:
-        if row.fields.get(name) and name not in (_context_name(row), row.name_of("question")):
-            yield f"with an unread `{name}` (--field context={name} puts it before the question)"
+    for name in unread_context(row):
+        yield f"with an unread `{name}` (--field context={name} puts it before the question)"
+
+
+def unread_context(row: Row) -> list[str]:
+    """The fields that may be half of the problem, where the user has not said which is."""
+    read = (_context_name(row), row.name_of("question"))
+    unread = [name for name in _PERHAPS_CONTEXT if row.fields.get(name) and name not in read]
+    return [] if "context" in row.names.chosen else unread
 
 
 def _context_name(row: Row) -> str | None:

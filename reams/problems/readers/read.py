@@ -16,7 +16,7 @@ from reams.problems.readers.delimited import delimited_rows
 from reams.problems.readers.documents import document_rows, folder_rows
 from reams.problems.readers.entries import Conventions, is_keyed, make_entry
 from reams.problems.readers.names import Names, check_roles, field_name, inner_fields
-from reams.problems.readers.questions import parts_unread
+from reams.problems.readers.questions import parts_unread, unread_context
 from reams.problems.readers.row import MAX_BYTES, MAX_PROBLEMS, Fault, Row, tidy
 from reams.progress import say
 from reams.text import decode, read_bytes
@@ -40,6 +40,8 @@ class Reading:
     left_out: list[str] = field(default_factory=list)
     """Each row that gave no entry, as `line 7: the answer is missing...`."""
     notices: list[str] = field(default_factory=list)
+    doubt: str | None = None
+    """Why no new run should start on it."""
 
     def tell(self) -> None:
         if count := len(self.left_out):
@@ -102,7 +104,18 @@ def read_entries(path: Path, rows: Sequence[Row], skip_unreadable: bool) -> Read
     notices = _notices(kept, entries)
     if conventions.pointing.startswith("from"):
         notices.append(f"its answers are read as the numbers of options, {conventions.pointing}.")
-    return Reading(str(path), entries, kept, faults + notes, notices)
+    return Reading(
+        str(path), entries, kept, faults + notes, notices, next(_doubts(path, kept), None)
+    )
+
+
+def _doubts(path: Path, rows: Sequence[Row]) -> Iterator[str]:
+    for row in rows:
+        for name in unread_context(row):
+            yield (
+                f"{path}, {row.place}: its `{name}` may be part of the problem. Give --field "
+                f"context={name} to put it before the question, or --field context= to drop it."
+            )
 
 
 def _rows(path: Path, names: Names, max_bytes: int) -> Iterator[Row]:
