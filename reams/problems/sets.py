@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from reams.errors import InputError
-from reams.problems import bundled, mawps_asdiv, public, varied
+from reams.problems import bundled, mathq_dev, mawps_asdiv, public, varied
 from reams.problems.problem import Entry
 from reams.problems.readers.read import Reading, read_problems
 
@@ -15,6 +15,7 @@ _LOADERS: dict[str, Callable[[], list[Entry]]] = {
     **{name: partial(bundled.bundled, name) for name in bundled.NAMES},
     "mathq": public.mathq,
     "mathq-varied": varied.mathq_varied,
+    "mathq-dev": mathq_dev.mathq_dev,
     "svamp": public.svamp,
     "svamp-no-question": partial(public.svamp, with_question=False),
     "svamp-varied": public.svamp_varied,
@@ -26,18 +27,19 @@ _LOADERS: dict[str, Callable[[], list[Entry]]] = {
 }
 NAMES = tuple(_LOADERS)
 
-# The download that each public set needs.
+# The downloads that each public set needs.
 SOURCES = {
-    "mathq": "mathq",
-    "mathq-varied": "mathq",
-    "svamp": "svamp",
-    "svamp-no-question": "svamp",
-    "svamp-varied": "svamp",
-    "mawps-asdiv": "mawps-asdiv",
-    "mawps-asdiv-held-out": "mawps-asdiv",
-    "mawps-asdiv-held-out-varied": "mawps-asdiv",
-    "gsm8k": "gsm8k",
-    "gsm8k-train": "gsm8k",
+    "mathq": ("mathq",),
+    "mathq-varied": ("mathq",),
+    "mathq-dev": ("math-test", "college-math"),
+    "svamp": ("svamp",),
+    "svamp-no-question": ("svamp",),
+    "svamp-varied": ("svamp",),
+    "mawps-asdiv": ("mawps-asdiv",),
+    "mawps-asdiv-held-out": ("mawps-asdiv",),
+    "mawps-asdiv-held-out-varied": ("mawps-asdiv",),
+    "gsm8k": ("gsm8k",),
+    "gsm8k-train": ("gsm8k",),
 }
 
 

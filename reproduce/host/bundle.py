@@ -50,7 +50,7 @@ def save_inputs(plan: Plan, folder: Path) -> None:
     """`cache` can stand as REAMS_CACHE, and `models` as HF_HUB_CACHE."""
     inputs = fetch_inputs(plan)
     say("Copying the data and models.")
-    sources = {SOURCES[each.set] for each in plan.experiments if each.set in SOURCES}
+    sources = {name for each in plan.experiments for name in SOURCES.get(each.set, ())}
     for source in map(fetch_source, sources | ({"gsm8k"} & inputs.keys())):
         shutil.copytree(source, folder / "cache" / source.relative_to(cache_dir()))
     for spec in plan.models.values():

@@ -95,7 +95,9 @@ def gpu() -> Finding:
 
 
 def public_data() -> Finding:
-    missing = [name for name in sorted(set(SOURCES.values())) if sources.download_size(name)]
+    missing = [
+        name for name in sorted(set().union(*SOURCES.values())) if sources.download_size(name)
+    ]
     if not missing:
         return Finding("public data", True, ["All of it is in the cache."])
     origin = "REAMS_MIRROR" if os.environ.get("REAMS_MIRROR") else "GitHub (or REAMS_MIRROR)"

@@ -23,7 +23,7 @@ from reproduce.host.token_estimate import describe_tokens
 def describe(profile: Profile, out: Path) -> str:
     methods = method_facts(profile)
     models = models_of(profile, methods.values())
-    data = [sets.SOURCES[e.set] for e in profile.experiments if e.set in sets.SOURCES]
+    data = [name for e in profile.experiments for name in sets.SOURCES.get(e.set, ())]
     data += training_sources(profile, methods)
     for path in own_files(profile, methods):
         check_exists(path)

@@ -62,7 +62,7 @@ def test_each_question_has_its_hash_and_differs_from_the_original_in_numbers_alo
     originals = {entry.problem.id: entry.problem for entry in load_problems("mathq")}
     entries = load_problems("mathq-varied")
     assert sorted(entry.problem.id for entry in entries) == sorted(VARIANTS)
-    assert SOURCES["mathq-varied"] == "mathq"
+    assert SOURCES["mathq-varied"] == ("mathq",)
     for entry in entries:
         problem = entry.problem
         original, variant = originals[problem.id], VARIANTS[problem.id]

@@ -1,11 +1,15 @@
+import difflib
 import json
+import re
 from collections import Counter
 
 import pytest
 
 from reams.errors import InputError, MachineryError
+from reams.judge import check_answer
 from reams.problems import public
 from reams.problems.key import mathq_answer, read_key
+from reams.problems.mathq_dev import IN_MATHQ
 from reams.problems.problem import COURSES, MATH_TOPICS
 from reams.problems.sample import sample
 from reams.problems.sets import load_problems
@@ -90,3 +94,27 @@ def test_the_public_files_read_alike_as_a_users_own(name, path):
         if name != "gsm8k":
             assert mine.problem.id == known.problem.id
             assert mine.problem.category == known.problem.category
+
+
+@pytest.mark.public_data
+def test_the_development_set_has_mathqs_shape_and_none_of_its_problems():
+    entries = load_problems("mathq-dev")
+    sizes = Counter(entry.problem.category for entry in entries)
+    assert sizes == dict.fromkeys(COURSES[:-1], 25) | dict.fromkeys(MATH_TOPICS, 15) | {"18.06": 44}
+    levels = Counter(e.tags["level"] for e in entries if e.problem.category in MATH_TOPICS)
+    assert [levels[level] for level in range(1, 6)] == [18, 31, 15, 17, 9]
+    for entry in entries:
+        check_answer(entry.answer)
+
+    def words(question):
+        return re.findall(r"[a-z]{3,}|\d+", re.sub(r"\\[a-z]+", " ", question.lower()))
+
+    theirs = [words(entry.problem.question) for entry in load_problems("mathq")]
+
+    def is_in_mathq(question):
+        """mathQ retyped its questions, so equal texts would miss some."""
+        return bool(difflib.get_close_matches(words(question), theirs, 1, cutoff=0.9))
+
+    assert [e.problem.id for e in entries if is_in_mathq(e.problem.question)] == []
+    rows = (fetch_source("math-test") / "src/data/math/test.jsonl").read_bytes().splitlines()
+    assert all(is_in_mathq(json.loads(rows[number])["problem"]) for number in IN_MATHQ)
