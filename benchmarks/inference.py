@@ -19,10 +19,10 @@ import psutil
 import torch
 
 from benchmarks import rival_engines
-from reams.models.fast_loop import fuse
 from reams.models.hub import fetch_model
 from reams.models.local import LocalModel
 from reams.models.model import Request
+from reams.models.products import exact, fuse
 from reams.models.reply import Reply
 from reams.models.spec import ModelSpec
 from reams.problems.sample import sample
@@ -113,7 +113,7 @@ def matrix_product_rate() -> float:
     size = 1536
     layer = torch.nn.Linear(size, size, bias=False, dtype=torch.bfloat16)
     x = torch.randn(size, size)
-    kernels: list[Callable[[torch.Tensor], torch.Tensor]] = [x.matmul, fuse(layer)]
+    kernels: list[Callable[[torch.Tensor], torch.Tensor]] = [x.matmul, fuse(exact, layer)]
     times = []
     for kernel in kernels * 8:
         started = time.perf_counter()

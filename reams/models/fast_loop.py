@@ -1,4 +1,4 @@
-"""A float32 decoding loop for Llama-shaped models on the CPU. It writes what `generate` writes.
+"""A decoding loop for Llama-shaped models on the CPU. In float32 it writes what `generate` writes.
 
 Each step feeds one flat list of tokens through the network, so nothing is ever padded: the next
 token of every reply in progress, and a piece of one new prompt. A reply that ends gives its place
@@ -7,101 +7,54 @@ When few replies are left, each also feeds a guess at its next tokens, and keeps
 model would have chosen anyway.
 """
 
+import ctypes
 import math
+import platform
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import accumulate, count
+from itertools import accumulate
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag, linear, rms_norm, scaled_dot_product_attention, silu
+from torch.nn.functional import rms_norm, silu
 
+from reams.models import attention
+from reams.models.attention import Attention, Pages, attend_prompt, pages_for
+from reams.models.products import Product, eight_bit, exact, fuse, with_exact_leaders
 from reams.models.reply import Reply
 
 # Prompt tokens in one step: plenty to keep the arithmetic busy, few enough to stay in the caches.
 PROMPT_CHUNK = 256
-# Keys and values are kept in pages of this many positions, which rows take as they grow.
-PAGE = 64
+# A prompt's tokens in one step, times the positions that each reads. It bounds attention's memory.
+MOST_READS = 2**17
+# A reply joins the batch if every row could then grow by this many tokens. Few reach their limit.
+HEADROOM = 192
 # A step with fewer tokens than this mostly waits for the weights, so guesses are nearly free.
 GUESS_UP_TO = 12
 # A guess continues an earlier stretch that matches the last tokens: at most this many of them.
 LONGEST_MATCH = 8
-# FBGEMM reads a band of the weights again for every six tokens. With at most this many outputs to
-# a product, that band stays in the processor's cache.
-WIDEST_PRODUCT = 3072
-
-Linear = Callable[[Tensor], Tensor]
-# From queries (token, head, width) and one layer's keys and values, to what each query reads.
-Attention = Callable[[Tensor, Tensor, Tensor], Tensor]
-
-
-def covers(config: dict[str, Any]) -> bool:
-    """Whether a model with this config.json computes just what this file computes."""
-    rope = config.get("rope_parameters") or config.get("rope_scaling") or {}
-    return (
-        config.get("model_type") in ("llama", "qwen2", "smollm3")
-        and config.get("hidden_act", "silu") == "silu"
-        and not config.get("use_sliding_window")
-        and not config.get("quantization_config")
-        # The other kinds change with the length of the batch's longest row.
-        and rope.get("rope_type", rope.get("type", "default")) in ("default", "linear", "llama3")
-    )
-
-
-def fuse(*modules: Any) -> Linear:
-    """One matrix product that gives the outputs of several linear layers, side by side."""
-    weight = torch.cat([module.weight.detach() for module in modules])
-    biases = [module.bias.detach().float() for module in modules if module.bias is not None]
-    bias = torch.cat(biases) if biases else None
-    if weight.dtype in (torch.bfloat16, torch.float16) and (packed := _packed(weight, bias)):
-        return packed
-    weight = weight.float()
-    return lambda x: linear(x, weight, bias)
-
-
-def _packed(weight: Tensor, bias: Tensor | None) -> Linear | None:
-    """FBGEMM's product, which reads 16-bit weights but multiplies and adds in float32.
-
-    This is no quantisation. The checkpoint has only 16 bits a weight, and once scaled by a power
-    of two, bfloat16 fits in float16 exactly, down to 2**-31 of the largest weight.
-    """
-    scale = 2.0 ** max(0, 15 - math.frexp(float(weight.abs().max()))[1])
-    pieces = weight.chunk(math.ceil(len(weight) / WIDEST_PRODUCT))
-    try:
-        pack = torch.ops.quantized.linear_prepack_fp16
-        packed = [pack(piece.float().mul_(scale), None) for piece in pieces]
-        product = torch.ops.quantized.linear_dynamic_fp16.default
-        product(torch.zeros(1, weight.shape[1]), packed[0])
-    except (AttributeError, RuntimeError):
-        # These operations are private to torch, and not built for every processor.
-        return None
-
-    def multiply(x: Tensor) -> Tensor:
-        x = x / scale
-        parts = [product(x, piece) for piece in packed]
-        whole: Tensor = torch.cat(parts, 1) if len(parts) > 1 else parts[0]
-        return whole if bias is None else whole.add_(bias)
-
-    return multiply
 
 
 class Layer:
-    def __init__(self, source: Any) -> None:
-        attention, mlp = source.self_attn, source.mlp
+    def __init__(self, source: Any, product: Product) -> None:
+        mixing, mlp = source.self_attn, source.mlp
         # SmolLM3 has no rotary embedding on every fourth layer.
-        self.rotates = bool(getattr(attention, "use_rope", True))
-        self.attention_norm = source.input_layernorm.weight.detach().float()
-        self.query_key_value = fuse(attention.q_proj, attention.k_proj, attention.v_proj)
-        self.output = fuse(attention.o_proj)
-        self.mlp_norm = source.post_attention_layernorm.weight.detach().float()
-        self.gate_up = fuse(mlp.gate_proj, mlp.up_proj)
-        self.down = fuse(mlp.down_proj)
+        self.rotates = bool(getattr(mixing, "use_rope", True))
+        self.attention_norm = source.input_layernorm.weight.detach().to(torch.float32, copy=True)
+        self.query_key_value = fuse(product, mixing.q_proj, mixing.k_proj, mixing.v_proj)
+        self.output = fuse(product, mixing.o_proj)
+        self.mlp_norm = source.post_attention_layernorm.weight.detach().to(torch.float32, copy=True)
+        self.gate_up = fuse(product, mlp.gate_proj, mlp.up_proj)
+        self.down = fuse(product, mlp.down_proj)
         # Free the originals now, or the weights would be in memory twice.
         del source.self_attn, source.mlp
+        # glibc would keep the gaps that the conversion leaves, which come to half of the weights.
+        if platform.libc_ver()[0] == "glibc":
+            ctypes.CDLL(None).malloc_trim(0)
 
 
 @dataclass(eq=False)
@@ -121,27 +74,13 @@ class BatchRow:
         return max(0, self.cached + len(self.feed) - len(self.ids) + 1)
 
 
-class Pages:
-    """Keys and values for all rows. Memory is touched only as pages are taken, lowest first."""
-
-    def __init__(self, layers: int, pages: int, heads: int, width: int) -> None:
-        self.keys = torch.empty(layers, pages, heads, width, PAGE)
-        self.values = torch.empty(layers, pages, heads, PAGE, width)
-
-    def add(self, row: BatchRow, rows: list[BatchRow], copy_of: int | None = None) -> None:
-        """Give the row a page that none of `rows` holds."""
-        taken = {page for other in (row, *rows) for page in other.pages}
-        row.pages.append(next(page for page in count() if page not in taken))
-        for pool in (self.keys, self.values):
-            # Positions that are masked are still multiplied, so they must hold numbers.
-            pool[:, row.pages[-1]] = 0 if copy_of is None else pool[:, copy_of]
-
-
 class FastLoop:
-    def __init__(self, network: Any, batch: int, cache_tokens: int) -> None:
-        """Take the network apart. It cannot be used afterwards."""
+    def __init__(self, network: Any, batch: int, memory: float, in_8_bits: bool) -> None:
+        """Take the network apart. It cannot be used afterwards.
+
+        `memory` is the bytes that the keys and values may take.
+        """
         self.batch = batch
-        self.cache_tokens = cache_tokens
         config, model = network.config, network.model
         self.heads = config.num_attention_heads
         self.shared_heads = config.num_key_value_heads
@@ -150,19 +89,29 @@ class FastLoop:
         self.rotary = model.rotary_emb
         self.embedding = model.embed_tokens.weight.detach().clone()
         self.norm = model.norm.weight.detach().to(torch.float32, copy=True)
-        self.head = fuse(network.lm_head)
+        # Qwen's keys have a bias so large that 16 bits would lose the differences between scores.
+        halved = in_8_bits and model.layers[0].self_attn.k_proj.bias is None
+        self.cache_type = torch.float16 if halved else torch.float32
+        per_token = 2 * len(model.layers) * self.shared_heads * self.width
+        self.cache_tokens = int(memory / per_token / self.cache_type.itemsize)
+        product = eight_bit if in_8_bits else exact
+        self.head = fuse(product, network.lm_head)
+        if in_8_bits:
+            is_tied = network.lm_head.weight is model.embed_tokens.weight
+            stored = self.embedding if is_tied else network.lm_head.weight.detach().clone()
+            self.head = with_exact_leaders(self.head, stored)
         with ThreadPoolExecutor(min(4, torch.get_num_threads())) as pool:
-            self.layers = list(pool.map(Layer, model.layers))
+            self.layers = list(pool.map(lambda layer: Layer(layer, product), model.layers))
 
     def write(self, replies: Sequence[Reply]) -> Iterator[Reply]:
         """Yield each reply as it ends."""
         # In this order, each prompt follows the one with which it shares the longest start.
         waiting = deque(sorted(replies, key=lambda reply: reply.prompt.ids))
-        sizes = [_pages_for(reply) for reply in replies]
-        room = min(self.cache_tokens // PAGE, sum(sorted(sizes)[-self.batch :]))
+        sizes = [_pages_after(reply, reply.limit) for reply in replies]
+        room = min(self.cache_tokens // attention.PAGE, sum(sorted(sizes)[-self.batch :]))
         # Beyond the room: one reply that is too long for it, and the newest row's after its end.
         total = max(room, *sizes, 0) + max(sizes, default=0)
-        pages = Pages(len(self.layers), total, self.shared_heads, self.width)
+        pages = Pages(len(self.layers), total, self.shared_heads, self.width, self.cache_type)
         rows: list[BatchRow] = []
         newest: list[BatchRow] = []
         while waiting or rows:
@@ -170,10 +119,14 @@ class FastLoop:
             if waiting and (not rows or self._may_join(waiting[0], rows, room)):
                 newest = [_admit(waiting.popleft(), newest, rows, pages)]
                 rows += newest
+            while rows[1:] and sum(_pages_after(row.reply, GUESS_UP_TO) for row in rows) > room:
+                # It has written least. Its tokens are read again when there is room.
+                waiting.appendleft(rows.pop().reply)
+                newest = rows[-1:]
             _choose_feeds(rows)
             for row in rows:
-                while len(row.pages) * PAGE < row.cached + len(row.feed):
-                    pages.add(row, rows + newest)
+                while len(row.pages) < pages_for(row.cached + len(row.feed)):
+                    row.pages.append(pages.take(other.pages for other in rows + newest))
             self._step(rows, pages)
             seconds = (time.perf_counter() - started) / sum(len(row.feed) for row in rows)
             for row in rows:
@@ -182,9 +135,10 @@ class FastLoop:
             rows = [row for row in rows if not row.reply.finish]
 
     def _may_join(self, reply: Reply, rows: list[BatchRow], room: int) -> bool:
-        """Only once the last prompt has been read, and if every reply could reach its limit."""
-        needed = _pages_for(reply) + sum(_pages_for(row.reply) for row in rows)
-        return bool(rows[-1].reply.tokens) and len(rows) < self.batch and needed <= room
+        """Only once the last prompt has been read."""
+        is_read = rows[-1].cached + 1 == len(rows[-1].ids) and bool(rows[-1].reply.tokens)
+        needed = sum(_pages_after(each, HEADROOM) for each in (reply, *(row.reply for row in rows)))
+        return is_read and len(rows) < self.batch and needed <= room
 
     @torch.inference_mode()
     def _step(self, rows: list[BatchRow], pages: Pages) -> None:
@@ -205,15 +159,15 @@ class FastLoop:
         """The logits of every row's scored tokens."""
         x: Tensor = self.embedding[[token for row in rows for token in row.feed]].float()
         places = [(row, row.cached + offset) for row in rows for offset in range(len(row.feed))]
-        page = torch.tensor([row.pages[position // PAGE] for row, position in places])
+        page = torch.tensor([row.pages[position // attention.PAGE] for row, position in places])
         positions = torch.tensor([position for _, position in places])
-        slot = positions % PAGE
+        slot = positions % attention.PAGE
         cos, sin = (part[0, :, None] for part in self.rotary(x, positions[None]))
         ends = accumulate(len(row.feed) for row in rows)
         scored = [
             at for row, end in zip(rows, ends, strict=True) for at in range(end - row.scored, end)
         ]
-        attend = self._attention(rows, places)
+        attend = self._attention(rows, pages)
 
         for layer, keys, values in zip(self.layers, pages.keys, pages.values, strict=True):
             heads = layer.query_key_value(self._norm(x, layer.attention_norm))
@@ -222,8 +176,8 @@ class FastLoop:
             if layer.rotates:
                 first, second = turned.chunk(2, -1)
                 turned = turned * cos + torch.cat((-second, first), -1) * sin
-            keys[page, :, :, slot] = turned[:, self.heads :]
-            values[page, :, slot] = heads[:, -self.shared_heads :]
+            keys[page, :, :, slot] = turned[:, self.heads :].to(keys.dtype)
+            values[page, :, slot] = heads[:, -self.shared_heads :].to(values.dtype)
             mixed = attend(turned[:, : self.heads], keys, values).flatten(1)
             if layer is self.layers[-1]:
                 # No later layer reads the other positions.
@@ -235,94 +189,42 @@ class FastLoop:
             x += layer.down(silu(gate).mul_(up))
         return self.head(self._norm(x, self.norm))
 
-    def _attention(self, rows: list[BatchRow], places: list[tuple[BatchRow, int]]) -> Attention:
-        """Only the last row can be in its prompt. A long piece of that is attended on its own."""
-        piece = len(rows[-1].feed)
-        if piece <= GUESS_UP_TO:
-            return self._attend_tokens(places)
-        prompt = _attend_prompt(rows[-1])
+    def _attention(self, rows: list[BatchRow], pages: Pages) -> Attention:
+        """Only the last row can be in its prompt. In float32, a long piece of that goes apart."""
+        places = [(row.pages, row.cached + at) for row in rows for at in range(len(row.feed))]
+        last, piece = rows[-1], len(rows[-1].feed)
+        if piece <= GUESS_UP_TO or self.cache_type != torch.float32:
+            return pages.attend_tokens(places, self.heads)
+        prompt = attend_prompt(last.pages, last.cached, last.cached + piece)
         if len(rows) == 1:
             return prompt
-        tokens = self._attend_tokens(places[:-piece])
+        tokens = pages.attend_tokens(places[:-piece], self.heads)
         return lambda q, k, v: torch.cat((tokens(q[:-piece], k, v), prompt(q[-piece:], k, v)))
-
-    def _attend_tokens(self, places: list[tuple[BatchRow, int]]) -> Attention:
-        """Attention for single tokens of many rows at once, straight from their pages.
-
-        Both of its products are weighted sums of short rows of a table, which is what
-        `embedding_bag` computes, at twice the speed of a small matrix product for each row.
-        """
-        most = max(len(row.pages) for row, _ in places)
-        tables = torch.tensor([row.pages + [0] * (most - len(row.pages)) for row, _ in places])
-        positions = torch.tensor([position for _, position in places])
-        # A block is one page, as one head of one token reads it.
-        is_read = (torch.arange(most) * PAGE <= positions[:, None, None]).expand(-1, self.heads, -1)
-        token, head, nth = is_read.nonzero().unbind(1)
-        block = tables[token, nth] * self.shared_heads + head // (self.heads // self.shared_heads)
-        query = token * self.heads + head
-        cell = query * most + nth
-        key_rows = block[:, None] * self.width + torch.arange(self.width)
-        value_rows = (block[:, None] * PAGE + torch.arange(PAGE)).flatten()
-        value_starts = (nth == 0).nonzero().flatten() * PAGE
-        ahead = (nth * PAGE - positions[token])[:, None] + torch.arange(PAGE) > 0
-        mask = torch.where(ahead, -math.inf, 0.0)
-        grid = torch.full((is_read.numel(), PAGE), -math.inf)
-
-        def attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-            scaled = (queries * self.width**-0.5).reshape(-1, self.width).index_select(0, query)
-            scores = embedding_bag(
-                key_rows, keys.view(-1, PAGE), mode="sum", per_sample_weights=scaled
-            )
-            grid.index_copy_(0, cell, scores.add_(mask))
-            shares = grid.view(-1, most * PAGE).softmax(1).view(-1, PAGE).index_select(0, cell)
-            return embedding_bag(
-                value_rows,
-                values.view(-1, self.width),
-                value_starts,
-                mode="sum",
-                per_sample_weights=shares.flatten(),
-            ).view_as(queries)
-
-        return attend
 
     def _norm(self, x: Tensor, weight: Tensor) -> Tensor:
         return rms_norm(x, list(weight.shape), weight, self.epsilon)
 
 
-def _attend_prompt(row: BatchRow) -> Attention:
-    end, own = row.cached + len(row.feed), torch.tensor(row.pages)
-    mask = torch.full((len(row.feed), end), -math.inf).triu_(row.cached + 1)
-
-    def attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-        return scaled_dot_product_attention(
-            queries.transpose(0, 1)[None],
-            keys[own].permute(1, 0, 3, 2).contiguous().flatten(1, 2)[None, :, :end],
-            values[own].transpose(0, 1).flatten(1, 2)[None, :, :end],
-            mask,
-            enable_gqa=True,
-        )[0].transpose(0, 1)
-
-    return attend
-
-
 def _admit(reply: Reply, newest: list[BatchRow], rows: list[BatchRow], pages: Pages) -> BatchRow:
-    row = BatchRow(reply, list(reply.prompt.ids))
+    row = BatchRow(reply, reply.prompt.ids + reply.tokens)
     for previous in newest:
         # The last token is always fed, for its logits.
         row.cached = _common_start(row.ids[:-1], previous.reply.prompt.ids)
-        whole, part = divmod(row.cached, PAGE)
+        whole, part = divmod(row.cached, attention.PAGE)
         row.pages = previous.pages[:whole]
         if part:
-            pages.add(row, rows + newest, copy_of=previous.pages[whole])
+            held = (other.pages for other in rows + newest)
+            row.pages.append(pages.take(held, copy_of=previous.pages[whole]))
     return row
 
 
 def _choose_feeds(rows: list[BatchRow]) -> None:
     for row in rows:
-        row.feed = row.ids[row.cached : row.cached + PROMPT_CHUNK]
+        most = min(PROMPT_CHUNK, math.ceil(MOST_READS / (row.cached + PROMPT_CHUNK)))
+        row.feed = row.ids[row.cached : row.cached + most]
     spare = GUESS_UP_TO - sum(len(row.feed) for row in rows)
     for place, row in enumerate(rows):
-        left = row.reply.limit - len(row.reply.tokens) - 1
+        left = row.reply.limit - len(row.reply.tokens) - 1 if row.scored else 0
         guessed = guess(row.ids, min(left, math.ceil(spare / (len(rows) - place))))
         row.feed += guessed
         spare -= len(guessed)
@@ -349,5 +251,6 @@ def _common_start(a: list[int], b: list[int]) -> int:
     return next(differing, min(len(a), len(b)))
 
 
-def _pages_for(reply: Reply) -> int:
-    return math.ceil((len(reply.prompt.ids) + reply.limit) / PAGE)
+def _pages_after(reply: Reply, more: int) -> int:
+    """The pages that a reply holds once it has written so many more tokens."""
+    return pages_for(len(reply.prompt.ids) + min(reply.limit, len(reply.tokens) + more))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import psutil
 
 from reams.errors import InputError
+from reams.models.healing import Vocabulary
 from reams.models.hub import read_settings, revision_of
 from reams.models.model import Completion, Request
 from reams.models.prompting import fit
@@ -52,7 +53,25 @@ class LocalModel:
         elif spec.thinking is True:
             form += ", thinking"
         weights = revision_of(spec, self.folder)
-        return f"transformers {weights} {spec.precision} {spec.device} {form} {self.context}"
+        # bitsandbytes rounds in another way.
+        precision = "rotated-int8" if self._is_fast and spec.precision == "int8" else spec.precision
+        return f"transformers {weights} {precision} {spec.device} {form} {self.context}"
+
+    @cached_property
+    def _is_fast(self) -> bool:
+        """Whether the fast loop is to run it, and computes just what its config.json describes."""
+        spec, config = self.spec, self._config
+        rope = config.get("rope_parameters") or config.get("rope_scaling") or {}
+        return (
+            (spec.engine, spec.device) == ("auto", "cpu")
+            and spec.precision in ("float32", "int8")
+            and config.get("model_type") in ("llama", "qwen2", "smollm3")
+            and config.get("hidden_act", "silu") == "silu"
+            and not config.get("use_sliding_window")
+            and not config.get("quantization_config")
+            # The other kinds change with the length of the batch's longest row.
+            and rope.get("rope_type", rope.get("type")) in (None, "default", "linear", "llama3")
+        )
 
     @cached_property
     def chat(self) -> bool:
@@ -108,9 +127,22 @@ class LocalModel:
         prompt = fit(self.tokenizer, asked, chat=self.chat, room=room, thinking=thinking)
         if not prompt.ids:
             raise InputError(f"{self.name} was given an empty prompt.")
+        # A chat template ends its prompt where the model was trained to begin.
+        is_begun = continues and (prompt.prefill or not self.chat)
+        healing = self._vocabulary.choices(prompt.ids) if is_begun else []
         left = self.context - len(prompt.ids)
         limit = min(request.max_tokens, left) if continues else request.max_tokens
-        reply = Reply(index, request, prompt, self.tokenizer, self._end_tokens, limit, continues)
+        prompt = replace(prompt, ids=prompt.ids[: len(prompt.ids) - len(healing)])
+        reply = Reply(
+            index,
+            request,
+            prompt,
+            self.tokenizer,
+            self._end_tokens,
+            limit + len(healing),
+            continues,
+            healing,
+        )
         if left < 0 or limit <= 0:
             reply.finish = "context"
         return reply
@@ -119,6 +151,10 @@ class LocalModel:
         if self._engine is None:
             self._engine = self._load()
         return self._engine
+
+    @cached_property
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.tokenizer)
 
     @cached_property
     def _end_tokens(self) -> frozenset[int]:
@@ -132,21 +168,23 @@ class LocalModel:
     def _load(self) -> Engine:
         import torch
 
-        from reams.models.fast_loop import FastLoop, covers
+        from reams.models.fast_loop import FastLoop
         from reams.models.generate import Generate
         from reams.models.weights import load_network, stored_type
 
         spec = self.spec
-        plain = (spec.engine, spec.device, spec.precision) == ("auto", "cpu", "float32")
-        fast = plain and covers(self._config)
-        # The loop computes in float32 from the weights as stored. Merging an adapter adds bits.
-        options = {"dtype": stored_type(self.folder)} if fast and not spec.adapter else {}
-        network = load_network(spec, self.folder, **options)
         memory = min(spec.memory_gb * 1e9, CPU_CACHE_SHARE * psutil.virtual_memory().total)
+        if self._is_fast:
+            # The loop converts the weights as they are stored. Merging an adapter adds bits.
+            dtype = torch.float32 if spec.adapter else stored_type(self.folder)
+            exact = spec.model_copy(update={"precision": "float32"})
+            network = load_network(exact, self.folder, dtype=dtype)
+            return FastLoop(network, spec.batch, memory, in_8_bits=spec.precision == "int8")
+        network = load_network(spec, self.folder)
         if spec.device == "cuda":
             memory = GPU_CACHE_SHARE * torch.cuda.mem_get_info()[0]
-        per_token = _numbers_per_token(network) * (4 if fast else network.dtype.itemsize)
-        return (FastLoop if fast else Generate)(network, spec.batch, int(memory / per_token))
+        per_token = _numbers_per_token(network) * network.dtype.itemsize
+        return Generate(network, spec.batch, int(memory / per_token))
 
 
 def _numbers_per_token(network: Any) -> int:

@@ -36,6 +36,20 @@ class Request:
 
 
 @dataclass(frozen=True)
+class Origin:
+    """Where, and by what, a reply was written. It stays with the reply in any cache."""
+
+    model: str
+    """The model's identity: its back end, weights and precision."""
+    machine: str
+    """The processor or the GPU, or `a server`."""
+    containerized: bool
+    """The model ran in the runner's container."""
+    commit: str | None = None
+    """The kit's."""
+
+
+@dataclass(frozen=True)
 class Completion:
     prompt: str
     """The exact text that the model saw."""
@@ -52,6 +66,8 @@ class Completion:
     """How many of the prompt's examples fitted."""
     thoughts: str = ""
     """What a thinking model wrote first. It is no part of `text`."""
+    origin: Origin | None = None
+    """A run adds it. Replies that were stored without one have none."""
 
 
 class Model(Protocol):

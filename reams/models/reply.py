@@ -3,7 +3,7 @@
 Both local engines write through this class, so they sample and stop alike.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
@@ -36,6 +36,8 @@ class Reply:
     """The request's `max_tokens`, or what the context leaves."""
     continues: bool = True
     """Its tokens follow the prompt's. An encoder-decoder's do not."""
+    healing: Sequence[Sequence[int]] = ()
+    """The choices for its first tokens, which were taken back from the prompt (healing.py)."""
     tokens: list[int] = field(default_factory=list)
     finish: Finish | None = None
     seconds: float = 0.0
@@ -50,6 +52,9 @@ class Reply:
             noise = -np.log(rng.standard_exponential(len(scores)))
             scores = scores + self.request.temperature * noise
         token = int(scores.argmax())
+        written = len(self.tokens)
+        if written < len(self.healing) and self.tokens == self._taken_back[:written]:
+            token = max(self.healing[written], key=scores.__getitem__)
         if not np.isfinite(scores[token]):
             raise MachineryError(
                 "The model's scores are not numbers: its weights are damaged, or overflow at this "
@@ -72,8 +77,9 @@ class Reply:
         return Completion(
             self.prompt.text,
             text[: reply_end(text, self.request, self.prompt.prefill)],
-            len(self.prompt.ids),
-            len(self.tokens),
+            len(self.prompt.ids) + len(self.healing),
+            # The tokens that were taken back are the prompt's.
+            max(len(self.tokens) - len(self.healing), min(len(self.tokens), 1)),
             self.finish,
             self.seconds,
             self.prompt.examples,
@@ -84,7 +90,7 @@ class Reply:
         # Decoded on its own, a reply can lose the space that it starts with.
         before = self.prompt.ids if self.continues else []
         written = [token for token in self.tokens if token not in self.end_tokens]
-        new = self._decode(before + written)[len(self._decode(before)) :]
+        new = self._decode(before + written)[len(self._decode(before + self._taken_back)) :]
         if self.prompt.prefill:
             return "", self.prompt.prefill + new
         return split_thoughts(new, opens_thoughts(self.prompt.text))
@@ -108,6 +114,10 @@ class Reply:
             self.tokenizer.decode(list(run), skip_special_tokens=not marks)
             for marks, run in groupby(ids, self._marks.__contains__)
         )
+
+    @property
+    def _taken_back(self) -> list[int]:
+        return [choices[0] for choices in self.healing]
 
     @cached_property
     def _marks(self) -> set[int]:

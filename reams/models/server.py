@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import as_completed
@@ -379,7 +380,7 @@ class ServerModel:
         if request.stop and not self._starts_afresh(prompt):
             fields["stop"] = list(request.stop)
         if not self.chat:
-            return fields | {"prompt": as_text(prompt)}
+            return fields | {"prompt": self._text(prompt)}
         if self._prefill(prompt):
             fields |= {"continue_final_message": True, "add_generation_prompt": False}
         if self.spec.enable_thinking is not None:
@@ -394,10 +395,16 @@ class ServerModel:
         return bool(prompt.prefill) and not self._prefill(prompt)
 
     def _prefill(self, prompt: Prompt) -> str:
-        """The start of the reply that is sent. Chat templates would trim it anyway."""
-        if not self.chat:
-            return prompt.prefill
-        return prompt.prefill.rstrip() if self.spec.prefill else ""
+        """The start of the reply that is sent.
+
+        A server heals no token. So a last line or sentence is sent up to its last word, since the
+        marks after that can share a token with the line break that follows them.
+        """
+        is_continued = self.spec.prefill or not self.chat
+        return re.sub(r"(?:\W*\s|\.)\Z", "", prompt.prefill) if is_continued else ""
+
+    def _text(self, prompt: Prompt) -> str:
+        return as_text(replace(prompt, prefill=self._prefill(prompt)))
 
     def _messages(self, prompt: Prompt) -> list[dict[str, str]]:
         prefill = self._prefill(prompt)
@@ -406,7 +413,7 @@ class ServerModel:
     def _shown(self, prompt: Prompt) -> str:
         """The prompt for the record. The server's own template is not known here."""
         if not self.chat:
-            return as_text(prompt)
+            return self._text(prompt)
         return "\n\n".join(f"[{m['role']}]\n{m['content']}" for m in self._messages(prompt))
 
     def _whole(self, request: Request, text: str) -> str:

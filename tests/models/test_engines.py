@@ -1,5 +1,6 @@
 """Both engines, token for token against transformers' own greedy `generate`."""
 
+import json
 import os
 import random
 import shutil
@@ -12,12 +13,13 @@ import torch
 from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
 from reams.errors import InputError, MachineryError
-from reams.models import fast_loop
-from reams.models.fast_loop import FastLoop, covers, fuse, guess
+from reams.models import attention, fast_loop, products
+from reams.models.fast_loop import FastLoop, guess
 from reams.models.generate import Generate
 from reams.models.hub import fetch_model
 from reams.models.load import open_model
 from reams.models.model import Prompt, Request
+from reams.models.products import exact, fuse
 from reams.models.spec import ModelSpec
 from reams.models.weights import load_options
 
@@ -54,9 +56,9 @@ def reference(model, requests, network=None):
 @pytest.mark.parametrize("name", ["codellama", "llama3", "qwen", "smollm3"])
 @pytest.mark.parametrize("page", [4, 64])
 def test_both_engines_write_what_generate_writes(local, name, page, device, monkeypatch):
-    monkeypatch.setattr(fast_loop, "PAGE", page)
+    monkeypatch.setattr(attention, "PAGE", page)
     monkeypatch.setattr(fast_loop, "PROMPT_CHUNK", 16)
-    monkeypatch.setattr(fast_loop, "WIDEST_PRODUCT", 10 * page)
+    monkeypatch.setattr(products, "WIDEST_PRODUCT", 10 * page)
     fast, plain = local(name, batch=3), local(name, batch=4, engine="generate", device=device)
     expected = reference(fast, REQUESTS)
     assert len({token for tokens in expected for token in tokens}) > 15
@@ -109,9 +111,13 @@ def test_a_real_model_writes_the_same_programs_on_both_engines():
         {"quantization_config": {"bits": 4}},
     ],
 )
-def test_the_loop_declines_what_it_does_not_compute(change):
-    assert covers({"model_type": "llama"})
-    assert not covers({"model_type": "llama"} | change)
+def test_the_loop_declines_what_it_does_not_compute(change, tmp_path):
+    def is_fast(config):
+        (tmp_path / "config.json").write_text(json.dumps(config))
+        return open_model(ModelSpec(name="m"), tmp_path)._is_fast
+
+    assert is_fast({"model_type": "llama"})
+    assert not is_fast({"model_type": "llama"} | change)
 
 
 @pytest.mark.parametrize("temperature", [0.0, 0.8])
@@ -148,7 +154,7 @@ def test_a_sample_depends_on_its_seed_and_not_on_its_batch_or_engine(local, devi
 
 @pytest.mark.parametrize("tokens", [400, 1])
 def test_the_loop_keeps_to_its_memory_and_reads_a_shared_start_once(local, monkeypatch, tokens):
-    monkeypatch.setattr(fast_loop, "PAGE", 8)
+    monkeypatch.setattr(attention, "PAGE", 8)
     model = local("qwen", memory_gb=tokens * 256e-9)
     loop, widths, pools, fed = model.engine(), [], [], []
     forward = loop._forward
@@ -168,6 +174,22 @@ def test_the_loop_keeps_to_its_memory_and_reads_a_shared_start_once(local, monke
     assert sum(fed) < len(requests) * longest / 4
 
 
+def test_a_row_that_gives_up_its_pages_goes_on_where_it_was(local, monkeypatch):
+    monkeypatch.setattr(attention, "PAGE", 8)
+    monkeypatch.setattr(fast_loop, "HEADROOM", 12)
+    model = local("qwen", chat=False, memory_gb=120 * 256e-9)
+    admit, resumed = fast_loop._admit, []
+
+    def watched(reply, *others):
+        resumed.append(bool(reply.tokens))
+        return admit(reply, *others)
+
+    monkeypatch.setattr(fast_loop, "_admit", watched)
+    requests = [Request(Prompt("q" * 9 + letter), 50) for letter in "ABCDEFG"]
+    assert written(model, requests) == reference(model, requests)
+    assert any(resumed)
+
+
 def test_a_small_machine_gives_a_batch_less_memory_than_was_asked(local, monkeypatch):
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=6e9))
     # A token of this model takes 256 bytes.
@@ -176,7 +198,7 @@ def test_a_small_machine_gives_a_batch_less_memory_than_was_asked(local, monkeyp
 
 
 def test_random_batches_are_written_as_their_prompts_are_alone(local, monkeypatch):
-    monkeypatch.setattr(fast_loop, "PAGE", 4)
+    monkeypatch.setattr(attention, "PAGE", 4)
     monkeypatch.setattr(fast_loop, "PROMPT_CHUNK", 16)
     rng = random.Random(0)
     texts = ["".join(rng.choices(["q", "w", "qwqwqwq"], k=rng.randint(1, 12))) for _ in range(40)]
@@ -190,7 +212,7 @@ def test_sixteen_bit_storage_changes_no_weight():
     layer = torch.nn.Linear(64, 8, bias=False, dtype=torch.bfloat16)
     # Down to where float16 without the scale would keep one or two bits.
     layer.weight.data = (torch.logspace(-7, 1, 512).view(8, 64)).bfloat16()
-    assert torch.equal(fuse(layer)(torch.eye(64)), layer.weight.float().T)
+    assert torch.equal(fuse(exact, layer)(torch.eye(64)), layer.weight.float().T)
 
 
 def test_the_loop_works_without_torchs_private_kernels(local, monkeypatch):

@@ -23,7 +23,8 @@ def fed(model, text, prompt=PROMPT, stop=("\n```",), ids=None):
     reply = model.start(0, Request(prompt, 300, stop=stop))
     whole = model.tokenizer.encode(f"\n{text}", add_special_tokens=False)
     skipped = len(model.tokenizer.encode("\n", add_special_tokens=False))
-    for token in ids or [*whole[skipped:], model.tokenizer.eos_token_id]:
+    taken_back = [choices[0] for choices in reply.healing]
+    for token in taken_back + (ids or [*whole[skipped:], model.tokenizer.eos_token_id]):
         if not reply.finish:
             reply.add(token)
     return reply.completion()
