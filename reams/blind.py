@@ -62,10 +62,14 @@ def _mend_or_sample(
 
 
 def camps(attempts: Sequence[Attempt], tools: Tools) -> list[list[Attempt]]:
-    """The attempts that printed an answer, grouped by that answer, the largest group first."""
+    """The attempts that printed an answer, grouped by that answer, the largest group first.
+
+    A program that was written twice is no second opinion, and counts once.
+    """
     groups: list[list[Attempt]] = []
-    for attempt in attempts:
-        if _fault(attempt) is None and tools.same_answer(attempt, attempt):
+    for place, attempt in enumerate(attempts):
+        is_new = all(attempt.program != earlier.program for earlier in attempts[:place])
+        if is_new and _fault(attempt) is None and tools.same_answer(attempt, attempt):
             same = next((group for group in groups if tools.same_answer(group[0], attempt)), None)
             if same:
                 same.append(attempt)

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from reams.config_table import ConfigTable
 from reams.errors import InputError
-from reams.models.model import Model, Prompt, Request
+from reams.models.model import Model, Origin, Prompt, Request
 from reams.problems.problem import Problem
 from reams.progress import progress, say_once
 from reams.prompts import Prompts
@@ -49,6 +49,7 @@ class Call:
     examples: int = 0
     thoughts: str = ""
     """What a thinking model wrote before its reply. They count in `tokens`."""
+    origin: Origin | None = None
 
 
 @dataclass(frozen=True)
@@ -156,6 +157,7 @@ class Tools:
                     reply.seconds,
                     reply.examples,
                     reply.thoughts,
+                    reply.origin,
                 )
                 advance(1)
         warn_of_cut_offs(calls.values())

@@ -9,10 +9,9 @@ from reams.models.model import Prompt
 from reams.problems.problem import Problem
 from reams.prompts import Prompts, fill, opening
 
-# Section 4.1.1: prompts name only SymPy and the plotting imports. The model adds any others.
 SYMPY_IMPORT = "from sympy import *\n"
 PLOTTING_IMPORT = "import matplotlib.pyplot as plt\n"
-# A small model that is shown the plotting import draws something, whatever it was asked.
+# A small model that is told of plots draws something, whatever it was asked.
 ASKS_FOR_A_PLOT = re.compile(r"\b(sketch|plot|graph)", re.IGNORECASE)
 
 OPENING_FENCE = "```python\n"
@@ -33,8 +32,8 @@ def write_programs(
     """Have a model write a program from each text, and run it, as attempt `number`.
 
     `examples` are (question, program) pairs, least useful first. `after` is the call that the
-    text came from, which is recorded with the attempt. Without `sympy`, the program is not
-    started with SymPy's import, and the model chooses its libraries.
+    text came from, which is recorded with the attempt. Without `sympy`, the model is asked for
+    plain Python, and the program is not begun for it.
     """
     if not texts:
         return []
@@ -79,10 +78,17 @@ def program_prompt(
     prompts: Prompts | None = None,
 ) -> Prompt:
     """`question` is the problem alone, where `text` holds more than that."""
-    plots = ASKS_FOR_A_PLOT.search(question or text)
-    imports = (SYMPY_IMPORT if sympy else "") + (PLOTTING_IMPORT if plots else "")
     prompts = prompts or Prompts()
     form = prompts.program if chat else prompts.program_as_text
+
+    def request(text: str, question: str) -> str:
+        plot = prompts.plot if ASKS_FOR_A_PLOT.search(question) else ""
+        library = "" if sympy else prompts.without_sympy
+        return fill(form, text="\n\n".join([text, *filter(None, (plot, library))]))
+
+    start = prompts.program_start if sympy else ""
+    if prompts.program_start and ASKS_FOR_A_PLOT.search(question or text):
+        start += PLOTTING_IMPORT
     before, after = (OPENING_FENCE, CLOSING_FENCE) if chat else ("", "")
-    shots = tuple((fill(form, text=asked), before + code + after) for asked, code in examples)
-    return Prompt(fill(form, text=text), shots, prefill=before + imports)
+    shots = tuple((request(asked, asked), before + code + after) for asked, code in examples)
+    return Prompt(request(text, question or text), shots, prefill=before + start)

@@ -16,7 +16,15 @@ _PLACEHOLDER = re.compile(r"\{(question|text|reasoning|program|feedback)\}")
 
 class Prompts(ConfigTable):
     # Section 4.1. The text is the question, with whatever a retry adds to it.
-    program: str = "{text}\n\nWrite a short Python program that computes the answer and prints it."
+    program: str = (
+        "{text}\n\nWrite a short Python program that computes the answer and prints it. "
+        "Reply with only the program, in one code block."
+    )
+    # Section 4.1.1 allows a prompt to name SymPy and the plotting imports. This code begins each
+    # program, where the back end can continue a reply. The plotting import then follows it.
+    program_start: str = ""
+    # It follows the text of a question that may ask for a plot.
+    plot: str = "If the problem asks for a plot, draw it with Matplotlib."
     # Drori et al.'s form.
     program_as_text: str = (
         '"""\nWrite a program that answers the following question.\n{text}\n"""\n'
@@ -40,6 +48,7 @@ class Prompts(ConfigTable):
         "{question}\n\nThis program did not give the right answer:\n```python\n{program}\n```\n\n"
         "{feedback}\n\nDo not repeat its mistake."
     )
+    without_sympy: str = "Use plain Python, without SymPy."
     blind_fix: str = (
         "{question}\n\nThis program was meant to solve it:\n{program}\n\n{feedback}\n"
         "Write a new program without that fault."
@@ -60,8 +69,17 @@ class Prompts(ConfigTable):
         wanted = _PLACEHOLDER.findall(cls.model_fields[str(info.field_name)].default)
         if set(_PLACEHOLDER.findall(prompt)) != set(wanted):
             names = ", ".join(f"{{{name}}}" for name in wanted)
-            raise ValueError(f"it must hold {names}, and no other prompt's placeholder")
+            raise ValueError(
+                f"it must hold {names}, and no other prompt's placeholder"
+                if wanted
+                else "it can hold no placeholder"
+            )
         return prompt
+
+    @field_validator("program_start")
+    @classmethod
+    def _ends_its_line(cls, code: str) -> str:
+        return code if not code or code.endswith("\n") else code + "\n"
 
 
 def fill(prompt: str, **texts: str) -> str:

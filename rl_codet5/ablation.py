@@ -19,6 +19,7 @@ from reams.models.hub import revision_of
 from reams.models.model import Model
 from reams.models.spec import ModelSpec
 from reams.problems.problem import Problem
+from reams.programs import SYMPY_IMPORT
 from reams.progress import say
 from reams.prompts import Prompts
 from reams.sandbox import Client
@@ -78,7 +79,11 @@ class Ablation:
         spec, base = self.spec, self.inputs[self.spec.name]
         weights = revision_of(spec.model_copy(update={"adapter": adapter}), base)
         asked = [config.prompt, config.preamble, config.program_tokens]
-        asked += [self.prompts.program, spec.thinking] * is_chat(spec, base, config, adapter)
+        if is_chat(spec, base, config, adapter):
+            asked += [self.prompts.program, spec.thinking]
+            # Stored caches were keyed without these, when they had no other values.
+            if (rest := [self.prompts.program_start, self.prompts.plot]) != [SYMPY_IMPORT, ""]:
+                asked += rest
         identity = json.dumps(["policy", spec.name, weights, spec.device, *asked])
         return PolicyModel(name, identity, spec, base, adapter, config, self.prompts)
 

@@ -7,7 +7,7 @@ from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, JsonValue, ValidationError, model_validator
 
 from reams.config_table import ConfigTable
 from reams.errors import InputError
@@ -57,11 +57,15 @@ class OwnMethod(ConfigTable):
 
     file: Path | None = Field(None, description="a Python file that defines METHOD")
     adapter: Path | None = Field(None, description="a saved adapter for the codet5 model")
+    base: str | None = Field(None, description="a built-in method, to run under other settings")
+    settings: dict[str, JsonValue] = Field({}, description="those that differ from the profile's")
 
     @model_validator(mode="after")
     def _is_one_thing(self) -> Self:
-        if (self.file is None) == (self.adapter is None):
-            raise ValueError("give either `file` or `adapter`")
+        if [self.file, self.adapter, self.base].count(None) != 2:
+            raise ValueError("give one of `file`, `adapter` and `base`")
+        if self.settings and self.adapter:
+            raise ValueError("an adapter is asked as `[rl]` says, so it takes no `settings`")
         return self
 
 
@@ -92,6 +96,25 @@ class Profile(ConfigTable):
     def _arms_are_sound(self) -> Self:
         self.every_arm()
         return self
+
+    @model_validator(mode="after")
+    def _methods_settings_are_sound(self) -> Self:
+        for name in self.methods:
+            try:
+                self.settings_of(name)
+            except ValidationError as error:
+                raise ValueError(
+                    f"methods.{name}.settings.{_describe(error.errors()[0])}"
+                ) from None
+        return self
+
+    def settings_of(self, method: str) -> Settings:
+        own = self.methods[method].settings if method in self.methods else {}
+        return Settings.model_validate(_merged(self.settings.model_dump(), own))
+
+    def base_of(self, method: str) -> str:
+        """The built-in method that this one runs under other settings, or else its own name."""
+        return (method in self.methods and self.methods[method].base) or method
 
     def every_arm(self) -> dict[str, Arm]:
         """Those of the kit too. A user's method may have had such a name first, and keeps it."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from baselines import (
     codex_few_shot,
     codex_replay,
+    explanation_answers,
     formalize,
     no_program,
     reasoner_codes,
@@ -63,6 +64,11 @@ _LISTED = (
         "a retry that sees its error",
     ),
     BuiltIn(
+        explanation_answers.METHOD,
+        "After a failure, the answer that the explanation itself gives is graded.",
+        "the explanation's own answer",
+    ),
+    BuiltIn(
         shuffled_reasoning.METHOD,
         "As reams, with another problem's reasoning.",
         "another problem's reasoning",
@@ -96,7 +102,7 @@ _LISTED = (
 )
 BUILT_IN = {listed.method.name: listed for listed in _LISTED}
 # A user's own method may have had one of these names before the kit did, and then keeps it.
-ADDED_LATER = {"self-debug", "codet5-expert", "codet5-random"}
+ADDED_LATER = {"self-debug", "codet5-expert", "codet5-random", "explanation-answers"}
 
 
 def check_name(name: str, profile: Profile) -> None:
@@ -122,12 +128,32 @@ def find_method(
         raise InputError(
             f"[methods.{name}] has the name of a built-in method or a role. Rename it."
         )
+    if profile.methods[name].base is not None:
+        return _under_other_settings(name, profile)
     if (file := profile.methods[name].file) is None:
         return rl_methods.policy_method(name, trained=False, samples=samples)
     method = load_from(inputs.get(str(file), file), "METHOD")
     if not isinstance(method, Method):
         raise InputError(f"{file} must define METHOD, a reams.Method (docs/methods.md).")
     return replace(method, name=name)
+
+
+def _under_other_settings(name: str, profile: Profile) -> Method:
+    base = profile.base_of(name)
+    bases = [n for n in BUILT_IN if not (is_replay(n) or n == UNTRAINED or n in ARMS)]
+    if base not in bases:
+        raise InputError(f"methods.{name}.base must be one of {', '.join(bases)}, not {base!r}.")
+    method, settings = BUILT_IN[base].method, profile.settings_of(name)
+
+    def is_contained(other: str) -> bool:
+        """It makes the same attempts as this one, and stops sooner."""
+        its, kind = profile.settings_of(other), profile.base_of(other)
+        is_shorter = kind == base and method.answer_gated and its.rounds < settings.rounds
+        is_alike = its.model_copy(update={"rounds": settings.rounds}) == settings
+        return is_alike and (kind in method.contains or is_shorter)
+
+    contains = filter(is_contained, (*BUILT_IN, *profile.methods))
+    return replace(method, name=name, contains=tuple(contains))
 
 
 def is_replay(name: str) -> bool:

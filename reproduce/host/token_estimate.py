@@ -28,6 +28,7 @@ TEMPLATE_TOKENS = 10
 PUBLIC_SETS = {
     "mathq": (265, 143),
     "mathq-varied": (123, 138),
+    "mathq-dev": (259, 149),
     "svamp": (1000, 162),
     "svamp-no-question": (1000, 113),
     "svamp-varied": (998, 162),
@@ -83,7 +84,7 @@ def describe_tokens(profile: Profile, methods: Mapping[str, MethodFacts]) -> lis
         lines += [
             f"{name} is your own, and is not counted."
             for name in profile.methods
-            if name in methods
+            if name in methods and not profile.methods[name].base
         ]
     return lines
 
@@ -98,7 +99,9 @@ def estimate(
         for role, spec in profile.models.items()
     }
     for experiment in profile.experiments:
-        built_in = [name for name in experiment.methods if name not in profile.methods]
+        built_in = [
+            name for name in experiment.methods if profile.base_of(name) not in profile.methods
+        ]
         names = [name for name in built_in if served.intersection(methods[name].roles)]
         if not names:
             continue
@@ -117,7 +120,7 @@ def estimate(
                     same_answer=scenario.agree,
                     is_correct=scenario.is_right,
                     embed=lambda texts: [[1.0]] * len(texts),
-                    settings=profile.settings,
+                    settings=profile.settings_of(name),
                     seed=seed,
                 )
                 with quietly():

@@ -1,6 +1,7 @@
 """The model behind each role of a run: opened on demand, cached, and one in memory at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from threading import Lock
@@ -10,25 +11,42 @@ from reams.errors import InputError
 from reams.judge import Judge
 from reams.models.cache import CompletionCache
 from reams.models.load import open_embedder, open_model
-from reams.models.model import Model
+from reams.models.model import Completion, Model, Origin, Request
 from reams.models.one_at_a_time import OneAtATime
 from reams.models.spec import ModelSpec
+from reams.models.wrapped import Wrapped
 from reams.problems.problem import Problem
 from reams.sandbox import Client
 from reproduce.config.job import Job
 from reproduce.config.profile import Profile
 from reproduce.config.registry import uses_policy
+from reproduce.store import provenance
 from reproduce.store.folder import COMPLETIONS, TRAINING, read_manifest, write_manifest
 
 if TYPE_CHECKING:
     from rl_codet5.ablation import Ablation
 
 
+@dataclass(frozen=True)
+class _Signed(Wrapped):
+    origin: Origin
+
+    def complete(self, requests: Sequence[Request]) -> Iterator[tuple[int, Completion]]:
+        for index, completion in self.model.complete(requests):
+            yield index, replace(completion, origin=self.origin)
+
+
 class RoleModels:
     def __init__(
-        self, profile: Profile, job: Job, sandbox: Client, judge: Judge, scored: Sequence[Problem]
+        self,
+        profile: Profile,
+        job: Job,
+        sandbox: Client,
+        judge: Judge,
+        scored: Sequence[Problem],
+        containerized: bool,
     ) -> None:
-        self._profile, self._job = profile, job
+        self._profile, self._job, self._containerized = profile, job, containerized
         self._sandbox, self._judge, self._scored = sandbox, judge, scored
         self._cache = CompletionCache(job.out / COMPLETIONS)
         self._turns = OneAtATime()
@@ -44,7 +62,7 @@ class RoleModels:
                 self._opened[key] = (
                     self._open(key, role)
                     if isinstance(key, ModelSpec)
-                    else self._cache.wrap(self._policy(role, seed))
+                    else self._cache.wrap(self._signed(self._policy(role, seed), "codet5"))
                 )
         return self._opened[key]
 
@@ -64,11 +82,21 @@ class RoleModels:
     def _open(self, spec: ModelSpec, role: str) -> Model:
         folder, key = self._folder_and_key(spec)
         if not spec.server:
-            return self._cache.wrap(self._turns.wrap(open_model(self._mounted(spec), folder, key)))
+            local = self._turns.wrap(open_model(self._mounted(spec), folder, key))
+            return self._cache.wrap(self._signed(local, role))
         from reams.models.server import ServerModel
 
         model = ServerModel(spec, key, partial(self._note_refusal, spec), self._served(role))
-        return self._cache.wrap(model, model.former_identities)
+        return self._cache.wrap(self._signed(model, role), model.former_identities)
+
+    def _signed(self, model: Model, role: str) -> Model:
+        spec, job = self._profile.models[role], self._job
+        if spec.server:
+            return _Signed(model, Origin(model.identity, "a server", False, job.commit))
+        # The manifest has the machine on which the run began, and this may be another.
+        hardware = provenance.hardware(job.gpu)
+        machine = hardware.get("gpu", "a GPU") if spec.device == "cuda" else hardware["processor"]
+        return _Signed(model, Origin(model.identity, str(machine), self._containerized, job.commit))
 
     def _served(self, role: str) -> str | None:
         facts = read_manifest(self._job.out).models.get(role)

@@ -39,7 +39,9 @@ def run_job(job: Job, sandbox: Client, isolation: IsolationFacts) -> None:
     steps = own_steps(manifest, list(problems.values()))
     with (
         measured(manifest, job),
-        closing(RoleModels(profile, job, sandbox, judge, scored)) as models,
+        closing(
+            RoleModels(profile, job, sandbox, judge, scored, isolation.containerized)
+        ) as models,
     ):
         for number, step in enumerate(with_forecast(steps, manifest, job, journal.closed), 1):
             name, seed = step.method, step.seed
@@ -53,7 +55,7 @@ def run_job(job: Job, sandbox: Client, isolation: IsolationFacts) -> None:
                 sandbox=once,
                 same_answer=lambda a, b: judge.same_answer(a.output, b.output),
                 embed=models.embed,
-                settings=profile.settings,
+                settings=profile.settings_of(name),
                 seed=seed,
             )
             method = find_method(name, profile, job.inputs, step.samples)

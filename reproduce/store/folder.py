@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from reams.errors import InputError
 from reams.files import write_atomically
-from reproduce.store.migrations import from_format_1
+from reproduce.store.migrations import migrated
 from reproduce.store.records import FORMAT, Manifest, Record, Stored, StoredOutcome, StoredProblem
 
 MANIFEST = "manifest.json"
@@ -61,10 +61,11 @@ def read_manifest(folder: Path) -> Manifest:
             f"{path} has format {found}, and this kit reads up to {FORMAT}. Upgrade the kit."
         )
     manifest = _parse(text, Manifest, str(path))
-    if found == 1:
-        profile = from_format_1(manifest.profile)
+    if found < FORMAT:
+        first = manifest.migrated_from or found
+        profile = migrated(manifest.profile, found)
         return manifest.model_copy(
-            update={"format": FORMAT, "migrated_from": 1, "profile": profile}
+            update={"format": FORMAT, "migrated_from": first, "profile": profile}
         )
     return manifest
 

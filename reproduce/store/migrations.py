@@ -19,7 +19,6 @@ FORMAT_1_SETTINGS: dict[str, Any] = {
     "models.*.thinking": "default",
     "models.*.thinking_tokens": 0,
     "models.*.extra_body": {},
-    "models.*.served_precision": None,
     "settings.first_block_only": True,
     "sandbox.max_slowdown": 1,
     "experiments.*.fields": {},
@@ -67,16 +66,30 @@ FORMAT_1_SETTINGS: dict[str, Any] = {
     "settings.prompts.self_debug": UNUSED,
 }
 
+# Likewise, each setting that format 2 lacked.
+FORMAT_2_SETTINGS: dict[str, Any] = {
+    "models.*.served_precision": None,
+    "methods.*.base": None,
+    "methods.*.settings": {},
+    "settings.prompts.program_start": "from sympy import *\n",
+    "settings.prompts.plot": "",
+    "settings.prompts.without_sympy": "",
+}
+
 Place = tuple[str | int, ...]
 
 
-def from_format_1(profile: Mapping[str, Any]) -> dict[str, Any]:
-    """A stored profile, with each setting that it lacks as it then was."""
+def migrated(profile: Mapping[str, Any], format: int) -> dict[str, Any]:
+    """A profile of an earlier format, with each setting that it lacks as it then was."""
     table = deepcopy(dict(profile))
-    for setting, value in FORMAT_1_SETTINGS.items():
+    for setting, value in ((FORMAT_1_SETTINGS if format == 1 else {}) | FORMAT_2_SETTINGS).items():
         if value is not UNUSED:
             for *parents, key in _places(setting.split("."), table):
                 _inner(table, parents).setdefault(key, deepcopy(value))
+    for model in table.get("models", {}).values():
+        # On a CPU too, 8 bits then meant bitsandbytes.
+        if (model.get("precision"), model.get("device")) == ("int8", "cpu"):
+            model["engine"] = "generate"
     return table
 
 

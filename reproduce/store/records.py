@@ -194,7 +194,7 @@ class Shard(Stored):
     """What is dealt out for each method. One that is not here runs whole in one shard."""
 
 
-FORMAT = 2
+FORMAT = 3
 
 
 class ReadingFacts(Stored):

@@ -93,7 +93,7 @@ def test_resample_tokens_refuses_a_model_that_counts_no_tokens(play, scripted):
         ("x = 1", "It printed nothing.", "error"),
         ("print(y)", "    print(y)\n          ^\nNameError: name 'y' is not", "Traceback"),
         ("print(1", "SyntaxError: '(' was never closed", "printed"),
-        ("Matrix([[1, 2]]).det()", "NonSquareMatrixError", "sympy/matrices"),
+        ("import sympy; sympy.Matrix([[1, 2]]).det()", "NonSquareMatrixError", "sympy/matrices"),
         ("while True: print('a' * 9999)", "too much memory or output", "aaa"),
     ],
 )

@@ -20,7 +20,7 @@ def solve(scripted, sandbox):
 
 def test_it_stops_when_two_programs_agree(solve):
     solution, code = solve("print(1/2)", "print('The answer is 1/2')", "print(9)")
-    assert solution.answer == "0.5" and solution.program.endswith("\nprint(1/2)")
+    assert solution.answer == "0.5" and solution.program == "print(1/2)"
     assert (solution.agreeing, len(solution.attempts), solution.explanation) == (2, 2, "Think.")
     assert code.closed == 2, "once for the reasoner's turn, and once at the end"
 
@@ -29,9 +29,15 @@ def test_a_disagreement_gets_a_program_in_plain_python_and_then_samples(solve):
     solution, code = solve("print(1)", "print(2)", "print(3)", "print(2 - 1)", "print(2)")
     assert (solution.answer, solution.agreeing, len(solution.attempts)) == ("1", 2, 4)
     first, _, plain, sample = code.requests
-    assert "sympy" in first.prompt.prefill and "sympy" not in plain.prompt.prefill
-    assert plain.prompt.request == first.prompt.request and sample.prompt == plain.prompt
+    # In the words, since most servers are sent no prefill.
+    assert "without SymPy" in plain.prompt.request and "without SymPy" not in first.prompt.request
+    assert sample.prompt == plain.prompt
     assert not plain.temperature and sample.temperature
+
+
+def test_a_program_that_is_written_twice_does_not_outvote_another(solve):
+    solution, _ = solve("print(1)", "print(2)", "print(1)")
+    assert (solution.answer, solution.agreeing) == ("2", 1)
 
 
 @pytest.mark.parametrize(("reasoned", "answer"), [("print(2)", "2"), ("1/0", "3")])
@@ -44,7 +50,7 @@ def test_a_traceback_and_a_silence_are_fed_back(solve):
     solution, code = solve("print(3)", "1/0", "print(y)", "print(z)", "x = 3", "print(3.0)")
     asked = [request.prompt.request for request in code.requests]
     assert "print(y)" in asked[3] and "NameError" in asked[3]
-    assert asked[4] == asked[0], "a mend that failed is not mended again"
+    assert asked[4] == asked[2], "a mend that failed is not mended again"
     assert "printed nothing" in asked[5]
     assert (solution.answer, solution.agreeing) == ("3", 2)
 

@@ -5,6 +5,7 @@ import pytest
 from reams import Problem, Prompt, Tools
 from reams.errors import InputError
 from reams.method import Call, warn_of_cut_offs
+from reams.programs import program_prompt
 from reams.progress import quietly
 from reams.prompts import Prompts, fill, opening
 from reams.solver import REAMS
@@ -19,6 +20,18 @@ def test_a_profile_sets_each_prompt_of_reams(play, scripted):
     play(REAMS, [Problem("a", "Q")], {"a": "never"}, model, prompts=prompts)
     asked = [request.prompt.request for request in model.requests]
     assert asked == ["CODE Q", "WHY Q", "CODE BECAUSE SO Q"]
+
+
+def test_by_default_the_words_say_all_so_a_server_is_asked_the_same():
+    plain, plot = (program_prompt(text, chat=True) for text in ("Add 1 and 2.", "Sketch y = x."))
+    assert plain.prefill == plot.prefill == "```python\n"
+    assert "Matplotlib" in plot.request and "Matplotlib" not in plain.request
+
+
+def test_a_programs_start_is_a_whole_line_with_the_plotting_import_after_it():
+    prompts = Prompts(program_start="import sympy")
+    begun = program_prompt("Sketch y = x.", chat=False, prompts=prompts).prefill
+    assert begun == "import sympy\nimport matplotlib.pyplot as plt\n"
 
 
 def test_braces_in_a_prompt_or_a_question_stay_text():

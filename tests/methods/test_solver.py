@@ -53,9 +53,9 @@ def test_prompts_name_no_library_but_sympy_and_plotting(chat):
     assert not re.search("numpy|scipy|pandas|random", prompt.request + prompt.prefill, re.I)
 
 
-def test_the_plotting_import_follows_the_question_and_not_the_reasoning():
-    assert "pyplot" in program_prompt("Sketch y = x.", True).prefill
-    assert "pyplot" not in program_prompt("Add. One could plot it.", True, question="Add.").prefill
+def test_the_words_on_plots_follow_the_question_and_not_the_reasoning():
+    assert "Matplotlib" in program_prompt("Sketch y = x.", True).request
+    assert "Matplotlib" not in program_prompt("Add. Or plot it.", True, question="Add.").request
 
 
 def test_a_model_with_no_chat_template_gets_the_docstring_form():

@@ -27,7 +27,7 @@ from reproduce.host.plan import method_facts
 from reproduce.report import write_report
 from reproduce.runner import overlap, pipeline
 from reproduce.store.folder import load_run, read_manifest
-from reproduce.store.migrations import from_format_1
+from reproduce.store.migrations import migrated
 from reproduce.store.records import AS_SERVED, ModelFacts
 
 ANSWERS = {f"{category}{n}x": str(n % 3) for category in "abc" for n in range(3)}
@@ -324,7 +324,7 @@ def test_a_released_run_on_a_server_goes_on_as_it_began(kit, server):
 
     assert {outcome.verdict for outcome in load_run(out).outcomes} == {"no_answer"}
     assert read_manifest(out).models["code"].known_as.startswith("unconfirmed")
-    assert from_format_1(manifest["profile"])["models"]["code"]["thinking_tokens"] == 0
+    assert migrated(manifest["profile"], 1)["models"]["code"]["thinking_tokens"] == 0
 
 
 def test_refused_fields_are_recorded_merged_and_reported(kit, server, tmp_path):

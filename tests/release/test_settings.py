@@ -11,7 +11,12 @@ from reproduce.config.profile import Profile, load_profile, with_paths
 from reproduce.config.registry import BUILT_IN
 from reproduce.host.plan import make_plan
 from reproduce.store.folder import read_manifest
-from reproduce.store.migrations import FORMAT_1_SETTINGS, from_format_1, with_stored_defaults
+from reproduce.store.migrations import (
+    FORMAT_1_SETTINGS,
+    FORMAT_2_SETTINGS,
+    migrated,
+    with_stored_defaults,
+)
 from reproduce.store.resume import fixed_settings
 from rl_codet5.data.corpus import load_corpus
 from tests.release import asking, surface
@@ -25,19 +30,26 @@ def keys_in(lines):
 def test_every_key_that_format_1_lacks_has_the_value_that_it_had_then():
     today, released = keys_in(surface.todays()), keys_in(surface.listed(surface.RELEASED))
     leaves = {key for key in today if not any(other.startswith(f"{key}.") for other in today)}
+    rows = FORMAT_1_SETTINGS | FORMAT_2_SETTINGS
     without_a_row = [
-        key
-        for key in leaves - released
-        if not any(f"{key}.".startswith(f"{row}.") for row in FORMAT_1_SETTINGS)
+        key for key in leaves - released if not any(f"{key}.".startswith(f"{row}.") for row in rows)
     ]
     assert sorted(without_a_row) == []
-    assert FORMAT_1_SETTINGS.keys() <= today
+    assert rows.keys() <= today
 
 
 def test_a_row_reaches_every_table_of_a_list(monkeypatch, facts):
     stored = facts["every-key.toml"] | {"experiments": [{"set": "a"}, {"set": "b", "limit": 1}]}
     monkeypatch.setitem(FORMAT_1_SETTINGS, "experiments.*.limit", 7)
-    assert [each["limit"] for each in from_format_1(stored)["experiments"]] == [7, 1]
+    assert [each["limit"] for each in migrated(stored, 1)["experiments"]] == [7, 1]
+
+
+@pytest.mark.parametrize("format", [1, 2])
+def test_a_stored_run_in_8_bits_on_a_cpu_stays_with_bitsandbytes(format):
+    devices = {"code": "cpu", "reason": "cuda"}
+    models = {r: {"precision": "int8", "device": on, "engine": "auto"} for r, on in devices.items()}
+    now = migrated({"models": models}, format)["models"]
+    assert (now["code"]["engine"], now["reason"]["engine"]) == ("generate", "auto")
 
 
 def test_a_profile_with_every_key_is_read_as_it_was(frozen, facts):

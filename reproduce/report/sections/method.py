@@ -84,15 +84,16 @@ def _decoding(ledger: Ledger, explains: bool) -> str:
     manifest = ledger.run.manifest
     settings, code = manifest.profile["settings"], manifest.profile["models"].get("code", {})
     is_begun = code.get("prefill") if code.get("server") else code.get("thinking") is not True
+    start = settings["prompts"]["program_start"].strip()
     is_greedy = not any("temperature" in facts.refused for facts in manifest.models.values())
     limits = f"{settings['program_tokens']:,} tokens for a program"
     limits += f" and {settings['reasoning_tokens']:,} for an explanation" * explains
     said = (
         "The paper gives no prompts or decoding settings, so these follow its description. In the "
         "first, {text} is the question, or the text of a retry.",
-        "We begin each program for the model with SymPy's import, and Matplotlib's if a plot is "
-        "asked for."
-        if is_begun
+        f"We begin each program for the model with “{start}”, and with Matplotlib's import if a "
+        "plot is asked for."
+        if is_begun and start
         else None,
         f"Decoding is greedy, but for methods that sample at temperature {settings['temperature']}."
         if is_greedy
