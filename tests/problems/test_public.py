@@ -107,13 +107,13 @@ def test_the_development_set_has_mathqs_shape_and_none_of_its_problems():
         check_answer(entry.answer)
 
     def words(question):
-        return re.findall(r"[a-z]{3,}|\d+", re.sub(r"\\[a-z]+", " ", question.lower()))
+        return re.findall(r"[a-z]+|\d+", re.sub(r"\\[a-z]+", " ", question.lower()))
 
     theirs = [words(entry.problem.question) for entry in load_problems("mathq")]
 
     def is_in_mathq(question):
         """mathQ retyped its questions, so equal texts would miss some."""
-        return bool(difflib.get_close_matches(words(question), theirs, 1, cutoff=0.9))
+        return bool(difflib.get_close_matches(words(question), theirs, 1, cutoff=0.8))
 
     assert [e.problem.id for e in entries if is_in_mathq(e.problem.question)] == []
     rows = (fetch_source("math-test") / "src/data/math/test.jsonl").read_bytes().splitlines()
