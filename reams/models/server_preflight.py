@@ -4,6 +4,7 @@ import os
 import re
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING
+from urllib.parse import urljoin
 
 from reams.errors import InputError, MachineryError, ReamsError
 from reams.models.model import Prompt, Request
@@ -24,6 +25,8 @@ COUNTED = ", ".join(map(str, range(11, 24)))
 LONGEST_TRIAL = 4000
 # A trial's template and its reply.
 TRIAL_OVERHEAD = 64
+# Ollama takes these from no request, and its penalty on repeats changes even a greedy program.
+MODELFILE = ("top_k 0", "min_p 0", "repeat_penalty 1")
 
 
 def check_server(spec: ModelSpec) -> None:
@@ -32,17 +35,14 @@ def check_server(spec: ModelSpec) -> None:
         writes = _ask_anything(model)
         if writes and spec.prefill and model.chat:
             _check_prefill(model)
+        if model.is_ollama:
+            _check_modelfile(model)
         served = model.naming.behind(model.said)
     where = f"Warning: the server at {spec.server}"
     if not served:
         say(f"{where} does not say which model it runs, so {spec.name} is unconfirmed.")
     elif plain_name(served) != plain_name(spec.name):
         say(f"{where} answers as {served}, not {spec.name}. The report goes by the server's name.")
-    if model.is_ollama:
-        say(
-            f"{where} is Ollama, which takes top_k, min_p and its penalty on repeats only from "
-            "the Modelfile. docs/servers.md shows how to turn them off."
-        )
 
 
 def served_name(spec: ModelSpec) -> str:
@@ -110,3 +110,16 @@ def _check_prefill(model: "ServerModel") -> None:
                 f"'...{prefill[-11:]}' it wrote {written[:40]!r}. Set prefill = false for "
                 f"{model.name}."
             )
+
+
+def _check_modelfile(model: "ServerModel") -> None:
+    show = urljoin(model.spec.server or "", "api/show")
+    shown = model.endpoint.post(show, {"model": model.name}, lambda reply: reply or {})
+    lines = {" ".join(line.split()) for line in shown.get("parameters", "").splitlines()}
+    if not lines.issuperset(MODELFILE):
+        modelfile = "\\nPARAMETER ".join([f"FROM {model.name}", *MODELFILE])
+        raise InputError(
+            f"Ollama runs {model.name} with samplers of its own, which change its replies. Turn "
+            f"them off with `printf '{modelfile}' > reams.Modelfile && ollama create "
+            f"{model.name} -f reams.Modelfile`."
+        )

@@ -19,6 +19,7 @@ from reproduce.containers import sandbox
 from reproduce.containers.images import ensure_images
 from reproduce.host import launch, session
 from reproduce.store.folder import read_manifest
+from tests.release.asking import served_reply
 
 pytestmark = pytest.mark.docker
 
@@ -125,6 +126,24 @@ def test_what_the_runner_can_reach(tmp_path, monkeypatch, capfd, tags, served):
     isolation = read_manifest(out).isolation
     assert (isolation.containerized, isolation.network) == (True, served)
     assert isolation.images["runner"].startswith(f"{tags['runner']}@sha256:")
+
+
+def test_the_runner_reaches_a_server_through_the_hosts_proxy(tmp_path, monkeypatch, listen):
+    asked = []
+
+    def proxy(request):
+        asked.append((request.path, request.headers["Proxy-Authorization"], str(request.json)))
+        return (200, served_reply(request.json) | {"model": "own"}) if request.json else (404, {})
+
+    monkeypatch.setenv("http_proxy", listen(proxy).replace("//", "//me:secret@"))
+    monkeypatch.setattr(session, "_report", lambda out: None)
+    model = 'models.code={name = "m", server = "http://model.invalid/v1", retries = 0}'
+    experiment = 'experiments=[{set = "starter", limit = 1, methods = ["zero-shot"]}]'
+
+    session.reproduce(load_profile("smoke", [model, experiment]), tmp_path / "run", "docker")
+
+    [(path, password)] = [request[:2] for request in asked if "Python" in request[2]]
+    assert path == "http://model.invalid/v1/chat/completions" and password
 
 
 def test_runs_at_once_leave_nothing_however_they_end(tmp_path, engine):

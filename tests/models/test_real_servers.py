@@ -93,7 +93,6 @@ def test_the_server_is_known_by_its_own_name(spec, weights, capsys):
         assert f"answers as {weights.name}, not {CODELLAMA}" in capsys.readouterr().err
     else:
         assert served_name(spec) == "smollm2"
-        assert "Modelfile" in capsys.readouterr().err
 
 
 def test_a_prefill_is_either_continued_or_refused(spec, ask):

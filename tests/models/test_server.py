@@ -610,9 +610,19 @@ def test_preflight_asks_which_model_is_served(listen, capsys, answers_as, listed
     assert warning in said if warning else not said
 
 
-def test_preflight_says_that_ollama_keeps_its_own_samplers(listen, capsys):
-    preflight.check([ModelSpec(name="m", server=listen(like_ollama(2048)))])
-    assert "Modelfile" in capsys.readouterr().err
+@pytest.mark.parametrize(
+    ("parameters", "is_refused"),
+    [
+        ("", True),
+        ("top_k  20\nmin_p  0\nrepeat_penalty  1", True),
+        ("top_k  0\nmin_p  0\nrepeat_penalty  1", False),
+    ],
+)
+def test_ollama_is_refused_until_its_own_samplers_are_off(listen, parameters, is_refused):
+    shown, chat = (200, {"parameters": parameters}), like_ollama(2048)
+    url = listen(lambda request: shown if request.path == "/api/show" else chat(request))
+    faults = preflight.faults([ModelSpec(name="m", server=f"{url}/v1")])
+    assert ["ollama create m" in fault for fault in faults] == [True] * is_refused
 
 
 def test_a_model_that_changes_half_way_stops_the_run(scripted):
