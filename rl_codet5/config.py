@@ -20,6 +20,7 @@ class Data(FileSettings):
     mawps_asdiv_weight: int = Field(0, ge=0, le=1000)
     file_weight: int = Field(16, gt=0, le=1000)
     file: Path | None = Field(None, description="the user's training problems")
+    leave_out_retyped: bool = Field(True, description="a scored problem in another notation")
     seed: int = Field(0, ge=0, description="of the generator, the same for every training seed")
     generated: int = Field(5200, gt=0, le=100_000, description="training problems to generate")
     validation: int = Field(130, gt=0, le=2000, description="problems that choose checkpoints")

@@ -69,6 +69,7 @@ FORMAT_1_SETTINGS: dict[str, Any] = {
 # Likewise, each setting that format 2 lacked.
 FORMAT_2_SETTINGS: dict[str, Any] = {
     "models.*.served_precision": None,
+    "rl.data.leave_out_retyped": False,
     "methods.*.base": None,
     "methods.*.settings": {},
     "settings.prompts.program_start": "from sympy import *\n",
@@ -100,7 +101,7 @@ def with_stored_defaults(profile: Profile, stored: Profile) -> Profile:
     """
     table, before = profile.model_dump(mode="json"), stored.model_dump(mode="json")
     prompts = {f"settings.prompts.{name}": text for name, text in stored.settings.prompts}
-    for setting, value in (FORMAT_1_SETTINGS | prompts).items():
+    for setting, value in (FORMAT_1_SETTINGS | FORMAT_2_SETTINGS | prompts).items():
         names = setting.split(".")
         for place in set(_places(names, table)) & set(_places(names, before)):
             *parents, key = place

@@ -3,8 +3,6 @@
 import hashlib
 import json
 import random
-import re
-import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -16,6 +14,7 @@ from reams.problems.problem import Entry, Problem
 from rl_codet5.config import Data
 from rl_codet5.data.generator import Example, generate
 from rl_codet5.data.gsm8k import read_gsm8k
+from rl_codet5.data.overlap import retyped_check, skeleton, wording
 from rl_codet5.data.sets import validation_set
 from rl_codet5.data.training_file import read_training_file
 
@@ -92,7 +91,7 @@ def load_corpus(data: Data, inputs: Mapping[str, Path], scored: Sequence[Problem
         if not kept:
             raise InputError(
                 f"Every training problem of the source '{source.name}' is also scored, or differs "
-                "from a scored problem only in its numbers. Train on other problems."
+                "from a scored problem only in its numbers or notation. Train on other problems."
             )
         sources.append(replace(source, examples=kept, overlapping=len(source.examples) - len(kept)))
     return Corpus(tuple(sources), tuple(validation))
@@ -101,7 +100,7 @@ def load_corpus(data: Data, inputs: Mapping[str, Path], scored: Sequence[Problem
 def overlap_check(
     scored: Sequence[Problem], validation: Sequence[Entry], data: Data
 ) -> Callable[[str], bool]:
-    """A test for a question that is scored, or is so once the numbers are taken out.
+    """A test for a question that is scored, or is so with other numbers or another notation.
 
     The validation and held-out splits are of the training kind by design, so for them only
     the whole text counts.
@@ -109,18 +108,10 @@ def overlap_check(
     same_kind = {entry.problem.question for entry in validation}
     same_kind |= {e.entry.problem.question for e in generate("held-out", data.held_out, data.seed)}
     texts = {wording(question) for question in same_kind}
-    skeletons = {skeleton(p.question) for p in scored if p.question not in same_kind}
-    return lambda question: wording(question) in texts or skeleton(question) in skeletons
-
-
-def wording(question: str) -> str:
-    """Its words, numbers and operators, whatever the case, spacing and punctuation."""
-    text = unicodedata.normalize("NFKC", question).casefold()
-    return " ".join(re.findall(r"\d+(?:[.,]\d+)*|[^\W\d]+|[-+*/^=<>%!']", text))
-
-
-def skeleton(question: str) -> str:
-    return re.sub(r"\d+(?:[.,]\d+)*", "#", wording(question))
+    others = [problem.question for problem in scored if problem.question not in same_kind]
+    skeletons = set(map(skeleton, others))
+    is_retyped = retyped_check(others if data.leave_out_retyped else ())
+    return lambda text: wording(text) in texts or skeleton(text) in skeletons or is_retyped(text)
 
 
 def seed_of(*parts: object) -> int:

@@ -5,13 +5,16 @@ import pytest
 from pydantic import ValidationError
 
 from reams.errors import InputError
+from reams.files import KIT
 from reams.problems.problem import CATEGORIES, Entry, Problem
 from reams.problems.sets import load_problems
 from reams.problems.sources import fetch_source
+from reproduce.store.folder import read_manifest
 from rl_codet5.config import Config, Data
 from rl_codet5.data import gsm8k
-from rl_codet5.data.corpus import Corpus, TrainingSource, load_corpus, skeleton
+from rl_codet5.data.corpus import Corpus, TrainingSource, load_corpus, overlap_check
 from rl_codet5.data.generator import Example, generate
+from rl_codet5.data.overlap import skeleton
 from rl_codet5.data.sets import RL_SETS, load_set
 from rl_codet5.data.training_file import read_training_file
 from rl_codet5.reward import Environment
@@ -61,6 +64,34 @@ def test_a_scored_problem_takes_its_template_out_of_training():
     [source] = load_corpus(Data(generated=52), {}, [scored, *held_out]).sources
     assert source.overlapping == 2
     assert not any("outfits" in question for question in questions(source.examples))
+
+
+RETYPED = {
+    "Work out 9 divided by 1/7.": r"Work out 9 divided by $\frac{1}{7}.$",
+    "What is 3/4 of 48?": r"What is $\dfrac34$ of 48?",
+    "If the determinant of M is 7, find the determinant of M^4.": (
+        r"If $\det \mathbf{M} = 7,$ then find $\det (\mathbf{M}^4).$"
+    ),
+    "Expand (1 + sin 35)(1 - sin 35). Angles are in degrees.": (
+        r"Expand $(1 + \sin 35^\circ)(1 - \sin 35^\circ).$"
+    ),
+    "Let g(t) = 6t^(1/2) + t. Give the value of g(49).": (
+        r"Let $g(t) = 6\sqrt{t} + t$. Give the value of $g(49)$."
+    ),
+}
+OTHERS = [
+    r"What is $\dfrac43$ of 27?",
+    "A bus has 3 rows of 4 seats, and 48 people wait. Who fits?",
+]
+
+
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_a_scored_problem_in_another_notation_is_left_out_of_new_trainings(is_stored):
+    release = KIT / "tests/release/frozen-a232db4/project/runs/ppo-stopped"
+    data = Data(**read_manifest(release).profile["rl"]["data"]) if is_stored else Data()
+    overlaps = overlap_check([Problem(text, text) for text in RETYPED], [], data)
+    assert {overlaps(text) for text in RETYPED.values()} == {not is_stored}
+    assert not any(map(overlaps, OTHERS))
 
 
 def test_the_generator_overlaps_no_bundled_set():
