@@ -20,6 +20,7 @@ from reams.problems.sources import manifest as source_manifest
 from reproduce.config.images import ImageSettings
 from reproduce.config.profile import SET_NAMES, PlannedExperiment, Profile, with_paths
 from reproduce.config.registry import check_name, find_method, is_replay, trained_arms, uses_policy
+from reproduce.host.doubts import refuse_doubts
 from reproduce.host.moved import locate
 from reproduce.store.records import (
     Experiment,
@@ -107,6 +108,8 @@ def make_plan(profile: Profile, earlier: Manifest | None = None) -> Plan:
             omitted[TRAINING_DATA] = str(error)
     readings = {set_name(name): reading for name, reading in loaded.items()}
     readings |= training_readings(profile, methods)
+    if earlier is None:
+        refuse_doubts(profile, methods, readings.values())
     return Plan(
         profile,
         methods,

@@ -36,6 +36,32 @@ def test_reproduce_takes_named_fields_and_passes_over_bad_rows(cli):
     assert len(run.manifest.readings["odd.csv"].left_out) == 1
 
 
+def test_a_field_that_may_be_half_of_the_problem_must_be_settled_first(cli):
+    Path("half.csv").write_text("table,question,answer\nx is 3.,What is x?,3\n")
+    line = "reproduce --profile tiny.toml --problems half.csv --methods zero-shot --isolation local"
+    assert "row 2: its `table` may be part" in cli(line, 2).err
+
+    for choice, question in (("table", "x is 3.\nWhat is x?"), ("", "What is x?")):
+        cli(f"{line} --field context={choice} --out with-{choice}")
+        assert load_run(Path(f"with-{choice}")).problems[0].question == question
+
+
+def test_a_new_training_refuses_a_row_that_scoring_would(cli):
+    with Path("training.jsonl").open("a") as file:
+        file.write('{"question": "Halve 5.", "answer": "2,5"}\n')
+    assert "line 13: the answer '2,5'" in cli("train --profile training.toml", 2).err
+
+
+def test_a_saved_adapter_is_not_asked_with_another_prompt_unawares(cli):
+    adapter = "runs/ppo-stopped/training/codet5-warm/seed-0/adapter"
+    line = (
+        "reproduce --profile tiny.toml --model codet5=tiny-t5 --methods saved --isolation local "
+        f"--set methods.saved.adapter={adapter}"
+    )
+    assert 'trained with rl.preamble = ""' in cli(line, 2).err
+    cli(f"""{line} --set 'rl.preamble=""' --set 'rl.prompt="Say: {{question}}"'""")
+
+
 def test_a_dry_run_names_the_folder_and_makes_none(cli):
     plan = cli("reproduce --profile tiny.toml --shard 2/3 --dry-run").out
     assert "zero-shot, reams" in plan and str(Path("runs/tiny-2-of-3")) in plan
