@@ -11,18 +11,21 @@ import pytest
 
 from benchmarks.synthetic_run import FULL
 from reams.files import KIT
+from reams.models.model import Origin
 from reams.problems.sets import load_problems
 from reams.prompts import Prompts
 from reproduce.analysis import pairing
 from reproduce.analysis.results import analyse
 from reproduce.report import summary, write_report
+from reproduce.report.appendix.provenance import provenance
 from reproduce.report.compose import compose
 from reproduce.report.document import Chart, Heading, Listings, Paragraph, Table
 from reproduce.report.explorer import picture
 from reproduce.report.mathematics import with_mathematics
 from reproduce.report.sections.grading import accuracy_in_words, measurements
-from reproduce.store.folder import load_run
+from reproduce.store.folder import load_run, read_manifest, write_manifest
 from reproduce.store.quotes import Quotes
+from reproduce.store.records import IsolationFacts
 
 SYSTEMS = ["zero-shot", "reams", "codex-few-shot", "resample"]
 
@@ -276,6 +279,30 @@ def test_the_first_page_gives_the_judges_errors_on_real_outputs_alone():
     assert "refused 2.8% of 431 right ones and accepted 1.4% of 280" in accuracy_in_words()
     [published] = (row for row in measurements() if row.outputs.startswith("Published"))
     assert published.labels.startswith("the publishers'")
+
+
+def test_replies_are_credited_to_where_they_were_written_and_only_if_that_is_known(
+    make_run, rewrite, ledger_of
+):
+    folder = make_run([("mathq", 5, ["zero-shot"])])
+    contained = {"isolation": IsolationFacts(containerized=True), "hardware": {"processor": "Here"}}
+    write_manifest(folder, read_manifest(folder).model_copy(update=contained))
+    laptop, served = Origin("m", "Laptop", False, "c" * 40), Origin("m", "a server", False)
+    origins = iter([None, laptop, laptop, Origin("m", "Here", True), served])
+
+    def signed(record):
+        calls = (replace(record.calls[0], origin=next(origins)),)
+        return record.model_copy(update={"calls": calls})
+
+    rewrite(folder, "records", signed)
+
+    _, table = provenance(ledger_of(folder), None)
+    assert dict(table.rows)["Isolation of the programs"] == "containerized"
+    assert dict(table.rows)["Replies: coder"] == (
+        "1 with no record of where they were written, which may be another machine. "
+        "1 written on Here, in a container. "
+        "2 written on Laptop, outside containers, at commit ccccccc. 1 written on a server."
+    )
 
 
 def test_a_run_that_has_only_begun_is_reported_and_old_tables_go(make_run):

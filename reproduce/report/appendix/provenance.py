@@ -1,10 +1,15 @@
 """What made this run: enough to make it again."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 
+from reams.method import Call
+from reams.models.names import short_name
+from reproduce.analysis.digits import counted
 from reproduce.analysis.ledger import Ledger
 from reproduce.analysis.results import Results
 from reproduce.report.document import Block, Column, Paragraph, Table
+from reproduce.store.folder import Run
 from reproduce.store.records import IsolationFacts
 
 # The manifest lists every package. These are the ones that a score can depend on.
@@ -32,17 +37,19 @@ def provenance(ledger: Ledger, results: Results) -> Iterator[Block]:
     versions = [
         f"{name} {manifest.packages[name]}" for name in _PACKAGES if name in manifest.packages
     ]
+    shards = Counter(map(_listed, manifest.merged_from))
     facts = {
         "Started": manifest.created,
         "Regraded from the folder": manifest.regraded_from,
-        "Merged from": f"{len(manifest.merged_from)} shards" if manifest.merged_from else None,
+        "Merged from": ". ".join(f"{counted(n, 'shard')} on {its}" for its, n in shards.items()),
         "Resumed with": ". Then ".join(dict.fromkeys(map(_listed, manifest.resumed_with))),
         "Kit": ", commit ".join(filter(None, (manifest.version, manifest.commit))),
         "Seeds": ", ".join(map(str, manifest.seeds)),
-        "Hardware": _listed(manifest.hardware),
+        "Hardware at the start": _listed(manifest.hardware),
         "Packages": ", ".join(versions),
         **_isolation(manifest.isolation),
         **{f"Model: {r}": f"{m.known_as} at {m.revision}" for r, m in manifest.models.items()},
+        **_replies(run),
         **{f"Data: {name}": digest for name, digest in manifest.data.items()},
     }
     yield Table(
@@ -53,13 +60,35 @@ def provenance(ledger: Ledger, results: Results) -> Iterator[Block]:
     )
 
 
+def _replies(run: Run) -> dict[str, str]:
+    """A cached reply may be from another run, so only the reply itself can say where it is from."""
+    by_model: dict[str, Counter[str]] = {}
+    for call in {call for record in run.records for call in record.calls}:
+        # A trained policy's name is its model's and its arm's.
+        model = short_name(call.model.partition(" + ")[0])
+        by_model.setdefault(model, Counter())[_written(call)] += 1
+    return {
+        f"Replies: {model}": " ".join(f"{n:,} {where}." for where, n in sorted(places.items()))
+        for model, places in sorted(by_model.items())
+    }
+
+
+def _written(call: Call) -> str:
+    if (origin := call.origin) is None:
+        return "with no record of where they were written, which may be another machine"
+    where = f"written on {origin.machine}"
+    if origin.machine != "a server":
+        where += ", in a container" if origin.containerized else ", outside containers"
+    return f"{where}, at commit {origin.commit[:7]}" if origin.commit else where
+
+
 def _listed(facts: Mapping[str, object]) -> str:
     return "; ".join(f"{name.replace('_', ' ')}: {value}" for name, value in facts.items())
 
 
 def _isolation(facts: IsolationFacts | None) -> dict[str, str]:
     if facts is None:
-        return {"Isolation": "not recorded"}
+        return {"Isolation of the programs": "not recorded"}
     where = "containerized" if facts.containerized else "not containerized"
     if facts.network:
         where += "; the runner could reach a model server"
@@ -68,7 +97,7 @@ def _isolation(facts: IsolationFacts | None) -> dict[str, str]:
     if not confinements <= set(missing):  # Either one does the work of both.
         missing = [name for name in missing if name not in confinements]
     return {
-        "Isolation": where,
+        "Isolation of the programs": where,
         "Guards in force": ", ".join(name for name, on in facts.protections.items() if on),
         "Guards missing": ", ".join(missing) or "none",
         **{f"Image: {name}": digest for name, digest in facts.images.items()},

@@ -77,7 +77,8 @@ def cost_and_failures(ledger: Ledger, results: Results) -> Iterator[Block]:
     set_name = results.costs[0].set
     yield Paragraph(
         "Costs are means for one problem. A first stage that methods share is charged to each of "
-        "them, and training to none. A model's seconds are its share of a batch's time."
+        "them, and training to none. A model's seconds are its share of a batch's time on the "
+        "machine that wrote the reply, which need not be the same for all. Tokens compare anywhere."
     )
     panels: dict[str, list[charts.Spend]] = {}
     own: dict[tuple[str, str], Cost] = {}

@@ -193,7 +193,8 @@ def _picture(ledger: Ledger, results: Results) -> Iterator[Chart]:
                 )
             )
     if rows:
-        keys = ("strict grading, with 95% CI", "lenient bound", "the paper, with its models")
+        strictly = "strict grading" + (", with 95% CI" if any(row.interval for row in rows) else "")
+        keys = (strictly, "lenient bound", "the paper, with its models")
         notes = (
             f"Solve rates on {prose.problem_set(set_name)}.",
             "† The answer key tells it when to try again." * any(map(ledger.gated, methods)),
