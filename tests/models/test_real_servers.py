@@ -20,6 +20,7 @@ from reams.models.model import Prompt, Request
 from reams.models.server_preflight import check_context, check_server, served_name
 from reams.models.spec import ModelSpec
 from reams.programs import CLOSING_FENCE, program_prompt
+from reams.prompts import Prompts
 from reproduce.config.profile import load_profile
 
 pytestmark = pytest.mark.llama_cpp
@@ -102,8 +103,9 @@ def test_a_prefill_is_either_continued_or_refused(spec, ask):
             check_server(prefilled)
         return
     check_server(prefilled)
-    request = Request(program_prompt("What is 12 * 13?", chat=True), 8, stop=(CLOSING_FENCE,))
-    assert code_in(ask(request, prefill=True).text).startswith("from sympy import *\n")
+    prompt = program_prompt("What is 12 * 13?", True, prompts=Prompts(program_start="import cmath"))
+    request = Request(prompt, 8, stop=(CLOSING_FENCE,))
+    assert code_in(ask(request, prefill=True).text).startswith("import cmath\n")
 
 
 def test_the_preflight_finds_the_short_context(spec):
