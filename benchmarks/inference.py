@@ -69,6 +69,10 @@ def measure(
         model.start(index, Request(program_prompt(text, True), max_tokens, stop=(CLOSING_FENCE,)))
         for index, text in enumerate(questions)
     ]
+    for reply in replies:
+        # The other engines heal no token, so every engine is given the whole prefill.
+        reply.prompt.ids.extend(choices[0] for choices in reply.healing)
+        reply.limit, reply.healing = max_tokens, ()
     for index, tokens in looped.items():
         # A server has no rule against loops, and would be charged for writing them out.
         replies[index].limit = tokens

@@ -1,9 +1,9 @@
-"""Three other ways to write the same replies. Each loads its model, then returns the writing.
+"""Other ways to write the same replies. Each loads its model, then returns the writing.
 
 All are greedy, get the same token ids, and stop where the kit's own rules say.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -20,6 +20,8 @@ from reams.models.reply import Reply
 from reams.models.weights import load_network
 
 GENERATE_BATCH = 16
+
+Writer = Callable[[Sequence[Reply]], Iterator[Reply]]
 
 
 def plain_generate(model: LocalModel, replies: list[Reply], _: ExitStack) -> Iterator[Reply]:
@@ -84,8 +86,13 @@ def llama_cpp(model: LocalModel, replies: list[Reply], stack: ExitStack) -> Iter
     """llama.cpp's server with 16-bit weights, and a slot for each reply up to the kit's batch."""
     file = write_gguf(model.folder, Path(stack.enter_context(TemporaryDirectory()), "model.gguf"))
     slots = min(len(replies), model.spec.batch)
-    context = slots * max(len(reply.prompt.ids) + reply.limit + 1 for reply in replies)
-    options = {"--parallel": slots, "--ctx-size": context, "--threads": torch.get_num_threads()}
+    longest = max(len(reply.prompt.ids) + reply.limit for reply in replies)
+    return llama_server(file, slots, longest, stack)(replies)
+
+
+def llama_server(file: Path, slots: int, longest: int, stack: ExitStack) -> Writer:
+    options = {"--parallel": slots, "--ctx-size": slots * (longest + 1)}
+    options["--threads"] = torch.get_num_threads()
     url = stack.enter_context(
         serving(file, *(str(part) for pair in options.items() for part in pair))
     )
@@ -95,7 +102,10 @@ def llama_cpp(model: LocalModel, replies: list[Reply], stack: ExitStack) -> Iter
             "prompt": reply.prompt.ids,
             "n_predict": reply.limit,
             "stop": reply.request.stop,
+            "ignore_eos": not reply.end_tokens,
             "temperature": 0,
+            "samplers": ["top_k"],
+            "top_k": 1,
             "return_tokens": True,
         }
         with requests.Session() as session:
@@ -106,11 +116,34 @@ def llama_cpp(model: LocalModel, replies: list[Reply], stack: ExitStack) -> Iter
         reply.finish = reply.finish or "stop"
         return reply
 
-    def write() -> Iterator[Reply]:
+    def write(replies: Sequence[Reply]) -> Iterator[Reply]:
         with ThreadPoolExecutor(slots) as pool:
             yield from pool.map(ask, replies)
 
-    return write()
+    return write
+
+
+def openvino(folder: Path, slots: int, memory_gb: int) -> Writer:
+    """OpenVINO GenAI's continuous batching, with shared prefixes. Replies run to their limits."""
+    import numpy as np
+    import openvino_genai as genai
+    from openvino import Tensor
+
+    scheduler = genai.SchedulerConfig()
+    scheduler.max_num_seqs, scheduler.cache_size = slots, memory_gb
+    scheduler.enable_prefix_caching = True
+    threads = {"INFERENCE_NUM_THREADS": torch.get_num_threads()}
+    pipeline = genai.ContinuousBatchingPipeline(folder, scheduler, "CPU", threads)
+
+    def write(replies: Sequence[Reply]) -> Iterator[Reply]:
+        prompts = [Tensor(np.array([reply.prompt.ids])) for reply in replies]
+        settings = [
+            genai.GenerationConfig(max_new_tokens=reply.limit, ignore_eos=True) for reply in replies
+        ]
+        for reply, result in zip(replies, pipeline.generate(prompts, settings), strict=True):
+            yield _extended(reply, result.m_generation_ids[0])
+
+    return write
 
 
 def _extended(reply: Reply, tokens: list[int]) -> Reply:
