@@ -41,7 +41,7 @@ Layout = Sequence[tuple[str, int, Sequence[str]]]
 
 FULL: Layout = (
     ("mathq", 265, (*METHODS[:4], *POLICY, *REPLAYS)),
-    ("mathq", 53, METHODS[4:12]),
+    ("mathq", 53, METHODS[4:13]),
     ("mathq-varied", 120, ("zero-shot",)),
     *((name, 208, POLICY) for name in RL_SETS),
     *((name, 100, OUTRIGHT) for name in ("svamp", "gsm8k")),

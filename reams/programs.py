@@ -17,6 +17,10 @@ ASKS_FOR_A_PLOT = re.compile(r"\b(sketch|plot|graph)", re.IGNORECASE)
 OPENING_FENCE = "```python\n"
 CLOSING_FENCE = "\n```"
 
+CRASHES = ("syntax_error", "error")
+# With more of a method's programs crashing than this, suspect the prompt before the model.
+MOST_CRASHES = 1 / 3
+
 
 def write_programs(
     texts: Mapping[Problem, str],

@@ -28,6 +28,8 @@ CPU_CACHE_SHARE = 1 / 3
 
 
 class Engine(Protocol):
+    cache_tokens: int
+
     def write(self, replies: Sequence["Reply"]) -> Iterator["Reply"]:
         """Write the replies, and yield each one as it ends."""
 
@@ -101,6 +103,11 @@ class LocalModel:
         own = adapter is not None and (adapter / "tokenizer_config.json").is_file()
         return load_tokenizer(adapter if adapter and own else self.folder)
 
+    @property
+    def cache_bytes(self) -> int:
+        """What the keys and values may take on a CPU."""
+        return int(min(self.spec.memory_gb * 1e9, CPU_CACHE_SHARE * psutil.virtual_memory().total))
+
     def complete(self, requests: Sequence[Request]) -> Iterator[tuple[int, Completion]]:
         replies = [self.start(index, request) for index, request in enumerate(requests)]
         yield from ((reply.index, reply.completion()) for reply in replies if reply.finish)
@@ -173,13 +180,15 @@ class LocalModel:
         from reams.models.weights import load_network, stored_type
 
         spec = self.spec
-        memory = min(spec.memory_gb * 1e9, CPU_CACHE_SHARE * psutil.virtual_memory().total)
+        memory: float = self.cache_bytes
         if self._is_fast:
-            # The loop converts the weights as they are stored. Merging an adapter adds bits.
-            dtype = torch.float32 if spec.adapter else stored_type(self.folder)
+            # The loop reads the weights from their files, a layer at a time, if no wider copy is
+            # made. In 8 bits config.json's word on their type will do. An adapter adds bits.
+            stored = "auto" if spec.is_8_bit_on_a_cpu else stored_type(self.folder)
+            dtype = torch.float32 if spec.adapter else stored
             exact = spec.model_copy(update={"precision": "float32"})
             network = load_network(exact, self.folder, dtype=dtype)
-            return FastLoop(network, spec.batch, memory, in_8_bits=spec.precision == "int8")
+            return FastLoop(network, spec.batch, memory, spec.is_8_bit_on_a_cpu)
         network = load_network(spec, self.folder)
         if spec.device == "cuda":
             memory = GPU_CACHE_SHARE * torch.cuda.mem_get_info()[0]

@@ -45,8 +45,8 @@ def _errors(specs: Iterable[ModelSpec], to_run: bool = True) -> Iterator[ReamsEr
     if on_gpu and not gpu:
         yield MachineryError(
             f"{on_gpu[0].name} needs an NVIDIA GPU, and nvidia-smi shows none. Install the driver "
-            "or move to a machine with a GPU, name a `server` for the role, or use the `quick` or "
-            "`cpu` profile."
+            "or move to a machine with a GPU, name a `server` for the role, or use a profile for "
+            "the CPU, such as `paper-core-cpu` or `quick`."
         )
     elif gpu and (reason := gpu.too_old()):
         yield MachineryError(f"{reason}, or name a `server` for each role.")
@@ -99,12 +99,14 @@ def _check_gpu(spec: ModelSpec, gpu: Gpu) -> None:
 
 def _check_memory(spec: ModelSpec) -> None:
     # The least that could do: the fast loop keeps 16-bit weights as they are stored.
-    width = 2 if spec.engine == "auto" else BYTES_PER_WEIGHT[spec.precision]
+    width = BYTES_PER_WEIGHT[spec.precision]
+    width = min(width, 2) if spec.engine == "auto" else width
     needed, total = count_parameters(spec) * width, psutil.virtual_memory().total
     if needed > total:
         raise MachineryError(
             f"{spec.name} needs at least {needed / 1e9:.0f} GB of memory, and this machine has "
-            f'{total / 1e9:.0f} GB. Use a smaller model, device = "cuda" or a `server`.'
+            f'{total / 1e9:.0f} GB. Use a smaller model, precision = "int8", device = "cuda" or '
+            "a `server`."
         )
 
 

@@ -59,6 +59,11 @@ class ModelSpec(BaseModel):
         return hash((self.name, self.revision, self.server))
 
     @property
+    def is_8_bit_on_a_cpu(self) -> bool:
+        """It asks for the fast loop in 8 bits, by which a CPU runs models of the paper's size."""
+        return (self.precision, self.device, self.engine) == ("int8", "cpu", "auto")
+
+    @property
     def enable_thinking(self) -> bool | None:
         """The switch that chat templates take, or None where it is left alone."""
         return None if self.thinking == "default" else self.thinking

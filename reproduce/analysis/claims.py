@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from reams.problems.problem import COURSES, MATH_TOPICS
+from reams.prompts import Prompts
 from reproduce.analysis import digits
 from reproduce.analysis.estimates import LENIENT, STRICT, gain, in_categories, rate, rates_in
 from reproduce.analysis.ledger import MATHQ, Ledger
@@ -12,11 +13,13 @@ from reproduce.analysis.paper import Claim, load_paper
 from reproduce.analysis.paper_checks import summed
 from reproduce.analysis.programs import libraries
 from reproduce.analysis.statistics import Interval, ratio_interval
+from reproduce.config.profile import Profile
 
 ClaimVerdict = Literal["reproduced", "not_reproduced", "inconclusive", "not_tested"]
 
 _PARTS = {"courses": COURSES, "topics": MATH_TOPICS}
 _GRADINGS = (STRICT, LENIENT)
+_KINDEST_FIRST = ("reproduced", "inconclusive", "not_reproduced")
 _NO_TEST = ", which supports no test"
 
 
@@ -102,7 +105,41 @@ def _rule(ledger: Ledger, claim: Claim) -> Assessment:
     evidence = f"{measured.text}{', answer-gated' * ledger.gated(methods[0])}. Model: {models}."
     if replayed:
         evidence = f"{measured.text}, from the published programs."
-    return replace(assessment, verdict=decide(measured.interval, tolerance), evidence=evidence)
+    assessment = replace(
+        assessment, verdict=decide(measured.interval, tolerance), evidence=evidence
+    )
+    return (
+        _under_every_prompt(ledger, claim, assessment, tolerance)
+        if "code" in writers
+        else assessment
+    )
+
+
+def _under_every_prompt(
+    ledger: Ledger, claim: Claim, assessment: Assessment, tolerance: Interval
+) -> Assessment:
+    """The paper gives no prompts, so the kindest of ours decides, and one alone refutes nothing."""
+    assert assessment.measured
+    profile = Profile.model_validate(ledger.run.manifest.profile)
+    forms: dict[Prompts, dict[str, str]] = {}
+    for name in profile.methods:
+        if (its := profile.settings_of(name)) == profile.settings.model_copy(
+            update={"prompts": its.prompts}
+        ):
+            forms.setdefault(its.prompts, {})[profile.base_of(name)] = name
+    forms.pop(profile.settings.prompts, None)
+    verdicts, evidence = {assessment.verdict}, assessment.evidence
+    starts = {profile.settings.prompts.program_start}
+    for prompts, names in forms.items():
+        methods = [names.get(method, "") for method in assessment.measured.methods]
+        if all(methods) and (other := _measure(ledger, claim, MATHQ, methods)):
+            verdicts.add(decide(other.interval, tolerance))
+            starts.add(prompts.program_start)
+            evidence += f" Under the prompt of {methods[0]}: {other.text}."
+    if verdicts == {"not_reproduced"} and len(starts) < 2:
+        verdicts = {"inconclusive"}
+        evidence += " It fell short, but under only one form of the prompt."
+    return replace(assessment, verdict=min(verdicts, key=_KINDEST_FIRST.index), evidence=evidence)
 
 
 def _measure(

@@ -126,6 +126,10 @@ class Ledger:
         ends = [grades for method in methods for grades in self.grades[set_name, method].values()]
         return [name for name in self.problems[set_name] if all(name in grades for grades in ends)]
 
+    def every(self, set_name: str, method: str) -> list[Grade]:
+        """A method's grades under all of its seeds."""
+        return [g for grades in self.grades[set_name, method].values() for g in grades.values()]
+
     def each(self, set_name: str, method: str) -> Iterator[Grade]:
         """A method's grades under its first seed, so that no problem counts twice."""
         yield from next(iter(self.grades.get((set_name, method), {}).values()), {}).values()

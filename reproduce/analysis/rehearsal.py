@@ -1,4 +1,4 @@
-"""What a rehearsal on a GPU says of the real run: its memory, and how long it could take."""
+"""What a rehearsal at full size says of the real run: its memory, and how long it could take."""
 
 import json
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ class RealRun:
 
 
 def real_run(run: Run) -> RealRun | None:
-    """None where nothing was measured, as on a CPU."""
+    """None where nothing was measured, as with tiny models."""
     if not (path := run.folder / REHEARSAL).is_file():
         return None
     facts = RehearsalFacts.model_validate_json(path.read_bytes())

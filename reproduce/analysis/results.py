@@ -16,6 +16,7 @@ from reproduce.analysis.comparisons import (
     planned_gains,
     secondary_tests,
 )
+from reproduce.analysis.curves import Curve, curves
 from reproduce.analysis.estimates import Gain
 from reproduce.analysis.ledger import Ledger, Unfinished
 from reproduce.analysis.overrules import Overrule
@@ -53,6 +54,7 @@ class Results:
     policies: tuple[PolicyScore, ...]
     fixed_rules: tuple[FixedRule, ...]
     costs: tuple[programs.Cost, ...]
+    curves: tuple[Curve, ...]
     failures: tuple[programs.Failures, ...]
     stages: tuple[programs.Stage, ...]
     variations: tuple[contamination.Variation, ...]
@@ -90,6 +92,7 @@ def analyse(ledger: Ledger) -> Results:
         policies=policy_scores(ledger),
         fixed_rules=fixed_rules(ledger),
         costs=programs.costs(ledger),
+        curves=curves(ledger),
         failures=programs.failures(ledger),
         stages=programs.stages(ledger),
         variations=contamination.variations(ledger),

@@ -1,9 +1,10 @@
 """The score of every method, on every set, under every seed."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from reams.programs import CRASHES
 from reproduce.analysis.ledger import Grade, Ledger
 from reproduce.analysis.statistics import Interval, clopper_pearson
 
@@ -37,6 +38,8 @@ class Score:
     """How many are solved by the lenient rules. Files of the first release do not say."""
     trained: bool = False
     """It is one draw of a training. Files of the first two releases do not say."""
+    crashed: float | None = None
+    """The share of its programs that crashed. None if it ran none."""
 
 
 def scores(ledger: Ledger) -> tuple[Score, ...]:
@@ -72,7 +75,14 @@ def _score(
         ),
         sum(grade.lenient for grade in grades.values()),
         ledger.is_trained(method),
+        crashed(grades.values()),
     )
+
+
+def crashed(grades: Iterable[Grade]) -> float | None:
+    """Of all the programs that were tried, the share that did not parse or raised an error."""
+    ends = [record.status for grade in grades for record in grade.attempts if record.status]
+    return sum(status in CRASHES for status in ends) / len(ends) if ends else None
 
 
 def _count(grades: Sequence[Grade]) -> Count:

@@ -6,6 +6,7 @@ from reproduce.analysis import digits
 from reproduce.analysis.estimates import Gain, Rate
 from reproduce.analysis.ledger import Ledger
 from reproduce.analysis.paper import load_paper
+from reproduce.analysis.scores import crashed
 from reproduce.analysis.splits import Split
 from reproduce.analysis.statistics import Interval
 from reproduce.report import explorer
@@ -69,6 +70,11 @@ def rate_cell(rate: Rate | None) -> Cell:
 
 def level_cell(rate: Rate | None) -> Cell:
     return Cell(level(rate), counts(rate)) if rate else NOT_RUN
+
+
+def crashes(ledger: Ledger, set_name: str, method: str) -> str:
+    share = crashed(ledger.every(set_name, method))
+    return "none ran" if share is None else f"{share:.0%}"
 
 
 def gain_text(gain: Gain) -> str:

@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import MaxNLocator
 
+from reproduce.analysis.curves import Point
 from reproduce.analysis.statistics import Interval
 from reproduce.report.document import Chart
 
@@ -157,42 +158,32 @@ def stacked_bars(canvas: Canvas, shares: Mapping[str, Mapping[str, float]], axis
     canvas.legend(loc="outside upper center", ncols=parts if parts <= 5 else -(-parts // 2))
 
 
-@dataclass(frozen=True)
-class Spend:
-    label: str
-    tokens: float
-    value: float
-    interval: Interval | None
-    gated: bool
-
-
-def against_cost(canvas: Canvas, panels: Mapping[str, Sequence[Spend]]) -> None:
-    """A method has one colour and shape in every panel. It is hollow if it is answer-gated."""
-    labels = list(dict.fromkeys(point.label for points in panels.values() for point in points))
+def against_cost(
+    canvas: Canvas, lines: Mapping[str, Sequence[Point]], published: float | None
+) -> None:
+    """The same points twice: by tokens, and by looks at the key. A line's end is its score."""
+    by_tokens, by_looks = canvas.subplots(1, 2, sharey=True, width_ratios=(3, 2))
     handles = {}
-    grid = canvas.subplots(1, len(panels), sharey=True, squeeze=False)[0]
-    for axes, (title, points) in zip(grid, panels.items(), strict=True):
-        for point in points:
-            index = labels.index(point.label)
-            colour = (*_COLOURS[:6], "black")[index % 7]
-            if point.interval:
-                limits = 100 * np.array(point.interval)
-                axes.plot([point.tokens] * 2, limits, color=colour, lw=0.6, alpha=0.5)
-            (handles[point.label],) = axes.plot(
-                point.tokens,
-                100 * point.value,
-                _MARKERS[index % len(_MARKERS)],
-                color=colour,
-                markerfacecolor="white" if point.gated else colour,
-                markersize=5.5,
-                clip_on=False,
-                zorder=3,
+    for index, (label, points) in enumerate(lines.items()):
+        style: dict[str, Any] = {"color": (*_COLOURS[:6], "black")[index % 7], "clip_on": False}
+        solved = [100 * point.solved for point in points]
+        for axes, cost in ((by_tokens, "tokens"), (by_looks, "looks")):
+            spent = [getattr(point, cost) for point in points]
+            axes.plot(spent, solved, ".-", lw=1, ms=2.5, **style)
+            (handles[_label(label, 28)],) = axes.plot(
+                spent[-1], solved[-1], _MARKERS[index % len(_MARKERS)], ms=5, zorder=3, **style
             )
-        axes.set(title=title, xlabel="New tokens for a problem")
-        axes.set_xlim(left=0)
-    grid[0].set_ylabel("Solved (%)")
-    grid[0].set_ylim(bottom=0)
-    canvas.legend(handles.values(), [_label(n, 24) for n in handles], loc="outside right center")
+    for axes, title in ((by_tokens, "Tokens written"), (by_looks, "Looks at the key")):
+        axes.set(xlabel=f"{title}, for a problem", xlim=(0, None))
+        axes.grid(axis="y", color="#E8E8E8")
+        if published:
+            handles["the paper, with its models"] = axes.axhline(
+                published, color=GREY, lw=0.8, ls="--"
+            )
+    by_tokens.set_ylabel("Problems solved (%)")
+    canvas.legend(
+        handles.values(), handles.keys(), loc="outside right center", fontsize=7, labelspacing=0.1
+    )
 
 
 Curve = Mapping[int, float]

@@ -31,8 +31,15 @@ def summarise(folder: Path) -> str:
                 lenient = rate(ledger, set_name, method, solved=LENIENT) or found
                 score = [cells.counts(found), cells.rate_text(found), cells.level(lenient)]
                 name = method + " *" * ledger.gated(method)
-                rows.append([name, *score, digits.listed(ledger.models(method))])
-    header = ["", "solved", "rate (95% CI)", "lenient bound", "model"]
+                rows.append(
+                    [
+                        name,
+                        *score,
+                        cells.crashes(ledger, set_name, method),
+                        digits.listed(ledger.models(method)),
+                    ]
+                )
+    header = ["", "solved", "rate (95% CI)", "lenient bound", "crashed", "model"]
     lines = _aligned([header, *rows]) if rows else []
     if any(ledger.gated(method) for _, method in ledger.grades):
         lines.append("* Answer-gated: it is told whether its answer is right, and tries again.")

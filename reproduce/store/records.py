@@ -177,7 +177,7 @@ class IsolationFacts(Stored):
 
 
 class RehearsalFacts(Stored):
-    """rehearsal.json: what a rehearsal measured on a GPU."""
+    """rehearsal.json: what a rehearsal measured at full size."""
 
     seconds_per_token: dict[str, float]
     """By role, over a full batch."""

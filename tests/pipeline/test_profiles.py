@@ -113,5 +113,9 @@ def test_the_gpu_profiles_ask_for_detailed_reasoning_and_have_room_for_it(name):
 
 def test_paper_core_runs_what_the_first_nine_claims_need_and_nothing_else():
     needed = {method for claim in load_paper().claims[:9] for method in claim.methods[0]}
-    [experiment] = load_profile("paper-core").experiments
-    assert (experiment.set, experiment.limit, set(experiment.methods)) == ("mathq", None, needed)
+    profile = load_profile("paper-core")
+    for experiment, start in zip(profile.experiments, ["", "from sympy import *\n"], strict=True):
+        assert (experiment.set, experiment.limit) == ("mathq", None)
+        assert set(map(profile.base_of, experiment.methods)) == needed
+        [prompts] = {profile.settings_of(method).prompts for method in experiment.methods}
+        assert prompts.program_start == start and start.strip() in prompts.program

@@ -108,14 +108,41 @@ def test_a_served_model_is_rehearsed_with_no_server_and_no_key(tmp_path):
     assert all(hub.fetch_model(spec).is_dir() for spec in found.models.values())
 
 
-def test_a_rate_is_taken_over_a_full_batch_that_runs_to_the_limit(tmp_path, monkeypatch):
-    model = tiny("Qwen/Qwen2.5-7B-Instruct", "code", tmp_path, engine="generate", batch=3)
-    clock = iter([0, 600])
-    monkeypatch.setattr(
-        "reproduce.runner.rehearsal.time", type("T", (), {"perf_counter": clock.__next__})
-    )
-    # Longer than the loop that would end an ordinary reply.
-    assert seconds_per_token(model, 100) == 600 / (3 * 100)
+@pytest.mark.parametrize(
+    ("settings", "lengths"),
+    [({"engine": "generate"}, [200] * 3), ({"precision": "int8"}, [64] * 3)],
+)
+def test_a_rate_is_taken_over_a_full_batch_that_no_loop_ends(tmp_path, settings, lengths):
+    model = tiny("Qwen/Qwen2.5-7B-Instruct", "code", tmp_path, batch=3, **settings)
+    write, written = model.engine().write, []
+
+    def taking_ten_seconds_each(replies):
+        for reply in write(replies):
+            reply.seconds = 10
+            written.append(len(reply.tokens))
+            yield reply
+
+    model.engine().write = taking_ten_seconds_each
+    assert seconds_per_token(model, 200) == 10 / lengths[0]
+    assert written == lengths
+
+
+def test_eight_bits_on_a_cpu_are_rehearsed_at_full_size_and_measured(kit, monkeypatch, tmp_path):
+    sizes = []
+
+    def random_model(spec, role, full_size, store):
+        sizes.append(full_size)
+        return tmp_path / role, False
+
+    monkeypatch.setattr(rehearsing, "random_model", random_model)
+    monkeypatch.setattr("reproduce.runner.rehearsal.seconds_per_token", lambda _, n: 0.1)
+    kit.model = WritesToItsLimit()
+    profile = load_profile("paper-core-cpu", [ON_STARTER, "models.code.memory_gb=2"])
+    out = kit.run(rehearsing.rehearsal_of(profile, tmp_path / "o"))
+    real = real_run(load_run(out))
+    assert sizes == [True, True] and real.peak_bytes > 2e9
+    assert real.writing_seconds == pytest.approx(78 * (5 * 76.8 + 153.6))
+    assert "the CPU would take" in summary(out)
 
 
 class WritesToItsLimit:

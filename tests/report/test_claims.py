@@ -9,7 +9,8 @@ from reproduce.analysis.paper import load_paper
 from reproduce.analysis.paper_checks import attainable, check_paper
 from reproduce.analysis.programs import imports, libraries
 from reproduce.analysis.statistics import clopper_pearson
-from reproduce.store.folder import load_run
+from reproduce.config.profile import load_profile
+from reproduce.store.folder import load_run, read_manifest, write_manifest
 
 PAPERS_MODELS = {
     "code": "codellama/CodeLlama-13b-Instruct-hf",
@@ -66,10 +67,29 @@ def test_the_papers_models_get_verdicts(rule):
     assert found["C12"].verdict == "not_tested"
 
 
-def test_a_low_score_refutes_and_a_small_sample_cannot_confirm(rule):
-    low = rule([("mathq", 26, SYSTEMS)], models=PAPERS_MODELS, chance=0.2)
-    small = rule([("mathq", 26, SYSTEMS)], name="small", models=PAPERS_MODELS, chance=AS_PUBLISHED)
-    assert (low["C1"].verdict, small["C1"].verdict) == ("not_reproduced", "inconclusive")
+def test_a_small_sample_cannot_confirm(rule):
+    small = rule([("mathq", 26, SYSTEMS)], models=PAPERS_MODELS, chance=AS_PUBLISHED)
+    assert small["C1"].verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("chance", "verdict"),
+    [
+        ({"zero-shot": 0.2, "zero-shot-star": 0.2}, "not_reproduced"),
+        ({"zero-shot": 0.2, "zero-shot-star": 0.75}, "inconclusive"),
+        ({"zero-shot": 0.2, "zero-shot-star": 0.95}, "reproduced"),
+        ({"zero-shot": 0.95, "zero-shot-star": 0.2}, "reproduced"),
+        ({"zero-shot": 0.2}, "inconclusive"),
+    ],
+)
+def test_a_claim_falls_only_under_both_forms_of_the_prompt(make_run, ledger_of, chance, verdict):
+    folder = make_run([("mathq", 265, list(chance))], models=PAPERS_MODELS, chance=chance)
+    manifest = read_manifest(folder)
+    manifest.profile["methods"] = load_profile("paper-core").model_dump(mode="json")["methods"]
+    write_manifest(folder, manifest)
+    [found] = (claim for claim in assessments(ledger_of(folder)) if claim.id == "C2")
+    assert found.verdict == verdict
+    assert ("zero-shot-star" in found.evidence) == (len(chance) == 2)
 
 
 def test_a_stand_in_gives_a_direction_and_never_a_verdict(rule):

@@ -116,6 +116,8 @@ def test_every_table_of_scores_names_its_models_and_keeps_gated_scores_apart(rep
             continue
         rows = [row for row in block.cells if len(row) > 1]
         for index, column in enumerate(block.columns):
+            if "crashed" in column.title:
+                continue
             if gated := {"†" in row[0].text for row in rows if score.match(row[index].text)}:
                 checked += 1
                 # The table of solve rates has a block of rows for each kind.

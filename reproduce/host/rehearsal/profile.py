@@ -34,7 +34,9 @@ def rehearsal_of(profile: Profile, out: Path) -> Profile:
     look_alikes = []
     for role, spec in plan.models.items():
         on_gpu = has_gpu and spec.device == "cuda"
-        folder, alike = random_model(spec, role, on_gpu, out.resolve().parent / WEIGHTS)
+        folder, alike = random_model(
+            spec, role, on_gpu or spec.is_8_bit_on_a_cpu, out.resolve().parent / WEIGHTS
+        )
         table["models"][role] = _with_weights(spec, folder, on_gpu)
         look_alikes += [spec.name] * alike
 

@@ -1,7 +1,6 @@
 """Every score, what it cost, and why the other problems failed."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 from reams.method import MOST_CUT_OFF
 from reproduce.analysis import digits
@@ -10,14 +9,13 @@ from reproduce.analysis.ledger import Ledger
 from reproduce.analysis.programs import Cost, Stage
 from reproduce.analysis.results import Results
 from reproduce.analysis.splits import Split
-from reproduce.report import cells, charts
-from reproduce.report.document import Block, Cell, Chart, Column, Paragraph, Table
+from reproduce.report import cells
+from reproduce.report.document import Block, Cell, Column, Paragraph, Table
 from rl_codet5.data.sets import RL_SETS
 
 # The rest of the split by category is in tables/all-scores.csv.
 MOST_METHODS = 5
 MOST_CATEGORIES = 30
-MOST_PANELS = 3
 
 
 def all_scores(ledger: Ledger, results: Results) -> Iterator[Block]:
@@ -27,7 +25,7 @@ def all_scores(ledger: Ledger, results: Results) -> Iterator[Block]:
             score = cells.rate_text(found)
             sides = ["", score] if ledger.gated(method) else [score, ""]
             lenient = rate(ledger, set_name, method, solved=LENIENT) or found
-            counts = map(cells.counts, (found, lenient))
+            counts = [*map(cells.counts, (found, lenient)), cells.crashes(ledger, set_name, method)]
             rows.append((set_name, [cells.linked(ledger, set_name, method), *sides, *counts]))
     if rows:
         yield Table(
@@ -35,7 +33,8 @@ def all_scores(ledger: Ledger, results: Results) -> Iterator[Block]:
             "Every method on every set. With several seeds, the rate is their mean.",
             [cells.METHOD]
             + [Column(t, group="Solve rate (95% CI)") for t in ("Blind", "Answer-gated")]
-            + [Column(t, group="Solved, by seed") for t in ("Strict", "Lenient")],
+            + [Column(t, group="Solved, by seed") for t in ("Strict", "Lenient")]
+            + [Column("Programs that crashed")],
             cells.under_sets(rows),
             cells.ran(ledger, [m for name in ledger.sets for m in ledger.methods(name)]),
         )
@@ -80,21 +79,9 @@ def cost_and_failures(ledger: Ledger, results: Results) -> Iterator[Block]:
         "them, and training to none. A model's seconds are its share of a batch's time on the "
         "machine that wrote the reply, which need not be the same for all. Tokens compare anywhere."
     )
-    panels: dict[str, list[charts.Spend]] = {}
-    own: dict[tuple[str, str], Cost] = {}
+    own: dict[str, Cost] = {}
     for cost in results.costs:
-        own.setdefault((cost.set, cost.method), cost)
-        label, gated = cells.named(ledger, cost.method), ledger.gated(cost.method)
-        point = charts.Spend(label, cost.tokens, cost.rate.value, cost.rate.interval, gated)
-        panels.setdefault(digits.counted(cost.rate.n, "problem"), []).append(point)
-    methods = [method for _, method in own]
-    yield Chart(
-        "accuracy-and-cost",
-        f"Accuracy against cost on {set_name}, with 95% intervals. Within a panel, the methods had "
-        "the same problems. Hollow marks are answer-gated. " + cells.ran(ledger, methods),
-        partial(charts.against_cost, panels=dict(list(panels.items())[:MOST_PANELS])),
-        max(2.4, 0.175 * len(methods) + 0.2),
-    )
+        own.setdefault(cost.method, cost)
     yield Table(
         "cost",
         f"The cost of a problem of {set_name}.",
@@ -111,7 +98,7 @@ def cost_and_failures(ledger: Ledger, results: Results) -> Iterator[Block]:
             ]
             for c in own.values()
         ],
-        cells.ran(ledger, methods),
+        cells.ran(ledger, own),
     )
     yield from _failures(ledger, results, set_name)
     if results.stages:

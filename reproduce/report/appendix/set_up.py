@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import PurePath
 
+from reproduce.analysis import digits
 from reproduce.analysis.ledger import Ledger, method_order
 from reproduce.analysis.paper import load_paper
 from reproduce.analysis.results import Results
@@ -10,7 +11,7 @@ from reproduce.analysis.training import arms_in
 from reproduce.config.registry import BUILT_IN
 from reproduce.report import cells
 from reproduce.report.document import Block, Cell, Column, Paragraph, Table
-from rl_codet5.arms import OwnArm, members
+from rl_codet5.arms import OwnArm, leaves, members
 
 # The manifest lists them all.
 _ROWS_SHOWN = 20
@@ -93,6 +94,9 @@ def _summary(ledger: Ledger, method: str) -> str:
     profile = ledger.run.manifest.profile
     if method in BUILT_IN and method not in profile.get("methods", ()):
         text = BUILT_IN[method].summary
+    elif (own := profile.get("methods", {}).get(method, {})).get("base"):
+        changed = (f"{'.'.join(key)} = {_shown(value)}" for key, value in leaves(own["settings"]))
+        text = f"As {own['base']}, with {digits.listed(changed)}."
     else:
         text = "Added by this run's profile."
     for name, table in profile.get("arms", {}).items():

@@ -9,7 +9,7 @@ from reproduce.report import cells, prose
 from reproduce.report.document import Column, Table
 from reproduce.report.findings.finding import Finding
 
-MOST_METHODS = 8
+MOST_METHODS = 14
 
 
 def main_methods(ledger: Ledger) -> tuple[str, list[str]] | None:
@@ -84,6 +84,7 @@ def _table(ledger: Ledger, set_name: str, methods: list[str]) -> Table:
                     cells.counts(strict[0]) if strict[0] else cells.NOT_RUN,
                     *(cells.rate_text(found) if found else cells.NOT_RUN for found in strict),
                     cells.level(lenient) if lenient else cells.NOT_RUN,
+                    cells.crashes(ledger, set_name, method),
                 ]
             )
     strictly = ["All", *(name[0].upper() + name[1:] for name in parts)]
@@ -93,7 +94,7 @@ def _table(ledger: Ledger, set_name: str, methods: list[str]) -> Table:
         "for each, and their mean as its rate.",
         [cells.METHOD, Column("Solved")]
         + [Column(title, group="Strict grading (95% CI)") for title in strictly]
-        + [Column("Lenient bound")],
+        + [Column("Lenient bound"), Column("Programs that crashed")],
         rows,
         cells.ran(ledger, methods),
     )

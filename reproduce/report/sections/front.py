@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from reams.method import MOST_CUT_OFF
+from reams.programs import MOST_CRASHES
 from reproduce.analysis import digits
 from reproduce.analysis.claims import Assessment
 from reproduce.analysis.estimates import LENIENT, rate
@@ -12,6 +13,7 @@ from reproduce.analysis.ledger import MATHQ, Ledger
 from reproduce.analysis.paper import load_paper
 from reproduce.analysis.programs import Stage
 from reproduce.analysis.results import Results
+from reproduce.analysis.scores import crashed
 from reproduce.analysis.training import arms_in
 from reproduce.report import cells, charts, prose
 from reproduce.report.document import Block, Chart, Heading, Paragraph
@@ -33,7 +35,7 @@ def first_page(ledger: Ledger, results: Results, findings: Sequence[Finding]) ->
     yield Heading("Findings", part="unnumbered")
     yield from (finding.point() for finding in findings if finding.on_first_page)
     yield Paragraph(accuracy_in_words(), "Grading is automatic.", "point", ["grading"])
-    yield from _picture(ledger, results)
+    yield from list(_curves(ledger, results)) or _picture(ledger, results)
 
 
 def focus(ledger: Ledger, results: Results) -> tuple[str, list[str]] | None:
@@ -104,6 +106,7 @@ def cautions(ledger: Ledger, stages: Sequence[Stage]) -> Iterator[Paragraph]:
             f"In the whole run, {cut_off} of REAMS's {written} explanations reached the token "
             "limit and were cut off. Whole ones might help more."
         )
+    notes += _of_crashes(ledger)
     notes += _of_the_replies(ledger)
     if manifest.omitted:
         notes.append(f"It went without {digits.listed(manifest.omitted)}, whose download failed.")
@@ -116,6 +119,22 @@ def cautions(ledger: Ledger, stages: Sequence[Stage]) -> Iterator[Paragraph]:
         notes.append(f"A reviewer set {count} in place of the judge's.")
     if notes:
         yield Paragraph(" ".join(notes), "Note.", "notice", ["unfinished", "readings", "overrules"])
+
+
+def _of_crashes(ledger: Ledger) -> Iterator[str]:
+    """An untrained policy is expected to crash, and Codex's programs are not ours to fix."""
+    shares = {
+        (set_name, method): crashed(ledger.every(set_name, method)) or 0
+        for set_name in ledger.sets
+        for method in ledger.methods(set_name)
+        if not ledger.is_policy(method)
+    }
+    if many := [score for score in shares if shares[score] > MOST_CRASHES]:
+        set_name, method = worst = max(many, key=shares.__getitem__)
+        yield (
+            f"Over a third of the programs crashed in {digits.counted(len(many), 'score')}, most "
+            f"in {method} on {set_name} ({shares[worst]:.0%}). Suspect the prompt."
+        )
 
 
 def _of_the_replies(ledger: Ledger) -> Iterator[str]:
@@ -168,6 +187,27 @@ def _without_a_model(ledger: Ledger, assessments: Sequence[Assessment]) -> list[
         else:
             return []
     return list(dict.fromkeys(subjects))
+
+
+def _curves(ledger: Ledger, results: Results) -> Iterator[Chart]:
+    """Where the run compares ways of retrying, in the words that the profile gives them all."""
+    own = ledger.run.manifest.profile.get("methods", {})
+    shown = [
+        c for c in results.curves if "prompts" not in own.get(c.method, {}).get("settings", {})
+    ]
+    methods = [curve.method for curve in shown]
+    is_about_training = results.primary and ledger.is_policy(results.primary.whole.a)
+    if sum(map(ledger.gated, methods)) < 2 or is_about_training:
+        return
+    lines = {cells.named(ledger, curve.method): curve.points for curve in shown}
+    published = load_paper().text.reams if shown[0].set == MATHQ else None
+    yield Chart(
+        "headline",
+        f"{prose.on(shown[0].n, shown[0].set)}, each step of a line is one more try at those still "
+        f"unsolved, and its mark is the method's strict score. {cells.ran(ledger, methods)}",
+        partial(charts.against_cost, lines=lines, published=published),
+        max(1.7, 0.11 * len(lines) + 0.25),
+    )
 
 
 def _picture(ledger: Ledger, results: Results) -> Iterator[Chart]:

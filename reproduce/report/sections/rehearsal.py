@@ -22,7 +22,7 @@ def rehearsal_notices(run: Run) -> Iterator[tuple[str, str]]:
     if (real := real_run(run)) is None:
         yield (
             "The real run.",
-            "Its memory and time are measured only by a whole rehearsal on a GPU.",
+            "Its memory and time are measured only at full size: on a GPU, or in 8 bits on a CPU.",
         )
         return
     parts = {
@@ -30,10 +30,12 @@ def rehearsal_notices(run: Run) -> Iterator[tuple[str, str]]:
         "to its limit": real.writing_seconds,
         "up to {} to train": real.training_seconds,
     }
+    models = run.manifest.profile["models"].values()
+    device = "GPU" if any(model["device"] == "cuda" for model in models) else "CPU"
     times = [part.format(duration(seconds)) for part, seconds in parts.items() if seconds]
     yield (
         "The real run.",
-        f"The peak of GPU memory was {real.peak_bytes / 1e9:.1f} GB. At the rates measured here, "
-        f"the GPU would take {', and '.join(times)}. Downloads, loading, running the programs and "
-        "scoring the policies come on top.",
+        f"The peak of {device} memory was {real.peak_bytes / 1e9:.1f} GB. At the rates measured "
+        f"here, the {device} would take {', and '.join(times)}. Downloads, loading, running the "
+        "programs and scoring the policies come on top.",
     )
