@@ -71,8 +71,8 @@ def _prepare_cuda() -> None:
     # cuDNN's attention corrupts greedy replies on some GPUs, for models with few key heads.
     torch.backends.cuda.enable_cudnn_sdp(False)
     # torch would compile some operations on first use, with a C compiler that may not be there.
-    if find_spec("torch.backends.python_native"):  # The torch for CUDA 12 compiles none.
-        import_module("torch.backends.python_native").triton.disable()
+    if native := getattr(torch.backends, "python_native", None):  # That for CUDA 12 never does.
+        native.triton.disable()
     # What the last model or training left behind.
     release_memory()
 
