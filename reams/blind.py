@@ -69,7 +69,8 @@ def camps(attempts: Sequence[Attempt], tools: Tools) -> list[list[Attempt]]:
     groups: list[list[Attempt]] = []
     for place, attempt in enumerate(attempts):
         is_new = all(attempt.program != earlier.program for earlier in attempts[:place])
-        if is_new and _fault(attempt) is None and tools.same_answer(attempt, attempt):
+        votes = is_new or tools.settings.blind_repeats
+        if votes and _fault(attempt) is None and tools.same_answer(attempt, attempt):
             same = next((group for group in groups if tools.same_answer(group[0], attempt)), None)
             if same:
                 same.append(attempt)

@@ -30,6 +30,7 @@ class Settings(ConfigTable):
     examples: int = Field(5, ge=0, description="most examples in a few-shot prompt")
     temperature: float = Field(0.7, gt=0, description="of every sampled reply")
     blind_attempts: int = Field(6, ge=2, description="most programs that reams-blind writes")
+    blind_repeats: bool = Field(False, description="a program written twice has two votes")
     first_block_only: bool = Field(False, description="of a reply's code blocks, read no other")
     prompts: Prompts = Prompts()
 

@@ -72,6 +72,7 @@ FORMAT_2_SETTINGS: dict[str, Any] = {
     "rl.data.leave_out_retyped": False,
     "methods.*.base": None,
     "methods.*.settings": {},
+    "settings.blind_repeats": True,
     "settings.prompts.program_start": "from sympy import *\n",
     "settings.prompts.plot": "",
     "settings.prompts.without_sympy": "",

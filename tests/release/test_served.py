@@ -34,7 +34,7 @@ def server(listen):
 def ends(folder):
     run = load_run(folder)
     attempts = {record.key: (record.program, record.verdict) for record in run.records}
-    return attempts, {outcome.key: outcome for outcome in run.outcomes}
+    return attempts, {outcome.key: (outcome.attempt, outcome.verdict) for outcome in run.outcomes}
 
 
 def cached(run):
