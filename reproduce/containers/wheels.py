@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -70,6 +71,9 @@ def fetch_wheels(lock: str, pins: Sequence[LockedPackage], machine: str) -> list
     if missing := [pin for pin in pins if not cached(pin)]:
         say(f"Downloading the wheels of {lock}.")
         store.mkdir(parents=True, exist_ok=True)
+        # What a killed download left. Images are built one at a time.
+        for left in store.glob(".partial-*"):
+            shutil.rmtree(left, ignore_errors=True)
         with TemporaryDirectory(dir=store, prefix=".partial-") as folder:
             _download(lock, missing, machine, Path(folder))
             for wheel in Path(folder).glob("*.whl"):

@@ -4,7 +4,6 @@ import hashlib
 import shutil
 from pathlib import Path
 from string import Template
-from tempfile import TemporaryDirectory
 
 from reams.errors import InputError
 from reams.files import cache_dir
@@ -17,6 +16,7 @@ from reproduce.containers.base import obtain_base
 from reproduce.containers.engine import Engine, open_engine
 from reproduce.containers.images import ensure_images
 from reproduce.host.plan import Plan, fetch_inputs, make_plan
+from reproduce.store.atomic import atomic_folder
 
 FORMAT = 1
 CHECKSUMS = "SHA256SUMS"
@@ -31,19 +31,12 @@ def write_bundle(profile: Profile, out: Path) -> None:
         raise InputError(f"The {served[0]} model is a server, which no bundle can hold.")
     for name, reason in plan.omitted.items():
         say(f"The bundle will lack {name}. {reason}")
-    out = out.resolve()
-    out.parent.mkdir(parents=True, exist_ok=True)
-    # A bundle that is cut short must not look like a whole one.
-    with open_engine() as engine, TemporaryDirectory(dir=out.parent, prefix=".partial-") as partial:
-        folder = Path(partial, out.name)
+    with open_engine() as engine, atomic_folder(out.resolve()) as folder:
         (folder / "cache").mkdir(parents=True)
         (folder / "models").mkdir()
         save_inputs(plan, folder)
         _save_images(engine, plan, folder)
         write_checksums(folder)
-        if out.exists():
-            out.rmdir()
-        folder.rename(out)
 
 
 def save_inputs(plan: Plan, folder: Path) -> None:

@@ -1,15 +1,17 @@
 """Joins the shards of a run into the run that one process would have made."""
 
+import hashlib
 import shutil
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from reams.changes import changes
 from reams.errors import InputError
 from reproduce.config.profile import Profile
+from reproduce.store.atomic import atomic_folder
+from reproduce.store.damage import COPY_AGAIN
 from reproduce.store.folder import (
     COMPLETIONS,
     MANIFEST,
@@ -53,14 +55,13 @@ def merge(folders: Sequence[Path], out: Path) -> None:
         }
     )
     if (out / MANIFEST).is_file() and read_manifest(out) == manifest:
+        # Written again, since an earlier merge may have been of a damaged shard.
+        _write(shards, manifest, out)
         return
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} is not empty. Give --out a new or empty folder.")
-    out = out.resolve()
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=f".{out.name}-", dir=out.parent) as scratch:
-        _write(shards, manifest, Path(scratch, "run"))
-        Path(scratch, "run").replace(out)
+    with atomic_folder(out.resolve()) as folder:
+        _write(shards, manifest, folder)
 
 
 def _checked(runs: Sequence[Run]) -> list[Run]:
@@ -83,6 +84,9 @@ def _checked(runs: Sequence[Run]) -> list[Run]:
             raise InputError(f"{run.folder} is a shard of another run than {other}: {changed}.")
         if any(run.folder.glob(SAVES)):
             raise InputError(f"{run.folder} has an {OVERRULES}. Move it to the merged run instead.")
+        for name in (figure.png for record in run.records for figure in record.figures):
+            if name and not _is_whole(run.folder / name):
+                raise InputError(f"{run.folder / name} is missing or damaged. {COPY_AGAIN}.")
 
     faults = [
         f"Shard {index}/{count} is given twice: {' and '.join(str(run.folder) for run in same)}."
@@ -95,6 +99,10 @@ def _checked(runs: Sequence[Run]) -> list[Run]:
     if faults:
         raise InputError(" ".join(faults))
     return [by_index[index][0] for index in sorted(by_index)]
+
+
+def _is_whole(picture: Path) -> bool:
+    return picture.is_file() and hashlib.sha256(picture.read_bytes()).hexdigest() == picture.stem
 
 
 def _identity(manifest: Manifest) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Runs a method on a set of problems, and records what it does."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -57,6 +58,7 @@ def _lines(
     name, seed = method.name, tools.seed
     made: dict[tuple[str, int], Record] = {}
     closed: set[str] = set()
+    yielded: dict[str, set[int]] = defaultdict(set)
 
     def recorded(problem: Problem, number: int) -> Record | None:
         key = by_id[problem.id].set, problem.id, name, seed, number
@@ -75,6 +77,7 @@ def _lines(
 
     def record(attempt: Attempt) -> Record:
         problem = by_id[attempt.problem.id]
+        yielded[problem.id].add(attempt.number)
         if (earlier := recorded(attempt.problem, attempt.number)) is None:
             with _JUDGING:
                 earlier = record_of(attempt, problem, name, seed, judge, journal)
@@ -82,8 +85,8 @@ def _lines(
         elif not _same(earlier, attempt):
             raise InputError(
                 f"{name} made two different attempts numbered {attempt.number} at {problem.id}. "
-                "Either it numbers them wrongly, or its code changed since the run began. "
-                "Start a new run with --out."
+                "It numbers them wrongly, or its code changed since the run began, or the cached "
+                "replies were lost. Start a new run with --out."
             )
         return earlier
 
@@ -103,6 +106,7 @@ def _lines(
             attempt=outcome.attempt,
             verdict=chosen.verdict if chosen else "no_answer",
             manual=method.replays and problem.solved_by_hand,
+            attempts=len(yielded[problem.id]),
         )
 
     def published_program(problem: Problem) -> str:

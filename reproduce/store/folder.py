@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from reams.errors import InputError
 from reams.files import write_atomically
+from reproduce.store import damage
 from reproduce.store.migrations import migrated
 from reproduce.store.records import FORMAT, Manifest, Record, Stored, StoredOutcome, StoredProblem
 
@@ -37,13 +38,25 @@ class Run:
 
 
 def load_run(folder: Path) -> Run:
-    return Run(
-        folder,
-        read_manifest(folder),
-        read_lines(folder / PROBLEMS, StoredProblem),
-        read_lines(folder / RECORDS, Record),
-        read_lines(folder / OUTCOMES, StoredOutcome),
-    )
+    run = read_run(folder)
+    if lost := damage.without_their_records(run.outcomes, run.records, folder / RECORDS):
+        raise InputError(
+            f"{folder / RECORDS} is damaged: it lacks an attempt of {lost[0].method} on "
+            f"{lost[0].problem}. {damage.COPY_AGAIN}, or let `reams resume` write it again."
+        )
+    return run
+
+
+def read_run(folder: Path) -> Run:
+    """As `load_run`, but it allows the damage that resuming mends."""
+    manifest, problems = read_manifest(folder), read_lines(folder / PROBLEMS, StoredProblem)
+    # In this order, since a run that is going on writes an outcome after its records.
+    outcomes = read_lines(folder / OUTCOMES, StoredOutcome)
+    records = read_lines(folder / RECORDS, Record)
+    damage.check_problems(folder / PROBLEMS, manifest, problems)
+    damage.check_own(folder / RECORDS, records, manifest, problems)
+    damage.check_own(folder / OUTCOMES, outcomes, manifest, problems)
+    return Run(folder, manifest, problems, records, outcomes)
 
 
 class _Versioned(Stored):

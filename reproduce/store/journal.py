@@ -9,7 +9,8 @@ from pathlib import Path
 from reams.files import write_atomically
 from reams.progress import progress
 from reams.sandbox.execution import Execution, Figure, Sandbox
-from reproduce.store.folder import OUTCOMES, PLOTS, RECORDS, read_lines
+from reproduce.store.damage import without_their_records
+from reproduce.store.folder import OUTCOMES, PLOTS, RECORDS, read_lines, write_lines
 from reproduce.store.records import Record, Stored, StoredFigure, StoredOutcome
 
 # Enough to keep every core busy, and few enough for the bar to move.
@@ -22,7 +23,12 @@ class Journal:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.records = {record.key: record for record in read_lines(folder / RECORDS, Record)}
-        self.closed = {outcome.key for outcome in read_lines(folder / OUTCOMES, StoredOutcome)}
+        outcomes = read_lines(folder / OUTCOMES, StoredOutcome)
+        lost = set(without_their_records(outcomes, self.records.values(), folder / RECORDS))
+        if lost:
+            # Their methods run again, on the cached replies.
+            write_lines(folder / OUTCOMES, (outcome for outcome in outcomes if outcome not in lost))
+        self.closed = {outcome.key for outcome in outcomes if outcome not in lost}
         for name in (RECORDS, OUTCOMES):
             _drop_torn_line(folder / name)
 

@@ -114,6 +114,8 @@ class StoredOutcome(Stored):
     verdict: Verdict
     manual: bool = False
     """It is the replay of a program that mathQ labels manual, which no score counts."""
+    attempts: int = 0
+    """How many records it rests on, so that a lost one is noticed. Earlier releases left it 0."""
 
     @property
     def key(self) -> tuple[str, str, str, int]:

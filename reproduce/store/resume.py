@@ -10,8 +10,9 @@ from reams.errors import InputError
 from reams.progress import say
 from reproduce.config.job import Job
 from reproduce.config.profile import Profile, with_paths
-from reproduce.store.folder import MANIFEST, OUTCOMES, PROBLEMS, read_lines, read_manifest
-from reproduce.store.records import Manifest, StoredOutcome, StoredProblem
+from reproduce.store.damage import without_their_records
+from reproduce.store.folder import MANIFEST, PROBLEMS, RECORDS, read_run
+from reproduce.store.records import Manifest
 from reproduce.store.steps import own_steps
 
 # How a model is reached does not change what it writes.
@@ -21,9 +22,12 @@ DECISIVE_PACKAGES = ("torch", "transformers", "peft", "trl", "sympy", "numpy", "
 
 
 def is_finished(folder: Path) -> bool:
-    steps = own_steps(read_manifest(folder), read_lines(folder / PROBLEMS, StoredProblem))
-    closed = {outcome.key for outcome in read_lines(folder / OUTCOMES, StoredOutcome)}
-    return all(key in closed for step in steps for key in step.outcome_keys())
+    run = read_run(folder)
+    closed = {outcome.key for outcome in run.outcomes}
+    steps = own_steps(run.manifest, run.problems)
+    return all(key in closed for step in steps for key in step.outcome_keys()) and not (
+        without_their_records(run.outcomes, run.records, folder / RECORDS)
+    )
 
 
 def has_begun(folder: Path) -> bool:

@@ -1,5 +1,8 @@
 import json
+import os
+import re
 import shutil
+import signal
 import zlib
 
 import pytest
@@ -7,7 +10,7 @@ import pytest
 from reams.errors import InputError
 from reproduce.commands.reproduce import reproduce
 from reproduce.config.registry import BUILT_IN
-from reproduce.host import session
+from reproduce.host import merge, session
 from reproduce.store.folder import load_run, read_manifest
 from reproduce.store.records import Experiment, MethodFacts, Shard, StoredProblem
 from reproduce.store.steps import own_steps
@@ -147,3 +150,60 @@ def test_a_shard_resumes_only_as_itself(kit, split, shard):
 def test_a_shard_is_counted_from_one(text):
     with pytest.raises(InputError, match="--shard takes I/N"):
         reproduce(shard=text, dry_run=True)
+
+
+def of_an_earlier_release(shard):
+    """Its outcomes do not count their attempts."""
+    path = shard / "outcomes.jsonl"
+    path.write_text(re.sub(r',"attempts":\d+', "", path.read_text()))
+
+
+@pytest.mark.parametrize("age", [lambda shard: None, of_an_earlier_release])
+def test_a_shard_that_lacks_its_last_bytes_is_refused_and_then_mended(kit, scripted, tmp_path, age):
+    # The first two of a problem's programs never agree, so its last is not the chosen one.
+    kit.model = scripted(lambda request: f"print({zlib.crc32(repr(request).encode())})")
+    profile = kit.profile(ANSWERS, ["reams-blind"], "seeds=[0]", "settings.blind_attempts=3")
+    shards = [kit.run(profile, f"part-{index}", (index, 2)) for index in (1, 2)]
+    age(shards[1])
+    whole = essence(shards[1])[1]
+    os.truncate(path := shards[1] / "records.jsonl", path.stat().st_size - 10)
+
+    for use in (session.merge, lambda shards, out: session.regrade(shards[1], out, "local")):
+        with pytest.raises(InputError, match=r"part-2.records\.jsonl is damaged.*reams resume"):
+            use(shards, tmp_path / "out")
+    kit.model.requests.clear()
+    session.resume(shards[1])
+
+    assert essence(shards[1])[1] == whole and not kit.model.requests
+
+
+def test_merging_again_mends_the_merged_run_and_keeps_its_overrules(split, tmp_path):
+    shards, merged = split(2), tmp_path / "merged"
+    session.merge(shards, merged)
+    whole = essence(merged)
+    os.truncate(merged / "records.jsonl", 10)
+    (merged / "overrules.toml").write_text("# Mine.")
+    session.merge(shards, merged)
+    assert essence(merged) == whole and (merged / "overrules.toml").exists()
+
+
+def test_a_shard_whose_picture_was_cut_is_refused(kit, split, scripted, tmp_path):
+    kit.model = scripted(lambda _: "import matplotlib.pyplot as plt\nplt.plot([0, 1])\nplt.show()")
+    shards = split(2)
+    os.truncate(next(shards[0].glob("plots/*.png")), 100)
+    with pytest.raises(InputError, match=r"png is missing or damaged"):
+        session.merge(shards, tmp_path / "merged")
+
+
+def test_a_killed_merge_leaves_nothing_hidden_and_nothing_after_the_next(split, tmp_path):
+    shards, out = split(2), tmp_path / "runs" / "merged"
+    if not (child := os.fork()):
+        merge.write_manifest = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+        try:
+            session.merge(shards, out)
+        finally:
+            os._exit(1)
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL
+    assert [path.name for path in out.parent.iterdir()] == ["unfinished-copy-of-merged"]
+    session.merge(shards, out)
+    assert list(out.parent.iterdir()) == [out]

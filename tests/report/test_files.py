@@ -153,7 +153,7 @@ def test_the_pdf_shows_markup_as_text_and_holds_no_question(reported):
     [
         ([("mathq", 13, SYSTEMS)], 0, "second try rescued 0 of 13 failures"),
         ([("mathq", 13, SYSTEMS)], 1, "REAMS never needed its second try"),
-        ([("mine.csv", 1, [*SYSTEMS, "resample"])], 0, "can find no difference at all"),
+        ([("mine.csv", 1, SYSTEMS)], 0, "can find no difference at all"),
         ([("mathq", 13, ["codex-replay"])], 0.5, "No model has finished a set"),
     ],
     ids=["no solves", "all solves", "one problem", "one method"],

@@ -5,7 +5,6 @@ import json
 import re
 import shutil
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
@@ -19,6 +18,7 @@ from reams.models.spec import ModelSpec
 from reams.models.tokenizer import load_tokenizer
 from reams.progress import say
 from reproduce.host.rehearsal.look_alike import architecture_of, write_look_alike
+from reproduce.store.atomic import atomic_folder
 
 LAYERS = 2
 # Each size of a tiny model, under the names that configurations give it.
@@ -47,18 +47,17 @@ def random_model(spec: ModelSpec, role: str, full_size: bool, store: Path) -> tu
     name = re.sub(r"[^\w.-]", "-", short_name(spec.name))
     folder = store / origin.hexdigest()[:8] / f"random-{name}{'' if full_size else '-tiny'}"
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(store / ".lock"), TemporaryDirectory(dir=store, prefix=".partial-") as scratch:
+    with FileLock(store / ".lock"):
         if not folder.exists():
             say(f"Making random weights for {spec.name}, {'full size' if full_size else 'tiny'}.")
-            (partial := Path(scratch, "model")).mkdir()
-            for file in files:
-                shutil.copyfile(file, partial / file.name)
-            if architecture:
-                write_look_alike(architecture, partial)
-            if not full_size:
-                _shrink(partial, own_vocabulary=not architecture)
-            write_weights(partial, role)
-            partial.rename(folder)
+            with atomic_folder(folder) as partial:
+                for file in files:
+                    shutil.copyfile(file, partial / file.name)
+                if architecture:
+                    write_look_alike(architecture, partial)
+                if not full_size:
+                    _shrink(partial, own_vocabulary=not architecture)
+                write_weights(partial, role)
     return folder, not files
 
 
