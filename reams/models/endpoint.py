@@ -110,7 +110,9 @@ class Endpoint:
             mend = "Check it, or lower `concurrency` or raise `timeout`"
             raise Hiccup(spec, "did not answer in time", mend) from None
         except httpx2.RequestError as error:
-            raise Hiccup(spec, f"cannot be reached ({error})", "Start it") from None
+            raise Hiccup(
+                spec, f"cannot be reached ({error})", "Start it or check its address"
+            ) from None
         status, reply = response.status_code, _parsed(response.text)
         # A router sends its status before the model has begun, and any error in the body.
         if response.is_success and isinstance(reply, dict) and (fault := reply.get("error")):
@@ -129,14 +131,16 @@ class Endpoint:
                 return self._connected
             if self._key and not (self._key.isascii() and self._key.isprintable()):
                 raise InputError(f"{spec.key_variable} holds characters that no key has.")
+            limits = httpx2.Limits(max_connections=None, max_keepalive_connections=100)
+            is_local = is_loopback(spec.server or "")
             self._connected = httpx2.Client(
                 base_url=spec.server or "",
                 headers={"Authorization": f"Bearer {self._key or 'none'}"},
                 timeout=httpx2.Timeout(spec.timeout, connect=CONNECT_SECONDS),
-                limits=httpx2.Limits(max_connections=None, max_keepalive_connections=100),
+                limits=limits,
                 follow_redirects=True,
-                # A cluster's proxy cannot reach this machine's loopback.
-                trust_env=not is_loopback(spec.server or ""),
+                # A cluster's proxy cannot reach this machine's loopback, and this passes it by.
+                transport=httpx2.HTTPTransport(limits=limits) if is_local else None,
             )
             # A caller that drops its model unclosed must not leave sockets open either.
             self._hang_up = weakref.finalize(self, self._connected.close)

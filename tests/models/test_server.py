@@ -182,6 +182,12 @@ def test_only_the_named_key_is_sent(scripted, monkeypatch, tmp_path):
     assert not [request for request in seen if "private" in str(request.headers)]
 
 
+def test_a_server_on_loopback_is_reached_past_the_proxy(scripted, monkeypatch):
+    monkeypatch.setenv("http_proxy", scripted(says("the proxy"))[0])
+    monkeypatch.setenv("no_proxy", "")
+    assert one(served(scripted(says("4"))[0])).text == "4"
+
+
 def test_a_rate_limit_is_waited_out_for_several_of_its_windows(scripted, waits, capsys):
     url, _ = scripted(*[(429, {})] * 10, says("4"))
     assert one(served(url)).text == "4"
