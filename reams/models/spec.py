@@ -12,7 +12,7 @@ Precision = Literal["float32", "bfloat16", "float16", "int8"]
 _LOCAL_ONLY = ("adapter", "precision", "device", "engine", "batch", "memory_gb")
 _SERVER_ONLY = (
     *("key_variable", "prefill", "concurrency", "retries", "timeout"),
-    *("thinking_tokens", "extra_body", "served_precision"),
+    *("extra_body", "served_precision"),
 )
 # The records say what was asked, so `extra_body` may not change it.
 _THE_KITS_FIELDS = (
@@ -51,7 +51,6 @@ class ModelSpec(BaseModel):
     concurrency: int = Field(16, gt=0, le=1000, description="most requests in flight")
     retries: int = Field(10, ge=0, description="after a rate limit, a time-out or a server error")
     timeout: float = Field(600, gt=0, description="seconds to wait for one reply")
-    thinking_tokens: int = Field(8192, ge=0, description="more for each reply, if it thinks")
     extra_body: dict[str, JsonValue] = Field({}, description="further fields of each request")
 
     def __hash__(self) -> int:
@@ -92,10 +91,7 @@ class ModelSpec(BaseModel):
     def _has_no_idle_setting(self) -> Self:
         """A setting that did nothing would make the manifest lie about what ran."""
         for key in _LOCAL_ONLY if self.server else _SERVER_ONLY:
-            value = getattr(self, key)
-            # No more room for thoughts is just what a local model gets.
-            true_anyway = (key, value) == ("thinking_tokens", 0)
-            if value != type(self).model_fields[key].default and not true_anyway:
+            if getattr(self, key) != type(self).model_fields[key].default:
                 needs = "is for a local model, not a server" if self.server else "needs `server`"
                 raise ValueError(f"`{key}` {needs}")
         if self.thinking is True and (self.chat is False or self.prefill):
