@@ -54,10 +54,17 @@ class LocalModel:
             form += ", thinking" if spec.thinking else ", not thinking"
         elif spec.thinking is True:
             form += ", thinking"
+        form += f", {self._thinking_tokens} more tokens" if self._thinking_tokens else ""
         weights = revision_of(spec, self.folder)
         # bitsandbytes rounds in another way.
         precision = "rotated-int8" if self._is_fast and spec.precision == "int8" else spec.precision
         return f"transformers {weights} {precision} {spec.device} {form} {self.context}"
+
+    @cached_property
+    def _thinking_tokens(self) -> int:
+        """Thoughts get room of their own, or they would take the reply's."""
+        by_default = self.spec.thinking == "default" and self.chat and "think" in self._template
+        return self.spec.thinking_tokens if self.spec.thinking is True or by_default else 0
 
     @cached_property
     def _is_fast(self) -> bool:
@@ -138,7 +145,8 @@ class LocalModel:
         is_begun = continues and (prompt.prefill or not self.chat)
         healing = self._vocabulary.choices(prompt.ids) if is_begun else []
         left = self.context - len(prompt.ids)
-        limit = min(request.max_tokens, left) if continues else request.max_tokens
+        wanted = request.max_tokens + (0 if prompt.prefill else self._thinking_tokens)
+        limit = min(wanted, left) if continues else wanted
         prompt = replace(prompt, ids=prompt.ids[: len(prompt.ids) - len(healing)])
         reply = Reply(
             index,

@@ -30,6 +30,7 @@ class ModelSpec(BaseModel):
     thinking: bool | Literal["default"] = Field(
         False, description="think before each reply; `default` leaves it to the chat template"
     )
+    thinking_tokens: int = Field(8192, ge=0, description="more for each reply, if it thinks")
 
     context: int | None = Field(None, gt=1, description="in tokens; by default, the model's own")
 

@@ -92,6 +92,9 @@ def migrated(profile: Mapping[str, Any], format: int) -> dict[str, Any]:
         # On a CPU too, 8 bits then meant bitsandbytes.
         if (model.get("precision"), model.get("device")) == ("int8", "cpu"):
             model["engine"] = "generate"
+        # A local model's thoughts had no room of their own.
+        if model.get("thinking") and not model.get("server"):
+            model["thinking_tokens"] = 0
     return table
 
 

@@ -74,6 +74,16 @@ def test_thinking_is_off_unless_it_is_set(local):
     assert local("qwen").identity == local("qwen", thinking="default").identity
 
 
+def test_a_local_models_thoughts_have_room_of_their_own(local):
+    def limit(name, **settings):
+        return local(name, thinking_tokens=50, **settings).start(0, Request(Prompt("Q"), 7)).limit
+
+    assert [limit("smollm3", thinking=way) for way in (False, True, "default")] == [7, 57, 57]
+    assert limit("qwen", thinking="default") == 7
+    identities = {local("smollm3", thinking=True, thinking_tokens=n).identity for n in (0, 50)}
+    assert len(identities) == 2
+
+
 @pytest.mark.parametrize("special", [False, True])
 def test_thoughts_are_never_the_program_or_the_reasoning(local, special):
     model = local("smollm3", thinking=True)
