@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from baselines.duplicates import duplicates
-from reams.method import Attempt, Method, Steps, Tools
-from reams.problems.problem import Problem
-from reams.programs import write_programs
-from reams.progress import progress
-from reams.solver import answer_gated, generate_zero_shot
+from reams.base.progress import progress
+from reams.methods.algorithm1 import answer_gated, generate_zero_shot
+from reams.methods.interface import Attempt, Method, Steps, Tools
+from reams.methods.programs import write_programs
+from reams.problem import Problem
 
 # A question and the program that solved it.
 Example = tuple[str, str]

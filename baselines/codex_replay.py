@@ -10,10 +10,10 @@ import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from reams.method import Method, Steps, Tools
-from reams.problems.problem import Problem
-from reams.programs import run_programs
-from reams.solver import stand_by
+from reams.methods.algorithm1 import stand_by
+from reams.methods.interface import Method, Steps, Tools
+from reams.methods.programs import run_programs
+from reams.problem import Problem
 
 # What a notebook's earlier cells have usually imported, by the name that each import binds.
 USUAL_IMPORTS = {

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from reams.problems.problem import Problem
+from reams.problem import Problem
 
 
 def duplicates(one: Problem, other: Problem) -> bool:

@@ -5,9 +5,9 @@ The explanation is the one that REAMS gets. Only what REAMS gains over this is t
 
 from collections.abc import Sequence
 
-from reams.method import Attempt, Method, Steps, Tools
-from reams.problems.problem import Problem
-from reams.solver import answer_gated, generate_reasoning
+from reams.methods.algorithm1 import answer_gated, generate_reasoning
+from reams.methods.interface import Attempt, Method, Steps, Tools
+from reams.problem import Problem
 
 
 def explain(failed: Sequence[Problem], tools: Tools, number: int) -> list[Attempt]:

@@ -7,13 +7,13 @@ less is no answer. Like Wu et al.'s, the prompt has two worked examples, to show
 
 from collections.abc import Sequence
 
-from reams.code_blocks import code_in, first_block
-from reams.method import Method, Steps, Tools
+from reams.methods.algorithm1 import stand_by
+from reams.methods.interface import Method, Steps, Tools
+from reams.methods.programs import CLOSING_FENCE, run_programs
+from reams.methods.prompts import fill
 from reams.models.model import Prompt
-from reams.problems.problem import Problem
-from reams.programs import CLOSING_FENCE, run_programs
-from reams.prompts import fill
-from reams.solver import stand_by
+from reams.problem import Problem
+from reams.replies.code_blocks import code_in, first_block
 
 OPENING_FENCE = "```smt2\n"
 EXAMPLES = (

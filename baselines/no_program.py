@@ -5,11 +5,11 @@ Both forms ask the code model, so that they differ from `zero-shot` only in the 
 
 from collections.abc import Sequence
 
-from reams.method import Attempt, Method, Steps, Tools
+from reams.methods.algorithm1 import stand_by
+from reams.methods.interface import Attempt, Method, Steps, Tools
+from reams.methods.prompts import fill
 from reams.models.model import Prompt
-from reams.problems.problem import Problem
-from reams.prompts import fill
-from reams.solver import stand_by
+from reams.problem import Problem
 
 DIRECT_PREFILL = "The answer is"
 STEPS_PREFILL = "Let's think step by step."

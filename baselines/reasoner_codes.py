@@ -7,10 +7,10 @@ its first try repeats the zero-shot program, and the record's `same_model` note 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from reams.method import Attempt, Method, Steps, Tools
-from reams.problems.problem import Problem
-from reams.programs import write_programs
-from reams.solver import answer_gated
+from reams.methods.algorithm1 import answer_gated
+from reams.methods.interface import Attempt, Method, Steps, Tools
+from reams.methods.programs import write_programs
+from reams.problem import Problem
 
 
 def ask_the_reasoner(failed: Sequence[Problem], tools: Tools, number: int) -> list[Attempt]:

@@ -5,10 +5,10 @@ Any answer-gated second try raises a score. Only what REAMS gains over this one 
 
 from collections.abc import Sequence
 
-from reams.method import Attempt, Method, Steps, Tools
-from reams.problems.problem import Problem
-from reams.programs import write_programs
-from reams.solver import answer_gated
+from reams.methods.algorithm1 import answer_gated
+from reams.methods.interface import Attempt, Method, Steps, Tools
+from reams.methods.programs import write_programs
+from reams.problem import Problem
 
 
 def sample_again(failed: Sequence[Problem], tools: Tools, number: int) -> list[Attempt]:

@@ -8,10 +8,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 from baselines.resample import sample_again
-from reams.errors import InputError
-from reams.method import Attempt, Method, Steps, Tools
-from reams.problems.problem import Problem
-from reams.solver import answer_gated, reams
+from reams.base.errors import InputError
+from reams.methods.algorithm1 import answer_gated, reams
+from reams.methods.interface import Attempt, Method, Steps, Tools
+from reams.problem import Problem
 
 # A model that writes one-word programs would otherwise get hundreds of tries.
 MOST_TRIES = 32

@@ -7,11 +7,11 @@ answer-gated method it learns that its answer was wrong, and never what the righ
 import re
 from collections.abc import Sequence
 
-from reams.method import Attempt, Method, Steps, Tools
-from reams.problems.problem import Problem
-from reams.programs import write_programs
-from reams.prompts import fill
-from reams.solver import answer_gated
+from reams.methods.algorithm1 import answer_gated
+from reams.methods.interface import Attempt, Method, Steps, Tools
+from reams.methods.programs import write_programs
+from reams.methods.prompts import fill
+from reams.problem import Problem
 
 # Room for a small matrix, or for an error with its line.
 MOST_CHARACTERS = 600

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from baselines.duplicates import duplicates
-from reams.method import Attempt, Method, Steps, Tools
-from reams.problems.problem import Problem
-from reams.solver import answer_gated, generate_reasoning, generate_revised
+from reams.methods.algorithm1 import answer_gated, generate_reasoning, generate_revised
+from reams.methods.interface import Attempt, Method, Steps, Tools
+from reams.problem import Problem
 
 
 def borrow_reasoning(failed: Sequence[Problem], tools: Tools, number: int) -> list[Attempt]:

@@ -23,14 +23,14 @@ import torch
 from benchmarks import rival_engines
 from reams import Attempt, Completion, Prompt, Request, Tools
 from reams.judge import Judge
+from reams.methods.algorithm1 import reams
 from reams.models.hub import fetch_model
-from reams.models.local import LocalModel
+from reams.models.local.backend import LocalModel
+from reams.models.local.reply import Reply
 from reams.models.prompting import Encoded
-from reams.models.reply import Reply
 from reams.problems.sample import sample
 from reams.problems.sets import load_problems
 from reams.sandbox import Limits, local_sandbox
-from reams.solver import reams
 from reproduce.config.profile import load_profile
 from reproduce.exits import one_message
 from reproduce.runner.grading import judgement_of

@@ -19,15 +19,15 @@ import psutil
 import torch
 
 from benchmarks import rival_engines
+from reams.methods.programs import CLOSING_FENCE, program_prompt
 from reams.models.hub import fetch_model
-from reams.models.local import LocalModel
+from reams.models.local.backend import LocalModel
+from reams.models.local.products import exact, fuse
+from reams.models.local.reply import Reply
 from reams.models.model import Request
-from reams.models.products import exact, fuse
-from reams.models.reply import Reply
 from reams.models.spec import ModelSpec
 from reams.problems.sample import sample
 from reams.problems.sets import load_problems
-from reams.programs import CLOSING_FENCE, program_prompt
 from reproduce.exits import one_message
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"

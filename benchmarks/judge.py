@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from reams.judge import describe
-from reams.problems.key import mathq_answer
+from reams.problems.published.key import mathq_answer
 
 CASES = Path(__file__).parents[1] / "tests" / "judge" / "cases.jsonl"
 

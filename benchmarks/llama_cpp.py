@@ -21,7 +21,7 @@ from typing import Any
 
 import gguf
 
-from reams.errors import InputError, MachineryError
+from reams.base.errors import InputError, MachineryError
 from reams.models.hub import fetch_model, read_settings
 from reams.models.spec import ModelSpec
 

@@ -17,7 +17,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
 
-from reams.progress import quietly
+from reams.base.progress import quietly
 from reproduce.config.profile import with_overrides
 from reproduce.host import session
 

@@ -14,10 +14,10 @@ import requests
 import torch
 
 from benchmarks.llama_cpp import serving, write_gguf
-from reams.errors import MachineryError
-from reams.models.local import LocalModel
-from reams.models.reply import Reply
-from reams.models.weights import load_network
+from reams.base.errors import MachineryError
+from reams.models.local.backend import LocalModel
+from reams.models.local.reply import Reply
+from reams.models.local.weights import load_network
 
 GENERATE_BATCH = 16
 

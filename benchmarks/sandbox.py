@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from reams.files import KIT
+from reams.base.files import KIT
 from reams.sandbox import Client, Limits
 from reproduce.containers.base import obtain_base
 from reproduce.containers.engine import open_engine

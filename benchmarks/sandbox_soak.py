@@ -17,7 +17,7 @@ from dataclasses import dataclass
 
 import psutil
 
-from reams.progress import progress
+from reams.base.progress import progress
 from reams.sandbox import Client, Execution, Limits, wire
 from reproduce.host.launch import open_sandbox
 

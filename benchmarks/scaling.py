@@ -18,9 +18,9 @@ import numpy as np
 
 from baselines.codex_few_shot import choose_examples
 from benchmarks.mock_server import Mock, timed_run
-from reams.method import Attempt, Tools
-from reams.problems.problem import Problem
-from reams.progress import quietly
+from reams.base.progress import quietly
+from reams.methods.interface import Attempt, Tools
+from reams.problem import Problem
 from reproduce.exits import one_message
 
 # That of all-MiniLM-L6-v2. The vectors are random, and making them is not timed.

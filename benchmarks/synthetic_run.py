@@ -9,8 +9,8 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from reams.judge import Verdict
-from reams.method import Call
-from reams.problems.problem import CATEGORIES, COURSES
+from reams.methods.interface import Call
+from reams.problem import CATEGORIES, COURSES
 from reproduce.config.profile import load_profile
 from reproduce.config.registry import BUILT_IN, is_replay
 from reproduce.store.folder import OUTCOMES, PROBLEMS, RECORDS, write_lines, write_manifest

@@ -5,7 +5,7 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-# Where each goes in a wheel. reams.files.KIT finds the worker there, as in the kit's own wheel.
+# Where each goes in a wheel. `KIT` finds the worker there, as in the kit's own wheel.
 PLACES = {
     "reams": "reams",
     "sandbox_image": "reams/_kit/sandbox_image",

@@ -8,13 +8,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from reams.errors import ReamsError
+    from reams.base.errors import ReamsError
     from reams.judge import Judgement, grade
-    from reams.method import Attempt, Method, Outcome, Settings, Tools
+    from reams.methods.interface import Attempt, Method, Outcome, Settings, Tools
+    from reams.methods.programs import write_programs
+    from reams.methods.solve import Solution, solve
     from reams.models.model import Completion, Model, Prompt, Request
-    from reams.one_question import Solution, solve
-    from reams.problems.problem import Problem
-    from reams.programs import write_programs
+    from reams.problem import Problem
     from reams.sandbox.execution import Execution
     from reams.sandbox.shared import execute
 
@@ -41,14 +41,14 @@ __all__ = [
 
 # The lightest come first, since each is imported until the name is found.
 _HOMES = (
-    "errors",
-    "problems.problem",
+    "base.errors",
+    "problem",
     "judge",
     "sandbox.shared",
     "models.model",
-    "method",
-    "programs",
-    "one_question",
+    "methods.interface",
+    "methods.programs",
+    "methods.solve",
 )
 
 

@@ -10,12 +10,12 @@ from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
-from reams.code_blocks import code_in
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reams.judge import grade
-from reams.models.thoughts import split_thoughts
+from reams.replies.code_blocks import code_in
+from reams.replies.thoughts import split_thoughts
+from reams.replies.worked_solution import final_answer
 from reams.sandbox.shared import shared_sandbox
-from reams.worked_solution import final_answer
 
 __all__ = ["answer_reward", "compute_score", "execution_reward"]
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from reams.errors import ReamsError
+from reams.base.errors import ReamsError
 
 
 @contextmanager

@@ -11,17 +11,17 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from reams.changes import changes
-from reams.errors import InputError
-from reams.files import write_atomically
+from reams.base.changes import changes
+from reams.base.errors import InputError
+from reams.base.files import write_atomically
+from reams.base.progress import say
 from reams.judge import Judge
+from reams.methods.programs import SYMPY_IMPORT
+from reams.methods.prompts import Prompts
 from reams.models.hub import revision_of
 from reams.models.model import Model
 from reams.models.spec import ModelSpec
-from reams.problems.problem import Problem
-from reams.programs import SYMPY_IMPORT
-from reams.progress import say
-from reams.prompts import Prompts
+from reams.problem import Problem
 from reams.sandbox import Client
 from rl_codet5.arms import UNTRAINED, Arm, OwnArm, arms_of, lineage
 from rl_codet5.config import HOOKS, Config

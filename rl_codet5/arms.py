@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from pydantic import Field, JsonValue, ValidationError
 
-from reams.config_table import ConfigTable
+from reams.base.config_table import ConfigTable
 from rl_codet5.config import HOOKS, Config
 
 UNTRAINED, WARM, PPO = "codet5", "codet5-warm", "codet5-ppo"

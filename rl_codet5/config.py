@@ -5,7 +5,7 @@ from typing import Literal, Self, get_args
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from reams.config_table import ConfigTable
+from reams.base.config_table import ConfigTable
 from reams.problems.readers.settings import FileSettings
 
 # The settings that may name a Python file of the user's, with the function that it defines.

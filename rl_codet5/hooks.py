@@ -8,8 +8,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from reams.errors import InputError
-from reams.user_code import load_from, naming_the_line
+from reams.base.errors import InputError
+from reams.base.user_code import load_from, naming_the_line
 from rl_codet5.config import HOOKS, Config
 from rl_codet5.reward import at_random, binary, graded
 from rl_codet5.rollout import Group, Reward, Rollout, Step

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from reams.method import Attempt, Call, Method, Outcome, Steps, Tools
+from reams.methods.interface import Attempt, Call, Method, Outcome, Steps, Tools
 from reams.models.model import Prompt
-from reams.problems.problem import Problem
+from reams.problem import Problem
 from rl_codet5.arms import ARMS, UNTRAINED
 
 # The note that says how many of a problem's samples were this very reply.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from reams.judge import Case, Judge
-from reams.problems.problem import Entry
+from reams.problem import Entry
 from reams.sandbox.execution import Sandbox
 from rl_codet5.rollout import NO_ANSWER, Rollout
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from reams.judge import Judgement
-from reams.problems.problem import Problem
+from reams.problem import Problem
 from reams.sandbox.execution import Execution
 
 NO_ANSWER = Judgement("no_answer", "the program did not end well")

@@ -23,7 +23,7 @@ def why_no_docker():
 
 @functools.cache
 def why_no_public_data():
-    from reams.problems.sources import Unreachable, fetch_source
+    from reams.problems.published.sources import Unreachable, fetch_source
 
     try:
         for name in ("mathq", "svamp", "gsm8k"):

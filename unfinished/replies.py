@@ -5,7 +5,7 @@ import json
 import sys
 from pathlib import Path
 
-from reams.files import write_atomically
+from reams.base.files import write_atomically
 from reams.problems.sets import load_problems
 from reproduce.store.folder import COMPLETIONS
 from reproduce.store.quotes import Quotes

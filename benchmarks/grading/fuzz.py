@@ -18,11 +18,11 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["reams"]):
-    from reams.errors import InputError
+    from reams.base.errors import InputError
     from reams.judge import Case, Judge, check_answer, describe
     from reams.judge.key import entry  # noqa: F401 - These three are imported late otherwise.
     from reams.judge.kinds import families, linear  # noqa: F401
-    from reams.problems.key import mathq_answer
+    from reams.problems.published.key import mathq_answer
 
 # Of processor time, under instrumentation that makes the judge several times slower.
 SLOW_SECONDS = 3

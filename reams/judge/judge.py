@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from reams.errors import InputError, ReamsError
+from reams.base.errors import InputError, ReamsError
 from reams.judge.comparison import same_members, same_value
 from reams.judge.decision import Output, decide, quoted
 from reams.judge.giveaway import gives_away
@@ -19,7 +19,7 @@ from reams.judge.selection.final import Choice, choose
 from reams.judge.values import shapes
 from reams.judge.values.tree import Node, Seq, TooLarge, Verbatim
 from reams.judge.verdict import Case, Judgement
-from reams.problems.problem import AnswerSpec
+from reams.problem import AnswerSpec
 
 # An answer comes at the end, so only this much of the end is read.
 MAX_CHARACTERS, MAX_LINES = 16_000, 300

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Literal
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reams.judge.comparison import matches, same_value
 from reams.judge.decision import Output, decide
 from reams.judge.judge import read_output
@@ -22,7 +22,7 @@ from reams.judge.program_flags import is_simulation
 from reams.judge.values import shapes
 from reams.judge.values.precision import decimals, same_number
 from reams.judge.values.tree import Node, Seq, Verbatim
-from reams.problems.problem import AnswerSpec
+from reams.problem import AnswerSpec
 
 Rule = Literal[
     "simulation",

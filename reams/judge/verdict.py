@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from reams.problems.problem import AnswerSpec
+from reams.problem import AnswerSpec
 
 Verdict = Literal["correct", "approximate", "wrong", "no_answer", "unjudgeable"]
 

@@ -14,7 +14,7 @@ from threading import Lock
 
 from pydantic import TypeAdapter
 
-from reams.errors import InputError, MachineryError
+from reams.base.errors import InputError, MachineryError
 from reams.models.model import Completion, Model, Request
 from reams.models.wrapped import Wrapped
 

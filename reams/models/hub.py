@@ -11,9 +11,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from reams.errors import InputError, MachineryError, ReamsError
+from reams.base.errors import InputError, MachineryError, ReamsError
+from reams.base.progress import say
 from reams.models.spec import ModelSpec
-from reams.progress import say
 
 # A network that drops packets should cost this long, once, and not minutes of retries.
 HUB_SECONDS = 10

@@ -5,9 +5,9 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from reams.errors import InputError
-from reams.models.embedding import embed
-from reams.models.local import LocalModel
+from reams.base.errors import InputError
+from reams.models.local.backend import LocalModel
+from reams.models.local.embedding import embed
 from reams.models.model import Model
 from reams.models.spec import ModelSpec
 
@@ -15,7 +15,7 @@ from reams.models.spec import ModelSpec
 def open_model(spec: ModelSpec, folder: Path | None, key: str | None = None) -> Model:
     """The model in `folder`, which `fetch_model` gave, or on the spec's server. Loads nothing."""
     if spec.server:
-        from reams.models.server import ServerModel
+        from reams.models.server.backend import ServerModel
 
         return ServerModel(spec, key)
     return LocalModel(spec, _present(spec, folder))
@@ -26,7 +26,7 @@ def open_embedder(
 ) -> Callable[[Sequence[str]], list[list[float]]]:
     """Likewise for the `embed` role: a function from texts to vectors of unit length."""
     if spec.server:
-        from reams.models.server import ServerModel
+        from reams.models.server.backend import ServerModel
 
         def embed_there(texts: Sequence[str]) -> list[list[float]]:
             with closing(ServerModel(spec, key, served=served)) as model:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import psutil
 
-from reams.errors import InputError, MachineryError, ReamsError
+from reams.base.errors import InputError, MachineryError, ReamsError
 from reams.models.gpu import Gpu, find_gpu
 from reams.models.hub import count_parameters, download_size
-from reams.models.server_preflight import check_server
+from reams.models.server.preflight import check_server
 from reams.models.spec import ModelSpec
 
 BYTES_PER_WEIGHT = {"float32": 4, "bfloat16": 2, "float16": 2, "int8": 1}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reams.models.model import Prompt, Request
 
 # Some templates insert today's date, and the prompt would change from day to day. They get this

@@ -3,8 +3,8 @@
 import tomllib
 from typing import Any
 
-from reams.files import DATA
-from reams.problems.problem import Entry, Problem
+from reams.base.files import DATA
+from reams.problem import Entry, Problem
 
 NAMES = ("starter", "dev", "commonsense")
 _TAGS = ("difficulty", "group", "kind")

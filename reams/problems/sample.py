@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
 
-from reams.errors import InputError
-from reams.problems.problem import Entry
+from reams.base.errors import InputError
+from reams.problem import Entry
 
 
 def sample(entries: Sequence[Entry], limit: int | None, seed: int) -> list[Entry]:

@@ -6,9 +6,10 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
-from reams.errors import InputError
-from reams.problems import bundled, mathq_dev, mawps_asdiv, public, varied
-from reams.problems.problem import Entry
+from reams.base.errors import InputError
+from reams.problem import Entry
+from reams.problems import bundled
+from reams.problems.published import mathq_dev, mawps_asdiv, public, varied
 from reams.problems.readers.read import Reading, read_problems
 
 _LOADERS: dict[str, Callable[[], list[Entry]]] = {

@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from reams.errors import MachineryError
+from reams.base.errors import MachineryError
 from reams.sandbox import wire
 from reams.sandbox.execution import Execution
 from reams.sandbox.limits import Limits

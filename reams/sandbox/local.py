@@ -11,8 +11,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from reams.errors import MachineryError
-from reams.files import KIT, cache_dir
+from reams.base.errors import MachineryError
+from reams.base.files import KIT, cache_dir
 from reams.sandbox.client import Client
 from reams.sandbox.limits import Limits
 

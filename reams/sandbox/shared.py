@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from pydantic import ValidationError
 
-from reams.errors import InputError, MachineryError
+from reams.base.errors import InputError, MachineryError
 from reams.sandbox.client import Client
 from reams.sandbox.execution import Execution
 from reams.sandbox.limits import Limits

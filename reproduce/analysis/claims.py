@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from reams.problems.problem import COURSES, MATH_TOPICS
-from reams.prompts import Prompts
+from reams.methods.prompts import Prompts
+from reams.problem import COURSES, MATH_TOPICS
 from reproduce.analysis import digits
 from reproduce.analysis.estimates import LENIENT, STRICT, gain, in_categories, rate, rates_in
 from reproduce.analysis.ledger import MATHQ, Ledger

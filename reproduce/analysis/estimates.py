@@ -7,7 +7,7 @@ from operator import attrgetter
 import numpy as np
 from numpy.typing import NDArray
 
-from reams.problems.problem import COURSES, MATH_TOPICS
+from reams.problem import COURSES, MATH_TOPICS
 from reproduce.analysis import statistics
 from reproduce.analysis.ledger import Grade, Ledger
 from reproduce.analysis.statistics import Interval

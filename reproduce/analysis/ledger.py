@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reams.judge import Verdict
 from reams.judge.lenient import Rule
 from reproduce.analysis.leniency import lenient_rule

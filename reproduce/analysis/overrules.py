@@ -11,10 +11,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
-from reams.errors import InputError
+from reams.base.errors import InputError
+from reams.base.progress import say
+from reams.base.text import read_text
 from reams.judge import Verdict
-from reams.progress import say
-from reams.text import read_text
 from reproduce.store.folder import SAVES, Run
 from reproduce.store.records import Record
 

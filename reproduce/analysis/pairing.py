@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from reams.errors import InputError
-from reams.files import KIT
+from reams.base.errors import InputError
+from reams.base.files import KIT
 from reproduce.analysis import statistics
 from reproduce.analysis.ledger import read_ledger
 from reproduce.analysis.results import FORMAT, RESULTS, fingerprints

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from reams.files import DATA
+from reams.base.files import DATA
 from reams.models.names import plain_name, says_8_bits_or_more, short_name
 from reproduce.store.records import AS_SERVED, ModelFacts
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from reams.problems.problem import MATH_TOPICS
+from reams.problem import MATH_TOPICS
 from reproduce.analysis.digits import listed
 from reproduce.analysis.paper import Paper, Published
 from reproduce.analysis.statistics import clopper_pearson

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from importlib import import_module
 
-from reams.programs import PLOTTING_IMPORT, SYMPY_IMPORT
+from reams.methods.programs import PLOTTING_IMPORT, SYMPY_IMPORT
 from reproduce.analysis.comparisons import cohorts
 from reproduce.analysis.estimates import Rate, rate
 from reproduce.analysis.ledger import Grade, Ledger

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 
-from reams.method import Call
+from reams.methods.interface import Call
 from reproduce.config.rehearsal import SHORT_LIMITS, Rehearsal
 from reproduce.store.folder import REHEARSAL, TRAINING, Run
 from reproduce.store.records import RehearsalFacts

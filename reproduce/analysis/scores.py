@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from reams.programs import CRASHES
+from reams.methods.programs import CRASHES
 from reproduce.analysis.ledger import Grade, Ledger
 from reproduce.analysis.statistics import Interval, clopper_pearson
 

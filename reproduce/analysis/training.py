@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from pydantic import Field, ValidationError
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reproduce.analysis.estimates import Gain, gain
 from reproduce.analysis.ledger import Ledger, method_order
 from reproduce.store.folder import read_lines

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 
 
 def compare(

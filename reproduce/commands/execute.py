@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reproduce.commands.options import IsolationOption
 
 

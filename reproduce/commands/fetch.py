@@ -7,9 +7,9 @@ def fetch(
     profile: ProfileOption = "quick", model: ModelOption = None, overrides: SetOption = None
 ) -> None:
     """Download all the data and models that a run needs, for a node with no network."""
-    from reams.files import cache_dir
+    from reams.base.files import cache_dir
+    from reams.base.progress import say
     from reams.models import preflight
-    from reams.progress import say
     from reproduce.host.plan import fetch_inputs, make_plan
 
     plan = make_plan(chosen_profile(profile, model, overrides))

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from reams.errors import InputError
-from reams.problems.problem import AnswerSpec
+from reams.base.errors import InputError
+from reams.problem import AnswerSpec
 from reproduce.commands.options import FieldOption, chosen_fields
 
 if TYPE_CHECKING:
@@ -31,9 +31,9 @@ def judge(
     printed the output, and its `figures`. A line comes out for each, in order, with `verdict` and
     `reason`.
     """
+    from reams.base.progress import say
     from reams.judge import Judge
     from reams.problems.readers.names import check_roles
-    from reams.progress import say
     from reproduce.commands.lines import read_lines
 
     check_roles(names := chosen_fields(field), ROLES)
@@ -77,7 +77,7 @@ def _by_role(line: dict[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
 
 def _case(line: dict[str, Any]) -> "Case":
     from reams.judge import Case, check_answer
-    from reams.problems.key import mathq_answer
+    from reams.problems.published.key import mathq_answer
 
     output, program, figures = line.get("output"), line.get("program"), line.get("figures")
     if not isinstance(output, str):

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from reams.errors import InputError
+from reams.base.errors import InputError
+from reams.base.text import decode, read_limited, read_text
 from reams.problems.readers.json_values import json_values
-from reams.text import decode, read_limited, read_text
 
 # About a million programs or outputs.
 MOST_BYTES = 256 * 2**20

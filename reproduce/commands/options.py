@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 
 if TYPE_CHECKING:
     from reproduce.config.profile import Profile

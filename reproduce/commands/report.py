@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from reams.progress import say
+from reams.base.progress import say
 from reproduce.report import summary, write_report
 
 

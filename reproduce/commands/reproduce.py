@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reproduce.commands.options import (
     FieldOption,
     IsolationOption,

@@ -18,7 +18,7 @@ from reproduce.commands.options import (
 )
 
 if TYPE_CHECKING:
-    from reams.one_question import Solution
+    from reams.methods.solve import Solution
 
 
 def solve(
@@ -31,14 +31,14 @@ def solve(
     overrides: SetOption = None,
 ) -> None:
     """Answer a question that has no known answer, by the agreement of several programs."""
-    from reams import one_question
-    from reams.errors import InputError
-    from reams.files import write_atomically
+    from reams.base.errors import InputError
+    from reams.base.files import write_atomically
+    from reams.methods import solve as solving
     from reams.models import hub, preflight
     from reams.models.load import open_model
     from reproduce.host.launch import open_sandbox
 
-    question = one_question.checked(question)
+    question = solving.checked(question)
     chosen = chosen_profile(profile, model, overrides)
     if not {"code", "reason"} <= chosen.models.keys():
         raise InputError(f"The profile {profile} needs [models.code] and [models.reason] for this.")
@@ -49,7 +49,7 @@ def solve(
         for spec in (code, reason)
     }
     with open_sandbox(isolation, chosen.sandbox, chosen.images) as sandbox:
-        solution = one_question.solve(
+        solution = solving.solve(
             question,
             code=opened[code],
             reason=opened[reason],

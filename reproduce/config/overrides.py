@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reams.problems.readers.names import check_roles
 from reams.problems.readers.settings import FileSettings
 from reproduce.config.profile import SET_NAMES, PlannedExperiment, Profile, located_set

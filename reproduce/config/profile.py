@@ -9,14 +9,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, JsonValue, ValidationError, model_validator
 
-from reams.config_table import ConfigTable
-from reams.errors import InputError
-from reams.method import Settings
+from reams.base.config_table import ConfigTable
+from reams.base.errors import InputError
+from reams.base.text import read_text
+from reams.methods.interface import Settings
 from reams.models.spec import ModelSpec
 from reams.problems import sets
 from reams.problems.readers.settings import FileSettings
 from reams.sandbox import Limits
-from reams.text import read_text
 from reproduce.config.images import ImageSettings
 from reproduce.config.rehearsal import Rehearsal
 from rl_codet5.arms import Arm, OwnArm, arms_of, members

@@ -16,10 +16,10 @@ from baselines import (
     self_debug,
     shuffled_reasoning,
 )
-from reams import blind, solver
-from reams.errors import InputError
-from reams.method import Method
-from reams.user_code import load_from
+from reams.base.errors import InputError
+from reams.base.user_code import load_from
+from reams.methods import algorithm1, blind
+from reams.methods.interface import Method
 from reproduce.config.profile import Profile
 from rl_codet5 import methods as rl_methods
 from rl_codet5.arms import ARMS, UNTRAINED, Arm, lineage
@@ -41,8 +41,8 @@ _BLIND, _APPROACH = "Is the answer key needed?", "Is a program better than the o
 
 # In the order of the report's tables.
 _LISTED = (
-    BuiltIn(solver.ZERO_SHOT, "The code model writes one program: step 1 of Algorithm 1."),
-    BuiltIn(solver.REAMS, "Algorithm 1: after a failure, reasoning and then a new program."),
+    BuiltIn(algorithm1.ZERO_SHOT, "The code model writes one program: step 1 of Algorithm 1."),
+    BuiltIn(algorithm1.REAMS, "Algorithm 1: after a failure, reasoning and then a new program."),
     BuiltIn(
         codex_few_shot.METHOD,
         "Drori et al.'s retry with solved examples, on this run's code model.",

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from reams.config_table import ConfigTable
+from reams.base.config_table import ConfigTable
 
 # A rehearsal's limits. They differ, so that a reply's length shows which one ended it.
 SHORT_LIMITS = {"program_tokens": 24, "solution_tokens": 32, "reasoning_tokens": 48}

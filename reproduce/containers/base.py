@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 
 from docker.errors import DockerException
 
-from reams.errors import InputError, MachineryError
-from reams.progress import say
+from reams.base.errors import InputError, MachineryError
+from reams.base.progress import say
 from reproduce.containers.engine import Engine, NoContainers, find_image
 
 PINNED_DIGEST = "b18992999dbe963a45a8a4da40ac2b1975be1a776d939d098c647482bcad5cba"

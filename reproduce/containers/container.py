@@ -18,7 +18,7 @@ from docker.errors import DockerException
 from docker.types import LogConfig
 from docker.utils.socket import STDOUT, frames_iter
 
-from reams.errors import MachineryError
+from reams.base.errors import MachineryError
 from reproduce.containers.engine import Engine
 
 LABEL = "reams.container"

@@ -10,7 +10,7 @@ import requests
 from docker.errors import APIError, DockerException, ImageNotFound
 from urllib3.exceptions import ProtocolError
 
-from reams.errors import MachineryError
+from reams.base.errors import MachineryError
 
 Engine = Any
 """The SDK's low-level client, which has no types."""

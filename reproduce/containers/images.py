@@ -20,10 +20,10 @@ from typing import Literal, get_args
 from docker.errors import APIError
 from filelock import FileLock
 
-from reams.errors import InputError, MachineryError
-from reams.files import KIT, cache_dir
+from reams.base.errors import InputError, MachineryError
+from reams.base.files import KIT, cache_dir
+from reams.base.progress import say
 from reams.models.gpu import cuda_variant
-from reams.progress import say
 from reproduce.config.images import ImageSettings, Variant
 from reproduce.containers import locks
 from reproduce.containers.base import find_base

@@ -15,9 +15,9 @@ from urllib.request import getproxies
 
 from docker.types import DeviceRequest, Mount
 
-from reams.errors import MachineryError
+from reams.base.errors import MachineryError
+from reams.base.progress import console
 from reams.models.spec import is_loopback
-from reams.progress import console
 from reams.sandbox import Limits
 from reproduce.config.job import Job
 from reproduce.containers.container import start_container

@@ -14,7 +14,7 @@ from docker.errors import DockerException
 from docker.types import Mount
 from docker.utils.socket import frames_iter
 
-from reams.errors import MachineryError
+from reams.base.errors import MachineryError
 from reams.sandbox import Client, Limits, connect
 from reproduce.containers.container import (
     NOBODY,

@@ -12,10 +12,10 @@ from tempfile import TemporaryDirectory
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from reams.errors import InputError, MachineryError
-from reams.files import cache_dir
-from reams.progress import say
-from reams.text import read_text
+from reams.base.errors import InputError, MachineryError
+from reams.base.files import cache_dir
+from reams.base.progress import say
+from reams.base.text import read_text
 from reproduce.containers.base import PYTHON
 from reproduce.containers.locks import LOCKED, LockedPackage, indexes, parse_lock
 

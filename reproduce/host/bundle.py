@@ -5,12 +5,12 @@ import shutil
 from pathlib import Path
 from string import Template
 
-from reams.errors import InputError
-from reams.files import cache_dir
+from reams.base.errors import InputError
+from reams.base.files import cache_dir
+from reams.base.progress import say
 from reams.models.spec import ModelSpec
+from reams.problems.published.sources import fetch_source
 from reams.problems.sets import SOURCES
-from reams.problems.sources import fetch_source
-from reams.progress import say
 from reproduce.config.profile import Profile
 from reproduce.containers.base import obtain_base
 from reproduce.containers.engine import Engine, open_engine

@@ -10,11 +10,11 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from reams.errors import ReamsError
-from reams.files import cache_dir
+from reams.base.errors import ReamsError
+from reams.base.files import cache_dir
 from reams.models import hub, preflight
 from reams.models.gpu import find_gpu
-from reams.problems import sources
+from reams.problems.published import sources
 from reams.problems.sets import SOURCES
 from reams.sandbox import Client, local_sandbox
 from reproduce.config.job import Job

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Iterable
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reams.problems.readers.read import Reading
 from reproduce.config.profile import Profile
 

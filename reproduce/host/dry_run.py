@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from reams.errors import ReamsError
+from reams.base.errors import ReamsError
 from reams.models import hub, preflight
 from reams.models.spec import ModelSpec
-from reams.problems import sets, sources
+from reams.problems import sets
+from reams.problems.published import sources
 from reproduce.config.profile import Profile
 from reproduce.host.plan import (
     check_exists,

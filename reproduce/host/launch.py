@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 
-from reams.progress import say
+from reams.base.progress import say
 from reams.sandbox import Client, Limits, local_sandbox
 from reproduce.config.images import ImageSettings
 from reproduce.config.job import Isolation, Job
@@ -98,7 +98,7 @@ def _containers(
                     raise
                 say(f"Going on without containers. {reason}")
         if job and job.gpu and not found:
-            from reams.models.weights import check_cuda
+            from reams.models.local.weights import check_cuda
 
             check_cuda()
         yield found

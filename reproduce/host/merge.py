@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from reams.changes import changes
-from reams.errors import InputError
+from reams.base.changes import changes
+from reams.base.errors import InputError
 from reproduce.config.profile import Profile
 from reproduce.store.atomic import atomic_folder
 from reproduce.store.damage import COPY_AGAIN

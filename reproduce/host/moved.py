@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 
 
 def locate(stored: Path, is_it: Callable[[Path], bool], near: Sequence[Path]) -> Path:

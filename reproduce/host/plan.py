@@ -8,15 +8,15 @@ from pathlib import Path
 
 from pydantic_core import to_json
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reams.models import hub
 from reams.models.spec import ModelSpec
+from reams.problem import Entry
 from reams.problems import sets
-from reams.problems.problem import Entry
+from reams.problems.published.sources import Unreachable, fetch_source
+from reams.problems.published.sources import manifest as source_manifest
 from reams.problems.readers.read import Reading
 from reams.problems.sample import sample
-from reams.problems.sources import Unreachable, fetch_source
-from reams.problems.sources import manifest as source_manifest
 from reproduce.config.images import ImageSettings
 from reproduce.config.profile import SET_NAMES, PlannedExperiment, Profile, with_paths
 from reproduce.config.registry import check_name, find_method, is_replay, trained_arms, uses_policy

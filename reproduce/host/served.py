@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from reams.errors import ReamsError
-from reams.method import Settings
-from reams.models.server_preflight import check_context, served_name
+from reams.base.errors import ReamsError
+from reams.base.progress import say
+from reams.methods.interface import Settings
+from reams.models.server.preflight import check_context, served_name
 from reams.models.spec import ModelSpec
-from reams.progress import say
 from reproduce.analysis.paper import UNKNOWN_PRECISION, load_paper
 from reproduce.store.records import Manifest, ModelFacts
 

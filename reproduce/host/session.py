@@ -9,12 +9,12 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import SecretStr
 
-from reams.changes import differences
-from reams.errors import InputError, MachineryError, ReamsError
+from reams.base.changes import differences
+from reams.base.errors import InputError, MachineryError, ReamsError
+from reams.base.progress import say
 from reams.models import hub, preflight
 from reams.problems import sets
-from reams.problems.sources import Unreachable
-from reams.progress import say
+from reams.problems.published.sources import Unreachable
 from reams.sandbox import Limits
 from reproduce.config.job import Isolation, Job
 from reproduce.config.profile import Profile, with_overrides

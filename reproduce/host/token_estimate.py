@@ -9,11 +9,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from reams.method import Attempt, Tools
+from reams.base.progress import quietly
+from reams.methods.interface import Attempt, Tools
 from reams.models.model import Completion, Request
 from reams.models.prompting import as_messages
-from reams.problems.problem import Problem
-from reams.progress import quietly
+from reams.problem import Problem
 from reams.sandbox.execution import Execution
 from reproduce.config.profile import PlannedExperiment, Profile
 from reproduce.config.registry import find_method

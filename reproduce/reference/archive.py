@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from baselines.codex_replay import AS_SCRIPT, as_notebook_cell
-from reams.errors import InputError
-from reams.files import write_atomically
+from reams.base.errors import InputError
+from reams.base.files import write_atomically
 from reams.problems import sets
 from reproduce.analysis.results import RESULTS
 from reproduce.config.registry import is_replay

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
-from reams.changes import differences
-from reams.errors import InputError, ReamsError
+from reams.base.changes import differences
+from reams.base.errors import InputError, ReamsError
 from reproduce.analysis.ledger import read_ledger
 from reproduce.analysis.pairing import REFERENCES
 from reproduce.analysis.results import RESULTS, analyse

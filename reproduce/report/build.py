@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from reams.files import write_atomically
+from reams.base.files import write_atomically
 from reproduce.analysis.ledger import Ledger, read_ledger
 from reproduce.analysis.results import RESULTS, Results, analyse
 from reproduce.report import charts, explorer, exports

@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reams.judge import describe
 from reams.judge.lenient import RULES
 from reproduce.analysis.ledger import Grade, Ledger, method_order

@@ -7,10 +7,10 @@ from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
-from reams.errors import InputError
-from reams.files import write_atomically
+from reams.base.errors import InputError
+from reams.base.files import write_atomically
+from reams.base.progress import say
 from reams.judge.lenient import RULES, Rule
-from reams.progress import say
 from reproduce.analysis.claims import assessments
 from reproduce.analysis.digits import counted, listed
 from reproduce.analysis.ledger import Ledger, read_ledger

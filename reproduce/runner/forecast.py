@@ -4,8 +4,8 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
+from reams.base.progress import duration, say, watching
 from reams.models.hub import parameters_in
-from reams.progress import duration, say, watching
 from reproduce.config.job import Job
 from reproduce.config.profile import Profile
 from reproduce.config.registry import is_replay, trained_arms, uses_policy

@@ -1,7 +1,7 @@
 """Judges an attempt against its problem's answer, and turns it into its record."""
 
 from reams.judge import Case, Judge, Judgement
-from reams.method import Attempt
+from reams.methods.interface import Attempt
 from reproduce.store.journal import Journal
 from reproduce.store.records import Record, StoredProblem
 

@@ -11,10 +11,10 @@ from dataclasses import replace
 from functools import partial
 from threading import Event
 
-from reams.method import Method, Tools
+from reams.base.progress import progress, quietly
+from reams.base.threads import DaemonPool
+from reams.methods.interface import Method, Tools
 from reams.models.model import Model
-from reams.progress import progress, quietly
-from reams.threads import DaemonPool
 from reproduce.store.records import Record, StoredOutcome, StoredProblem
 
 Line = Record | StoredOutcome

@@ -7,11 +7,11 @@ from dataclasses import replace
 from functools import partial
 from threading import Lock
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reams.judge import Judge
-from reams.method import Attempt, Call, Method, Outcome, Tools, warn_of_cut_offs
+from reams.methods.interface import Attempt, Call, Method, Outcome, Tools, warn_of_cut_offs
 from reams.models.model import Model
-from reams.problems.problem import Problem
+from reams.problem import Problem
 from reproduce.runner.grading import judgement_of, record_of
 from reproduce.runner.overlap import Line, overlapped
 from reproduce.store.journal import Journal

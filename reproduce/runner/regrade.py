@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from reams.base.progress import progress
 from reams.judge import Judge
-from reams.method import Attempt
-from reams.progress import progress
+from reams.methods.interface import Attempt
 from reams.sandbox.execution import Sandbox
 from reproduce.config.registry import is_replay
 from reproduce.runner.grading import record_of

@@ -7,10 +7,10 @@ from statistics import fmean
 
 import psutil
 
-from reams.files import write_atomically
-from reams.models.local import LocalModel
+from reams.base.files import write_atomically
+from reams.base.progress import progress
+from reams.models.local.backend import LocalModel
 from reams.models.model import Prompt, Request
-from reams.progress import progress
 from reproduce.config.job import Job
 from reproduce.config.profile import Profile
 from reproduce.store.folder import REHEARSAL
@@ -66,8 +66,8 @@ def seconds_per_token(model: LocalModel, tokens: int) -> float:
 
     On a CPU that could take hours, so it times a stretch from the middle of such replies.
     """
-    from reams.models.fast_loop import HEADROOM
-    from reams.models.reply import Reply
+    from reams.models.local.fast_loop import HEADROOM
+    from reams.models.local.reply import Reply
 
     class ToTheLimit(Reply):
         # Random weights soon repeat themselves, which would end a reply.

@@ -7,7 +7,7 @@ from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reams.judge import Judge
 from reams.models.cache import CompletionCache
 from reams.models.load import open_embedder, open_model
@@ -15,7 +15,7 @@ from reams.models.model import Completion, Model, Origin, Request
 from reams.models.one_at_a_time import OneAtATime
 from reams.models.spec import ModelSpec
 from reams.models.wrapped import Wrapped
-from reams.problems.problem import Problem
+from reams.problem import Problem
 from reams.sandbox import Client
 from reproduce.config.job import Job
 from reproduce.config.profile import Profile
@@ -84,7 +84,7 @@ class RoleModels:
         if not spec.server:
             local = self._turns.wrap(open_model(self._mounted(spec), folder, key))
             return self._cache.wrap(self._signed(local, role))
-        from reams.models.server import ServerModel
+        from reams.models.server.backend import ServerModel
 
         model = ServerModel(spec, key, partial(self._note_refusal, spec), self._served(role))
         return self._cache.wrap(self._signed(model, role), model.former_identities)
@@ -104,7 +104,7 @@ class RoleModels:
 
     def _note_refusal(self, spec: ModelSpec, field: str) -> None:
         """The manifest has it before the cache has a reply that went without the field."""
-        from reams.models.server import say_refused
+        from reams.models.server.backend import say_refused
 
         with self._opening:
             manifest = read_manifest(self._job.out)

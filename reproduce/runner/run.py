@@ -3,11 +3,11 @@
 from contextlib import closing
 from functools import partial
 
+from reams.base.progress import say
+from reams.base.user_code import naming_the_line
 from reams.judge import Judge
-from reams.method import Tools
-from reams.progress import say
+from reams.methods.interface import Tools
 from reams.sandbox import Client
-from reams.user_code import naming_the_line
 from reproduce.config.job import Job
 from reproduce.config.profile import Profile
 from reproduce.config.registry import find_method

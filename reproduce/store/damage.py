@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic_core import from_json
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reproduce.store.records import Manifest, Record, StoredOutcome, StoredProblem
 from reproduce.store.steps import own_steps
 

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from reams.errors import InputError
-from reams.files import write_atomically
+from reams.base.errors import InputError
+from reams.base.files import write_atomically
 from reproduce.store import damage
 from reproduce.store.migrations import migrated
 from reproduce.store.records import FORMAT, Manifest, Record, Stored, StoredOutcome, StoredProblem

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from reams.files import write_atomically
-from reams.progress import progress
+from reams.base.files import write_atomically
+from reams.base.progress import progress
 from reams.sandbox.execution import Execution, Figure, Sandbox
 from reproduce.store.damage import without_their_records
 from reproduce.store.folder import OUTCOMES, PLOTS, RECORDS, read_lines, write_lines

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from reams.files import KIT
+from reams.base.files import KIT
 
 DISTRIBUTION = "reams-kit"
 

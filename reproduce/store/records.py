@@ -6,9 +6,9 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from reams.judge import Verdict
-from reams.method import Call, ShardBy
+from reams.methods.interface import Call, ShardBy
 from reams.models.names import short_name
-from reams.problems.problem import Entry, Problem
+from reams.problem import Entry, Problem
 from reams.sandbox.execution import Status
 
 

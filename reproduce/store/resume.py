@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path, PurePath
 from typing import Any
 
-from reams.changes import changes
-from reams.errors import InputError
-from reams.progress import say
+from reams.base.changes import changes
+from reams.base.errors import InputError
+from reams.base.progress import say
 from reproduce.config.job import Job
 from reproduce.config.profile import Profile, with_paths
 from reproduce.store.damage import without_their_records

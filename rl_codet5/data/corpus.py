@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
-from reams.errors import InputError
-from reams.problems import mawps_asdiv
-from reams.problems.problem import Entry, Problem
+from reams.base.errors import InputError
+from reams.problem import Entry, Problem
+from reams.problems.published import mawps_asdiv
 from rl_codet5.config import Data
 from rl_codet5.data.generator import Example, generate
 from rl_codet5.data.gsm8k import read_gsm8k

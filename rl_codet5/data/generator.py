@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from reams.problems.problem import Entry, Problem
+from reams.problem import Entry, Problem
 from rl_codet5.data.templates import TEMPLATES, Template
 
 Split = Literal["train", "validation", "held-out", "unseen"]

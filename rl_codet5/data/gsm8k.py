@@ -6,8 +6,8 @@ import string
 from dataclasses import replace
 from pathlib import Path
 
-from reams.problems.problem import Entry
-from reams.problems.public import gsm8k_solutions
+from reams.problem import Entry
+from reams.problems.published.public import gsm8k_solutions
 from rl_codet5.data.generator import Example
 
 NOTE = re.compile(r"<<([-+*/(). \d]+)=(-?(?:\d+\.?\d*|\.\d+))>>")

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from reams.errors import InputError
-from reams.problems.mawps_asdiv import word_problems
-from reams.problems.problem import Entry
+from reams.base.errors import InputError
+from reams.problem import Entry
+from reams.problems.published.mawps_asdiv import word_problems
 from rl_codet5.config import Config, Data
 from rl_codet5.data.generator import generate
 from rl_codet5.data.training_file import read_training_file

@@ -10,8 +10,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from reams.errors import InputError
-from reams.problems.problem import AnswerSpec, Entry, Problem
+from reams.base.errors import InputError
+from reams.problem import AnswerSpec, Entry, Problem
 from reams.problems.readers.answers import is_worked_solution, published_answer
 from reams.problems.readers.choices import options_of
 from reams.problems.readers.names import Names, inner_fields

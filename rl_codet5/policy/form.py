@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from reams.code_blocks import code_in
+from reams.methods.programs import CLOSING_FENCE, OPENING_FENCE, program_prompt
+from reams.methods.prompts import Prompts
 from reams.models.prompting import Encoded, fit, stop_at
-from reams.programs import CLOSING_FENCE, OPENING_FENCE, program_prompt
-from reams.prompts import Prompts
+from reams.replies.code_blocks import code_in
 
 Tokens = tuple[int, ...]
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from reams.methods.prompts import Prompts
 from reams.models.model import Completion, Request
 from reams.models.prompting import stop_at
 from reams.models.spec import ModelSpec
-from reams.prompts import Prompts
 from rl_codet5.config import Config
 from rl_codet5.policy.forward import write
 from rl_codet5.policy.policy import Policy, load_policy

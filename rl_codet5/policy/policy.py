@@ -9,12 +9,12 @@ import torch
 from peft import LoraConfig, PeftModel, get_peft_model
 from transformers.activations import NewGELUActivation
 
-from reams.errors import InputError
-from reams.models.local import LocalModel
+from reams.base.errors import InputError
+from reams.methods.prompts import Prompts
+from reams.models.local.backend import LocalModel
+from reams.models.local.tokenizer import load_tokenizer
+from reams.models.local.weights import load_network
 from reams.models.spec import ModelSpec
-from reams.models.tokenizer import load_tokenizer
-from reams.models.weights import load_network
-from reams.prompts import Prompts
 from rl_codet5.config import Config, Lora
 from rl_codet5.policy.form import ChatForm, PlainForm
 from rl_codet5.policy.products import onednn_is_faster, use_onednn

@@ -7,7 +7,7 @@ from typing import Any
 from tokenizers import Tokenizer, decoders, normalizers, pre_tokenizers
 from transformers import PreTrainedTokenizerFast
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 
 CODE_CHARACTERS = string.ascii_letters + string.digits + string.punctuation + "\n\t"
 PROBE = f"if x:\n    y = 1\n{CODE_CHARACTERS}end"

@@ -10,8 +10,8 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
-from reams.errors import InputError
-from reams.files import write_atomically
+from reams.base.errors import InputError
+from reams.base.files import write_atomically
 from rl_codet5.policy.form import ChatForm
 from rl_codet5.policy.policy import CHAT_MARK, Policy
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from torch.utils.tensorboard import SummaryWriter
 
-from reams.files import write_atomically
-from reams.progress import say
+from reams.base.files import write_atomically
+from reams.base.progress import say
 from rl_codet5.rollout import Group
 from rl_codet5.training.task import Task
 

@@ -10,12 +10,12 @@ from typing import Any
 
 import torch
 
-from reams.errors import InputError
-from reams.files import write_atomically
+from reams.base.errors import InputError
+from reams.base.files import write_atomically
+from reams.base.progress import progress as progress_bar
+from reams.base.progress import say
 from reams.judge import Case
-from reams.problems.problem import Entry
-from reams.progress import progress as progress_bar
-from reams.progress import say
+from reams.problem import Entry
 from rl_codet5.data.corpus import Corpus, seed_of
 from rl_codet5.hooks import load_hooks
 from rl_codet5.policy.form import ChatForm

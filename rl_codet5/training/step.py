@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
 
-from reams.errors import InputError
-from reams.problems.problem import Entry, Problem
+from reams.base.errors import InputError
+from reams.problem import Entry, Problem
 from rl_codet5.config import Config
 from rl_codet5.data.corpus import Corpus, seed_of
 from rl_codet5.hooks import Hooks

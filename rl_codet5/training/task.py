@@ -4,9 +4,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
+from reams.methods.prompts import Prompts
 from reams.models.spec import ModelSpec
-from reams.problems.problem import Problem
-from reams.prompts import Prompts
+from reams.problem import Problem
 from rl_codet5.arms import Arm
 from rl_codet5.config import Config
 from rl_codet5.data.corpus import Corpus

@@ -11,8 +11,8 @@ import torch
 from pydantic import BaseModel
 from torch import distributed
 
-from reams.errors import InputError, MachineryError, ReamsError
-from reams.files import write_atomically
+from reams.base.errors import InputError, MachineryError, ReamsError
+from reams.base.files import write_atomically
 from reams.judge import Judge
 from reams.sandbox import Client, Limits, connect
 from rl_codet5.data.corpus import load_corpus

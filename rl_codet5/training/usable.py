@@ -4,8 +4,8 @@ import random
 from collections import Counter
 from dataclasses import replace
 
-from reams.errors import InputError
-from reams.progress import say
+from reams.base.errors import InputError
+from reams.base.progress import say
 from rl_codet5.data.corpus import Corpus
 from rl_codet5.data.generator import Example
 from rl_codet5.policy.form import PlainForm

@@ -15,7 +15,7 @@ import typer.main
 from hatchling.builders.wheel import WheelBuilder
 
 from locks.environment import borrowing
-from reams.files import KIT
+from reams.base.files import KIT
 from reproduce.cli import reams_app
 
 BRIEFLY = "--profile smoke --set settings.program_tokens=48 --set settings.reasoning_tokens=8"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from reams.files import cache_dir
+from reams.base.files import cache_dir
 from reams.problems.sets import load_problems
 from reproduce.containers import base, engine, images
 from reproduce.host import bundle, doctor

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reams.problems.sets import load_problems
 from reproduce.config.profile import load_profile
 from reproduce.host import bundle

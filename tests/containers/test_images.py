@@ -9,8 +9,8 @@ import zipfile
 import pytest
 from hatchling.builders.wheel import WheelBuilder
 
-from reams.errors import InputError, MachineryError
-from reams.files import KIT
+from reams.base.errors import InputError, MachineryError
+from reams.base.files import KIT
 from reams.sandbox import Limits
 from reproduce.config.images import ImageSettings
 from reproduce.containers import images, locks

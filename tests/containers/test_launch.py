@@ -7,7 +7,7 @@ import pytest
 from docker.errors import APIError, ImageNotFound
 from typer.testing import CliRunner
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reams.sandbox import Limits
 from reproduce import cli
 from reproduce.config.job import Job

@@ -6,8 +6,8 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from locks import environment
-from reams.errors import InputError
-from reams.files import KIT
+from reams.base.errors import InputError
+from reams.base.files import KIT
 from reproduce.containers import locks
 from reproduce.containers.wheels import read_lock
 

@@ -8,7 +8,7 @@ import pytest
 from docker.errors import APIError
 from urllib3.exceptions import ProtocolError
 
-from reams.errors import InputError, MachineryError
+from reams.base.errors import InputError, MachineryError
 from reams.models import gpu
 from reams.sandbox import Limits
 from reproduce.config.images import ImageSettings

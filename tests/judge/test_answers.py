@@ -1,6 +1,6 @@
 import pytest
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reams.judge import check_answer, describe, grade
 
 NILPOTENT = {"kind": "property", "unknowns": {"A": "matrix"}, "conditions": ["A*A == 0", "A != 0"]}

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reams.judge import Case, check_answer
 from reams.judge.kinds import formulas
 from reproduce.commands.judge import judge as command

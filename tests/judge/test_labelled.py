@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from reams.judge import Case
-from reams.problems.key import mathq_answer
+from reams.problems.published.key import mathq_answer
 
 
 def test_each_labelled_output_gets_its_verdict(judge, labelled):

@@ -7,7 +7,7 @@ import pytest
 
 from reams.judge import grade
 from reams.judge.lenient import RULES, Shown, leniency
-from reams.problems.key import mathq_answer
+from reams.problems.published.key import mathq_answer
 
 SIMULATES = "import random\nprint(sum(random.random() for _ in range(99)))"
 PLOT = {"kind": "plot", "draws": [{"graph": "x**2", "show": [-1, 1]}]}

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from reams.judge import Case, comparison
-from reams.problems.key import read_key
+from reams.problems.published.key import read_key
 
 EXPLOSIVE = {
     "tower": "9**9**9**9",

@@ -4,7 +4,7 @@ import gzip
 import json
 from itertools import groupby
 
-from reams.files import KIT
+from reams.base.files import KIT
 
 RUN = KIT / "results" / "cpu-3b"
 LABELS = [json.loads(line) for line in (RUN / "labels.jsonl").read_bytes().splitlines()]

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from reams.files import DATA
+from reams.base.files import DATA
 from reams.judge import Case, check_answer
-from reams.problems.key import read_key
-from reams.problems.sources import fetch_source
-from reams.problems.varied import read_variants
+from reams.problems.published.key import read_key
+from reams.problems.published.sources import fetch_source
+from reams.problems.published.varied import read_variants
 
 KEY, VARIANTS = read_key(), read_variants()
 JUDGEABLE = [name for name, line in KEY.items() if "unjudgeable" not in line["answer"]]

@@ -1,9 +1,9 @@
 import pytest
 
 from baselines.codex_replay import AS_NOTEBOOK, AS_SCRIPT, as_notebook_cell
-from reams.errors import InputError
-from reams.method import Attempt, Outcome, Tools
-from reams.problems.problem import Problem
+from reams.base.errors import InputError
+from reams.methods.interface import Attempt, Outcome, Tools
+from reams.problem import Problem
 from reproduce.store.journal import RunOnce
 
 # Each program, with what it shows as a script (None where it fails) and as a notebook's cell.

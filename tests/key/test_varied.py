@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import pytest
 
-from reams.errors import MachineryError
-from reams.problems import varied
-from reams.problems.key import read_key
-from reams.problems.problem import CATEGORIES
-from reams.problems.public import mathq_category
+from reams.base.errors import MachineryError
+from reams.problem import CATEGORIES
+from reams.problems.published import varied
+from reams.problems.published.key import read_key
+from reams.problems.published.public import mathq_category
 from reams.problems.sets import SOURCES, load_problems
 
 KEY, VARIANTS = read_key(), varied.read_variants()

@@ -14,7 +14,7 @@ from hatchling.builders.wheel import WheelBuilder
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from reams.files import KIT
+from reams.base.files import KIT
 
 GRADER, WHOLE = (
     tomllib.loads((folder / "pyproject.toml").read_text()) for folder in (KIT / "grader", KIT)
@@ -25,7 +25,7 @@ import sys
 sys.modules.update(dict.fromkeys(sys.argv[1:]))
 import reams
 from reams import *
-print(reams.files.KIT.name, grade("So $x = \\frac{1}{2}$.", "0.5").verdict)
+print(reams.base.files.KIT.name, grade("So $x = \\frac{1}{2}$.", "0.5").verdict)
 print(execute(["print(6 * 7)"])[0].stdout, reams.rewards.compute_score("", "print(6 * 7)", 42))
 try:
     solve("What is 6 times 7?")

@@ -10,7 +10,7 @@ import pytest
 
 import reams
 from benchmarks.sandbox_soak import worker_of
-from reams.files import KIT
+from reams.base.files import KIT
 from reams.rewards import compute_score, execution_reward
 from reams.sandbox import shared
 

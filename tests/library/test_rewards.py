@@ -10,8 +10,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import reams
-from reams.errors import InputError
-from reams.files import KIT
+from reams.base.errors import InputError
+from reams.base.files import KIT
 from reams.rewards import _warn_once, answer_reward, compute_score, execution_reward
 from reams.sandbox import shared
 

@@ -15,7 +15,7 @@ from baselines import (
 )
 from baselines.duplicates import duplicates
 from reams import Problem
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reams.problems.sets import load_problems
 
 TWO = [Problem("a", "first question"), Problem("b", "second question")]

@@ -1,7 +1,7 @@
 import pytest
 
 import reams
-from reams.errors import InputError
+from reams.base.errors import InputError
 
 
 @pytest.fixture

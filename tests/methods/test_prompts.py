@@ -3,12 +3,12 @@ from dataclasses import replace
 import pytest
 
 from reams import Problem, Prompt, Tools
-from reams.errors import InputError
-from reams.method import Call, warn_of_cut_offs
-from reams.programs import program_prompt
-from reams.progress import quietly
-from reams.prompts import Prompts, fill, opening
-from reams.solver import REAMS
+from reams.base.errors import InputError
+from reams.base.progress import quietly
+from reams.methods.algorithm1 import REAMS
+from reams.methods.interface import Call, warn_of_cut_offs
+from reams.methods.programs import program_prompt
+from reams.methods.prompts import Prompts, fill, opening
 from reproduce.config.profile import load_profile
 
 

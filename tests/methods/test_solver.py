@@ -3,9 +3,9 @@ import re
 import pytest
 
 from reams import Problem
-from reams.code_blocks import code_in
-from reams.programs import program_prompt
-from reams.solver import REAMS, ZERO_SHOT
+from reams.methods.algorithm1 import REAMS, ZERO_SHOT
+from reams.methods.programs import program_prompt
+from reams.replies.code_blocks import code_in
 
 EASY, HARD, HOPELESS = (Problem(name, f"the {name} one") for name in ("easy", "hard", "hopeless"))
 KEY = {"easy": "1", "hard": "2", "hopeless": "3"}

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import pytest
 
-from reams.errors import InputError, MachineryError
+from reams.base.errors import InputError, MachineryError
 from reams.models.cache import CompletionCache
 from reams.models.model import Completion, Prompt, Request
 

@@ -11,8 +11,8 @@ import torch
 from transformers import AutoModelForCausalLM
 from transformers.integrations import hub_kernels
 
-from reams.errors import MachineryError
-from reams.models import weights
+from reams.base.errors import MachineryError
+from reams.models.local import weights
 from reams.models.model import Prompt, Request
 from reams.models.spec import ModelSpec
 

@@ -7,12 +7,12 @@ import sys
 import pytest
 import torch
 
-from reams.errors import MachineryError
-from reams.models import products
-from reams.models.fast_loop import FastLoop
-from reams.models.generate import Generate
+from reams.base.errors import MachineryError
+from reams.models.local import products
+from reams.models.local.fast_loop import FastLoop
+from reams.models.local.generate import Generate
+from reams.models.local.products import eight_bit
 from reams.models.model import Prompt, Request
-from reams.models.products import eight_bit
 from tests.models.test_engines import REQUESTS, written
 
 

@@ -12,16 +12,16 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
-from reams.errors import InputError, MachineryError
-from reams.models import attention, fast_loop, products
-from reams.models.fast_loop import FastLoop, guess
-from reams.models.generate import Generate
+from reams.base.errors import InputError, MachineryError
 from reams.models.hub import fetch_model
 from reams.models.load import open_model
+from reams.models.local import attention, fast_loop, products
+from reams.models.local.fast_loop import FastLoop, guess
+from reams.models.local.generate import Generate
+from reams.models.local.products import exact, fuse
+from reams.models.local.weights import load_options
 from reams.models.model import Prompt, Request
-from reams.models.products import exact, fuse
 from reams.models.spec import ModelSpec
-from reams.models.weights import load_options
 
 TEXTS = ["x", "Add 2 and 2.", "Add 2 and 3.", "Add 2 and 2.", "Solve " + "x + " * 12 + "1 = 0", "∫"]
 REQUESTS = [Request(Prompt(text), 6 + 4 * number) for number, text in enumerate(TEXTS)]

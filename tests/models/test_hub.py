@@ -12,7 +12,7 @@ import pytest
 from pydantic import ValidationError
 
 from locks.environment import torch_variant
-from reams.errors import InputError, MachineryError
+from reams.base.errors import InputError, MachineryError
 from reams.models import hub, preflight
 from reams.models.hub import download_size, fetch_model, revision_of
 from reams.models.spec import ModelSpec

@@ -4,8 +4,8 @@ import shutil
 import pytest
 from transformers import AutoModel, AutoTokenizer
 
-from reams.errors import InputError
-from reams.models.embedding import embed
+from reams.base.errors import InputError
+from reams.models.local.embedding import embed
 
 
 @pytest.mark.parametrize(

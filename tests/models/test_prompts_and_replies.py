@@ -4,10 +4,10 @@ from dataclasses import replace
 import pytest
 import torch
 
-from reams.errors import InputError
-from reams.models.embedding import embed
+from reams.base.errors import InputError
+from reams.models.local.embedding import embed
+from reams.models.local.reply import LOOP_TOKENS, is_looping
 from reams.models.model import Prompt, Request
-from reams.models.reply import LOOP_TOKENS, is_looping
 
 FENCE = "```python\n"
 PROMPT = Prompt("Q", examples=(("A", "B"),), prefill=FENCE)

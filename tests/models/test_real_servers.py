@@ -12,15 +12,15 @@ import psutil
 import pytest
 
 from benchmarks import llama_cpp
-from reams.code_blocks import code_in
-from reams.errors import InputError, MachineryError
+from reams.base.errors import InputError, MachineryError
+from reams.methods.programs import CLOSING_FENCE, program_prompt
+from reams.methods.prompts import Prompts
 from reams.models.hub import fetch_model
 from reams.models.load import open_model
 from reams.models.model import Prompt, Request
-from reams.models.server_preflight import check_context, check_server, served_name
+from reams.models.server.preflight import check_context, check_server, served_name
 from reams.models.spec import ModelSpec
-from reams.programs import CLOSING_FENCE, program_prompt
-from reams.prompts import Prompts
+from reams.replies.code_blocks import code_in
 from reproduce.config.profile import load_profile
 
 pytestmark = pytest.mark.llama_cpp

@@ -18,18 +18,18 @@ import psutil
 import pytest
 from transformers import AutoTokenizer
 
-from reams.code_blocks import code_in, first_block
-from reams.errors import InputError, MachineryError
-from reams.files import KIT
+from reams.base.errors import InputError, MachineryError
+from reams.base.files import KIT
+from reams.methods.programs import CLOSING_FENCE, program_prompt
 from reams.models import preflight
 from reams.models.cache import CompletionCache
 from reams.models.load import open_embedder, open_model
 from reams.models.model import Prompt, Request
 from reams.models.prompting import as_messages, fit, reply_end
-from reams.models.server import PROBE_TOKENS, ServerModel
-from reams.models.server_preflight import check_context, served_name
+from reams.models.server.backend import PROBE_TOKENS, ServerModel
+from reams.models.server.preflight import check_context, served_name
 from reams.models.spec import ModelSpec
-from reams.programs import CLOSING_FENCE, program_prompt
+from reams.replies.code_blocks import code_in, first_block
 
 PROGRAM = Request(Prompt("Add 2 and 2.", prefill="```python\n"), 64, stop=(CLOSING_FENCE,))
 NOW = {"retry-after-ms": "1"}
@@ -54,7 +54,7 @@ def waits(monkeypatch):
     """The seconds that the kit would have waited before each retry."""
     waited = []
     clock = SimpleNamespace(sleep=waited.append, monotonic=time.monotonic)
-    monkeypatch.setattr("reams.models.endpoint.time", clock)
+    monkeypatch.setattr("reams.models.server.endpoint.time", clock)
     return waited
 
 

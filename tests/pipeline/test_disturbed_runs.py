@@ -15,7 +15,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from reams.errors import ReamsError
+from reams.base.errors import ReamsError
 from reams.sandbox import connect
 from reproduce.host import session
 from reproduce.runner.run import run_job
@@ -81,7 +81,7 @@ def server(listen):
 def in_a_process(server, sandbox, monkeypatch):
     """Runs the work in a fork, which the server may kill. Gives the error's words, if any."""
     clock = SimpleNamespace(sleep=lambda seconds: None, monotonic=time.monotonic)
-    monkeypatch.setattr("reams.models.endpoint.time", clock)
+    monkeypatch.setattr("reams.models.server.endpoint.time", clock)
 
     def launch(job, *_):
         with connect(sandbox.address, sandbox.limits) as own:

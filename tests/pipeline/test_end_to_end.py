@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from reams.problems.sources import manifest
+from reams.problems.published.sources import manifest
 from reproduce.store.folder import load_run
 
 SHORT = ["--set", "settings.program_tokens=24", "--set", "settings.reasoning_tokens=12"]

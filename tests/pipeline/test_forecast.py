@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from reams.progress import duration, model_is_loaded, progress, watching
+from reams.base.progress import duration, model_is_loaded, progress, watching
 from reproduce.config.profile import load_profile
 from reproduce.runner import forecast
 from reproduce.runner.forecast import Forecast

@@ -1,7 +1,7 @@
 import pytest
 from typer.testing import CliRunner
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reproduce.cli import reams_app
 from reproduce.config.overrides import with_file_settings
 from reproduce.config.profile import load_profile

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reproduce.store import provenance
 from reproduce.store.folder import load_run
 

@@ -1,8 +1,8 @@
 import pytest
 
-from reams.errors import InputError
-from reams.files import KIT
-from reams.prompts import Prompts
+from reams.base.errors import InputError
+from reams.base.files import KIT
+from reams.methods.prompts import Prompts
 from reproduce.analysis.paper import load_paper
 from reproduce.config.overrides import model_overrides, narrowed
 from reproduce.config.profile import bundled_names, load_profile

@@ -1,6 +1,6 @@
 from types import SimpleNamespace
 
-from reams import progress
+from reams.base import progress
 
 
 def test_the_time_left_leaves_out_the_wait_for_the_first_item(monkeypatch):

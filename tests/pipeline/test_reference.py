@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from reams.errors import ReamsError
+from reams.base.errors import ReamsError
 from reams.problems.sample import sample
 from reams.problems.sets import load_problems
 from reproduce.analysis.ledger import read_ledger

@@ -8,7 +8,7 @@ import torch
 
 from reams import Completion
 from reams.models import hub
-from reams.models.local import LocalModel
+from reams.models.local.backend import LocalModel
 from reams.models.model import Prompt, Request
 from reams.models.spec import ModelSpec
 from reproduce.analysis.claims import assessments

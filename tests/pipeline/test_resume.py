@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reproduce.config.profile import load_profile
 from reproduce.host import session
 from reproduce.store.folder import load_run

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from filelock import FileLock
 
-from reams.errors import InputError, MachineryError, ReamsError
+from reams.base.errors import InputError, MachineryError, ReamsError
 from reproduce.config.registry import BUILT_IN
 from reproduce.host import session
 from reproduce.store.folder import load_run

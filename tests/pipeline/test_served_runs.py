@@ -11,13 +11,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from reams.errors import InputError, MachineryError
-from reams.method import Tools
+from reams.base.errors import InputError, MachineryError
+from reams.methods.algorithm1 import generate_zero_shot
+from reams.methods.interface import Tools
 from reams.models.cache import CompletionCache
 from reams.models.model import Completion
+from reams.problem import Problem
 from reams.problems import sets
-from reams.problems.problem import Problem
-from reams.solver import generate_zero_shot
 from reproduce.analysis.paper import load_paper
 from reproduce.config.profile import load_profile
 from reproduce.config.registry import BUILT_IN

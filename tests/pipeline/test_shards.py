@@ -7,7 +7,7 @@ import zlib
 
 import pytest
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reproduce.commands.reproduce import reproduce
 from reproduce.config.registry import BUILT_IN
 from reproduce.host import merge, session

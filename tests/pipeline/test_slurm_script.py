@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from reams.files import KIT
+from reams.base.files import KIT
 
 # It says what it was given, and ends only when it is told to.
 APPTAINER = """

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reams.judge.kinds.plots import check_plot, describe_plot, judge_plot
 
 LINE = {"kind": "plot", "draws": [{"graph": "2*x", "show": [0, 1]}]}

@@ -5,8 +5,8 @@ from itertools import combinations
 import pytest
 
 from reams.judge import Case
+from reams.problem import CATEGORIES
 from reams.problems.bundled import NAMES, items
-from reams.problems.problem import CATEGORIES
 from reams.problems.sets import load_problems
 
 

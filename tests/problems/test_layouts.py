@@ -9,7 +9,7 @@ import pyarrow.parquet
 import pytest
 from typer.testing import CliRunner
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reams.problems.readers import json_values
 from reams.problems.readers.choices import ASK_FOR_LETTER
 from reams.problems.readers.read import is_unjudgeable

@@ -5,15 +5,15 @@ from collections import Counter
 
 import pytest
 
-from reams.errors import InputError, MachineryError
+from reams.base.errors import InputError, MachineryError
 from reams.judge import check_answer
-from reams.problems import public
-from reams.problems.key import mathq_answer, read_key
-from reams.problems.mathq_dev import IN_MATHQ
-from reams.problems.problem import COURSES, MATH_TOPICS
+from reams.problem import COURSES, MATH_TOPICS
+from reams.problems.published import public
+from reams.problems.published.key import mathq_answer, read_key
+from reams.problems.published.mathq_dev import IN_MATHQ
+from reams.problems.published.sources import fetch_source
 from reams.problems.sample import sample
 from reams.problems.sets import load_problems
-from reams.problems.sources import fetch_source
 
 
 def test_the_key_needs_no_download(tmp_path, monkeypatch):

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reams.problems.readers import delimited, documents, read, table, workbook
 from reams.problems.sets import load_problems
 from reams.rewards import answer_reward

@@ -2,8 +2,8 @@ from collections import Counter
 
 import pytest
 
-from reams.errors import InputError
-from reams.problems.problem import CATEGORIES, Entry, Problem
+from reams.base.errors import InputError
+from reams.problem import CATEGORIES, Entry, Problem
 from reams.problems.sample import sample
 from reams.problems.sets import load_problems
 

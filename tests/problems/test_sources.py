@@ -10,9 +10,14 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from reams.errors import MachineryError
-from reams.problems import sources
-from reams.problems.sources import ChecksumMismatch, Unreachable, download_size, fetch_source
+from reams.base.errors import MachineryError
+from reams.problems.published import sources
+from reams.problems.published.sources import (
+    ChecksumMismatch,
+    Unreachable,
+    download_size,
+    fetch_source,
+)
 
 FILES = {"LICENSE": b"free", "data/a & b.json": b"[1]", "data/c.json": b"[2, 3]"}
 

@@ -2,8 +2,8 @@ import codecs
 
 import pytest
 
-from reams.errors import InputError
-from reams.text import decode, read_text
+from reams.base.errors import InputError
+from reams.base.text import decode, read_text
 
 TEXT = "question,answer\nZoë’s café has 3 × 4 cups,12\n"
 

@@ -4,9 +4,9 @@ from fractions import Fraction
 import pytest
 
 from reams.judge import grade
-from reams.problems.mawps_asdiv import SAME_FAMILY, word_problems
+from reams.problems.published.mawps_asdiv import SAME_FAMILY, word_problems
+from reams.problems.published.word_problem import WordProblem
 from reams.problems.sets import load_problems
-from reams.problems.word_problem import WordProblem
 
 
 def problem(numbers, equation):

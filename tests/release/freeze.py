@@ -25,9 +25,9 @@ import surface
 import transformers
 
 from reams import Settings
-from reams.models.server import ServerModel
+from reams.models.server.backend import ServerModel
 from reams.models.spec import ModelSpec
-from reams.problems.sources import fetch_source
+from reams.problems.published.sources import fetch_source
 from reproduce.analysis.overrules import item_of
 from reproduce.cli import reams_app
 from reproduce.config.profile import SET_NAMES, Profile, load_profile

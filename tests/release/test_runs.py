@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from reams.models.local import LocalModel
+from reams.models.local.backend import LocalModel
 from reproduce.store import provenance
 from reproduce.store.folder import load_run
 from reproduce.store.resume import is_finished

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from reams.changes import differences
+from reams.base.changes import differences
 from reams.models.load import open_model
-from reams.problems.sources import fetch_source
+from reams.problems.published.sources import fetch_source
 from reproduce.config.profile import Profile, load_profile, with_paths
 from reproduce.config.registry import BUILT_IN
 from reproduce.host.plan import make_plan

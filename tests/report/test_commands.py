@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reproduce.analysis.overrules import item_of
 from reproduce.commands.compare import compare
 from reproduce.commands.review import review

@@ -10,10 +10,10 @@ from dataclasses import replace
 import pytest
 
 from benchmarks.synthetic_run import FULL
-from reams.files import KIT
+from reams.base.files import KIT
+from reams.methods.prompts import Prompts
 from reams.models.model import Origin
 from reams.problems.sets import load_problems
-from reams.prompts import Prompts
 from reproduce.analysis import pairing
 from reproduce.analysis.results import analyse
 from reproduce.report import summary, write_report

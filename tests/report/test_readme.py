@@ -3,7 +3,7 @@
 import json
 import re
 
-from reams.files import KIT
+from reams.base.files import KIT
 
 README = " ".join((KIT / "README.md").read_text("utf-8").split())
 FINDINGS = README.partition("## Findings")[2].partition(" ## ")[0]

@@ -2,7 +2,7 @@ import hashlib
 
 import pytest
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reproduce.analysis import statistics
 from reproduce.analysis.estimates import ACCEPTED, gain, rate
 from reproduce.analysis.replay import AUTOMATIC, MANUAL

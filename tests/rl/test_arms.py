@@ -8,15 +8,15 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from reams.errors import InputError
-from reams.method import Attempt, Outcome, Settings, Tools
-from reams.models.local import LocalModel
+from reams.base.errors import InputError
+from reams.methods.interface import Attempt, Outcome, Settings, Tools
+from reams.methods.programs import write_programs
+from reams.methods.prompts import Prompts
+from reams.models.local.backend import LocalModel
+from reams.models.local.tokenizer import load_tokenizer
 from reams.models.model import Prompt, Request
 from reams.models.spec import ModelSpec
-from reams.models.tokenizer import load_tokenizer
-from reams.problems.problem import Problem
-from reams.programs import write_programs
-from reams.prompts import Prompts
+from reams.problem import Problem
 from reproduce.config.overrides import narrowed
 from reproduce.config.profile import load_profile
 from reproduce.host.plan import method_facts

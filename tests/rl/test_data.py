@@ -4,11 +4,11 @@ from collections import Counter
 import pytest
 from pydantic import ValidationError
 
-from reams.errors import InputError
-from reams.files import KIT
-from reams.problems.problem import CATEGORIES, Entry, Problem
+from reams.base.errors import InputError
+from reams.base.files import KIT
+from reams.problem import CATEGORIES, Entry, Problem
+from reams.problems.published.sources import fetch_source
 from reams.problems.sets import load_problems
-from reams.problems.sources import fetch_source
 from reproduce.store.folder import read_manifest
 from rl_codet5.config import Config, Data
 from rl_codet5.data import gsm8k

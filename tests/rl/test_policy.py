@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from transformers import T5Tokenizer
 
-from reams.models.tokenizer import load_tokenizer
+from reams.models.local.tokenizer import load_tokenizer
 from rl_codet5.policy.forward import score, write
 from rl_codet5.policy.tokenizer import CODE_CHARACTERS, keeps_code, mend
 

@@ -1,7 +1,7 @@
 import pytest
 
-from reams.errors import InputError
-from reams.problems.problem import Entry, Problem
+from reams.base.errors import InputError
+from reams.problem import Entry, Problem
 from rl_codet5.config import Config
 from rl_codet5.hooks import load_hooks
 from rl_codet5.reward import Environment, binary, graded

@@ -9,10 +9,10 @@ from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from reams.errors import InputError
-from reams.method import Attempt, Tools
+from reams.base.errors import InputError
+from reams.methods.interface import Attempt, Tools
 from reams.models.model import Prompt, Request
-from reams.problems.problem import Problem
+from reams.problem import Problem
 from reproduce.analysis.training import read_left_out
 from rl_codet5.methods import METHODS
 from rl_codet5.training import learners

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reproduce.commands.execute import execute
 
 

@@ -17,8 +17,8 @@ import pytest
 
 import reams
 from benchmarks.sandbox_soak import LIMITS, kill_midway, soak, worker_of
-from reams.errors import MachineryError
-from reams.files import KIT
+from reams.base.errors import MachineryError
+from reams.base.files import KIT
 from reams.sandbox import Limits, client, connect, local_sandbox, wire
 from reproduce.config.images import ImageSettings
 from reproduce.host.launch import open_sandbox
@@ -130,7 +130,7 @@ def test_key_is_unreadable_in_an_install_and_in_a_checkout(tmp_path, options):
     programs = [f"print(open({str(file)!r}).read())" for file in files.values()]
     programs.append(f"import os\nos.open({str(files['library'])!r}, os.O_RDONLY | os.O_TRUNC)")
     script = f"""
-from reams.files import KIT
+from reams.base.files import KIT
 from reams.sandbox import Limits, local_sandbox
 with local_sandbox(Limits(), {[*options, "--slots=1"]}) as sandbox:
     print(KIT.name, *[execution.status for execution in sandbox.run({programs})])

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reams.judge.key.answer import FORMULAS, Answer, kinds_in, show
 from reams.judge.key.infer_kind import inferred, typed
 from reams.judge.kinds.formulas import MIN_POINTS, difference, inequalities, sample
@@ -18,7 +18,7 @@ from reams.judge.values import shapes
 from reams.judge.values.evaluate import number_of
 from reams.judge.values.intervals import intervals
 from reams.judge.values.tree import TooLarge, Unreadable
-from reams.problems.problem import AnswerSpec
+from reams.problem import AnswerSpec
 
 MAX_CHARACTERS = 20_000
 MAX_DEPTH = 6

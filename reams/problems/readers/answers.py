@@ -5,10 +5,10 @@ import json
 import re
 from collections.abc import Mapping
 
-from reams.problems.problem import AnswerSpec
+from reams.problem import AnswerSpec
 from reams.problems.readers.numbers import Mark, plain_number
 from reams.problems.readers.row import MAX_ANSWER, Dialect, Fault, tidy
-from reams.worked_solution import BOXED, final_answer
+from reams.replies.worked_solution import BOXED, final_answer
 
 _AS_TEXT = "Format the column as Text, and type the answer again."
 _BLANKS = ("", "-", "–", "—", "?", "n/a", "na", "nan", "null", "tbd", "todo", "\\n")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import chain, islice
 from statistics import median_low
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reams.problems.readers.names import USUAL_NAMES, Names
 from reams.problems.readers.row import MAX_CELLS, Dialect, Row
 from reams.problems.readers.table import HEADER_WITHIN, column_names, no_header, table_rows

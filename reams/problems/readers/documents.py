@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from reams.errors import InputError
+from reams.base.errors import InputError
+from reams.base.text import read_text
 from reams.problems.readers.json_values import json_values
 from reams.problems.readers.names import Names, field_name, inner_fields
 from reams.problems.readers.row import MAX_BYTES, MAX_PROBLEMS, Row
-from reams.text import read_text
 
 
 def document_rows(source: str, text: str, names: Names) -> Iterator[Row]:

@@ -9,10 +9,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from reams.errors import InputError
-from reams.problems import public
-from reams.problems.key import read_key
-from reams.problems.problem import CATEGORIES, AnswerSpec, Entry, Problem
+from reams.base.errors import InputError
+from reams.problem import CATEGORIES, AnswerSpec, Entry, Problem
+from reams.problems.published import public
+from reams.problems.published.key import read_key
 from reams.problems.readers import choices
 from reams.problems.readers.answers import (
     is_worked_solution,

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 
 # Finding where each is costs a pass over the file, and such a file is hardly JSON Lines.
 MAX_BROKEN_LINES = 1000

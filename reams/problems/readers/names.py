@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 
 _LONGEST_NAME = 200
 

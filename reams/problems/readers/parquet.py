@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reams.problems.readers.documents import record_row
 from reams.problems.readers.names import Names
 from reams.problems.readers.row import Row

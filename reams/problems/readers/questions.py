@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeGuard
 
-from reams.problems import public
+from reams.problems.published import public
 from reams.problems.readers.benchmarks import benchmark_of
 from reams.problems.readers.names import field_name
 from reams.problems.readers.row import MAX_QUESTION, Fault, Row, text_of

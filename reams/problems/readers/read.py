@@ -7,8 +7,10 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
-from reams.errors import InputError
-from reams.problems.problem import Entry
+from reams.base.errors import InputError
+from reams.base.progress import say
+from reams.base.text import decode, read_bytes
+from reams.problem import Entry
 from reams.problems.readers import parquet
 from reams.problems.readers.backslashes import with_backslashes
 from reams.problems.readers.benchmarks import benchmark_of
@@ -18,8 +20,6 @@ from reams.problems.readers.entries import Conventions, is_keyed, make_entry
 from reams.problems.readers.names import Names, check_roles, field_name, inner_fields
 from reams.problems.readers.questions import parts_unread, unread_context
 from reams.problems.readers.row import MAX_BYTES, MAX_PROBLEMS, Fault, Row, tidy
-from reams.progress import say
-from reams.text import decode, read_bytes
 
 # More would scroll off the screen, and they are usually one fault repeated.
 FAULTS_SHOWN = 20

@@ -2,8 +2,8 @@
 
 from pydantic import Field, field_validator
 
-from reams.config_table import ConfigTable
-from reams.errors import InputError
+from reams.base.config_table import ConfigTable
+from reams.base.errors import InputError
 from reams.problems.readers.names import check_roles
 
 

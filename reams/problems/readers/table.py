@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reams.problems.readers.names import Names, field_name
 from reams.problems.readers.row import MAX_CELLS, Dialect, Row, tidy
 

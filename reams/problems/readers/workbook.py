@@ -15,7 +15,7 @@ from openpyxl.cell.rich_text import CellRichText
 from openpyxl.utils import coordinate_to_tuple, range_boundaries
 from openpyxl.worksheet._reader import WorkSheetParser
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reams.problems.readers.names import Names
 from reams.problems.readers.row import MAX_BYTES, Row, Uncomputed
 from reams.problems.readers.table import HEADER_WITHIN, column_names, no_header, table_rows

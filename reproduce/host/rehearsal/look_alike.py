@@ -8,7 +8,7 @@ from typing import Any
 
 from tokenizers import ByteLevelBPETokenizer, SentencePieceBPETokenizer
 
-from reams.files import DATA
+from reams.base.files import DATA
 from reams.models.names import short_name
 from reams.problems import bundled
 

@@ -4,10 +4,10 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from reams.errors import InputError
+from reams.base.errors import InputError
+from reams.base.progress import say
 from reams.models.gpu import find_gpu
 from reams.models.spec import ModelSpec
-from reams.progress import say
 from reproduce.config.profile import Profile
 from reproduce.config.registry import trained_arms
 from reproduce.config.rehearsal import SHORT_LIMITS, Rehearsal

@@ -11,12 +11,12 @@ import torch
 import transformers
 from filelock import FileLock
 
-from reams.errors import InputError, ReamsError
+from reams.base.errors import InputError, ReamsError
+from reams.base.progress import say
 from reams.models import hub
+from reams.models.local.tokenizer import load_tokenizer
 from reams.models.names import short_name
 from reams.models.spec import ModelSpec
-from reams.models.tokenizer import load_tokenizer
-from reams.progress import say
 from reproduce.host.rehearsal.look_alike import architecture_of, write_look_alike
 from reproduce.store.atomic import atomic_folder
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from reams.method import Call
+from reams.methods.interface import Call
 from reams.models.names import short_name
 from reproduce.analysis.digits import counted
 from reproduce.analysis.ledger import Ledger

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from reams.problems.problem import COURSES, MATH_TOPICS
+from reams.problem import COURSES, MATH_TOPICS
 from reproduce.analysis import digits
 from reproduce.analysis.estimates import in_categories, rate
 from reproduce.analysis.ledger import MATHQ, Ledger

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from reams.method import MOST_CUT_OFF
+from reams.methods.interface import MOST_CUT_OFF
 from reproduce.analysis import digits
 from reproduce.analysis.estimates import LENIENT, rate
 from reproduce.analysis.ledger import Ledger

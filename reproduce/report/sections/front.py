@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from reams.method import MOST_CUT_OFF
-from reams.programs import MOST_CRASHES
+from reams.methods.interface import MOST_CUT_OFF
+from reams.methods.programs import MOST_CRASHES
 from reproduce.analysis import digits
 from reproduce.analysis.claims import Assessment
 from reproduce.analysis.estimates import LENIENT, rate

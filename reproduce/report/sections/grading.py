@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from reams.files import DATA
+from reams.base.files import DATA
 from reams.judge.lenient import RULES, Rule
 from reproduce.analysis import digits
 from reproduce.analysis.ledger import Ledger

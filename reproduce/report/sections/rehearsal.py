@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from reams.progress import duration
+from reams.base.progress import duration
 from reproduce.analysis import digits
 from reproduce.analysis.rehearsal import real_run
 from reproduce.store.folder import Run

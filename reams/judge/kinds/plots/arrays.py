@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reams.judge.reading.parser import parse
 from reams.judge.values.tree import Apply, Node, Num, Sym, TooLarge, Unreadable
 

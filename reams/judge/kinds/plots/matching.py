@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 from reams.judge.kinds.plots.curves import (
     Curve,
     curves_of,

@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from reams.errors import InputError
+from reams.base.errors import InputError
 
 # The fields that any answer may have. The judge reads them.
 COMMON = ("kind", "names", "optional")

@@ -1,0 +1,118 @@
+"""Answers one question that has no known answer, with the solver of `reams.methods.blind`."""
+
+import re
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from reams.base.errors import InputError, MachineryError
+from reams.methods.blind import blind, camps, choose
+from reams.methods.interface import Attempt, Settings, Tools
+from reams.models.model import Model
+from reams.models.one_at_a_time import OneAtATime
+from reams.problem import Problem
+from reams.sandbox.execution import Sandbox
+
+# A stand-in that runs anywhere, and solves only easy problems.
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+DEFAULT_REVISION = "a10cc1512eabd3dde888204e902eca88bddb4951"
+MOST_CHARACTERS = 20_000
+# reams-grader has this source, but none of these.
+MODEL_LIBRARIES = ("torch", "transformers", "accelerate", "huggingface_hub", "psutil")
+
+
+@dataclass(frozen=True)
+class Solution:
+    answer: str | None
+    """None where the solver abstained, or where the answer is a plot alone."""
+    program: str | None
+    """None where the solver abstained."""
+    plots: tuple[bytes, ...]
+    """A PNG of each figure that the program drew."""
+    explanation: str
+    """The reasoning model's account of the problem. Nothing has checked it."""
+    agreeing: int
+    """How many of the attempts gave this answer."""
+    attempts: tuple[Attempt, ...]
+
+
+def solve(
+    question: str,
+    *,
+    code: str | Path | Model = DEFAULT_MODEL,
+    reason: str | Path | Model | None = None,
+    sandbox: Sandbox | None = None,
+    settings: Settings | None = None,
+    seed: int = 0,
+) -> Solution:
+    """Write programs for `question` until two agree, and abstain if no answer stands out.
+
+    `code` and `reason` are hub names, folders or models; by default one model plays both roles.
+    Programs run in local isolation unless a `sandbox` is given.
+    """
+    from reams.judge import Judge
+    from reams.sandbox import Limits, local_sandbox
+
+    problem = Problem("question", checked(question))
+    with ExitStack() as stack:
+        turns = stack.enter_context(closing(OneAtATime()))
+        coder = turns.wrap(_opened(code))
+        reasoner = coder if reason is None or reason == code else turns.wrap(_opened(reason))
+        judge = Judge()
+        tools = Tools(
+            model={"code": coder, "reason": reasoner}.__getitem__,
+            sandbox=sandbox or stack.enter_context(local_sandbox(Limits())),
+            same_answer=lambda a, b: judge.same_answer(a.output, b.output),
+            settings=settings or Settings(),
+            seed=seed,
+        )
+        attempts = tuple(step for step in blind([problem], tools) if isinstance(step, Attempt))
+        explanation = _explanation(attempts)
+        chosen = choose(attempts, tools)
+        if chosen is None or chosen.execution is None:
+            return Solution(None, None, (), explanation, 0, attempts)
+        return Solution(
+            judge.final_answer(chosen.output),
+            chosen.program,
+            tuple(figure.png for figure in chosen.execution.figures if figure.png),
+            explanation,
+            max(map(len, camps(attempts, tools)), default=1),
+            attempts,
+        )
+
+
+def checked(question: str) -> str:
+    if not question.strip():
+        raise InputError("The question is empty.")
+    if re.search(r"[\ud800-\udfff]", question):
+        raise InputError("The question is not valid text. Check the terminal's encoding.")
+    if len(question) > MOST_CHARACTERS:
+        raise InputError(
+            f"The question is longer than the limit of {MOST_CHARACTERS:,} characters."
+        )
+    return question.strip()
+
+
+def _opened(model: str | Path | Model) -> Model:
+    if not isinstance(model, str | Path):
+        return model
+    if missing := [name for name in MODEL_LIBRARIES if not find_spec(name)]:
+        raise MachineryError(
+            f"Loading {model} needs {', '.join(missing)}, which this environment lacks. "
+            "reams-grader holds only the judge and the sandbox. Install the whole kit in its "
+            "place (`pip install .` in a checkout), or pass a `reams.Model` of your own."
+        )
+
+    from reams.models.hub import fetch_model
+    from reams.models.load import open_model
+    from reams.models.spec import ModelSpec
+
+    spec = ModelSpec(name=str(model), revision=DEFAULT_REVISION if model == DEFAULT_MODEL else None)
+    return open_model(spec, fetch_model(spec))
+
+
+def _explanation(attempts: Sequence[Attempt]) -> str:
+    calls = (call for attempt in attempts for call in attempt.calls if call.role == "reason")
+    return next((call.completion.strip() for call in calls), "")

@@ -1,0 +1,1 @@
+"""A model whose weights are loaded into this process."""

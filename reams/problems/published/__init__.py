@@ -1,0 +1,1 @@
+"""The public problem sets, which are downloaded at pinned commits."""
