@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from baselines.duplicates import duplicates
 from reams.base.progress import progress
 from reams.methods.algorithm1 import answer_gated, generate_zero_shot
-from reams.methods.interface import Attempt, Method, Steps, Tools
+from reams.methods.interface import Attempt, AttemptsAndOutcomes, Method, Tools
 from reams.methods.programs import write_programs
 from reams.problem import Problem
 
@@ -29,7 +29,7 @@ QUERIES_AT_ONCE = 256
 SORTED_FIRST = 32
 
 
-def codex_few_shot(problems: Sequence[Problem], tools: Tools) -> Steps:
+def codex_few_shot(problems: Sequence[Problem], tools: Tools) -> AttemptsAndOutcomes:
     def with_examples(failed: Sequence[Problem], tools: Tools, number: int) -> list[Attempt]:
         solved = [first for first in generate_zero_shot(problems, tools) if tools.is_correct(first)]
         examples = choose_examples(failed, solved, tools)

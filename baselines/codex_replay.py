@@ -10,8 +10,8 @@ import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from reams.methods.algorithm1 import stand_by
-from reams.methods.interface import Method, Steps, Tools
+from reams.methods.algorithm1 import submit
+from reams.methods.interface import AttemptsAndOutcomes, Method, Tools
 from reams.methods.programs import run_programs
 from reams.problem import Problem
 
@@ -44,9 +44,11 @@ if _last is not None and not type(_shown).__module__.startswith(
 """
 
 
-def replay(prepare: Callable[[str], str], problems: Sequence[Problem], tools: Tools) -> Steps:
+def replay(
+    prepare: Callable[[str], str], problems: Sequence[Problem], tools: Tools
+) -> AttemptsAndOutcomes:
     programs = {problem: prepare(tools.published_program(problem)) for problem in problems}
-    return stand_by(run_programs(programs, tools))
+    return submit(run_programs(programs, tools))
 
 
 def as_notebook_cell(source: str) -> str:

@@ -6,7 +6,7 @@ The explanation is the one that REAMS gets. Only what REAMS gains over this is t
 from collections.abc import Sequence
 
 from reams.methods.algorithm1 import answer_gated, generate_reasoning
-from reams.methods.interface import Attempt, Method, Steps, Tools
+from reams.methods.interface import Attempt, AttemptsAndOutcomes, Method, Tools
 from reams.problem import Problem
 
 
@@ -15,7 +15,7 @@ def explain(failed: Sequence[Problem], tools: Tools, number: int) -> list[Attemp
     return [Attempt(problem, number, (call,)) for problem, call in reasoning.items()]
 
 
-def explanation_answers(problems: Sequence[Problem], tools: Tools) -> Steps:
+def explanation_answers(problems: Sequence[Problem], tools: Tools) -> AttemptsAndOutcomes:
     return answer_gated(problems, tools, explain, tools.settings.rounds)
 
 

@@ -7,8 +7,8 @@ less is no answer. Like Wu et al.'s, the prompt has two worked examples, to show
 
 from collections.abc import Sequence
 
-from reams.methods.algorithm1 import stand_by
-from reams.methods.interface import Method, Steps, Tools
+from reams.methods.algorithm1 import submit
+from reams.methods.interface import AttemptsAndOutcomes, Method, Tools
 from reams.methods.programs import CLOSING_FENCE, run_programs
 from reams.methods.prompts import fill
 from reams.models.model import Prompt
@@ -49,7 +49,7 @@ if solver.check() != z3.unsat:
 print(value.as_decimal(15).rstrip("?") if z3.is_algebraic_value(value) else value)"""
 
 
-def formalize(problems: Sequence[Problem], tools: Tools) -> Steps:
+def formalize(problems: Sequence[Problem], tools: Tools) -> AttemptsAndOutcomes:
     form = tools.settings.prompts.formalize
     examples = tuple(
         (fill(form, question=question), OPENING_FENCE + constraints + CLOSING_FENCE)
@@ -66,7 +66,7 @@ def formalize(problems: Sequence[Problem], tools: Tools) -> Steps:
         problem: PROGRAM.format(constraints=read(call.completion, ("smt2", "smt", "lisp")))
         for problem, call in calls.items()
     }
-    return stand_by(run_programs(programs, tools, calls=[calls]))
+    return submit(run_programs(programs, tools, calls=[calls]))
 
 
 METHOD = Method("formalize", formalize, shard_by="problem")

@@ -5,8 +5,8 @@ Both forms ask the code model, so that they differ from `zero-shot` only in the 
 
 from collections.abc import Sequence
 
-from reams.methods.algorithm1 import stand_by
-from reams.methods.interface import Attempt, Method, Steps, Tools
+from reams.methods.algorithm1 import submit
+from reams.methods.interface import Attempt, AttemptsAndOutcomes, Method, Tools
 from reams.methods.prompts import fill
 from reams.models.model import Prompt
 from reams.problem import Problem
@@ -18,11 +18,11 @@ STEPS_PREFILL = "Let's think step by step."
 DIRECT_TOKENS = 64
 
 
-def direct(problems: Sequence[Problem], tools: Tools) -> Steps:
+def direct(problems: Sequence[Problem], tools: Tools) -> AttemptsAndOutcomes:
     return _answer(problems, tools, tools.settings.prompts.direct, DIRECT_PREFILL, DIRECT_TOKENS)
 
 
-def chain_of_thought(problems: Sequence[Problem], tools: Tools) -> Steps:
+def chain_of_thought(problems: Sequence[Problem], tools: Tools) -> AttemptsAndOutcomes:
     request = tools.settings.prompts.chain_of_thought
     return _answer(problems, tools, request, STEPS_PREFILL, tools.settings.solution_tokens)
 
@@ -33,13 +33,13 @@ def _answer(
     request: str,
     prefill: str,
     max_tokens: int,
-) -> Steps:
+) -> AttemptsAndOutcomes:
     prompts = {p: Prompt(fill(request, question=p.question), prefill=prefill) for p in problems}
     # A model that only continues text goes on to make up the next request.
     first_sentence = request.partition("{question}")[0].partition(".")[0].strip()
     stop = (first_sentence,) if first_sentence and not tools.model("code").chat else ()
     calls = tools.ask("code", prompts, max_tokens=max_tokens, stop=stop)
-    return stand_by([Attempt(problem, 0, (call,)) for problem, call in calls.items()])
+    return submit([Attempt(problem, 0, (call,)) for problem, call in calls.items()])
 
 
 DIRECT = Method("direct", direct, shard_by="problem")

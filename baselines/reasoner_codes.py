@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from reams.methods.algorithm1 import answer_gated
-from reams.methods.interface import Attempt, Method, Steps, Tools
+from reams.methods.interface import Attempt, AttemptsAndOutcomes, Method, Tools
 from reams.methods.programs import write_programs
 from reams.problem import Problem
 
@@ -20,7 +20,7 @@ def ask_the_reasoner(failed: Sequence[Problem], tools: Tools, number: int) -> li
     return [replace(attempt, notes={"same_model": same_model}) for attempt in attempts]
 
 
-def reasoner_codes(problems: Sequence[Problem], tools: Tools) -> Steps:
+def reasoner_codes(problems: Sequence[Problem], tools: Tools) -> AttemptsAndOutcomes:
     return answer_gated(problems, tools, ask_the_reasoner, tools.settings.rounds)
 
 

@@ -6,7 +6,7 @@ Any answer-gated second try raises a score. Only what REAMS gains over this one 
 from collections.abc import Sequence
 
 from reams.methods.algorithm1 import answer_gated
-from reams.methods.interface import Attempt, Method, Steps, Tools
+from reams.methods.interface import Attempt, AttemptsAndOutcomes, Method, Tools
 from reams.methods.programs import write_programs
 from reams.problem import Problem
 
@@ -15,7 +15,7 @@ def sample_again(failed: Sequence[Problem], tools: Tools, number: int) -> list[A
     return write_programs({p: p.question for p in failed}, tools, number, sampled=True)
 
 
-def resample(problems: Sequence[Problem], tools: Tools) -> Steps:
+def resample(problems: Sequence[Problem], tools: Tools) -> AttemptsAndOutcomes:
     return answer_gated(problems, tools, sample_again, tools.settings.rounds)
 
 

@@ -10,14 +10,14 @@ from collections.abc import Sequence
 from baselines.resample import sample_again
 from reams.base.errors import InputError
 from reams.methods.algorithm1 import answer_gated, reams
-from reams.methods.interface import Attempt, Method, Steps, Tools
+from reams.methods.interface import Attempt, AttemptsAndOutcomes, Method, Tools
 from reams.problem import Problem
 
 # A model that writes one-word programs would otherwise get hundreds of tries.
 MOST_TRIES = 32
 
 
-def resample_tokens(problems: Sequence[Problem], tools: Tools) -> Steps:
+def resample_tokens(problems: Sequence[Problem], tools: Tools) -> AttemptsAndOutcomes:
     budget: Counter[Problem] = Counter()
     for step in reams(problems, tools):
         if isinstance(step, Attempt) and step.number > 0:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 
 from reams.methods.algorithm1 import answer_gated
-from reams.methods.interface import Attempt, Method, Steps, Tools
+from reams.methods.interface import Attempt, AttemptsAndOutcomes, Method, Tools
 from reams.methods.programs import write_programs
 from reams.methods.prompts import fill
 from reams.problem import Problem
@@ -21,7 +21,7 @@ _FRAME = re.compile(r'^  File "(.*?)".*\n(?:    .*\n)*', re.MULTILINE)
 _STOPPED = {"timeout": "It ran out of time.", "limit": "It used too much memory or output."}
 
 
-def self_debug(problems: Sequence[Problem], tools: Tools) -> Steps:
+def self_debug(problems: Sequence[Problem], tools: Tools) -> AttemptsAndOutcomes:
     latest: dict[Problem, Attempt] = {}
 
     def with_feedback(failed: Sequence[Problem], tools: Tools, number: int) -> list[Attempt]:

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from baselines.duplicates import duplicates
 from reams.methods.algorithm1 import answer_gated, generate_reasoning, generate_revised
-from reams.methods.interface import Attempt, Method, Steps, Tools
+from reams.methods.interface import Attempt, AttemptsAndOutcomes, Method, Tools
 from reams.problem import Problem
 
 
@@ -29,7 +29,7 @@ def borrow_reasoning(failed: Sequence[Problem], tools: Tools, number: int) -> li
     ]
 
 
-def shuffled_reasoning(problems: Sequence[Problem], tools: Tools) -> Steps:
+def shuffled_reasoning(problems: Sequence[Problem], tools: Tools) -> AttemptsAndOutcomes:
     return answer_gated(problems, tools, borrow_reasoning, tools.settings.rounds)
 
 

@@ -24,20 +24,20 @@ from reams.models.spec import ModelSpec
 from reams.problem import Problem
 from reams.sandbox import Client
 from rl_codet5.arms import UNTRAINED, Arm, OwnArm, arms_of, lineage
-from rl_codet5.config import HOOKS, Config
+from rl_codet5.config import HOOKS, TrainingSettings
 from rl_codet5.data.corpus import Corpus, load_corpus
 from rl_codet5.hooks import load_hooks
 from rl_codet5.policy.inference import PolicyModel
 from rl_codet5.policy.policy import is_chat
 from rl_codet5.reward import Environment
+from rl_codet5.training.job import FORMAT, TrainingJob
 from rl_codet5.training.loop import train
-from rl_codet5.training.task import FORMAT, Task
 from rl_codet5.training.torchrun import train_in_processes
 
 
 @dataclass
 class Ablation:
-    config: Config
+    config: TrainingSettings
     spec: ModelSpec
     inputs: Mapping[str, Path]
     out: Path
@@ -64,18 +64,18 @@ class Ablation:
         """The model of a method. Whatever is missing of its training is done first."""
         if method == UNTRAINED:
             return self._open(self.spec.name, None, self.config)
-        tasks = [self._task(name, seed) for name in lineage(method, self.arms)]
-        if not tasks[-1].summary.exists():
-            load_hooks(tasks[-1].config, self.inputs)  # A fault should not wait for the warm start.
-        for task in tasks:
-            self._train(task)
-        return self._open(f"{self.spec.name} + {method}", tasks[-1].adapter, tasks[-1].config)
+        jobs = [self._job(name, seed) for name in lineage(method, self.arms)]
+        if not jobs[-1].summary.exists():
+            load_hooks(jobs[-1].config, self.inputs)  # A fault should not wait for the warm start.
+        for job in jobs:
+            self._train(job)
+        return self._open(f"{self.spec.name} + {method}", jobs[-1].adapter, jobs[-1].config)
 
     def adapter(self, folder: Path, name: str) -> Model:
         """A saved adapter of the same base model, asked with this profile's prompt."""
         return self._open(f"{self.spec.name} + {name}", folder, self.config)
 
-    def _open(self, name: str, adapter: Path | None, config: Config) -> Model:
+    def _open(self, name: str, adapter: Path | None, config: TrainingSettings) -> Model:
         spec, base = self.spec, self.inputs[self.spec.name]
         weights = revision_of(spec.model_copy(update={"adapter": adapter}), base)
         asked = [config.prompt, config.preamble, config.program_tokens]
@@ -87,8 +87,8 @@ class Ablation:
         identity = json.dumps(["policy", spec.name, weights, spec.device, *asked])
         return PolicyModel(name, identity, spec, base, adapter, config, self.prompts)
 
-    def _task(self, method: str, seed: int) -> Task:
-        return Task(
+    def _job(self, method: str, seed: int) -> TrainingJob:
+        return TrainingJob(
             method=method,
             seed=seed,
             arm=self.arms[method],
@@ -99,38 +99,38 @@ class Ablation:
             scored=tuple(self.scored),
         )
 
-    def _train(self, task: Task) -> None:
-        data = task.config.data
+    def _train(self, job: TrainingJob) -> None:
+        data = job.config.data
         if (key := data.model_dump_json()) not in self._corpora:
             self._corpora[key] = load_corpus(data, self.inputs, self.scored)
-        _pin(task, corpus := self._corpora[key])
-        if task.summary.exists():
+        _pin(job, corpus := self._corpora[key])
+        if job.summary.exists():
             return
-        for path in _unused_files(self.config, task.arm):
+        for path in _unused_files(self.config, job.arm):
             say(f"  {task.method} is a control with its own rule, and does not use {path.name}.")
         try:
             # A whole step waits for its slowest program, and policies do write `9**9**9`.
             with (
-                FileLock(task.folder / ".lock", timeout=0),
-                closing(self.sandbox.within(task.config.cpu_seconds)) as sandbox,
+                FileLock(job.folder / ".lock", timeout=0),
+                closing(self.sandbox.within(job.config.cpu_seconds)) as sandbox,
             ):
-                if task.config.processes == 1:
-                    train(task, corpus, Environment(sandbox, self.judge))
+                if job.config.processes == 1:
+                    train(job, corpus, Environment(sandbox, self.judge))
                 else:
-                    train_in_processes(task, sandbox)
+                    train_in_processes(job, sandbox)
         except Timeout:
             raise InputError(f"Another process is training in {task.folder}.") from None
 
 
-def _unused_files(config: Config, arm: Arm) -> list[Path]:
+def _unused_files(config: TrainingSettings, arm: Arm) -> list[Path]:
     """Expert iteration learns from whatever solved its problem, and so needs no reward."""
     hooks = ("reward", "advantage") if arm.algorithm == "expert" else ("reward",) * bool(arm.reward)
     return [path for hook in hooks if isinstance(path := getattr(config, hook), Path)]
 
 
-def _pin(task: Task, corpus: Corpus) -> None:
+def _pin(job: TrainingJob, corpus: Corpus) -> None:
     """Record what decides this training, and refuse to go on from one that had other settings."""
-    arm, config = task.arm, task.config
+    arm, config = job.arm, job.config
     idle = {"seeds", "checkpoint_every", "log_rollouts", "data", *HOOKS}
     idle |= {"ppo"} if arm.algorithm == "supervised" else set()
     idle |= set() if arm.programs else {"preamble"}
@@ -143,9 +143,9 @@ def _pin(task: Task, corpus: Corpus) -> None:
     }
     for hook in () if arm.algorithm == "supervised" else HOOKS:
         if isinstance(choice := getattr(config, hook), Path):
-            choice = hashlib.sha256(task.inputs.get(str(choice), choice).read_bytes()).hexdigest()
+            choice = hashlib.sha256(job.inputs.get(str(choice), choice).read_bytes()).hexdigest()
         settings[hook] = choice
-    path = task.folder / "settings.json"
+    path = job.folder / "settings.json"
     if not path.exists():
         write_atomically(path, json.dumps(settings, indent=2) + "\n")
         return

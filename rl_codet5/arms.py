@@ -11,7 +11,7 @@ from typing import Any, Literal
 from pydantic import Field, JsonValue, ValidationError
 
 from reams.base.config_table import ConfigTable
-from rl_codet5.config import HOOKS, Config
+from rl_codet5.config import HOOKS, TrainingSettings
 
 UNTRAINED, WARM, PPO = "codet5", "codet5-warm", "codet5-ppo"
 MOST_IN_A_SWEEP = 64
@@ -33,7 +33,7 @@ class Arm:
     programs: bool = True
     """It writes programs, and not their answers."""
     adapter: Path | None = None
-    config: Config = field(default_factory=Config)
+    config: TrainingSettings = field(default_factory=TrainingSettings)
 
     @property
     def is_warm_start(self) -> bool:
@@ -102,7 +102,7 @@ class OwnArm(ConfigTable):
     rl: dict[str, JsonValue] = Field({}, description="changes to `[rl]`; a list is a sweep")
 
 
-def arms_of(config: Config, own: Mapping[str, OwnArm]) -> dict[str, Arm]:
+def arms_of(config: TrainingSettings, own: Mapping[str, OwnArm]) -> dict[str, Arm]:
     """Every arm with its whole settings, and each member of a sweep apart."""
     arms = {name: _with_settings(arm, config, {}) for name, arm in ARMS.items()}
     made: set[str] = set()
@@ -168,7 +168,7 @@ def _like_a_built_in(name: str, table: OwnArm) -> Arm:
     return replace(arm, summary=f"{how[algorithm]} from {arm.origin or 'the untrained policy'}.")
 
 
-def _with_settings(arm: Arm, config: Config, changes: Mapping[Place, Any]) -> Arm:
+def _with_settings(arm: Arm, config: TrainingSettings, changes: Mapping[Place, Any]) -> Arm:
     if ("seeds",) in changes:
         raise ValueError("every arm runs on the same seeds. Set them in rl.seeds")
     if idle := next(filter(arm.ignores, changes), None):
@@ -185,7 +185,7 @@ def _with_settings(arm: Arm, config: Config, changes: Mapping[Place, Any]) -> Ar
             inner[parent] = inner[parent] if isinstance(inner.get(parent), dict) else {}
             inner = inner[parent]
         inner[key] = value
-    return replace(arm, config=Config.model_validate(table))
+    return replace(arm, config=TrainingSettings.model_validate(table))
 
 
 def leaves(table: Mapping[str, Any], place: Place = ()) -> Iterator[tuple[Place, Any]]:

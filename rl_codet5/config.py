@@ -62,7 +62,7 @@ class Ppo(ConfigTable):
     gae_lambda: float = Field(0.95, ge=0, le=1)
 
 
-class Config(ConfigTable):
+class TrainingSettings(ConfigTable):
     seeds: tuple[int, ...] = Field((0, 1, 2), min_length=1)
     reward: Literal["graded", "binary", "random"] | Path = "graded"
     advantage: Literal["gae", "group", "relative"] | Path = "gae"
@@ -94,7 +94,7 @@ class Config(ConfigTable):
 
     @property
     def has_own_prompt(self) -> bool:
-        return bool(self.prompt != Config.model_fields["prompt"].default)
+        return bool(self.prompt != TrainingSettings.model_fields["prompt"].default)
 
     @field_validator("seeds")
     @classmethod

@@ -10,7 +10,7 @@ from typing import Any
 
 from reams.base.errors import InputError
 from reams.base.user_code import load_from, naming_the_line
-from rl_codet5.config import HOOKS, Config
+from rl_codet5.config import HOOKS, TrainingSettings
 from rl_codet5.reward import at_random, binary, graded
 from rl_codet5.rollout import Group, Reward, Rollout, Step
 
@@ -54,7 +54,7 @@ BUILT_IN: dict[str, dict[str, Callable[[Any], Any]]] = {
 }
 
 
-def load_hooks(config: Config, inputs: Mapping[str, Path]) -> Hooks:
+def load_hooks(config: TrainingSettings, inputs: Mapping[str, Path]) -> Hooks:
     """`inputs` says where the user's files lie, if not at the paths that the profile gives."""
 
     def load(hook: str, checked: Callable[[Any, Path], Any]) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from reams.methods.interface import Attempt, Call, Method, Outcome, Steps, Tools
+from reams.methods.interface import Attempt, AttemptsAndOutcomes, Call, Method, Outcome, Tools
 from reams.models.model import Prompt
 from reams.problem import Problem
 from rl_codet5.arms import ARMS, UNTRAINED
@@ -16,7 +16,7 @@ SAMPLES = "samples"
 
 def write_once(
     role: str, programs: bool, samples: int, problems: Sequence[Problem], tools: Tools
-) -> Steps:
+) -> AttemptsAndOutcomes:
     """Attempt 0 is greedy. For pass@k, each sample that differs from it is a further attempt."""
     ask = partial(tools.ask, role, max_tokens=tools.settings.program_tokens)
     greedy = ask({problem: Prompt(problem.question) for problem in problems})

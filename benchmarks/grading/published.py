@@ -68,7 +68,7 @@ class RealReply:
     output: str
     recorded: bool
     held_out: bool
-    """A third of the problems, whose replies were not read while the judge was mended."""
+    """A third of the problems, whose replies were not read while the judge was fixed."""
 
 
 def replies() -> Iterator[RealReply]:

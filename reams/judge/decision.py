@@ -17,7 +17,7 @@ from reams.judge.selection import multiline
 from reams.judge.selection.answer_form import fits
 from reams.judge.selection.conclusions import is_exact, is_simulated
 from reams.judge.selection.final import Choice, choose, passed_over
-from reams.judge.selection.parts import question_of, share, takes_values
+from reams.judge.selection.parts import form_of, share, takes_values
 from reams.judge.values import shapes
 from reams.judge.values.evaluate import number_of
 from reams.judge.values.precision import common_place, same_number
@@ -67,7 +67,7 @@ def decide(answer: Answer, output: Output) -> Judgement:
     found = _value(answer, choice, output)
     if answer.kind in ("decomposition", "eigen", "property"):
         return found
-    return replace(found, rivals=passed_over(question_of(answer), choice, output.statements))
+    return replace(found, rivals=passed_over(form_of(answer), choice, output.statements))
 
 
 def _any(answer: Answer, output: Output) -> Judgement:
@@ -91,14 +91,14 @@ def _choice(answer: Answer, statements: Sequence[Statement]) -> Choice | None:
             # What is constructed is printed first, and the products that check it afterwards.
             shares = share(answer.children, statements, from_start=True)
             found = [
-                choose(question_of(u), own) for u, own in zip(answer.children, shares, strict=True)
+                choose(form_of(u), own) for u, own in zip(answer.children, shares, strict=True)
             ]
             chosen = [choice for choice in found if choice is not None]
             if len(chosen) < len(found):
                 return None
             used = tuple(statement for choice in chosen for statement in choice.statements)
             return Choice(Seq("", tuple(choice.value for choice in chosen)), used)
-    return choose(question_of(answer), statements)
+    return choose(form_of(answer), statements)
 
 
 def quoted(text: str) -> str:
@@ -153,10 +153,10 @@ def _has_unit(statement: Statement, unit: str, text: str) -> bool:
 
 
 def _fault(answer: Answer, choice: Choice) -> str:
-    question, value = question_of(answer), shapes.unwrap(choice.value)
+    form, value = form_of(answer), shapes.unwrap(choice.value)
     if isinstance(value, Verbatim):
         return "is no value that can be read"
-    if question.is_scalar and len(shapes.items(value) or ()) > 1:
+    if form.is_scalar and len(shapes.items(value) or ()) > 1:
         return "lists several candidates"
     if answer.kind == "number" and is_left_undone(answer, value, choice.statements[-1].boxed):
         return "is arithmetic left undone"
@@ -164,7 +164,7 @@ def _fault(answer: Answer, choice: Choice) -> str:
         unit = 10.0 ** max(-300, min(value.place, 300))
         if same_number(value, answer.value, tolerance=unit / 2):
             return "is rounded too far"
-    return "differs" if fits(question, choice.value) else "has another form"
+    return "differs" if fits(form, choice.value) else "has another form"
 
 
 def _is_estimate(answer: Answer, choice: Choice, output: Output) -> bool:

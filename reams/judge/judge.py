@@ -14,7 +14,7 @@ from reams.judge.key.spec import read_answer
 from reams.judge.program_flags import is_simulation, prints_only_literals
 from reams.judge.reading.lines import read_statements
 from reams.judge.reading.notation import plain, spoken
-from reams.judge.selection.answer_form import Question
+from reams.judge.selection.answer_form import AnswerForm
 from reams.judge.selection.final import Choice, choose
 from reams.judge.values import shapes
 from reams.judge.values.tree import Node, Seq, TooLarge, Verbatim
@@ -142,7 +142,7 @@ def _scanned(text: str) -> Output:
 
 def _conclusion(output: str) -> Choice | None:
     try:
-        choice = choose(Question("unknown"), read_output(output).statements)
+        choice = choose(AnswerForm("unknown"), read_output(output).statements)
     except Exception:
         return None
     return None if choice is None or isinstance(choice.value, Verbatim) else choice

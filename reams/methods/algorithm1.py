@@ -8,7 +8,7 @@ graded programs by eye; here the sandbox and the judge do.
 
 from collections.abc import Callable, Mapping, Sequence
 
-from reams.methods.interface import Attempt, Call, Method, Outcome, Steps, Tools
+from reams.methods.interface import Attempt, AttemptsAndOutcomes, Call, Method, Outcome, Tools
 from reams.methods.programs import write_programs
 from reams.methods.prompts import fill
 from reams.models.model import Prompt
@@ -18,11 +18,13 @@ from reams.problem import Problem
 Retry = Callable[[Sequence[Problem], Tools, int], list[Attempt]]
 
 
-def reams(problems: Sequence[Problem], tools: Tools) -> Steps:
+def reams(problems: Sequence[Problem], tools: Tools) -> AttemptsAndOutcomes:
     return answer_gated(problems, tools, generate_with_reasoning, tools.settings.rounds)
 
 
-def answer_gated(problems: Sequence[Problem], tools: Tools, retry: Retry, rounds: int) -> Steps:
+def answer_gated(
+    problems: Sequence[Problem], tools: Tools, retry: Retry, rounds: int
+) -> AttemptsAndOutcomes:
     """The loop of Algorithm 1. The rivals and controls differ from REAMS only in `retry`."""
     # Step 1: zero-shot code generation.
     attempts = generate_zero_shot(problems, tools)
@@ -74,11 +76,11 @@ def generate_revised(reasoning: Mapping[Problem, Call], tools: Tools, number: in
     return write_programs(texts, tools, number, after=reasoning)
 
 
-def zero_shot(problems: Sequence[Problem], tools: Tools) -> Steps:
-    return stand_by(generate_zero_shot(problems, tools))
+def zero_shot(problems: Sequence[Problem], tools: Tools) -> AttemptsAndOutcomes:
+    return submit(generate_zero_shot(problems, tools))
 
 
-def stand_by(attempts: Sequence[Attempt]) -> Steps:
+def submit(attempts: Sequence[Attempt]) -> AttemptsAndOutcomes:
     """Close each problem with its only attempt."""
     for attempt in attempts:
         yield attempt

@@ -3,7 +3,7 @@
 Algorithm 1 tries again when the answer is wrong, which it can know only from the key. This solver
 uses what can be seen without one. It writes both of REAMS's programs for every problem. While no
 answer has the support of two programs, it tries again: first in plain Python, since programs that
-start alike fail alike; then a program that failed is mended from its traceback, and a disagreement
+start alike fail alike; then a program that failed is fixed from its traceback, and a disagreement
 gets a fresh sample. docs/methods.md says how these rules were chosen.
 """
 
@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from reams.methods.algorithm1 import generate_with_reasoning, generate_zero_shot
-from reams.methods.interface import Attempt, Method, Outcome, Steps, Tools
+from reams.methods.interface import Attempt, AttemptsAndOutcomes, Method, Outcome, Tools
 from reams.methods.programs import write_programs
 from reams.methods.prompts import fill
 from reams.problem import Problem
@@ -29,7 +29,7 @@ QUORUM = 2
 TRACEBACK_CHARACTERS = 400
 
 
-def blind(problems: Sequence[Problem], tools: Tools) -> Steps:
+def blind(problems: Sequence[Problem], tools: Tools) -> AttemptsAndOutcomes:
     tried: dict[Problem, list[Attempt]] = {problem: [] for problem in problems}
     for number in range(tools.settings.blind_attempts):
         unsettled = {p: sofar for p, sofar in tried.items() if not _settled(sofar, tools)}
@@ -41,7 +41,7 @@ def blind(problems: Sequence[Problem], tools: Tools) -> Steps:
             questions = {problem: problem.question for problem in unsettled}
             attempts = write_programs(questions, tools, number, sympy=False)
         else:
-            attempts = _mend_or_sample(unsettled, tools, number)
+            attempts = _fix_or_sample(unsettled, tools, number)
         yield from attempts
         for attempt in attempts:
             tried[attempt.problem].append(attempt)
@@ -51,17 +51,17 @@ def blind(problems: Sequence[Problem], tools: Tools) -> Steps:
         yield Outcome(problem, chosen.number if chosen else None)
 
 
-def _mend_or_sample(
+def _fix_or_sample(
     unsettled: Mapping[Problem, Sequence[Attempt]], tools: Tools, number: int
 ) -> list[Attempt]:
     texts = {problem: _next_text(problem, sofar, tools) for problem, sofar in unsettled.items()}
     return [
-        replace(attempt, notes={"mends": texts[attempt.problem] != attempt.problem.question})
+        replace(attempt, notes={"fixes": texts[attempt.problem] != attempt.problem.question})
         for attempt in write_programs(texts, tools, number, sampled=True, sympy=False)
     ]
 
 
-def camps(attempts: Sequence[Attempt], tools: Tools) -> list[list[Attempt]]:
+def vote_groups(attempts: Sequence[Attempt], tools: Tools) -> list[list[Attempt]]:
     """The attempts that printed an answer, grouped by that answer, the largest group first.
 
     A program that was written twice is no second opinion, and counts once.
@@ -81,7 +81,7 @@ def camps(attempts: Sequence[Attempt], tools: Tools) -> list[list[Attempt]]:
 
 def choose(attempts: Sequence[Attempt], tools: Tools) -> Attempt | None:
     """The answer that most programs gave. A tie that TRUSTED cannot break abstains."""
-    groups = camps(attempts, tools)
+    groups = vote_groups(attempts, tools)
     if not groups:
         # Pictures cannot be compared with each other, so the first one stands.
         return next((attempt for attempt in attempts if _drew(attempt)), None)
@@ -93,16 +93,16 @@ def choose(attempts: Sequence[Attempt], tools: Tools) -> Attempt | None:
 
 
 def _settled(attempts: Sequence[Attempt], tools: Tools) -> bool:
-    if groups := camps(attempts, tools):
+    if groups := vote_groups(attempts, tools):
         return len(groups[0]) >= QUORUM
     return sum(map(_drew, attempts)) >= QUORUM
 
 
 def _next_text(problem: Problem, attempts: Sequence[Attempt], tools: Tools) -> str:
-    """Mend the last program if it failed. A mend that fails too gives way to a fresh start."""
+    """Fix the last program if it failed. A fix that fails too gives way to a fresh start."""
     last = attempts[-1]
     fault = _fault(last)
-    if fault is None or last.notes.get("mends"):
+    if fault is None or last.notes.get("fixes"):
         return problem.question
     form = tools.settings.prompts.blind_fix
     return fill(form, question=problem.question, program=last.program or "", feedback=fault)

@@ -170,7 +170,7 @@ class Tools:
         return int.from_bytes(digest[:4]) >> 1
 
 
-Steps = Iterable[Attempt | Outcome]
+AttemptsAndOutcomes = Iterable[Attempt | Outcome]
 ShardBy = Literal["problem", "category"]
 
 
@@ -179,7 +179,7 @@ class Method:
     """A way to solve problems, and what the report must know about it."""
 
     name: str
-    run: Callable[[Sequence[Problem], Tools], Steps]
+    run: Callable[[Sequence[Problem], Tools], AttemptsAndOutcomes]
     roles: tuple[str, ...] = ("code",)
     """The models that it asks."""
     answer_gated: bool = False

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from reams.base.errors import InputError, MachineryError
-from reams.methods.blind import blind, camps, choose
+from reams.methods.blind import blind, choose, vote_groups
 from reams.methods.interface import Attempt, Settings, Tools
 from reams.models.model import Model
 from reams.models.one_at_a_time import OneAtATime
@@ -78,7 +78,7 @@ def solve(
             chosen.program,
             tuple(figure.png for figure in chosen.execution.figures if figure.png),
             explanation,
-            max(map(len, camps(attempts, tools)), default=1),
+            max(map(len, vote_groups(attempts, tools)), default=1),
             attempts,
         )
 

@@ -21,7 +21,7 @@ BFLOAT16_CAPABILITY = 8.0
 
 
 def check(specs: Iterable[ModelSpec], *, to_run: bool = True) -> None:
-    """Raise one error that lists every fault, so that one visit mends them all.
+    """Raise one error that lists every fault, so that one visit fixes them all.
 
     Where the models are only to be fetched, for another machine to run, only access and disk count.
     """
@@ -34,7 +34,7 @@ def check(specs: Iterable[ModelSpec], *, to_run: bool = True) -> None:
 
 
 def faults(specs: Iterable[ModelSpec]) -> list[str]:
-    """What `check` would say: a message for each fault, with its mend."""
+    """What `check` would say: a message for each fault, with its fix."""
     return _distinct(_errors(specs))
 
 
@@ -81,7 +81,7 @@ def _check_gpu(spec: ModelSpec, gpu: Gpu) -> None:
     needed = weights * GPU_HEADROOM + GPU_OVERHEAD_BYTES
     if needed > gpu.free:
         smaller = "" if spec.precision == "int8" else 'set precision = "int8", '
-        mend = (
+        fix = (
             "Use a larger GPU (CUDA_VISIBLE_DEVICES chooses one)"
             if needed > gpu.total
             else "End the other programs on it"
@@ -89,7 +89,7 @@ def _check_gpu(spec: ModelSpec, gpu: Gpu) -> None:
         raise MachineryError(
             f"{spec.name} in {spec.precision} needs about {needed / 1e9:.0f} GB of GPU memory, "
             f"and the {gpu.name} has {gpu.free / 1e9:.0f} GB free of {gpu.total / 1e9:.0f}. "
-            f"{mend}, {smaller}or name a `server` that spreads the model over several."
+            f"{fix}, {smaller}or name a `server` that spreads the model over several."
         )
     if spec.precision == "bfloat16" and gpu.capability < BFLOAT16_CAPABILITY:
         raise MachineryError(

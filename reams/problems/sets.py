@@ -10,7 +10,7 @@ from reams.base.errors import InputError
 from reams.problem import Entry
 from reams.problems import bundled
 from reams.problems.published import mathq_dev, mawps_asdiv, public, varied
-from reams.problems.readers.read import Reading, read_problems
+from reams.problems.readers.read import LoadedSet, read_problems
 
 _LOADERS: dict[str, Callable[[], list[Entry]]] = {
     **{name: partial(bundled.bundled, name) for name in bundled.NAMES},
@@ -52,12 +52,12 @@ def load_problems(name_or_path: str) -> list[Entry]:
 
 def read_set(
     name_or_path: str, fields: Mapping[str, str] | None = None, skip_unreadable: bool = False
-) -> Reading:
+) -> LoadedSet:
     """A name wins over a file of that name; write `./starter` for the file."""
     if name_or_path in _LOADERS:
         if fields:
             raise InputError(f"{name_or_path} is the kit's own set, so it has no fields to name.")
-        return Reading(name_or_path, _LOADERS[name_or_path]())
+        return LoadedSet(name_or_path, _LOADERS[name_or_path]())
     # os.path answers where pathlib raises: for an unknown `~user`, or a name that is too long.
     path = os.path.expanduser(name_or_path)  # noqa: PTH111
     if not os.path.exists(path):  # noqa: PTH110

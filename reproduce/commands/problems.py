@@ -22,11 +22,11 @@ def problems(
 ) -> None:
     """Print a problem set as JSON lines with id, category, question and answer."""
     from reams.problems.sets import read_set
-    from rl_codet5.config import Config
+    from rl_codet5.config import TrainingSettings
     from rl_codet5.data.sets import RL_SETS, load_set
 
     if source in RL_SETS:
-        entries = load_set(source, Config())
+        entries = load_set(source, TrainingSettings())
     else:
         reading = read_set(source, chosen_fields(field), skip_unreadable)
         reading.tell()

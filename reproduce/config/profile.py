@@ -20,7 +20,7 @@ from reams.sandbox import Limits
 from reproduce.config.images import ImageSettings
 from reproduce.config.rehearsal import Rehearsal
 from rl_codet5.arms import Arm, OwnArm, arms_of, members
-from rl_codet5.config import HOOKS, Config
+from rl_codet5.config import HOOKS, TrainingSettings
 from rl_codet5.data import sets as rl_sets
 
 BUNDLED = Path(__file__).parent / "profiles"
@@ -77,7 +77,7 @@ class Profile(ConfigTable):
     models: dict[Name, ModelSpec] = Field(default_factory=dict)
     settings: Settings = Settings()
     sandbox: Limits = Limits()
-    rl: Config = Config()
+    rl: TrainingSettings = TrainingSettings()
     arms: dict[Name, OwnArm] = Field(default_factory=dict)
     images: ImageSettings = ImageSettings()
     methods: dict[Name, OwnMethod] = Field(default_factory=dict)

@@ -49,15 +49,15 @@ def read_lock(path: Path, machine: str) -> dict[str, LockedPackage]:
 
 
 def _locked_requirement(pin: LockedPackage, path: Path) -> Requirement:
-    mend = "Write the file with `uv pip compile --universal --generate-hashes`."
+    fix = "Write the file with `uv pip compile --universal --generate-hashes`."
     try:
         requirement = Requirement(pin.requirement)
     except InvalidRequirement:
-        raise InputError(f"{path}: {pin.requirement[:80]!r} is no requirement. {mend}") from None
+        raise InputError(f"{path}: {pin.requirement[:80]!r} is no requirement. {fix}") from None
     if not re.fullmatch(r"==[^,*]+", str(requirement.specifier)):
-        raise InputError(f"{path}: {requirement.name} is not pinned with ==. {mend}")
+        raise InputError(f"{path}: {requirement.name} is not pinned with ==. {fix}")
     if not pin.hashes or not all(re.fullmatch("[0-9a-fA-F]{64}", each) for each in pin.hashes):
-        raise InputError(f"{path}: {requirement.name} lacks a valid --hash=sha256. {mend}")
+        raise InputError(f"{path}: {requirement.name} lacks a valid --hash=sha256. {fix}")
     return requirement
 
 

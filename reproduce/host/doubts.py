@@ -4,11 +4,13 @@ import json
 from collections.abc import Collection, Iterable
 
 from reams.base.errors import InputError
-from reams.problems.readers.read import Reading
+from reams.problems.readers.read import LoadedSet
 from reproduce.config.profile import Profile
 
 
-def refuse_doubts(profile: Profile, methods: Collection[str], readings: Iterable[Reading]) -> None:
+def refuse_doubts(
+    profile: Profile, methods: Collection[str], readings: Iterable[LoadedSet]
+) -> None:
     for reading in readings:
         if reading.doubt:
             raise InputError(reading.doubt)

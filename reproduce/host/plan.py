@@ -15,7 +15,7 @@ from reams.problem import Entry
 from reams.problems import sets
 from reams.problems.published.sources import Unreachable, fetch_source
 from reams.problems.published.sources import manifest as source_manifest
-from reams.problems.readers.read import Reading
+from reams.problems.readers.read import LoadedSet
 from reams.problems.sample import sample
 from reproduce.config.images import ImageSettings
 from reproduce.config.profile import SET_NAMES, PlannedExperiment, Profile, with_paths
@@ -64,7 +64,7 @@ def make_plan(profile: Profile, earlier: Manifest | None = None) -> Plan:
     """Downloads the data, but no model. An `earlier` start has settled which data is left out."""
     methods = method_facts(profile)
     omitted = dict(earlier.omitted) if earlier else {}
-    loaded: dict[str, Reading] = {}
+    loaded: dict[str, LoadedSet] = {}
     problems: dict[tuple[str, str], StoredProblem] = {}
     experiments = []
     for experiment in profile.experiments:
@@ -225,7 +225,7 @@ def training_sources(
     return [name for name in weights if weights[name] and f"{name}-train" not in omitted]
 
 
-def training_readings(profile: Profile, methods: Iterable[str]) -> dict[str, Reading]:
+def training_readings(profile: Profile, methods: Iterable[str]) -> dict[str, LoadedSet]:
     arms = trained_arms(profile, methods).values()
     by_file = {arm.config.data.file: arm.config.data for arm in arms}
     return {
@@ -235,13 +235,13 @@ def training_readings(profile: Profile, methods: Iterable[str]) -> dict[str, Rea
     }
 
 
-def read_set(experiment: PlannedExperiment, profile: Profile) -> Reading:
+def read_set(experiment: PlannedExperiment, profile: Profile) -> LoadedSet:
     if experiment.set in rl_sets.RL_SETS:
-        return Reading(experiment.set, rl_sets.load_set(experiment.set, profile.rl))
+        return LoadedSet(experiment.set, rl_sets.load_set(experiment.set, profile.rl))
     return sets.read_set(experiment.set, experiment.fields, experiment.skip_unreadable)
 
 
-def _told(readings: dict[str, Reading]) -> dict[str, ReadingFacts]:
+def _told(readings: dict[str, LoadedSet]) -> dict[str, ReadingFacts]:
     """Show what the reader has to say about each file, and keep it for the manifest."""
     facts = {}
     for name, reading in readings.items():

@@ -16,7 +16,7 @@ from reproduce.exits import one_message
 from reproduce.store.records import IsolationFacts
 
 
-class Order(BaseModel):
+class ContainedJob(BaseModel):
     job: Job
     limits: Limits
     images: dict[str, str]
@@ -32,7 +32,7 @@ def main() -> None:
     _end_with_the_host()
     from reproduce.runner.run import run_job
 
-    order = Order.model_validate_json(sys.argv[1])
+    order = ContainedJob.model_validate_json(sys.argv[1])
     with one_message(), connect(order.socket, order.limits) as sandbox:
         facts = IsolationFacts(
             containerized=True,

@@ -11,7 +11,7 @@ from reproduce.config.profile import Profile
 from reproduce.config.registry import is_replay, trained_arms, uses_policy
 from reproduce.store.folder import COMPLETIONS
 from reproduce.store.records import Manifest
-from reproduce.store.steps import Step
+from reproduce.store.steps import MethodRun
 
 # Work is counted in programs written by a model of a billion weights. These rough shares are from
 # the reference runs. They count only until a step of the same kind has been timed.
@@ -30,8 +30,8 @@ LEAST_SHARE = 0.25
 
 
 def with_forecast(
-    steps: Sequence[Step], manifest: Manifest, job: Job, closed: Collection[object]
-) -> Iterator[Step]:
+    steps: Sequence[MethodRun], manifest: Manifest, job: Job, closed: Collection[object]
+) -> Iterator[MethodRun]:
     """Yield each step, and time what the caller does with it."""
     profile = Profile.model_validate(manifest.profile)
     # A server does not say how large its model is.
@@ -57,8 +57,8 @@ def with_forecast(
 
 
 def work_of(
-    steps: Sequence[Step], profile: Profile, manifest: Manifest, sizes: Mapping[str, float]
-) -> dict[Step, float]:
+    steps: Sequence[MethodRun], profile: Profile, manifest: Manifest, sizes: Mapping[str, float]
+) -> dict[MethodRun, float]:
     settings, arms = profile.settings, trained_arms(profile, manifest.methods)
     trained: set[tuple[str, int]] = set()
 
@@ -71,7 +71,7 @@ def work_of(
         each = TRAINING_EXAMPLE if is_supervised else PROBLEM_WITH_ROLLOUTS / arm.config.ppo.samples
         return arm.steps * arm.batch * each + training(arm.start, seed)
 
-    def work(step: Step) -> float:
+    def work(step: MethodRun) -> float:
         facts, count = manifest.methods[step.method], len(step.problems)
         if is_replay(step.method):
             return count * REPLAYED_PROGRAM
@@ -87,7 +87,7 @@ def work_of(
 
 
 class Forecast:
-    def __init__(self, work: Mapping[Step, float], arms: Collection[str] = ()) -> None:
+    def __init__(self, work: Mapping[MethodRun, float], arms: Collection[str] = ()) -> None:
         self.left, self._arms = dict(work), arms
         self._seconds: dict[str, float] = defaultdict(float)
         self._work: dict[str, float] = defaultdict(float)
@@ -95,7 +95,7 @@ class Forecast:
         self._under_way = False
         self._said: float | None = None
 
-    def begin(self, step: Step, one_stage: bool) -> Callable[[float], None]:
+    def begin(self, step: MethodRun, one_stage: bool) -> Callable[[float], None]:
         """Returns what to tell of the step's progress, since the first one may take an hour."""
         self._began = time.monotonic()
 
@@ -110,19 +110,19 @@ class Forecast:
 
         return note
 
-    def end(self, step: Step) -> None:
+    def end(self, step: MethodRun) -> None:
         self.add(step, time.monotonic() - self._began)
         if self._said is None or time.monotonic() - self._said >= SAY_EVERY_SECONDS:
             self._say(self.seconds_left())
 
-    def add(self, step: Step, seconds: float) -> None:
+    def add(self, step: MethodRun, seconds: float) -> None:
         work = self.left.pop(step)
         for kind in self._kinds(step):
             self._seconds[kind] += seconds
             self._work[kind] += work
 
     def seconds_left(self) -> float:
-        def rate(step: Step) -> float:
+        def rate(step: MethodRun) -> float:
             kind = next(kind for kind in self._kinds(step) if self._work[kind])
             return self._seconds[kind] / self._work[kind]
 
@@ -133,6 +133,6 @@ class Forecast:
             self._said = time.monotonic()
             say(f"At this machine's rate so far, the whole run has about {duration(seconds)} left.")
 
-    def _kinds(self, step: Step) -> tuple[str, ...]:
+    def _kinds(self, step: MethodRun) -> tuple[str, ...]:
         """What a step is like, the closest first."""
         return ("any trained policy" if step.method in self._arms else step.method, "any method")

@@ -48,7 +48,7 @@ def load_run(folder: Path) -> Run:
 
 
 def read_run(folder: Path) -> Run:
-    """As `load_run`, but it allows the damage that resuming mends."""
+    """As `load_run`, but it allows the damage that resuming fixes."""
     manifest, problems = read_manifest(folder), read_lines(folder / PROBLEMS, StoredProblem)
     # In this order, since a run that is going on writes an outcome after its records.
     outcomes = read_lines(folder / OUTCOMES, StoredOutcome)

@@ -7,7 +7,7 @@ from reproduce.store.records import Manifest, StoredProblem
 
 
 @dataclass(frozen=True)
-class Step:
+class MethodRun:
     set: str
     method: str
     seed: int
@@ -18,9 +18,9 @@ class Step:
         return ((self.set, problem, self.method, self.seed) for problem in self.problems)
 
 
-def all_steps(manifest: Manifest) -> list[Step]:
+def all_steps(manifest: Manifest) -> list[MethodRun]:
     return [
-        Step(experiment.set, method, seed, experiment.problems, experiment.samples)
+        MethodRun(experiment.set, method, seed, experiment.problems, experiment.samples)
         for experiment in manifest.experiments
         for method in experiment.methods
         for seed in manifest.methods[method].seeds
@@ -34,7 +34,7 @@ def concurrency_of(manifest: Manifest, method: str) -> int:
     return sum(spec["concurrency"] for spec in specs) if all(s["server"] for s in specs) else 0
 
 
-def own_steps(manifest: Manifest, problems: Sequence[StoredProblem]) -> list[Step]:
+def own_steps(manifest: Manifest, problems: Sequence[StoredProblem]) -> list[MethodRun]:
     """The steps of the run, or of its shard. Stored shards depend on this way of dealing.
 
     Problems are dealt out in turn, so a problem meets all of its methods in one shard, and they
@@ -48,7 +48,7 @@ def own_steps(manifest: Manifest, problems: Sequence[StoredProblem]) -> list[Ste
     by_id = {(problem.set, problem.id): problem for problem in problems}
     turns: dict[str | None, dict[Hashable, int]] = {"problem": {}, "category": {}, None: {}}
 
-    def is_own(step: Step, name: str) -> bool:
+    def is_own(step: MethodRun, name: str) -> bool:
         unit = shard.by.get(step.method)
         piece = {
             "problem": (step.set, name),

@@ -5,7 +5,7 @@ from pathlib import Path
 from reams.base.errors import InputError
 from reams.problem import Entry
 from reams.problems.published.mawps_asdiv import word_problems
-from rl_codet5.config import Config, Data
+from rl_codet5.config import Data, TrainingSettings
 from rl_codet5.data.generator import generate
 from rl_codet5.data.training_file import read_training_file
 
@@ -13,7 +13,7 @@ VALIDATION = "rl-validation"
 RL_SETS = (VALIDATION, "rl-held-out", "rl-unseen")
 
 
-def load_set(name: str, config: Config) -> list[Entry]:
+def load_set(name: str, config: TrainingSettings) -> list[Entry]:
     data = config.data
     if name == VALIDATION:
         return validation_set(data)

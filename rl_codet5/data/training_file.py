@@ -15,7 +15,7 @@ from reams.problem import AnswerSpec, Entry, Problem
 from reams.problems.readers.answers import is_worked_solution, published_answer
 from reams.problems.readers.choices import options_of
 from reams.problems.readers.names import Names, inner_fields
-from reams.problems.readers.read import Reading, is_unjudgeable, read_entries, read_rows
+from reams.problems.readers.read import LoadedSet, is_unjudgeable, read_entries, read_rows
 from reams.problems.readers.row import NOT_TEXT, Fault, Row
 from rl_codet5.config import Data
 from rl_codet5.data import gsm8k
@@ -32,7 +32,7 @@ class TrainingFile:
     training: list[Example]
     validation: list[Example]
     """A tenth of the questions."""
-    reading: Reading
+    reading: LoadedSet
     """What was left out, and why."""
 
 
@@ -51,7 +51,7 @@ def read_training_file(path: Path, data: Data) -> TrainingFile:
     rows = read_rows(path, data.fields, MAX_BYTES, MAX_PROBLEMS)
     if not (data.fields or data.skip_unreadable) and (examples := _as_written(rows)):
         entries = [example.entry for example in examples]
-        reading = Reading(str(path), entries, rows, doubt=_doubt(path, rows))
+        reading = LoadedSet(str(path), entries, rows, doubt=_doubt(path, rows))
     else:
         reading = _judgeable(read_entries(path, rows, data.skip_unreadable))
         pairs = zip(reading.rows, reading.entries, strict=True)
@@ -67,7 +67,7 @@ def read_training_file(path: Path, data: Data) -> TrainingFile:
     return TrainingFile(training, [by_question[question] for question in kept], reading)
 
 
-def _judgeable(reading: Reading) -> Reading:
+def _judgeable(reading: LoadedSet) -> LoadedSet:
     """Without the problems whose reward could never rise."""
     pairs = list(zip(reading.rows, reading.entries, strict=True))
     odd = [f"{row.place}: its answer is unjudgeable." for row, e in pairs if is_unjudgeable(e)]

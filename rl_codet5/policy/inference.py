@@ -10,7 +10,7 @@ from reams.methods.prompts import Prompts
 from reams.models.model import Completion, Request
 from reams.models.prompting import stop_at
 from reams.models.spec import ModelSpec
-from rl_codet5.config import Config
+from rl_codet5.config import TrainingSettings
 from rl_codet5.policy.forward import write
 from rl_codet5.policy.policy import Policy, load_policy
 
@@ -72,7 +72,7 @@ class PolicyModel:
     spec: ModelSpec
     base: Path
     adapter: Path | None
-    config: Config
+    config: TrainingSettings
     prompts: Prompts
     chat: bool = False
     _policy: Policy | None = None

@@ -15,10 +15,10 @@ from reams.models.local.backend import LocalModel
 from reams.models.local.tokenizer import load_tokenizer
 from reams.models.local.weights import load_network
 from reams.models.spec import ModelSpec
-from rl_codet5.config import Config, Lora
+from rl_codet5.config import Lora, TrainingSettings
 from rl_codet5.policy.form import ChatForm, PlainForm
 from rl_codet5.policy.products import onednn_is_faster, use_onednn
-from rl_codet5.policy.tokenizer import mend
+from rl_codet5.policy.tokenizer import keeping_code
 
 # In the folder of an adapter that was trained in the chat form. No other is asked in it.
 CHAT_MARK = "reams_chat.json"
@@ -39,7 +39,7 @@ class Policy:
         return bool(self.network.config.is_encoder_decoder)
 
 
-def is_chat(spec: ModelSpec, base: Path, config: Config, adapter: Path | None) -> bool:
+def is_chat(spec: ModelSpec, base: Path, config: TrainingSettings, adapter: Path | None) -> bool:
     """Whether the policy is asked as REAMS asks its code model."""
     if adapter is not None:
         return (adapter / CHAT_MARK).is_file()
@@ -49,7 +49,7 @@ def is_chat(spec: ModelSpec, base: Path, config: Config, adapter: Path | None) -
 def load_policy(
     spec: ModelSpec,
     base: Path,
-    config: Config,
+    config: TrainingSettings,
     adapter: Path | None = None,
     *,
     prompts: Prompts | None = None,
@@ -60,7 +60,7 @@ def load_policy(
     Training with no adapter starts a new one, from torch's random state.
     """
     if adapter is None:
-        tokenizer = mend(load_tokenizer(base))
+        tokenizer = keeping_code(load_tokenizer(base))
     else:
         # An adapter from elsewhere that brings no tokenizer was trained with the base's own.
         tokenizer = load_tokenizer(adapter if (adapter / "tokenizer.json").is_file() else base)

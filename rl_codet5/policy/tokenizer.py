@@ -18,7 +18,7 @@ def keeps_code(tokenizer: Any) -> bool:
     return bool(tokenizer.decode(ids, clean_up_tokenization_spaces=False) == PROBE)
 
 
-def mend(tokenizer: Any) -> Any:
+def keeping_code(tokenizer: Any) -> Any:
     """Return a tokenizer that round-trips code: this one, if it does.
 
     T5's vocabulary has no newline, tab, backtick or any of { } < ^ \\ ~, and its normalizer

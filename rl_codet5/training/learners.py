@@ -12,7 +12,7 @@ from rl_codet5.policy.forward import Pair, score
 from rl_codet5.policy.policy import Policy
 from rl_codet5.rollout import Group
 from rl_codet5.training import ranks
-from rl_codet5.training.step import RolloutStep, Setting
+from rl_codet5.training.step import RolloutStep, TrainingContext
 
 # With no KL penalty the reference is read only for the log, and that takes a fifth of a step.
 KL_EVERY = 10
@@ -32,33 +32,33 @@ class Learner(Protocol):
 
 
 class SupervisedLearner:
-    def __init__(self, setting: Setting, programs: bool) -> None:
-        self.setting, self.programs = setting, programs
-        self.optimizer = _adam(setting.policy, setting.config.warm.learning_rate)
+    def __init__(self, context: TrainingContext, programs: bool) -> None:
+        self.context, self.programs = context, programs
+        self.optimizer = _adam(context.policy, context.config.warm.learning_rate)
 
     def step(self, number: int) -> StepResult:
-        setting, form = self.setting, self.setting.policy.form
+        context, form = self.context, self.context.policy.form
         pairs = []
-        for example in setting.corpus.batch(setting.stream, number - 1, setting.config.warm.batch):
+        for example in context.corpus.batch(context.stream, number - 1, context.config.warm.batch):
             question, text = example.entry.problem.question, target(example, self.programs)
             pairs.append((form.query(question), form.response(question, text or "")))
         written = sum(len(response) for _, response in pairs)
-        loss = _imitate(setting, self.optimizer, [(p, 1 / written) for p in ranks.share(pairs)])
+        loss = _imitate(context, self.optimizer, [(p, 1 / written) for p in ranks.share(pairs)])
         return StepResult({"loss": loss, "tokens": written + sum(len(q) for q, _ in pairs)})
 
 
 class PpoLearner:
-    def __init__(self, setting: Setting, reference: Policy) -> None:
+    def __init__(self, context: TrainingContext, reference: Policy) -> None:
         from rl_codet5.training.trl_ppo import Trainer
 
-        self.setting = setting
-        self.trainer = Trainer(setting.policy, reference, setting.config, ranks.count())
+        self.context = context
+        self.trainer = Trainer(context.policy, reference, context.config, ranks.count())
         self.optimizer: torch.optim.Optimizer = self.trainer.adam
 
     def step(self, number: int) -> StepResult:
-        step = RolloutStep(self.setting, number)
+        step = RolloutStep(self.context, number)
         groups = step.selected()
-        advantages = [value for group in groups for value in self.setting.hooks.advantage(group)]
+        advantages = [value for group in groups for value in self.context.hooks.advantage(group)]
         # Processes update together, so one with fewer groups fills up with some that teach nothing.
         filler = [next(iter(step.written))] * (max(step.trained) - len(groups))
         written = [step.written[group] for group in (*groups, *filler)]
@@ -76,12 +76,12 @@ class PpoLearner:
 class ExpertLearner:
     """PPO's rollouts, and then a supervised update on those that solved their problems."""
 
-    def __init__(self, setting: Setting) -> None:
-        self.setting = setting
-        self.optimizer = _adam(setting.policy, setting.config.ppo.learning_rate)
+    def __init__(self, context: TrainingContext) -> None:
+        self.context = context
+        self.optimizer = _adam(context.policy, context.config.ppo.learning_rate)
 
     def step(self, number: int) -> StepResult:
-        step = RolloutStep(self.setting, number)
+        step = RolloutStep(self.context, number)
         weighted = []
         for group in step.selected():
             written = step.written[group]
@@ -92,7 +92,7 @@ class ExpertLearner:
         tokens = sum(ranks.gather([len(response) * weight for (_, response), weight in weighted]))
         loss = None
         if tokens:
-            loss = _imitate(self.setting, self.optimizer, [(p, w / tokens) for p, w in weighted])
+            loss = _imitate(self.context, self.optimizer, [(p, w / tokens) for p, w in weighted])
         metrics, rolled_out = step.report()
         return StepResult({"loss": loss} | metrics, rolled_out)
 
@@ -111,18 +111,20 @@ def _adam(policy: Policy, learning_rate: float) -> torch.optim.Optimizer:
 
 
 def _imitate(
-    setting: Setting, optimizer: torch.optim.Optimizer, weighted: Sequence[tuple[Pair, float]]
+    context: TrainingContext,
+    optimizer: torch.optim.Optimizer,
+    weighted: Sequence[tuple[Pair, float]],
 ) -> float:
     """One update that makes these responses likelier. Returns the loss, over all processes."""
     weights = optimizer.param_groups[0]["params"]
     loss = torch.zeros(())
     if weighted:
-        traces = score(setting.policy, [pair for pair, _ in weighted])
+        traces = score(context.policy, [pair for pair, _ in weighted])
         terms = [t.logprobs.sum() * share for t, (_, share) in zip(traces, weighted, strict=True)]
         loss = -torch.stack(terms).sum()
         torch.autograd.backward(loss)
     ranks.sum_gradients(weights)
-    torch.nn.utils.clip_grad_norm_(weights, setting.config.max_gradient_norm)
+    torch.nn.utils.clip_grad_norm_(weights, context.config.max_gradient_norm)
     optimizer.step()
     optimizer.zero_grad()
     return sum(ranks.gather([loss.item()]))

@@ -11,7 +11,7 @@ from torch.utils.tensorboard import SummaryWriter
 from reams.base.files import write_atomically
 from reams.base.progress import say
 from rl_codet5.rollout import Group
-from rl_codet5.training.task import Task
+from rl_codet5.training.job import TrainingJob
 
 Line = Mapping[str, Any]
 
@@ -54,13 +54,13 @@ def warnings_for(lines: Sequence[Line]) -> dict[str, str]:
 class Log:
     """Opens at a checkpoint's step, and forgets whatever was logged after it."""
 
-    def __init__(self, task: Task, step: int) -> None:
-        self.path, self.label = task.folder / "log.jsonl", task.label
+    def __init__(self, job: TrainingJob, step: int) -> None:
+        self.path, self.label = job.folder / "log.jsonl", job.label
         kept = self.path.read_text("utf-8").split("\n")[:step] if step else []
         write_atomically(self.path, "".join(f"{text}\n" for text in kept))
         self.lines: list[Line] = [json.loads(text) for text in kept]
-        self.board: Any = SummaryWriter(str(task.folder / "tensorboard"), purge_step=step + 1)
-        self.rollouts = task.folder / "rollouts.jsonl" if task.config.log_rollouts else None
+        self.board: Any = SummaryWriter(str(job.folder / "tensorboard"), purge_step=step + 1)
+        self.rollouts = job.folder / "rollouts.jsonl" if job.config.log_rollouts else None
         if self.rollouts and self.rollouts.exists():
             with self.rollouts.open("rb+") as file:
                 while (text := file.readline()).endswith(b"\n") and json.loads(text)[

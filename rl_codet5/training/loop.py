@@ -31,35 +31,35 @@ from rl_codet5.training.checkpoint import (
     set_weights,
     weights_of,
 )
+from rl_codet5.training.job import FORMAT, TrainingJob
 from rl_codet5.training.learners import ExpertLearner, Learner, PpoLearner, SupervisedLearner
 from rl_codet5.training.log import Log
-from rl_codet5.training.step import Setting
-from rl_codet5.training.task import FORMAT, Task
+from rl_codet5.training.step import TrainingContext
 from rl_codet5.training.usable import LeftOut, usable
 
 
-def train(task: Task, corpus: Corpus, environment: Environment) -> None:
+def train(job: TrainingJob, corpus: Corpus, environment: Environment) -> None:
     """Go on from the last checkpoint. Under torchrun every process calls this, and one writes."""
-    config, steps = task.config, task.steps(corpus)
+    config, steps = job.config, job.steps(corpus)
     # Arms with the same start and seed share their first weights and their order of problems.
     stream = f"{task.seed}/{task.arm.start}"
     torch.manual_seed(seed_of(stream))
-    policy = _load(task, trainable=True)
+    policy = _load(job, trainable=True)
     if (
         ranks.index() == 0
         and policy.tokenizer.chat_template
         and not isinstance(policy.form, ChatForm)
     ):
         say(f"  {task.label} is asked with rl.prompt, and not through its chat template.")
-    corpus, left_out = usable(corpus, policy.form, task)
-    hooks = load_hooks(config, task.inputs)
-    learner = _learner(task, Setting(policy, corpus, config, stream, environment, hooks))
+    corpus, left_out = usable(corpus, policy.form, job)
+    hooks = load_hooks(config, job.inputs)
+    learner = _learner(job, TrainingContext(policy, corpus, config, stream, environment, hooks))
     rates = [group["lr"] for group in learner.optimizer.param_groups]
-    progress = load_checkpoint(task.checkpoint, learner.optimizer)
+    progress = load_checkpoint(job.checkpoint, learner.optimizer)
 
     with ExitStack() as stack:
         if leading := ranks.index() == 0:
-            log = stack.enter_context(closing(Log(task, progress.step)))
+            log = stack.enter_context(closing(Log(job, progress.step)))
             advance = stack.enter_context(progress_bar(f"  {task.label}", steps - progress.step))
         for number in range(progress.step + 1, steps + 1):
             for group, rate in zip(learner.optimizer.param_groups, rates, strict=True):
@@ -77,7 +77,7 @@ def train(task: Task, corpus: Corpus, environment: Environment) -> None:
             progress.step = number
             if number % config.validate_every == 0 or number == steps:
                 metrics["validation"] = score = validate(
-                    policy, corpus.validation, task, environment
+                    policy, corpus.validation, job, environment
                 )
                 if score >= progress.best_score:
                     progress.best_step, progress.best_score = number, score
@@ -87,32 +87,32 @@ def train(task: Task, corpus: Corpus, environment: Environment) -> None:
             if leading:
                 log.add(number, metrics, step.groups)
                 if number % config.checkpoint_every == 0 or number == steps:
-                    save_checkpoint(task.checkpoint, learner.optimizer, progress)
+                    save_checkpoint(job.checkpoint, learner.optimizer, progress)
                 advance(1)
 
     _check_agreement(learner)
     if steps:
         set_weights(learner.optimizer, progress.best_weights)
     else:
-        progress.best_score = validate(policy, corpus.validation, task, environment)
+        progress.best_score = validate(policy, corpus.validation, job, environment)
     if leading:
         if not steps:
             say(f"  No training problem has a program, so {task.method} is the untrained model.")
-        save_adapter(task.adapter, policy, task.spec.name)
-        summary = _summary(task, corpus, left_out, progress, log.lines)
-        write_atomically(task.summary, json.dumps(summary, indent=2) + "\n")
-        task.checkpoint.unlink(missing_ok=True)
+        save_adapter(job.adapter, policy, job.spec.name)
+        summary = _summary(job, corpus, left_out, progress, log.lines)
+        write_atomically(job.summary, json.dumps(summary, indent=2) + "\n")
+        job.checkpoint.unlink(missing_ok=True)
 
 
 def validate(
-    policy: Policy, entries: Sequence[Entry], task: Task, environment: Environment
+    policy: Policy, entries: Sequence[Entry], job: TrainingJob, environment: Environment
 ) -> float:
     """The share that greedy decoding solves."""
     entries = ranks.share(entries)
     questions = [entry.problem.question for entry in entries]
-    written = dict(write_all(policy, questions, task.config.program_tokens))
+    written = dict(write_all(policy, questions, job.config.program_tokens))
     texts = [written[index].text for index in range(len(entries))]
-    if task.arm.programs:
+    if job.arm.programs:
         solved = [rollout.solved for rollout in environment.run(entries, texts)]
     else:
         cases = [Case(entry.answer, text) for entry, text in zip(entries, texts, strict=True)]
@@ -120,17 +120,17 @@ def validate(
     return fmean(ranks.gather(solved))
 
 
-def _learner(task: Task, setting: Setting) -> Learner:
-    if task.arm.algorithm == "supervised":
-        return SupervisedLearner(setting, task.arm.programs)
-    if task.arm.algorithm == "expert":
-        return ExpertLearner(setting)
-    return PpoLearner(setting, _load(task, trainable=False))
+def _learner(job: TrainingJob, context: TrainingContext) -> Learner:
+    if job.arm.algorithm == "supervised":
+        return SupervisedLearner(context, job.arm.programs)
+    if job.arm.algorithm == "expert":
+        return ExpertLearner(context)
+    return PpoLearner(context, _load(job, trainable=False))
 
 
-def _load(task: Task, trainable: bool) -> Policy:
+def _load(job: TrainingJob, trainable: bool) -> Policy:
     return load_policy(
-        task.spec, task.base, task.config, task.start, prompts=task.prompts, trainable=trainable
+        job.spec, job.base, job.config, job.start, prompts=job.prompts, trainable=trainable
     )
 
 
@@ -141,14 +141,14 @@ def _check_agreement(learner: Learner) -> None:
 
 
 def _summary(
-    task: Task, corpus: Corpus, left_out: LeftOut, progress: Progress, lines: Sequence[Any]
+    job: TrainingJob, corpus: Corpus, left_out: LeftOut, progress: Progress, lines: Sequence[Any]
 ) -> dict[str, Any]:
     totals = ("rollouts", "tokens", "seconds", "cpu_seconds", "reward_seconds")
     return {
         "format": FORMAT,
-        "method": task.method,
-        "seed": task.seed,
-        "start": task.arm.origin,
+        "method": job.method,
+        "seed": job.seed,
+        "start": job.arm.origin,
         "steps": progress.step,
         "chosen_step": progress.best_step,
         "validation": progress.best_score,

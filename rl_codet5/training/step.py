@@ -9,7 +9,7 @@ from statistics import fmean
 
 from reams.base.errors import InputError
 from reams.problem import Entry, Problem
-from rl_codet5.config import Config
+from rl_codet5.config import TrainingSettings
 from rl_codet5.data.corpus import Corpus, seed_of
 from rl_codet5.hooks import Hooks
 from rl_codet5.policy.form import Tokens
@@ -21,12 +21,12 @@ from rl_codet5.training import ranks
 
 
 @dataclass(frozen=True)
-class Setting:
+class TrainingContext:
     """All that a learner works with."""
 
     policy: Policy
     corpus: Corpus
-    config: Config
+    config: TrainingSettings
     stream: str
     """Decides the order of the problems, and every random number."""
     environment: Environment
@@ -49,7 +49,7 @@ class Written:
 class RolloutStep:
     """The `rl_codet5.Step` that a selection is given. It keeps whatever was rolled out."""
 
-    setting: Setting
+    context: TrainingContext
     number: int
     written: dict[Group, Written] = field(default_factory=dict)
     draws: int = 0
@@ -58,37 +58,37 @@ class RolloutStep:
     reward_seconds: float = 0.0
 
     def __post_init__(self) -> None:
-        ppo = self.setting.config.ppo
+        ppo = self.context.config.ppo
         self.size = ppo.batch // ppo.samples // ranks.count()
-        self.seed = seed_of(self.setting.stream, self.number, ranks.index())
+        self.seed = seed_of(self.context.stream, self.number, ranks.index())
 
     @property
     def problems(self) -> Sequence[Problem]:
-        return list(self.setting.entries)
+        return list(self.context.entries)
 
     def draw(self) -> list[Problem]:
-        stream = self.setting.stream + f"/{self.draws}" * (self.draws > 0)
+        stream = self.context.stream + f"/{self.draws}" * (self.draws > 0)
         self.draws += 1
-        examples = self.setting.corpus.batch(stream, self.number - 1, self.size * ranks.count())
+        examples = self.context.corpus.batch(stream, self.number - 1, self.size * ranks.count())
         return [example.entry.problem for example in ranks.share(examples)]
 
     def roll_out(self, problems: Sequence[Problem]) -> list[Group]:
-        setting, form = self.setting, self.setting.policy.form
-        config, samples = setting.config, setting.config.ppo.samples
-        if not all(isinstance(p, Problem) and p in setting.entries for p in problems):
+        context, form = self.context, self.context.policy.form
+        config, samples = context.config, context.config.ppo.samples
+        if not all(isinstance(p, Problem) and p in context.entries for p in problems):
             raise InputError("step.roll_out takes a list of problems from step.draw or .problems.")
         if not problems:
             return []
         queries = [form.query(problem.question) for problem in problems]
         first = self.seed + len(self.written) * samples
         traces = write(
-            setting.policy,
+            context.policy,
             [query for query in queries for _ in range(samples)],
             config.program_tokens,
             range(first, first + len(problems) * samples),
             config.ppo.temperature,
         )
-        entries = [setting.entries[problem] for problem in problems for _ in range(samples)]
+        entries = [context.entries[problem] for problem in problems for _ in range(samples)]
         pairs = zip(entries, traces, strict=True)
         programs = [form.program(entry.problem.question, trace.tokens) for entry, trace in pairs]
 
@@ -96,10 +96,10 @@ class RolloutStep:
         rollouts = [
             replace(rollout, cut_off=not form.has_ended(trace.tokens))
             for rollout, trace in zip(
-                setting.environment.run(entries, programs), traces, strict=True
+                context.environment.run(entries, programs), traces, strict=True
             )
         ]
-        rewards = list(map(setting.hooks.reward, rollouts))
+        rewards = list(map(context.hooks.reward, rollouts))
         self.reward_seconds += time.perf_counter() - start
 
         groups = []
@@ -112,7 +112,7 @@ class RolloutStep:
     def selected(self) -> list[Group]:
         # A reward or a selection that draws random numbers then resumes exactly.
         random.seed(self.seed)
-        groups = list(self.setting.hooks.select(self))
+        groups = list(self.context.hooks.select(self))
         if not all(group in self.written for group in groups):
             raise InputError("A selection must return groups that this step rolled out, unchanged.")
         if not self.written:

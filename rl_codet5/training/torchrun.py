@@ -9,7 +9,6 @@ from pathlib import Path
 
 import torch
 from pydantic import BaseModel
-from torch import distributed
 
 from reams.base.errors import InputError, MachineryError, ReamsError
 from reams.base.files import write_atomically
@@ -17,24 +16,26 @@ from reams.judge import Judge
 from reams.sandbox import Client, Limits, connect
 from rl_codet5.data.corpus import load_corpus
 from rl_codet5.reward import Environment
+from rl_codet5.training.job import TrainingJob
 from rl_codet5.training.loop import train
-from rl_codet5.training.task import Task
 
 
-class Orders(BaseModel):
-    task: Task
+class DistributedJob(BaseModel):
+    job: TrainingJob
     sandbox: Path
     limits: Limits
 
 
-def train_in_processes(task: Task, sandbox: Client) -> None:
-    processes = task.config.processes
-    if task.spec.device == "cuda" and processes > (gpus := torch.cuda.device_count()):
+def train_in_processes(job: TrainingJob, sandbox: Client) -> None:
+    processes = job.config.processes
+    if job.spec.device == "cuda" and processes > (gpus := torch.cuda.device_count()):
         raise InputError(f"rl.processes is {processes}, and there are {gpus} GPUs. Lower it.")
     with tempfile.TemporaryDirectory() as folder:
-        orders = Path(folder, "orders.json")
-        orders.write_text(
-            Orders(task=task, sandbox=sandbox.address, limits=sandbox.limits).model_dump_json(),
+        distributed = Path(folder, "job.json")
+        distributed.write_text(
+            DistributedJob(
+                job=job, sandbox=sandbox.address, limits=sandbox.limits
+            ).model_dump_json(),
             "utf-8",
         )
         environment = os.environ | {
@@ -45,14 +46,14 @@ def train_in_processes(task: Task, sandbox: Client) -> None:
         }
         command = [sys.executable, "-m", "torch.distributed.run", "--standalone"]
         command += ["--local-addr=127.0.0.1", f"--nproc-per-node={processes}"]
-        command += ["-m", __name__, str(orders)]
+        command += ["-m", __name__, str(distributed)]
         # Nothing is written to the pipe. It closes when this process ends, however it ends.
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=2, env=environment) as child:
             child.wait()
         for kind in (InputError, MachineryError):
-            if (fault := orders.with_name(f"fault-{kind.exit_status}")).exists():
+            if (fault := distributed.with_name(f"fault-{kind.exit_status}")).exists():
                 raise kind(fault.read_text("utf-8"))
-    if child.returncode or not task.summary.exists():
+    if child.returncode or not job.summary.exists():
         raise MachineryError(
             f"torchrun failed on {task.label}, with status {child.returncode}. "
             "Its messages are above. Run the same command again to resume."
@@ -67,15 +68,15 @@ def _end_with_the_parent() -> None:
 
 def main(path: Path) -> None:
     threading.Thread(target=_end_with_the_parent, daemon=True).start()
-    orders = Orders.model_validate_json(path.read_bytes())
-    task = orders.task
-    if task.spec.device == "cuda":
+    distributed = DistributedJob.model_validate_json(path.read_bytes())
+    job = distributed.job
+    if job.spec.device == "cuda":
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
-    distributed.init_process_group("nccl" if task.spec.device == "cuda" else "gloo")
+    distributed.init_process_group("nccl" if job.spec.device == "cuda" else "gloo")
     try:
-        with connect(orders.sandbox, orders.limits) as sandbox:
-            corpus = load_corpus(task.config.data, task.inputs, task.scored)
-            train(task, corpus, Environment(sandbox, Judge()))
+        with connect(distributed.sandbox, distributed.limits) as sandbox:
+            corpus = load_corpus(job.config.data, job.inputs, job.scored)
+            train(job, corpus, Environment(sandbox, Judge()))
     except ReamsError as error:
         # The parent shows it as one message. A failing status would add torchrun's traceback.
         write_atomically(path.with_name(f"fault-{error.exit_status}"), str(error))

@@ -1,7 +1,7 @@
 """The only module that imports TRL: version 0.11.4, the last whose PPO takes a reward function.
 
 TRL supplies the algorithm: the KL penalty, GAE, the clipped losses, minibatches and data
-parallelism. The subclasses here mend its faults and give it a cheaper forward pass.
+parallelism. The subclasses here fix its faults and give it a cheaper forward pass.
 """
 
 import warnings
@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn.functional import pad as pad_tensor
 from trl import AutoModelForCausalLMWithValueHead, PPOConfig, PPOTrainer
 
-from rl_codet5.config import Config
+from rl_codet5.config import TrainingSettings
 from rl_codet5.policy.form import Tokens
 from rl_codet5.policy.forward import ForwardPass, Pair, pad, score
 from rl_codet5.policy.policy import Policy
@@ -47,7 +47,9 @@ class ActorCritic(AutoModelForCausalLMWithValueHead):  # type: ignore[misc]
 
 
 class Trainer(PPOTrainer):  # type: ignore[misc]
-    def __init__(self, policy: Policy, reference: Policy, config: Config, processes: int) -> None:
+    def __init__(
+        self, policy: Policy, reference: Policy, config: TrainingSettings, processes: int
+    ) -> None:
         ppo = config.ppo
         self.samples, self.critic = ppo.samples, config.advantage == "gae"
         self.actor = ActorCritic(policy, ppo.temperature)

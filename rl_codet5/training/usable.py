@@ -10,16 +10,16 @@ from rl_codet5.data.corpus import Corpus
 from rl_codet5.data.generator import Example
 from rl_codet5.policy.form import PlainForm
 from rl_codet5.training import ranks
+from rl_codet5.training.job import TrainingJob
 from rl_codet5.training.learners import target
-from rl_codet5.training.task import Task
 
 # How many of each source's problems, by the reason.
 LeftOut = dict[str, dict[str, int]]
 
 
-def usable(corpus: Corpus, form: PlainForm, task: Task) -> tuple[Corpus, LeftOut]:
+def usable(corpus: Corpus, form: PlainForm, job: TrainingJob) -> tuple[Corpus, LeftOut]:
     """The examples within the limits on length, and with a program where one is imitated."""
-    config, arm = task.config, task.arm
+    config, arm = job.config, job.arm
     imitates = arm.algorithm == "supervised"
 
     def why_not(example: Example) -> str | None:
@@ -37,7 +37,7 @@ def usable(corpus: Corpus, form: PlainForm, task: Task) -> tuple[Corpus, LeftOut
     reasons = {source.name: list(map(why_not, source.examples)) for source in corpus.sources}
     if arm.is_warm_start and (most := config.warm.programs):
         fit = [(name, row) for name in reasons for row, why in enumerate(reasons[name]) if not why]
-        random.Random(task.seed).shuffle(fit)
+        random.Random(job.seed).shuffle(fit)
         for name, row in fit[most:]:
             reasons[name][row] = f"beyond rl.warm.programs ({most})"
 
@@ -58,7 +58,7 @@ def usable(corpus: Corpus, form: PlainForm, task: Task) -> tuple[Corpus, LeftOut
 
     # A file of bare problems is fine for the warm start, if another source has programs.
     empty = [source.name for source in sources if not source.examples]
-    if empty and (not imitates or len(empty) == len(sources)) and task.steps(corpus):
+    if empty and (not imitates or len(empty) == len(sources)) and job.steps(corpus):
         raise InputError(
             f"{task.method} can use no problem of the source '{empty[0]}'. Each must fit "
             f"rl.question_tokens ({config.question_tokens}) and rl.program_tokens "

@@ -50,7 +50,7 @@ def test_a_traceback_and_a_silence_are_fed_back(solve):
     solution, code = solve("print(3)", "1/0", "print(y)", "print(z)", "x = 3", "print(3.0)")
     asked = [request.prompt.request for request in code.requests]
     assert "print(y)" in asked[3] and "NameError" in asked[3]
-    assert asked[4] == asked[2], "a mend that failed is not mended again"
+    assert asked[4] == asked[2], "a fix that failed is not fixed again"
     assert "printed nothing" in asked[5]
     assert (solution.answer, solution.agreeing) == ("3", 2)
 

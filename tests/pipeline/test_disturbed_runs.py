@@ -113,7 +113,7 @@ def essence(folder):
 
 
 def damage(file, twin, rng):
-    """Returns whether the file only lost its end, which resuming can mend."""
+    """Returns whether the file only lost its end, which resuming can fix."""
     content = file.read_bytes()
     lines = content.splitlines(keepends=True)
     ways = {

@@ -8,10 +8,10 @@ from reams.base.progress import duration, model_is_loaded, progress, watching
 from reproduce.config.profile import load_profile
 from reproduce.runner import forecast
 from reproduce.runner.forecast import Forecast
-from reproduce.store.steps import Step
+from reproduce.store.steps import MethodRun
 
 FIRST, RETRY, TRAIN, AGAIN = (
-    Step("set", method, seed, ("p",))
+    MethodRun("set", method, seed, ("p",))
     for method, seed in (("zero-shot", 0), ("reams", 0), ("codet5-warm", 0), ("codet5-ppo", 1))
 )
 

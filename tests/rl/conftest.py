@@ -20,7 +20,7 @@ from transformers import (
 from reams.models.spec import ModelSpec
 from rl_codet5.ablation import Ablation
 from rl_codet5.arms import OwnArm
-from rl_codet5.config import Config
+from rl_codet5.config import TrainingSettings
 from rl_codet5.policy.policy import load_policy
 
 PROGRAMS = ("print(5 + 2)", "print(5 - 2)")
@@ -99,7 +99,7 @@ def toy(tmp_path_factory):
         }
         for name, value in changes.items():
             settings[name] = settings.get(name, {}) | value if isinstance(value, dict) else value
-        return Config(**settings)
+        return TrainingSettings(**settings)
 
     return config
 

@@ -21,7 +21,7 @@ from reproduce.config.overrides import narrowed
 from reproduce.config.profile import load_profile
 from reproduce.host.plan import method_facts
 from rl_codet5 import Group
-from rl_codet5.config import Config
+from rl_codet5.config import TrainingSettings
 from rl_codet5.hooks import relative
 from rl_codet5.methods import policy_method
 from rl_codet5.policy.form import ChatForm
@@ -239,7 +239,7 @@ def test_a_file_of_answers_alone_is_trained_on_with_the_users_reward(
 
 
 def test_a_chat_policys_adapter_is_reams_code_model(ablation, bases, tmp_path, sandbox):
-    defaults = Config().model_dump(include={"prompt", "preamble"})
+    defaults = TrainingSettings().model_dump(include={"prompt", "preamble"})
     made = ablation(tmp_path, "chat", **defaults, program_tokens=16, warm={"steps": 60})
     trained = reply(made.model("codet5-ppo", 0))
     folder = tmp_path / "codet5-ppo/seed-0/adapter"
@@ -258,7 +258,9 @@ def test_a_chat_policys_adapter_is_reams_code_model(ablation, bases, tmp_path, s
 
 
 def test_a_chat_policy_learns_to_write_the_imports_that_reams_does_not_give(bases):
-    form = ChatForm(load_tokenizer(bases["chat"]), "", Config().preamble, Prompts(), False)
+    form = ChatForm(
+        load_tokenizer(bases["chat"]), "", TrainingSettings().preamble, Prompts(), False
+    )
     for program, more in (("print(x)", "from sympy.abc import x, y\n"), ("print(3)", "")):
         written = form.program("Q", form.response("Q", program))
         assert written == f"from sympy import *\n{more}{program}"

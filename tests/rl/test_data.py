@@ -10,7 +10,7 @@ from reams.problem import CATEGORIES, Entry, Problem
 from reams.problems.published.sources import fetch_source
 from reams.problems.sets import load_problems
 from reproduce.store.folder import read_manifest
-from rl_codet5.config import Config, Data
+from rl_codet5.config import Data, TrainingSettings
 from rl_codet5.data import gsm8k
 from rl_codet5.data.corpus import Corpus, TrainingSource, load_corpus, overlap_check
 from rl_codet5.data.generator import Example, generate
@@ -31,7 +31,8 @@ def problems(*names):
 def test_each_template_s_program_earns_the_reward(sandbox, judge):
     examples = generate("train", 52, seed=0) + generate("unseen", 26, seed=0)
     rollouts = Environment(sandbox, judge).run(
-        [example.entry for example in examples], [Config().preamble + e.program for e in examples]
+        [example.entry for example in examples],
+        [TrainingSettings().preamble + e.program for e in examples],
     )
     assert len({example.entry.tags["template"] for example in examples}) == 39
     assert [rollout.program for rollout in rollouts if not rollout.solved] == []
@@ -39,7 +40,7 @@ def test_each_template_s_program_earns_the_reward(sandbox, judge):
 
 @pytest.mark.parametrize("name", RL_SETS)
 def test_each_set_covers_the_categories_evenly(name):
-    counts = Counter(entry.problem.category for entry in load_set(name, Config()))
+    counts = Counter(entry.problem.category for entry in load_set(name, TrainingSettings()))
     assert set(counts) == set(CATEGORIES)
     assert len(set(counts.values())) == 1
 
@@ -60,7 +61,7 @@ def test_the_generator_is_seeded_and_nests():
 
 def test_a_scored_problem_takes_its_template_out_of_training():
     scored = Problem("mine", "how many  OUTFITS come from 1,000 shirts and 2.5 hats")
-    held_out = [entry.problem for entry in load_set("rl-held-out", Config())]
+    held_out = [entry.problem for entry in load_set("rl-held-out", TrainingSettings())]
     [source] = load_corpus(Data(generated=52), {}, [scored, *held_out]).sources
     assert source.overlapping == 2
     assert not any("outfits" in question for question in questions(source.examples))
@@ -265,7 +266,7 @@ def test_a_faulty_training_file_is_explained(tmp_path, text, message):
 )
 def test_settings_that_cannot_work_are_refused(settings, message):
     with pytest.raises(ValidationError, match=message):
-        Config(**settings)
+        TrainingSettings(**settings)
 
 
 @pytest.mark.parametrize("cell", [" a = 2\nprint(a * 3)", "\n    a = 2\n    print(a * 3)"])

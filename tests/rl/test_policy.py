@@ -10,7 +10,7 @@ from transformers import T5Tokenizer
 
 from reams.models.local.tokenizer import load_tokenizer
 from rl_codet5.policy.forward import score, write
-from rl_codet5.policy.tokenizer import CODE_CHARACTERS, keeps_code, mend
+from rl_codet5.policy.tokenizer import CODE_CHARACTERS, keeping_code, keeps_code
 
 QUERIES = [(5, 6, 7), (8,), (5, 6, 7), tuple(range(10, 120)), (30, 31)]
 
@@ -62,26 +62,26 @@ def test_samples_follow_the_policy(policy):
 
 @pytest.fixture(scope="module")
 def t5_tokenizers(tmp_path_factory):
-    """A tokenizer that lacks what T5's lacks, and the same one mended, saved and loaded."""
+    """A tokenizer that lacks what T5's lacks, and the same one fixed, saved and loaded."""
     characters = [c for c in CODE_CHARACTERS if c not in "\n\t`{}<^\\~"]
     rare = [f"▁rare{letter}" for letter in string.ascii_lowercase[:12]]
     pieces = ["<pad>", "</s>", "<unk>", "▁print", "▁", *characters, *rare]
     original = T5Tokenizer(vocab=[(p, -1 - n / 100) for n, p in enumerate(pieces)], extra_ids=0)
-    folder = tmp_path_factory.mktemp("mended")
-    mend(original).save_pretrained(folder)
+    folder = tmp_path_factory.mktemp("fixed")
+    keeping_code(original).save_pretrained(folder)
     return original, load_tokenizer(folder)
 
 
 def test_the_mend_keeps_the_vocabulary_s_size_and_common_ids(t5_tokenizers):
-    original, mended = t5_tokenizers
+    original, fixed = t5_tokenizers
     assert not keeps_code(original)
-    assert len(mended) == len(original)
-    assert mended.encode("print(1 + 2)") == original.encode("print(1 + 2)")
-    assert mend(mended) is mended
+    assert len(fixed) == len(original)
+    assert fixed.encode("print(1 + 2)") == original.encode("print(1 + 2)")
+    assert keeping_code(fixed) is fixed
 
 
 @settings(derandomize=True, deadline=None)
 @given(st.text(CODE_CHARACTERS + " "))
 def test_a_mended_tokenizer_round_trips_code(t5_tokenizers, text):
-    mended, code = t5_tokenizers[1], f"x{text} rarel"
-    assert mended.decode(mended.encode(code, add_special_tokens=False)) == code
+    fixed, code = t5_tokenizers[1], f"x{text} rarel"
+    assert fixed.decode(fixed.encode(code, add_special_tokens=False)) == code

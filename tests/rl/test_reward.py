@@ -2,7 +2,7 @@ import pytest
 
 from reams.base.errors import InputError
 from reams.problem import Entry, Problem
-from rl_codet5.config import Config
+from rl_codet5.config import TrainingSettings
 from rl_codet5.hooks import load_hooks
 from rl_codet5.reward import Environment, binary, graded
 
@@ -29,7 +29,7 @@ REWARDS = {
 
 @pytest.fixture(scope="module")
 def rollouts(sandbox, judge):
-    programs = [Config().preamble + program for program in REWARDS]
+    programs = [TrainingSettings().preamble + program for program in REWARDS]
     rollouts = Environment(sandbox, judge).run([ENTRY] * len(programs), programs)
     return dict(zip(REWARDS, rollouts, strict=True))
 
@@ -86,4 +86,4 @@ def test_one_program_runs_once_and_is_judged_for_each_problem(sandbox, judge):
 def test_a_faulty_reward_file_is_explained(rollouts, tmp_path, source, message):
     (path := tmp_path / "reward.py").write_text(source)
     with pytest.raises(InputError, match=message):
-        load_hooks(Config(reward=path), {}).reward(rollouts["print(7)"])
+        load_hooks(TrainingSettings(reward=path), {}).reward(rollouts["print(7)"])

@@ -12,7 +12,7 @@ _VECTORS = ("tuple", "direction", "line")
 
 
 @dataclass(frozen=True)
-class Question:
+class AnswerForm:
     kind: str
     """A kind of answer, or `unknown` when there is no key."""
     size: int = 0
@@ -25,8 +25,8 @@ class Question:
         return self.kind == "number" or self.kind in FORMULAS
 
 
-def fits(question: Question, value: Node) -> bool:
-    match question.kind:
+def fits(form: AnswerForm, value: Node) -> bool:
+    match form.kind:
         case "number":
             return shapes.constant(value) is not None
         case "equation":
@@ -35,13 +35,13 @@ def fits(question: Question, value: Node) -> bool:
             return shapes.scalar(value) is not None and bool(symbols(value))
         case kind if kind in _VECTORS:
             sizes = {len(view(value) or ()) for view in (shapes.vector, shapes.coefficients)}
-            return question.size in sizes or _is_in_basis(value)
+            return form.size in sizes or _is_in_basis(value)
         case "matrix":
             return len((shapes.matrix(value) or ((),))[0]) > 1
         case "set":
             found = shapes.members(value) if isinstance(value, Seq | Dict) else None
             sizes = {len(shapes.vector(member) or ()) for member in found or ()}
-            return found is not None and sizes <= {question.size}
+            return found is not None and sizes <= {form.size}
         case "inequality":
             return is_call(shapes.unwrap(value), *RELATIONS)
         case "interval":
@@ -55,11 +55,11 @@ def _is_in_basis(value: Node) -> bool:
     return is_call(value, "+") and len(used & set("ijk")) > 1
 
 
-def may_hold(question: Question, statement: Statement) -> bool:
+def may_hold(form: AnswerForm, statement: Statement) -> bool:
     """Whether a statement can be the answer, or one entry of it."""
     value, left = statement.value, statement.left
-    if question.kind == "equation":
+    if form.kind == "equation":
         mentioned = symbols(value) | (symbols(left) if left is not None else set())
-        return fits(question, value) and bool(mentioned & question.variables)
-    is_entry = question.kind in (*_VECTORS, "set") and shapes.scalar(value) is not None
-    return is_entry or fits(question, value)
+        return fits(form, value) and bool(mentioned & form.variables)
+    is_entry = form.kind in (*_VECTORS, "set") and shapes.scalar(value) is not None
+    return is_entry or fits(form, value)

@@ -11,7 +11,7 @@ from reams.judge.kinds.formulas import same_function
 from reams.judge.reading.labels import ends_with_preposition, explained, stem, terms
 from reams.judge.reading.statement import Statement
 from reams.judge.reading.vocabulary import words
-from reams.judge.selection.answer_form import Question, fits, may_hold
+from reams.judge.selection.answer_form import AnswerForm, fits, may_hold
 from reams.judge.selection.conclusions import CONCLUDING, FINAL, conclusions, is_marked
 from reams.judge.values import shapes
 from reams.judge.values.precision import decimals, is_rounding_of, is_unfinished, sharpness
@@ -41,33 +41,33 @@ class Choice:
         return ", ".join(dict.fromkeys(statement.text for statement in self.statements))
 
 
-def choose(question: Question, statements: Sequence[Statement]) -> Choice | None:
+def choose(form: AnswerForm, statements: Sequence[Statement]) -> Choice | None:
     """The last value, unless an earlier one has the better claim by its label or its form."""
-    pool = _from_mark(question, conclusions(statements, question.names))
+    pool = _from_mark(form, conclusions(statements, form.names))
     if not pool:
         return None
     last = max((i for i, s in enumerate(pool) if not s.aside), default=len(pool) - 1)
-    best = _gather(question, pool, last)
+    best = _gather(form, pool, last)
     for index in reversed(range(max(0, len(pool) - 5 * MAX_RUN), len(pool))):
         statement = pool[index]
         is_taken = any(statement is s for s in best.statements)
-        if (is_taken and not statement.listed) or not may_hold(question, statement):
+        if (is_taken and not statement.listed) or not may_hold(form, statement):
             continue
-        if _has_form(question, best) and not explained(question.names, _label(statement)):
+        if _has_form(form, best) and not explained(form.names, _label(statement)):
             continue
-        other = _gather(question, pool, index)
-        if _has_form(question, other) and _displaces(question, other, best):
+        other = _gather(form, pool, index)
+        if _has_form(form, other) and _displaces(form, other, best):
             best = other
-    return _with_finer(best, statements) if question.kind == "number" else best
+    return _with_finer(best, statements) if form.kind == "number" else best
 
 
-def passed_over(question: Question, choice: Choice, statements: Sequence[Statement]) -> int:
+def passed_over(form: AnswerForm, choice: Choice, statements: Sequence[Statement]) -> int:
     """How many other values were offered for the same thing. Working has labels of its own."""
     last = choice.statements[-1]
     offered = {
         s.value
-        for s in conclusions(statements, question.names)
-        if not s.aside and may_hold(question, s) and _is_offered_like(s, last)
+        for s in conclusions(statements, form.names)
+        if not s.aside and may_hold(form, s) and _is_offered_like(s, last)
     }
     offered -= {s.value for s in choice.statements}
     return sum(not _is_restated(value, last.value) for value in offered)
@@ -90,18 +90,18 @@ def _is_restated(a: Node, b: Node) -> bool:
     return x is not None and y is not None and same_function(x, y)
 
 
-def _from_mark(question: Question, pool: list[Statement]) -> list[Statement]:
+def _from_mark(form: AnswerForm, pool: list[Statement]) -> list[Statement]:
     """What is called the answer is the answer, whatever follows it."""
-    marked = [s for s in pool if is_marked(s) and may_hold(question, s) and not s.boxed]
-    if marked and (question.is_scalar or fits(question, marked[-1].value)):
+    marked = [s for s in pool if is_marked(s) and may_hold(form, s) and not s.boxed]
+    if marked and (form.is_scalar or fits(form, marked[-1].value)):
         return [s for s in pool if s.is_beside(marked[-1])]
     return pool
 
 
-def _has_form(question: Question, choice: Choice) -> bool:
-    if question.kind in ("set", "equation"):
-        return may_hold(question, choice.statements[-1])
-    return fits(question, choice.value)
+def _has_form(form: AnswerForm, choice: Choice) -> bool:
+    if form.kind in ("set", "equation"):
+        return may_hold(form, choice.statements[-1])
+    return fits(form, choice.value)
 
 
 def _label(statement: Statement) -> str:
@@ -110,23 +110,23 @@ def _label(statement: Statement) -> str:
     return f"{'' if is_object else statement.label} {unit if len(unit) > 2 else ''}"
 
 
-def _displaces(question: Question, other: Choice, best: Choice) -> bool:
+def _displaces(form: AnswerForm, other: Choice, best: Choice) -> bool:
     """Whether a statement that is not the last is the answer all the same."""
     labels = [_label(choice.statements[0]) for choice in (other, best)]
-    if best.statements[-1].listed and question.is_scalar:
+    if best.statements[-1].listed and form.is_scalar:
         labels[1] = best.statements[-1].label
-    named, current = (explained(question.names, label) for label in labels)
+    named, current = (explained(form.names, label) for label in labels)
     own, theirs = ({term.lower() for term in stem(label)} for label in labels)
     candidate, last = other.statements[-1], best.statements[-1]
     if candidate.aside:
         # In `7 of the 9 orders`, the noun is the first number's too.
         is_whole = candidate.label.endswith(("of", "of the")) and not last.unit and not theirs
-        has_claim = (bool(named) and not is_whole) or not _has_form(question, best)
+        has_claim = (bool(named) and not is_whole) or not _has_form(form, best)
         return candidate.is_beside(last) and not current and has_claim
-    if not _has_form(question, best):
+    if not _has_form(form, best):
         if isinstance(last.value, Verbatim) and not last.listed:
             return False
-        if not question.is_scalar:
+        if not form.is_scalar:
             return not theirs & FINAL
         # A list or a formula after a number is its working only if the labels say so.
         is_concluding = bool(theirs & (CONCLUDING - {"number"})) and not last.listed
@@ -137,31 +137,31 @@ def _displaces(question: Question, other: Choice, best: Choice) -> bool:
     return bool(theirs) and is_plain and says_more
 
 
-def _gather(question: Question, pool: Sequence[Statement], index: int) -> Choice:
+def _gather(form: AnswerForm, pool: Sequence[Statement], index: int) -> Choice:
     """The value that ends at a statement. It may have been printed over several."""
     last = pool[index]
     before = [s for s in pool[max(0, index - MAX_RUN) : index + 1] if s.aside == last.aside]
     run = [last]
-    match question.kind:
-        case "tuple" | "direction" | "line" | "matrix" if not fits(question, last.value):
-            pieces = before[-question.size :]
+    match form.kind:
+        case "tuple" | "direction" | "line" | "matrix" if not fits(form, last.value):
+            pieces = before[-form.size :]
             joined = Seq("[]", tuple(s.value for s in _in_order(pieces)))
-            if len(pieces) == question.size and fits(question, joined):
+            if len(pieces) == form.size and fits(form, joined):
                 return Choice(joined, tuple(pieces))
         case "set" if shapes.scalar(last.value):
             run = _members(before)
         case "equation" if last.left is not None and not isinstance(last.left, Verbatim):
             equation = call("=", last.left, last.value)
-            if question.variables & symbols(last.left) or is_call(last.left, *question.variables):
+            if form.variables & symbols(last.left) or is_call(last.left, *form.variables):
                 return Choice(equation, (last,))
         case "series" if last.left is not None and any(map(_is_endless, walk(last.left))):
             return Choice(last.left, (last,))  # The series, and then its sum.
-        case _ if question.is_scalar or question.kind == "unknown":
-            run = _rivals(question, pool, index)
+        case _ if form.is_scalar or form.kind == "unknown":
+            run = _rivals(form, pool, index)
             if symbols(last.value) and all(_is_restated(s.value, last.value) for s in run):
                 run = [last]
     value = Seq("", tuple(s.value for s in run)) if len(run) > 1 else last.value
-    return Choice(_collapsed(value) if question.kind == "number" else value, tuple(run))
+    return Choice(_collapsed(value) if form.kind == "number" else value, tuple(run))
 
 
 def _is_endless(node: Node) -> bool:
@@ -196,21 +196,21 @@ def _members(before: Sequence[Statement]) -> list[Statement]:
     return run
 
 
-def _rivals(question: Question, pool: Sequence[Statement], index: int) -> list[Statement]:
+def _rivals(form: AnswerForm, pool: Sequence[Statement], index: int) -> list[Statement]:
     """A statement, with those that offer other values for the same thing."""
     last = pool[index]
-    if last.listed and not explained((*question.names, *CONCLUDING), last.label):
+    if last.listed and not explained((*form.names, *CONCLUDING), last.label):
         siblings = [s for s in pool if s.listed and s.is_beside(last) and s.text == last.text]
-        return [s for s in siblings if fits(question, s.value)] or [last]
+        return [s for s in siblings if fits(form, s.value)] or [last]
     run = [last]
     for statement in reversed(pool[max(0, index - MAX_RUN) : index]):
-        if statement.aside or not fits(question, statement.value):
+        if statement.aside or not fits(form, statement.value):
             break
         is_in_same_box = statement.boxed and (statement.line, statement.box) == (
             last.line,
             last.box,
         )
-        is_unnamed = not explained((*question.names, *CONCLUDING), last.label)
+        is_unnamed = not explained((*form.names, *CONCLUDING), last.label)
         if not (is_in_same_box and is_unnamed) and not _is_rival(statement, run[0]):
             break
         run.insert(0, statement)

@@ -7,39 +7,39 @@ from reams.judge.key.answer import Answer
 from reams.judge.reading.labels import Score, best_score
 from reams.judge.reading.statement import Statement
 from reams.judge.selection import multiline
-from reams.judge.selection.answer_form import Question, fits, may_hold
+from reams.judge.selection.answer_form import AnswerForm, fits, may_hold
 from reams.judge.selection.conclusions import conclusions
 from reams.judge.selection.final import choose
 from reams.judge.values import shapes
 from reams.judge.values.tree import Node, Seq, Verbatim, symbols
 
 
-def question_of(answer: Answer) -> Question:
+def form_of(answer: Answer) -> AnswerForm:
     """All that selection may know of an answer."""
     value = answer.value
     if answer.kind == "set":
         value = (shapes.members(value) or (Verbatim(""),))[0]
     entries = shapes.matrix(value) if answer.kind == "matrix" else shapes.vector(value)
     variables = frozenset(symbols(answer.value)) | {"x", "y", "z"}
-    return Question(answer.kind, len(entries or ()), answer.names, variables)
+    return AnswerForm(answer.kind, len(entries or ()), answer.names, variables)
 
 
-def _forms(part: Answer) -> list[Answer]:
+def _variants(part: Answer) -> list[Answer]:
     """The kinds of printed value that a part can be. Words and plots are not values."""
     if part.kind in ("any", "parts", "property"):
-        return [form for child in part.children for form in _forms(child)]
+        return [each for child in part.children for each in _variants(child)]
     return [] if part.kind in ("word", "plot", "unjudgeable") else [part]
 
 
 def takes_values(part: Answer) -> bool:
-    return bool(_forms(part))
+    return bool(_variants(part))
 
 
 def share(
     parts: Sequence[Answer], statements: Sequence[Statement], from_start: bool = False
 ) -> list[list[Statement]]:
     """Each part's statements. Unnamed ones go by order: the last ones, unless `from_start`."""
-    names = tuple(name for part in parts for form in _forms(part) for name in form.names)
+    names = tuple(name for part in parts for each in _variants(part) for name in each.names)
     pool = conclusions(_as_rows(statements, names), names)
     required = [i for i, part in enumerate(parts) if not part.optional and takes_values(part)]
     owners = _owners(parts, pool)
@@ -121,24 +121,24 @@ def _continues(part: Answer, statement: Statement, previous: Statement) -> bool:
     """Whether an unnamed statement goes on with the part that was named before it."""
     if part.kind in ("eigen", "parts"):
         return True
-    question = question_of(part)
-    is_piece = not fits(question, statement.value) and not fits(question, previous.value)
+    form = form_of(part)
+    is_piece = not fits(form, statement.value) and not fits(form, previous.value)
     return is_piece and not statement.label and part.kind != "any"
 
 
 def _named(parts: Sequence[Answer], among: Sequence[int], label: str) -> int | None:
     scores: list[tuple[Score, int]] = []
     for index in among if label else ():
-        names = [*parts[index].names, *(n for form in _forms(parts[index]) for n in form.names)]
+        names = [*parts[index].names, *(n for each in _variants(parts[index]) for n in each.names)]
         if score := best_score(names, label):
             scores.append((score, index))
     return max(scores, key=lambda scored: scored[0])[1] if scores else None
 
 
 def _may_hold(part: Answer, statement: Statement) -> bool:
-    for form in _forms(part):
-        is_row = form.kind == "matrix" and len(shapes.vector(statement.value) or ()) > 1
-        if is_row or may_hold(question_of(form), statement):
+    for each in _variants(part):
+        is_row = each.kind == "matrix" and len(shapes.vector(statement.value) or ()) > 1
+        if is_row or may_hold(form_of(each), statement):
             return True
     return False
 
@@ -154,7 +154,7 @@ def _fits(part: Answer, value: Node) -> bool:
     if part.kind == "eigen":
         pairs = multiline.eigenpairs([Statement(value, "")], part.value)
         return pairs is not None and isinstance(pairs.value, Seq) and len(pairs.value.items) > 1
-    return any(fits(question_of(form), value) for form in _forms(part))
+    return any(fits(form_of(each), value) for each in _variants(part))
 
 
 def _take(part: Answer, free: list[Statement], from_start: bool) -> list[Statement]:
@@ -165,10 +165,10 @@ def _take(part: Answer, free: list[Statement], from_start: bool) -> list[Stateme
         return list(choice.statements) if choice else []
     if from_start:
         whole = [s for s in usable if _fits(part, s.value)]
-        return whole[:1] or usable[: question_of(part).size]
+        return whole[:1] or usable[: form_of(part).size]
     if part.kind in ("any", "parts", "property", "table"):
         return usable if part.kind != "any" else usable[-1:]
     if usable and _fits(part, usable[-1].value):
         return usable[-1:]
-    choice = choose(question_of(part), usable)
+    choice = choose(form_of(part), usable)
     return list(choice.statements) if choice else []

@@ -131,13 +131,13 @@ def load_pretrained(kind: str, folder: Path, **options: Any) -> Any:
         )
     # Each format's reader has errors of its own.
     except Exception as error:
-        mend = (
+        fix = (
             "Free some memory, or use a lower `precision` or a server."
             if is_out_of_memory(error)
             else "Check it with `reams doctor`, or delete the folder and fetch it again."
         )
         raise MachineryError(
-            f"The model in {folder} cannot be loaded ({_cause(error)}). {mend}"
+            f"The model in {folder} cannot be loaded ({_cause(error)}). {fix}"
         ) from error
     # transformers fills these with random numbers, and the model would then answer nonsense.
     if missing := sorted(key for key in found["missing_keys"] if not key.startswith("pooler.")):

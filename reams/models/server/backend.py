@@ -322,8 +322,8 @@ class ServerModel:
         try:
             answer = _Answer.model_validate(reply)
         except ValidationError:
-            mend = "Check that the URL ends in /v1"
-            raise Hiccup(self.spec, "sends something that is not a completion", mend) from None
+            fix = "Check that the URL ends in /v1"
+            raise Hiccup(self.spec, "sends something that is not a completion", fix) from None
         choice, usage = answer.choices[0], answer.usage or _Usage()
         refusal = choice.message and choice.message.refusal
         if FILTERED.search(choice.finish_reason or "") or (refusal and not choice.content):
@@ -436,6 +436,6 @@ def _identity(spec: ModelSpec) -> str:
 
 
 def say_refused(model: str, field: str) -> None:
-    mend = f"have `{FALLBACKS[field]}` instead" if FALLBACKS[field] else "go without it"
+    fix = f"have `{FALLBACKS[field]}` instead" if FALLBACKS[field] else "go without it"
     effect = " Its replies are sampled as the server chooses, never greedy."
-    say(f"{model} refuses `{field}`, so requests {mend}.{effect * (field == 'temperature')}")
+    say(f"{model} refuses `{field}`, so requests {fix}.{effect * (field == 'temperature')}")

@@ -107,8 +107,8 @@ class Endpoint:
         try:
             response = self._client().request("GET" if body is None else "POST", path, json=body)
         except httpx2.ReadTimeout:
-            mend = "Check it, or lower `concurrency` or raise `timeout`"
-            raise Hiccup(spec, "did not answer in time", mend) from None
+            fix = "Check it, or lower `concurrency` or raise `timeout`"
+            raise Hiccup(spec, "did not answer in time", fix) from None
         except httpx2.RequestError as error:
             raise Hiccup(
                 spec, f"cannot be reached ({error})", "Start it or check its address"

@@ -43,11 +43,11 @@ class Hiccup(MachineryError):
         self,
         spec: ModelSpec,
         what: str,
-        mend: str = "See its log",
+        fix: str = "See its log",
         status: int = 0,
         retry_after: float = 0,
     ) -> None:
-        super().__init__(f"The server at {spec.server} {what}. {mend}, {_RESUME}")
+        super().__init__(f"The server at {spec.server} {what}. {fix}, {_RESUME}")
         self.what, self.status, self.retry_after = what, status, retry_after
 
 
@@ -80,8 +80,8 @@ def explained(spec: ModelSpec, status: int, words: str, headers: Mapping[str, st
     said = f"HTTP {status}: {' '.join(words.split())[:300]}"
     wait = _retry_after(headers)
     if status == 429:
-        mend = f"Wait {duration(wait)}" if wait else "Wait, check the quota, or lower `concurrency`"
-        return Hiccup(spec, f"keeps limiting the rate ({said})", mend, status, wait)
+        fix = f"Wait {duration(wait)}" if wait else "Wait, check the quota, or lower `concurrency`"
+        return Hiccup(spec, f"keeps limiting the rate ({said})", fix, status, wait)
     if status in (408, 409) or status >= 500:
         return Hiccup(spec, f"failed ({said})", status=status, retry_after=wait)
     if status != 401 and FILTERED.search(words):

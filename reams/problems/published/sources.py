@@ -107,14 +107,14 @@ def _download(name: str, source: Source) -> None:
         try:
             content = read(origin, address, pin.size + 1)
         except OSError as error:
-            mend = (
+            fix = (
                 "Check REAMS_MIRROR: it names"
                 if mirror
                 else "Check the network, or set REAMS_MIRROR to"
             )
             raise Unreachable(
                 f"Cannot get {name} from {shown}: {error.strerror or error} ({address}). "
-                f"{mend} a folder or URL laid out OWNER/REPO/COMMIT/PATH."
+                f"{fix} a folder or URL laid out OWNER/REPO/COMMIT/PATH."
             ) from error
         if not pin.matches(content):
             raise ChecksumMismatch(

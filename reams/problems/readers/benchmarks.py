@@ -1,6 +1,6 @@
 """The layouts of published benchmarks, which are known by their fields.
 
-Their users cannot mend them and compare scores on all their rows, so a few odd answers must not
+Their users cannot fix them and compare scores on all their rows, so a few odd answers must not
 stop them. Their answers are LaTeX that no spreadsheet has touched, so `1,3` is two numbers.
 """
 

@@ -30,7 +30,7 @@ _GZIP = b"\x1f\x8b"
 
 
 @dataclass(frozen=True)
-class Reading:
+class LoadedSet:
     """The problems of a file, and all that its user has to be told about them."""
 
     source: str
@@ -52,7 +52,7 @@ class Reading:
             say(f"{self.source}: {notice}")
 
 
-def read_problems(path: Path, fields: Mapping[str, str], skip_unreadable: bool) -> Reading:
+def read_problems(path: Path, fields: Mapping[str, str], skip_unreadable: bool) -> LoadedSet:
     """`fields` gives the name of the field that has a role, where it is not a usual one."""
     return read_entries(path, read_rows(path, fields, MAX_BYTES, MAX_PROBLEMS), skip_unreadable)
 
@@ -70,7 +70,7 @@ def read_rows(path: Path, fields: Mapping[str, str], max_bytes: int, max_rows: i
     return rows
 
 
-def read_entries(path: Path, rows: Sequence[Row], skip_unreadable: bool) -> Reading:
+def read_entries(path: Path, rows: Sequence[Row], skip_unreadable: bool) -> LoadedSet:
     notes = [f"{row.place}: it has neither question nor answer." for row in rows if _is_note(row)]
     rows = [row for row in rows if not _is_note(row)]
     if not rows:
@@ -104,7 +104,7 @@ def read_entries(path: Path, rows: Sequence[Row], skip_unreadable: bool) -> Read
     notices = _notices(kept, entries)
     if conventions.pointing.startswith("from"):
         notices.append(f"its answers are read as the numbers of options, {conventions.pointing}.")
-    return Reading(
+    return LoadedSet(
         str(path), entries, kept, faults + notes, notices, next(_doubts(path, kept), None)
     )
 

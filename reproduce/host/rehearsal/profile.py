@@ -14,7 +14,7 @@ from reproduce.config.rehearsal import SHORT_LIMITS, Rehearsal
 from reproduce.host.plan import Plan, make_plan
 from reproduce.host.rehearsal.random_weights import random_model
 from rl_codet5.arms import Arm, leaves, lineage
-from rl_codet5.config import Config
+from rl_codet5.config import TrainingSettings
 
 WEIGHTS = "random-weights"
 PROBLEMS = 2
@@ -77,7 +77,7 @@ def _with_weights(spec: ModelSpec, folder: Path, on_gpu: bool) -> dict[str, Any]
     return table
 
 
-def _short_training(rl: Config, real_batches: bool) -> dict[str, Any]:
+def _short_training(rl: TrainingSettings, real_batches: bool) -> dict[str, Any]:
     """On a GPU the batches stay as they are, since they decide the memory and the time."""
     table = rl.model_dump(mode="json")
     table["seeds"] = table["seeds"][:1]

@@ -8,13 +8,13 @@ from reams.methods.prompts import Prompts
 from reams.models.spec import ModelSpec
 from reams.problem import Problem
 from rl_codet5.arms import Arm
-from rl_codet5.config import Config
+from rl_codet5.config import TrainingSettings
 from rl_codet5.data.corpus import Corpus
 
 FORMAT = 1
 
 
-class Task(BaseModel):
+class TrainingJob(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     method: str
@@ -36,7 +36,7 @@ class Task(BaseModel):
         return self.inputs[self.spec.name]
 
     @property
-    def config(self) -> Config:
+    def config(self) -> TrainingSettings:
         return self.arm.config
 
     def steps(self, corpus: Corpus) -> int:
