@@ -87,19 +87,19 @@ def bench(session: nox.Session) -> None:
 @nox.session
 def verify(session: nox.Session) -> None:
     """Execute and judge the programs under results/ again, and confirm their numbers."""
-    run(session, "python", "-m", "reproduce.reference", "verify", *session.posargs)
+    run_reams(session, "verify")
 
 
 @nox.session
 def report(session: nox.Session) -> None:
-    """Write the HTML report of a run under results/, with no model or sandbox: `-- NAME`."""
-    run(session, "python", "-m", "reproduce.reference", "report", *session.posargs)
+    """Write the report of a run, or of one under results/, with no model or sandbox: `-- NAME`."""
+    run_reams(session, "report")
 
 
 @nox.session
 def export(session: nox.Session) -> None:
     """Save a finished run under results/, without the public data: `-- RUN NAME`."""
-    run(session, "python", "-m", "reproduce.reference", "export", *session.posargs)
+    run_reams(session, "export")
 
 
 @nox.session(venv_backend="virtualenv")

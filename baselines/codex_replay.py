@@ -106,7 +106,11 @@ def _shows_nothing(value: ast.expr) -> bool:
     return isinstance(value, ast.Call) and ast.unparse(value.func) in ("print", "plt.show")
 
 
-AS_SCRIPT, AS_NOTEBOOK = (
-    Method(name, partial(replay, prepare), roles=(), shard_by="problem", replays=True)
-    for name, prepare in (("codex-replay", str), ("codex-replay-notebook", as_notebook_cell))
-)
+def _replaying(name: str, prepare: Callable[[str], str], how: str) -> Method:
+    summary = f"Codex's programs, published because they worked, run as {how}."
+    run = partial(replay, prepare)
+    return Method(name, run, roles=(), shard_by="problem", replays=True, summary=summary)
+
+
+AS_SCRIPT = _replaying("codex-replay", str, "scripts")
+AS_NOTEBOOK = _replaying("codex-replay-notebook", as_notebook_cell, "notebook cells")

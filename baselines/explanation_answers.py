@@ -26,4 +26,7 @@ METHOD = Method(
     answer_gated=True,
     contains=("zero-shot",),
     shard_by="problem",
+    title="the explanation's own answer",
+    summary="After a failure, the answer that the explanation itself gives is graded.",
+    family="control",
 )

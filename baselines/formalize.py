@@ -10,11 +10,16 @@ from collections.abc import Sequence
 from reams.methods.algorithm1 import submit
 from reams.methods.interface import AttemptsAndOutcomes, Method, Tools
 from reams.methods.programs import CLOSING_FENCE, run_programs
-from reams.methods.prompts import fill
+from reams.methods.prompts import Wording, fill
 from reams.models.model import Prompt
 from reams.problem import Problem
-from reams.replies.code_blocks import code_in, first_block
+from reams.replies.code_blocks import code_in
 
+PROMPT = Wording(
+    "formalize",
+    "Translate the problem into SMT-LIB constraints. "
+    "Declare a constant named answer for the value that is asked for.\n\n{question}\n",
+)
 OPENING_FENCE = "```smt2\n"
 EXAMPLES = (
     (
@@ -50,7 +55,7 @@ print(value.as_decimal(15).rstrip("?") if z3.is_algebraic_value(value) else valu
 
 
 def formalize(problems: Sequence[Problem], tools: Tools) -> AttemptsAndOutcomes:
-    form = tools.settings.prompts.formalize
+    form = PROMPT.among(tools.settings.prompts)
     examples = tuple(
         (fill(form, question=question), OPENING_FENCE + constraints + CLOSING_FENCE)
         for question, constraints in EXAMPLES
@@ -61,12 +66,19 @@ def formalize(problems: Sequence[Problem], tools: Tools) -> AttemptsAndOutcomes:
         max_tokens=tools.settings.program_tokens,
         stop=(CLOSING_FENCE,),
     )
-    read = first_block if tools.settings.first_block_only else code_in
     programs = {
-        problem: PROGRAM.format(constraints=read(call.completion, ("smt2", "smt", "lisp")))
+        problem: PROGRAM.format(constraints=code_in(call.completion, ("smt2", "smt", "lisp")))
         for problem, call in calls.items()
     }
     return submit(run_programs(programs, tools, calls=[calls]))
 
 
-METHOD = Method("formalize", formalize, shard_by="problem")
+METHOD = Method(
+    "formalize",
+    formalize,
+    shard_by="problem",
+    title="a translation into constraints",
+    summary="The model writes SMT-LIB constraints, and Z3 solves them.",
+    family="no program",
+    prompts=(PROMPT,),
+)

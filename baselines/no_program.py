@@ -7,10 +7,18 @@ from collections.abc import Sequence
 
 from reams.methods.algorithm1 import submit
 from reams.methods.interface import Attempt, AttemptsAndOutcomes, Method, Tools
-from reams.methods.prompts import fill
+from reams.methods.prompts import Wording, fill
 from reams.models.model import Prompt
 from reams.problem import Problem
 
+OUTRIGHT = Wording(
+    "direct", "Give only the final answer to this problem, with no working.\n\n{question}\n"
+)
+IN_STEPS = Wording(
+    "chain_of_thought",
+    "Solve this problem step by step. "
+    'End with the line "The answer is" and the final answer.\n\n{question}\n',
+)
 DIRECT_PREFILL = "The answer is"
 STEPS_PREFILL = "Let's think step by step."
 
@@ -19,21 +27,21 @@ DIRECT_TOKENS = 64
 
 
 def direct(problems: Sequence[Problem], tools: Tools) -> AttemptsAndOutcomes:
-    return _answer(problems, tools, tools.settings.prompts.direct, DIRECT_PREFILL, DIRECT_TOKENS)
+    return _answer(problems, tools, OUTRIGHT, DIRECT_PREFILL, DIRECT_TOKENS)
 
 
 def chain_of_thought(problems: Sequence[Problem], tools: Tools) -> AttemptsAndOutcomes:
-    request = tools.settings.prompts.chain_of_thought
-    return _answer(problems, tools, request, STEPS_PREFILL, tools.settings.solution_tokens)
+    return _answer(problems, tools, IN_STEPS, STEPS_PREFILL, tools.settings.solution_tokens)
 
 
 def _answer(
     problems: Sequence[Problem],
     tools: Tools,
-    request: str,
+    wording: Wording,
     prefill: str,
     max_tokens: int,
 ) -> AttemptsAndOutcomes:
+    request = wording.among(tools.settings.prompts)
     prompts = {p: Prompt(fill(request, question=p.question), prefill=prefill) for p in problems}
     # A model that only continues text goes on to make up the next request.
     first_sentence = request.partition("{question}")[0].partition(".")[0].strip()
@@ -42,5 +50,21 @@ def _answer(
     return submit([Attempt(problem, 0, (call,)) for problem, call in calls.items()])
 
 
-DIRECT = Method("direct", direct, shard_by="problem")
-CHAIN_OF_THOUGHT = Method("chain-of-thought", chain_of_thought, shard_by="problem")
+DIRECT = Method(
+    "direct",
+    direct,
+    shard_by="problem",
+    title="a direct answer",
+    summary="The model answers outright.",
+    family="no program",
+    prompts=(OUTRIGHT,),
+)
+CHAIN_OF_THOUGHT = Method(
+    "chain-of-thought",
+    chain_of_thought,
+    shard_by="problem",
+    title="a step-by-step answer with no program",
+    summary="The model works step by step, then answers.",
+    family="no program",
+    prompts=(IN_STEPS,),
+)

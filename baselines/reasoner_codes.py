@@ -31,4 +31,7 @@ METHOD = Method(
     answer_gated=True,
     contains=("zero-shot",),
     shard_by="problem",
+    title="a program by the reasoning model",
+    summary="After a failure, the reasoning model writes the program itself.",
+    family="control",
 )

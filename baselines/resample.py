@@ -26,4 +26,7 @@ METHOD = Method(
     sampled=True,
     contains=("zero-shot",),
     shard_by="problem",
+    title="a second try with no reasoning",
+    summary="After a failure, one sampled program, with no reasoning.",
+    family="control",
 )

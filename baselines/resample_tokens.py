@@ -49,4 +49,7 @@ METHOD = Method(
     sampled=True,
     contains=("zero-shot",),
     shard_by="problem",
+    title="plain retries with as many tokens",
+    summary="As resample, until it has spent the tokens that reams spent.",
+    family="control",
 )

@@ -10,9 +10,14 @@ from collections.abc import Sequence
 from reams.methods.algorithm1 import answer_gated
 from reams.methods.interface import Attempt, AttemptsAndOutcomes, Method, Tools
 from reams.methods.programs import write_programs
-from reams.methods.prompts import fill
+from reams.methods.prompts import Wording, fill
 from reams.problem import Problem
 
+PROMPT = Wording(
+    "self_debug",
+    "{question}\n\nThis program did not give the right answer:\n```python\n{program}\n```\n\n"
+    "{feedback}\n\nDo not repeat its mistake.",
+)
 # Room for a small matrix, or for an error with its line.
 MOST_CHARACTERS = 600
 
@@ -27,7 +32,7 @@ def self_debug(problems: Sequence[Problem], tools: Tools) -> AttemptsAndOutcomes
     def with_feedback(failed: Sequence[Problem], tools: Tools, number: int) -> list[Attempt]:
         texts = {
             problem: fill(
-                tools.settings.prompts.self_debug,
+                PROMPT.among(tools.settings.prompts),
                 question=problem.question,
                 program=latest[problem].program or "",
                 feedback=feedback(latest[problem]),
@@ -66,5 +71,13 @@ def _error(stderr: str) -> str:
 
 
 METHOD = Method(
-    "self-debug", self_debug, answer_gated=True, contains=("zero-shot",), shard_by="problem"
+    "self-debug",
+    self_debug,
+    answer_gated=True,
+    contains=("zero-shot",),
+    shard_by="problem",
+    title="a retry that sees its error",
+    summary="After a failure, the model sees its program with the error or the output.",
+    family="control",
+    prompts=(PROMPT,),
 )

@@ -39,4 +39,7 @@ METHOD = Method(
     ("code", "reason"),
     answer_gated=True,
     contains=("zero-shot",),
+    title="another problem's reasoning",
+    summary="As reams, with another problem's reasoning.",
+    family="control",
 )

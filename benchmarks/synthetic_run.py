@@ -11,8 +11,9 @@ from matplotlib.figure import Figure
 from reams.judge import Verdict
 from reams.methods.interface import Call
 from reams.problem import CATEGORIES, COURSES
+from reproduce.config.built_in import BUILT_IN
 from reproduce.config.profile import load_profile
-from reproduce.config.registry import BUILT_IN, is_replay
+from reproduce.config.registry import is_replay
 from reproduce.store.folder import OUTCOMES, PROBLEMS, RECORDS, write_lines, write_manifest
 from reproduce.store.records import (
     Experiment,
@@ -30,7 +31,7 @@ from rl_codet5.data.sets import RL_SETS
 
 METHODS = list(BUILT_IN)
 REPLAYS = [name for name in BUILT_IN if is_replay(name)]
-GATED = [name for name, listed in BUILT_IN.items() if listed.method.answer_gated]
+GATED = [name for name, method in BUILT_IN.items() if method.answer_gated]
 SAMPLED = ("resample", "resample-tokens", "reams-blind", *ARMS)
 POLICY = ("codet5", *ARMS)
 OUTRIGHT = ("zero-shot", "direct", "chain-of-thought", "formalize")
@@ -77,7 +78,7 @@ def write_run(
                 _write_training(folder, method, seeds)
 
     manifest = Manifest(
-        profile=load_profile("quick", [PRIMARY]).model_dump(mode="json"),
+        profile=load_profile("quick", [PRIMARY]),
         experiments=tuple(
             Experiment(set=name, methods=(*own,), problems=tuple(p.id for p in problems[name][:n]))
             for name, n, own in layout

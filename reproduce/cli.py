@@ -1,7 +1,6 @@
 """The `reams` command. It imports nothing slow until Ctrl-C can be met with one message."""
 
 import os
-from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from reproduce.exits import one_message
@@ -18,6 +17,8 @@ def main() -> None:
 
 
 def reams_app() -> "Typer":
+    from typer import Typer
+
     from reproduce.commands import (
         bundle,
         compare,
@@ -28,6 +29,7 @@ def reams_app() -> "Typer":
         judge,
         merge,
         problems,
+        reference,
         regrade,
         report,
         reproduce,
@@ -46,6 +48,8 @@ def reams_app() -> "Typer":
         regrade.regrade,
         compare.compare,
         review.review,
+        reference.verify,
+        reference.export,
         reproduce.train,
         solve.solve,
         problems.problems,
@@ -55,14 +59,8 @@ def reams_app() -> "Typer":
         images.images,
         bundle.bundle,
     )
-    return app_of(commands, "Reproduce the REAMS paper, and report which of its claims hold.")
-
-
-def app_of(commands: Iterable[Callable[..., None]], purpose: str) -> "Typer":
-    from typer import Typer
-
     app = Typer(
-        help=purpose,
+        help="Reproduce the REAMS paper, and report which of its claims hold.",
         no_args_is_help=True,
         add_completion=False,
         # A traceback with its locals could show a server's key.

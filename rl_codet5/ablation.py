@@ -1,4 +1,4 @@
-"""The models of the experiment, each trained when it is first asked for."""
+"""Trains the arms of the experiment, and opens their models."""
 
 import hashlib
 import json
@@ -60,16 +60,20 @@ class Ablation:
     def arms(self) -> dict[str, Arm]:
         return arms_of(self.config, self.own_arms)
 
-    def model(self, method: str, seed: int) -> Model:
-        """The model of a method. Whatever is missing of its training is done first."""
-        if method == UNTRAINED:
-            return self._open(self.spec.name, None, self.config)
-        jobs = [self._job(name, seed) for name in lineage(method, self.arms)]
+    def train(self, arm: str, seed: int) -> None:
+        """Do whatever is missing of this arm's training, and of those that it starts from."""
+        jobs = [self._job(name, seed) for name in lineage(arm, self.arms)]
         if not jobs[-1].summary.exists():
             load_hooks(jobs[-1].config, self.inputs)  # A fault should not wait for the warm start.
         for job in jobs:
             self._train(job)
-        return self._open(f"{self.spec.name} + {method}", jobs[-1].adapter, jobs[-1].config)
+
+    def model(self, method: str, seed: int) -> Model:
+        """The untrained model, or that of an arm which has been trained."""
+        if method == UNTRAINED:
+            return self._open(self.spec.name, None, self.config)
+        job = self._job(method, seed)
+        return self._open(f"{self.spec.name} + {method}", job.adapter, job.config)
 
     def adapter(self, folder: Path, name: str) -> Model:
         """A saved adapter of the same base model, asked with this profile's prompt."""
@@ -107,7 +111,7 @@ class Ablation:
         if job.summary.exists():
             return
         for path in _unused_files(self.config, job.arm):
-            say(f"  {task.method} is a control with its own rule, and does not use {path.name}.")
+            say(f"  {job.method} is a control with its own rule, and does not use {path.name}.")
         try:
             # A whole step waits for its slowest program, and policies do write `9**9**9`.
             with (
@@ -119,7 +123,7 @@ class Ablation:
                 else:
                     train_in_processes(job, sandbox)
         except Timeout:
-            raise InputError(f"Another process is training in {task.folder}.") from None
+            raise InputError(f"Another process is training in {job.folder}.") from None
 
 
 def _unused_files(config: TrainingSettings, arm: Arm) -> list[Path]:
@@ -136,7 +140,7 @@ def _pin(job: TrainingJob, corpus: Corpus) -> None:
     idle |= set() if arm.programs else {"preamble"}
     settings: dict[str, Any] = {
         "format": FORMAT,
-        "model": f"{task.spec.name}@{revision_of(task.spec, task.base)}",
+        "model": f"{job.spec.name}@{revision_of(job.spec, job.base)}",
         "problems": corpus.digest(),
         "steps": arm.steps,
         **config.model_dump(mode="json", exclude=idle),
@@ -155,7 +159,7 @@ def _pin(job: TrainingJob, corpus: Corpus) -> None:
         raise InputError(f"{path} is damaged. Delete its folder to train afresh.") from None
     if changed := changes(_shared(earlier, settings), _shared(settings, earlier)):
         raise InputError(
-            f"{task.folder} was trained with other settings: {changed}. "
+            f"{job.folder} was trained with other settings: {changed}. "
             "Put them back, or choose another folder."
         )
 

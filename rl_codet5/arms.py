@@ -34,6 +34,8 @@ class Arm:
     """It writes programs, and not their answers."""
     adapter: Path | None = None
     config: TrainingSettings = field(default_factory=TrainingSettings)
+    title: str = ""
+    """What a sentence of the report calls one of the kit's arms."""
 
     @property
     def is_warm_start(self) -> bool:
@@ -71,20 +73,35 @@ ARMS = {
         "PPO on success or failure from the untrained policy, as the paper reads.",
         "ppo",
         reward="binary",
+        title="PPO with no warm start",
     ),
-    WARM: Arm("The policy after a supervised warm start on programs.", "supervised"),
-    PPO: Arm("The warm start, then PPO against the execution reward.", "ppo", WARM),
+    WARM: Arm(
+        "The policy after a supervised warm start on programs.",
+        "supervised",
+        title="the supervised warm start",
+    ),
+    PPO: Arm("The warm start, then PPO against the execution reward.", "ppo", WARM, title="PPO"),
     # Is PPO better than the simplest way to learn from answers?
     "codet5-expert": Arm(
-        "The warm start, then fine-tuning on its own correct programs.", "expert", WARM
+        "The warm start, then fine-tuning on its own correct programs.",
+        "expert",
+        WARM,
+        title="expert iteration",
     ),
     # Was it the answers that helped, or only the updates?
-    "codet5-random": Arm("The warm start, then PPO on a random reward.", "ppo", WARM, "random"),
+    "codet5-random": Arm(
+        "The warm start, then PPO on a random reward.",
+        "ppo",
+        WARM,
+        "random",
+        title="a control with random rewards",
+    ),
     # What would the programs themselves have taught?
     "codet5-sft": Arm(
         "The warm start, then more supervised training, on every program that is known.",
         "supervised",
         WARM,
+        title="further supervised training",
     ),
     # Bhaskara-A against Bhaskara-P, in section 2.5 of Davis's critique.
     "codet5-answer": Arm(

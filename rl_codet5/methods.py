@@ -42,10 +42,6 @@ def write_once(
     return [*attempts, *(Outcome(problem, 0) for problem in problems)]
 
 
-def summary(name: str) -> str:
-    return "The policy, untrained." if name == UNTRAINED else ARMS[name].summary
-
-
 def policy_method(name: str, trained: bool, programs: bool = True, samples: int = 0) -> Method:
     """Score the model of the role `name`. One that this run trains depends on the seed."""
     run = partial(write_once, name, programs, samples)
@@ -53,6 +49,13 @@ def policy_method(name: str, trained: bool, programs: bool = True, samples: int 
 
 
 METHODS = (
-    policy_method(UNTRAINED, False),
-    *(policy_method(name, True, arm.programs) for name, arm in ARMS.items()),
+    replace(
+        policy_method(UNTRAINED, False),
+        title="the untrained policy",
+        summary="The policy, untrained.",
+    ),
+    *(
+        replace(policy_method(name, True, arm.programs), title=arm.title, summary=arm.summary)
+        for name, arm in ARMS.items()
+    ),
 )

@@ -87,7 +87,13 @@ def submit(attempts: Sequence[Attempt]) -> AttemptsAndOutcomes:
         yield Outcome(attempt.problem, attempt.number)
 
 
-ZERO_SHOT = Method("zero-shot", zero_shot, shard_by="problem")
+ZERO_SHOT = Method(
+    "zero-shot",
+    zero_shot,
+    shard_by="problem",
+    title="the code model alone",
+    summary="The code model writes one program: step 1 of Algorithm 1.",
+)
 REAMS = Method(
     "reams",
     reams,
@@ -95,4 +101,6 @@ REAMS = Method(
     answer_gated=True,
     contains=("zero-shot",),
     shard_by="problem",
+    title="REAMS",
+    summary="Algorithm 1: after a failure, reasoning and then a new program.",
 )

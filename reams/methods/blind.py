@@ -13,9 +13,14 @@ from dataclasses import replace
 from reams.methods.algorithm1 import generate_with_reasoning, generate_zero_shot
 from reams.methods.interface import Attempt, AttemptsAndOutcomes, Method, Outcome, Tools
 from reams.methods.programs import write_programs
-from reams.methods.prompts import fill
+from reams.methods.prompts import Wording, fill
 from reams.problem import Problem
 
+FIX = Wording(
+    "blind_fix",
+    "{question}\n\nThis program was meant to solve it:\n{program}\n\n{feedback}\n"
+    "Write a new program without that fault.",
+)
 PRINTED_NOTHING = "It printed nothing."
 FAILED = "It failed:\n{traceback}"
 
@@ -69,8 +74,7 @@ def vote_groups(attempts: Sequence[Attempt], tools: Tools) -> list[list[Attempt]
     groups: list[list[Attempt]] = []
     for place, attempt in enumerate(attempts):
         is_new = all(attempt.program != earlier.program for earlier in attempts[:place])
-        votes = is_new or tools.settings.blind_repeats
-        if votes and _fault(attempt) is None and tools.same_answer(attempt, attempt):
+        if is_new and _fault(attempt) is None and tools.same_answer(attempt, attempt):
             same = next((group for group in groups if tools.same_answer(group[0], attempt)), None)
             if same:
                 same.append(attempt)
@@ -104,7 +108,7 @@ def _next_text(problem: Problem, attempts: Sequence[Attempt], tools: Tools) -> s
     fault = _fault(last)
     if fault is None or last.notes.get("fixes"):
         return problem.question
-    form = tools.settings.prompts.blind_fix
+    form = FIX.among(tools.settings.prompts)
     return fill(form, question=problem.question, program=last.program or "", feedback=fault)
 
 
@@ -121,4 +125,14 @@ def _drew(attempt: Attempt) -> bool:
     return execution is not None and execution.status == "ok" and bool(execution.figures)
 
 
-REAMS_BLIND = Method("reams-blind", blind, ("code", "reason"), sampled=True, shard_by="problem")
+REAMS_BLIND = Method(
+    "reams-blind",
+    blind,
+    ("code", "reason"),
+    sampled=True,
+    shard_by="problem",
+    title="a variant of REAMS with no answer key",
+    summary="Never sees a verdict. It retries after an error or a disagreement, and may abstain.",
+    family="no key",
+    prompts=(FIX,),
+)

@@ -11,7 +11,7 @@ from pydantic import Field
 from reams.base.config_table import ConfigTable
 from reams.base.errors import InputError
 from reams.base.progress import progress, say_once
-from reams.methods.prompts import Prompts
+from reams.methods.prompts import Prompts, Wording
 from reams.models.model import Model, Origin, Prompt, Request
 from reams.problem import Problem
 from reams.sandbox.execution import Execution, Sandbox
@@ -30,8 +30,6 @@ class Settings(ConfigTable):
     examples: int = Field(5, ge=0, description="most examples in a few-shot prompt")
     temperature: float = Field(0.7, gt=0, description="of every sampled reply")
     blind_attempts: int = Field(6, ge=2, description="most programs that reams-blind writes")
-    blind_repeats: bool = Field(False, description="a program written twice has two votes")
-    first_block_only: bool = Field(False, description="of a reply's code blocks, read no other")
     prompts: Prompts = Prompts()
 
 
@@ -172,6 +170,7 @@ class Tools:
 
 AttemptsAndOutcomes = Iterable[Attempt | Outcome]
 ShardBy = Literal["problem", "category"]
+Family = Literal["control", "no key", "no program"]
 
 
 @dataclass(frozen=True)
@@ -194,3 +193,11 @@ class Method:
     Otherwise, on served models, it is run on many small batches at once, in threads."""
     replays: bool = False
     """It runs the programs that were published with mathQ, and asks no model."""
+    title: str = ""
+    """What a sentence of the report calls a built-in method."""
+    summary: str = ""
+    """What the report says that it does."""
+    family: Family | None = None
+    """A `control` is compared with REAMS, and the others with `zero-shot`."""
+    prompts: tuple[Wording, ...] = ()
+    """A built-in method's own keys of `[settings.prompts]`."""

@@ -54,7 +54,7 @@ def write_programs(
         stop=(CLOSING_FENCE,) if chat else (f"\n{next_request}",) if next_request else (),
         sample=number if sampled else None,
     )
-    read = code_in if chat and not tools.settings.first_block_only else first_block
+    read = code_in if chat else first_block
     programs = {problem: read(call.completion) for problem, call in calls.items()}
     return run_programs(programs, tools, number, [after, calls] if after else [calls])
 

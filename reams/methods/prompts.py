@@ -1,10 +1,11 @@
-"""The words in which the built-in methods ask a model: a profile's `[settings.prompts]` table.
+"""The words in which Algorithm 1 asks a model. They begin a profile's `[settings.prompts]` table.
 
 The paper gives no prompts, so these follow its description. A prompt whose name ends in `_as_text`
 is for a model with no chat template, which only continues text.
 """
 
 import re
+from typing import NamedTuple
 
 from pydantic import ValidationInfo, field_validator
 
@@ -43,25 +44,8 @@ class Prompts(ConfigTable):
     # Section 4.4.
     with_reasoning: str = "{question}\n\nFollow this reasoning:\n{reasoning}"
 
-    # The rivals and controls, which the paper does not have.
-    self_debug: str = (
-        "{question}\n\nThis program did not give the right answer:\n```python\n{program}\n```\n\n"
-        "{feedback}\n\nDo not repeat its mistake."
-    )
+    # It follows the question where a method asks for a program without `program_start`.
     without_sympy: str = "Use plain Python, without SymPy."
-    blind_fix: str = (
-        "{question}\n\nThis program was meant to solve it:\n{program}\n\n{feedback}\n"
-        "Write a new program without that fault."
-    )
-    direct: str = "Give only the final answer to this problem, with no working.\n\n{question}\n"
-    chain_of_thought: str = (
-        "Solve this problem step by step. "
-        'End with the line "The answer is" and the final answer.\n\n{question}\n'
-    )
-    formalize: str = (
-        "Translate the problem into SMT-LIB constraints. "
-        "Declare a constant named answer for the value that is asked for.\n\n{question}\n"
-    )
 
     @field_validator("*")
     @classmethod
@@ -80,6 +64,16 @@ class Prompts(ConfigTable):
     @classmethod
     def _ends_its_line(cls, code: str) -> str:
         return code if not code or code.endswith("\n") else code + "\n"
+
+
+class Wording(NamedTuple):
+    """A prompt that one method has to itself. A profile replaces it under its name."""
+
+    name: str
+    default: str
+
+    def among(self, prompts: Prompts) -> str:
+        return str(getattr(prompts, self.name, self.default))
 
 
 def fill(prompt: str, **texts: str) -> str:

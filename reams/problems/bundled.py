@@ -6,7 +6,6 @@ from typing import Any
 from reams.base.files import DATA
 from reams.problem import Entry, Problem
 
-NAMES = ("starter", "dev", "commonsense")
 _TAGS = ("difficulty", "group", "kind")
 
 

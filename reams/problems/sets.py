@@ -1,47 +1,80 @@
-"""Problem sets by name, or from a user's file."""
+"""Problem sets by name, each declared here and nowhere else, or from a user's file."""
 
 import difflib
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from reams.base.errors import InputError
 from reams.problem import Entry
-from reams.problems import bundled
-from reams.problems.published import mathq_dev, mawps_asdiv, public, varied
+from reams.problems.bundled import bundled
+from reams.problems.published import public, varied
+from reams.problems.published.mathq_dev import mathq_dev
+from reams.problems.published.mawps_asdiv import held_out_varied, mawps_asdiv
 from reams.problems.readers.read import LoadedSet, read_problems
 
-_LOADERS: dict[str, Callable[[], list[Entry]]] = {
-    **{name: partial(bundled.bundled, name) for name in bundled.NAMES},
-    "mathq": public.mathq,
-    "mathq-varied": varied.mathq_varied,
-    "mathq-dev": mathq_dev.mathq_dev,
-    "svamp": public.svamp,
-    "svamp-no-question": partial(public.svamp, with_question=False),
-    "svamp-varied": public.svamp_varied,
-    "mawps-asdiv": partial(mawps_asdiv.mawps_asdiv, "train"),
-    "mawps-asdiv-held-out": partial(mawps_asdiv.mawps_asdiv, "held-out"),
-    "mawps-asdiv-held-out-varied": mawps_asdiv.held_out_varied,
-    "gsm8k": public.gsm8k,
-    "gsm8k-train": partial(public.gsm8k, "train"),
-}
-NAMES = tuple(_LOADERS)
 
-# The downloads that each public set needs.
-SOURCES = {
-    "mathq": ("mathq",),
-    "mathq-varied": ("mathq",),
-    "mathq-dev": ("math-test", "college-math"),
-    "svamp": ("svamp",),
-    "svamp-no-question": ("svamp",),
-    "svamp-varied": ("svamp",),
-    "mawps-asdiv": ("mawps-asdiv",),
-    "mawps-asdiv-held-out": ("mawps-asdiv",),
-    "mawps-asdiv-held-out-varied": ("mawps-asdiv",),
-    "gsm8k": ("gsm8k",),
-    "gsm8k-train": ("gsm8k",),
-}
+@dataclass(frozen=True)
+class ProblemSet:
+    name: str
+    title: str
+    """What a sentence of the report calls it."""
+    size: int
+    load: Callable[[], list[Entry]]
+    sources: tuple[str, ...] = ()
+    """Its downloads, each with a manifest in data/sources/. Their text is never committed."""
+    word_problems: bool = False
+    """A fixed rule on a question's first numbers may solve some, so the report tries those."""
+
+
+_MATHQ, _SVAMP, _MAWPS, _GSM8K = ("mathq",), ("svamp",), ("mawps-asdiv",), ("gsm8k",)
+_LISTED = (
+    ProblemSet("starter", "the kit's starter set", 78, partial(bundled, "starter")),
+    ProblemSet("dev", "dev", 39, partial(bundled, "dev")),
+    ProblemSet("commonsense", "commonsense", 74, partial(bundled, "commonsense")),
+    ProblemSet("mathq", "mathQ", 265, public.mathq, _MATHQ),
+    ProblemSet("mathq-varied", "mathq-varied", 123, varied.mathq_varied, _MATHQ),
+    ProblemSet("mathq-dev", "mathq-dev", 259, mathq_dev, ("math-test", "college-math")),
+    ProblemSet("svamp", "SVAMP", 1000, public.svamp, _SVAMP, word_problems=True),
+    ProblemSet(
+        "svamp-no-question",
+        "SVAMP without its question sentence",
+        1000,
+        partial(public.svamp, with_question=False),
+        _SVAMP,
+        word_problems=True,
+    ),
+    ProblemSet("svamp-varied", "svamp-varied", 998, public.svamp_varied, _SVAMP),
+    ProblemSet(
+        "mawps-asdiv",
+        "mawps-asdiv",
+        1660,
+        partial(mawps_asdiv, "train"),
+        _MAWPS,
+        word_problems=True,
+    ),
+    ProblemSet(
+        "mawps-asdiv-held-out",
+        "the held-out word-problem set (MAWPS and ASDiv-A)",
+        400,
+        partial(mawps_asdiv, "held-out"),
+        _MAWPS,
+        word_problems=True,
+    ),
+    ProblemSet(
+        "mawps-asdiv-held-out-varied", "mawps-asdiv-held-out-varied", 394, held_out_varied, _MAWPS
+    ),
+    ProblemSet("gsm8k", "GSM8K", 1319, public.gsm8k, _GSM8K, word_problems=True),
+    ProblemSet("gsm8k-train", "gsm8k-train", 7473, partial(public.gsm8k, "train"), _GSM8K),
+)
+SETS = {each.name: each for each in _LISTED}
+
+
+def sources_of(names: Iterable[str]) -> list[str]:
+    """The downloads that these sets need. A user's file needs none."""
+    return list(dict.fromkeys(s for name in names if name in SETS for s in SETS[name].sources))
 
 
 def load_problems(name_or_path: str) -> list[Entry]:
@@ -54,14 +87,14 @@ def read_set(
     name_or_path: str, fields: Mapping[str, str] | None = None, skip_unreadable: bool = False
 ) -> LoadedSet:
     """A name wins over a file of that name; write `./starter` for the file."""
-    if name_or_path in _LOADERS:
+    if name_or_path in SETS:
         if fields:
             raise InputError(f"{name_or_path} is the kit's own set, so it has no fields to name.")
-        return LoadedSet(name_or_path, _LOADERS[name_or_path]())
+        return LoadedSet(name_or_path, SETS[name_or_path].load())
     # os.path answers where pathlib raises: for an unknown `~user`, or a name that is too long.
     path = os.path.expanduser(name_or_path)  # noqa: PTH111
     if not os.path.exists(path):  # noqa: PTH110
-        close = difflib.get_close_matches(name_or_path.lower(), NAMES, n=1)
-        hint = f"Did you mean {close[0]}?" if close else f"The sets are {', '.join(NAMES)}."
+        close = difflib.get_close_matches(name_or_path.lower(), SETS, n=1)
+        hint = f"Did you mean {close[0]}?" if close else f"The sets are {', '.join(SETS)}."
         raise InputError(f"{name_or_path!r} is neither a problem set nor a file or folder. {hint}")
     return read_problems(Path(path), fields or {}, skip_unreadable)

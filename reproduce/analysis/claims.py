@@ -13,7 +13,6 @@ from reproduce.analysis.paper import Claim, load_paper
 from reproduce.analysis.paper_checks import summed
 from reproduce.analysis.programs import libraries
 from reproduce.analysis.statistics import Interval, ratio_interval
-from reproduce.config.profile import Profile
 
 ClaimVerdict = Literal["reproduced", "not_reproduced", "inconclusive", "not_tested"]
 
@@ -120,7 +119,7 @@ def _under_every_prompt(
 ) -> Assessment:
     """The paper gives no prompts, so the kindest of ours decides, and one alone refutes nothing."""
     assert assessment.measured
-    profile = Profile.model_validate(ledger.run.manifest.profile)
+    profile = ledger.run.manifest.profile
     forms: dict[Prompts, dict[str, str]] = {}
     for name in profile.methods:
         if (its := profile.settings_of(name)) == profile.settings.model_copy(

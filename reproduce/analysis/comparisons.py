@@ -7,13 +7,17 @@ from reproduce.analysis import statistics
 from reproduce.analysis.estimates import Gain, gain
 from reproduce.analysis.ledger import Ledger
 from reproduce.analysis.statistics import Interval
-from reproduce.config.registry import BUILT_IN
+from reproduce.config.built_in import BUILT_IN
 
-CONTROLS = [name for name, listed in BUILT_IN.items() if listed.stands_for]
-WITHOUT_A_KEY = ("reams-blind", "chain-of-thought", "direct", "formalize")
+CONTROLS = [name for name, method in BUILT_IN.items() if method.family == "control"]
+WITHOUT_A_KEY = [n for n, method in BUILT_IN.items() if method.family not in (None, "control")]
 
 REASONING = "Is it the reasoning that helps?"
 TRAINING = "What does training add?"
+QUESTIONS = {
+    "no key": "Is the answer key needed?",
+    "no program": "Is a program better than the other approaches?",
+}
 OWN_METHODS = "How do the profile's own methods compare?"
 
 
@@ -62,9 +66,7 @@ class Cohort:
 
 
 def planned_gains(ledger: Ledger) -> tuple[Gain, ...]:
-    pairs = dict.fromkeys(
-        (pair["a"], pair["b"]) for pair in ledger.run.manifest.profile.get("comparisons", ())
-    )
+    pairs = dict.fromkeys((pair.a, pair.b) for pair in ledger.run.manifest.profile.comparisons)
     return tuple(
         found
         for set_name in ledger.sets
@@ -109,10 +111,11 @@ def _question(ledger: Ledger, a: str, b: str) -> str:
     """REAMS and zero-shot are in most pairs, so it is the other method that poses the question."""
     if ledger.is_policy(a) or ledger.is_policy(b):
         return TRAINING
-    own = ledger.run.manifest.profile.get("methods", ())
+    own = ledger.run.manifest.profile.methods
     if any(name in own or name not in BUILT_IN for name in (a, b)):
         return OWN_METHODS
-    return BUILT_IN[a].question or BUILT_IN[b].question or REASONING
+    families = (BUILT_IN[name].family for name in (a, b))
+    return next((QUESTIONS[family] for family in families if family in QUESTIONS), REASONING)
 
 
 def _by_seed(ledger: Ledger, found: Gain) -> Iterator[Comparison]:

@@ -169,7 +169,7 @@ def _supports_inference(ledger: Ledger, set_name: str, seeds: Mapping[str, Seque
     A saved adapter is one training, except as the fixed baseline of an arm that has several seeds.
     """
     trainings = {method: len(own) for method, own in seeds.items() if ledger.is_trained(method)}
-    saved = ledger.run.manifest.profile.get("methods", ())
+    saved = ledger.run.manifest.profile.methods
     arms = [count for method, count in trainings.items() if method not in saved]
     return not trainings or (set_name != VALIDATION and 1 not in (arms or trainings.values()))
 

@@ -11,7 +11,8 @@ from reams.judge.lenient import Rule
 from reproduce.analysis.leniency import lenient_rule
 from reproduce.analysis.overrules import Overrule, overrule_of, read_overrules
 from reproduce.analysis.paper import load_paper
-from reproduce.config.registry import BUILT_IN, is_replay
+from reproduce.config.built_in import BUILT_IN
+from reproduce.config.registry import is_replay
 from reproduce.store.folder import MANIFEST, Run
 from reproduce.store.records import Record, StoredOutcome, StoredProblem
 from rl_codet5.arms import UNTRAINED

@@ -8,17 +8,14 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from reams.base.errors import InputError
-from reams.base.files import KIT
 from reproduce.analysis import statistics
 from reproduce.analysis.ledger import read_ledger
 from reproduce.analysis.results import FORMAT, RESULTS, fingerprints
 from reproduce.analysis.scores import NOT_RUN, SOLVED, Score, scores
 from reproduce.analysis.statistics import Interval
-from reproduce.store.folder import MANIFEST, RECORDS, load_run
+from reproduce.store.folder import MANIFEST, RECORDS, REFERENCES, load_run
 from reproduce.store.records import Manifest
 from rl_codet5.arms import ARMS
-
-REFERENCES = KIT / "results"
 
 
 @dataclass(frozen=True)

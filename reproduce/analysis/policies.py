@@ -10,13 +10,14 @@ from fractions import Fraction
 from itertools import permutations
 from statistics import fmean
 
+from reams.problems.sets import SETS
 from reproduce.analysis.estimates import Rate, rate
 from reproduce.analysis.ledger import Grade, Ledger
 from reproduce.store.records import StoredProblem
 
 VARIED = "-varied"
 # The sets whose answers are arithmetic on their questions' numbers.
-_WORD_PROBLEMS = ("svamp", "svamp-no-question", "mawps-asdiv", "mawps-asdiv-held-out", "gsm8k")
+_WORD_PROBLEMS = [name for name, each in SETS.items() if each.word_problems]
 _NUMBER = re.compile(r"\d+(?:\.\d+|/[1-9]\d*)?")
 _PLACES = ("first", "second", "third")
 _OPERATIONS = {

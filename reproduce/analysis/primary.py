@@ -18,9 +18,9 @@ class Primary:
 
 def primary(ledger: Ledger) -> Primary | None:
     """None where the profile names no primary test, or its two methods have not both finished."""
-    if not (planned := ledger.run.manifest.profile.get("primary")):
+    if not (planned := ledger.run.manifest.profile.primary):
         return None
-    set_name, a, b = PurePath(planned["set"]).name, planned["a"], planned["b"]
+    set_name, a, b = PurePath(planned.set).name, planned.a, planned.b
     whole, lenient = gain(ledger, set_name, a, b), gain(ledger, set_name, a, b, solved=LENIENT)
     if whole is None or lenient is None:
         return None

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 
 from reams.methods.interface import Call
-from reproduce.config.rehearsal import SHORT_LIMITS, Rehearsal
+from reproduce.config.rehearsal import SHORT_LIMITS
 from reproduce.store.folder import REHEARSAL, TRAINING, Run
 from reproduce.store.records import RehearsalFacts
 
@@ -19,10 +19,10 @@ class RealRun:
 
 def real_run(run: Run) -> RealRun | None:
     """None where nothing was measured, as with tiny models."""
-    if not (path := run.folder / REHEARSAL).is_file():
+    real, policy = run.manifest.profile.rehearsal, run.manifest.profile.models.get("codet5")
+    if not (real and (path := run.folder / REHEARSAL).is_file()):
         return None
     facts = RehearsalFacts.model_validate_json(path.read_bytes())
-    real = Rehearsal.model_validate(run.manifest.profile["rehearsal"])
     limits = {short: real.token_limits[name] for name, short in SHORT_LIMITS.items()}
 
     # Methods that share a reply have it from the cache, and only the first pays for it.
@@ -36,7 +36,7 @@ def real_run(run: Run) -> RealRun | None:
     )
 
     training = 0.0
-    if run.manifest.profile["models"].get("codet5", {}).get("device") == "cuda":
+    if policy and policy.device == "cuda":
         for file in run.folder.glob(f"{TRAINING}/*/*/summary.json"):
             summary = json.loads(file.read_bytes())
             each = summary["seconds"] / summary["steps"]

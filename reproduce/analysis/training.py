@@ -10,10 +10,10 @@ from pydantic import Field, ValidationError
 from reams.base.errors import InputError
 from reproduce.analysis.estimates import Gain, gain
 from reproduce.analysis.ledger import Ledger, method_order
+from reproduce.config.registry import trained_arms
 from reproduce.store.folder import read_lines
 from reproduce.store.records import Stored
-from rl_codet5.arms import ARMS, PPO, UNTRAINED, Arm, OwnArm, arms_of, lineage
-from rl_codet5.config import TrainingSettings
+from rl_codet5.arms import ARMS, PPO, UNTRAINED, Arm
 
 
 class LoggedStep(Stored):
@@ -72,12 +72,7 @@ class TrainingGain:
 
 def arms_in(ledger: Ledger) -> dict[str, Arm]:
     """The arms that the run trains, with their settings."""
-    manifest = ledger.run.manifest
-    own = {name: OwnArm(**table) for name, table in manifest.profile.get("arms", {}).items()}
-    arms = arms_of(TrainingSettings.model_validate(manifest.profile.get("rl", {})), own)
-    scored = [name for name in arms if name in manifest.methods and ledger.is_policy(name)]
-    scored = [name for name in scored if name not in manifest.profile.get("methods", ())]
-    return {name: arms[name] for method in scored for name in lineage(method, arms)}
+    return trained_arms(ledger.run.manifest.profile, ledger.run.manifest.methods)
 
 
 def read_logs(folder: Path) -> dict[tuple[str, int], tuple[LoggedStep, ...]]:

@@ -9,8 +9,12 @@ from reams.base.progress import say
 from reproduce.report import summary, write_report
 
 
-def report(run: Annotated[Path, Argument(metavar="RUN", help="The run's folder.")]) -> None:
+def report(
+    run: Annotated[Path, Argument(metavar="RUN", help="A run, or a reference's name.")],
+) -> None:
     """Write a run's report again from its records and overrules, and print the HTML's path."""
-    page = write_report(run)
+    from reproduce.host.reference import opened
+
+    page = write_report(run := opened(run))
     say(f"{summary(run)}\n")
     print(page)

@@ -5,18 +5,21 @@ import tomllib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import Field, JsonValue, ValidationError, model_validator
+from pydantic import Field, JsonValue, ValidationError, create_model, model_validator
 
 from reams.base.config_table import ConfigTable
 from reams.base.errors import InputError
+from reams.base.progress import say
 from reams.base.text import read_text
 from reams.methods.interface import Settings
+from reams.methods.prompts import Prompts
 from reams.models.spec import ModelSpec
 from reams.problems import sets
 from reams.problems.readers.settings import FileSettings
 from reams.sandbox import Limits
+from reproduce.config.built_in import BUILT_IN
 from reproduce.config.images import ImageSettings
 from reproduce.config.rehearsal import Rehearsal
 from rl_codet5.arms import Arm, OwnArm, arms_of, members
@@ -24,11 +27,24 @@ from rl_codet5.config import HOOKS, TrainingSettings
 from rl_codet5.data import sets as rl_sets
 
 BUNDLED = Path(__file__).parent / "profiles"
-SET_NAMES = (*sets.NAMES, *rl_sets.RL_SETS)
+SET_NAMES = (*sets.SETS, *rl_sets.RL_SETS)
 MOST_BYTES = 2**20
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", max_length=64)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+if TYPE_CHECKING:
+    EveryPrompt = Prompts
+else:
+    _OWN = {own.name: (str, own.default) for method in BUILT_IN.values() for own in method.prompts}
+    EveryPrompt = create_model("EveryPrompt", __base__=Prompts, **_OWN)
+
+
+class RunSettings(Settings):
+    """`[settings]`, with a key among the prompts for each that a built-in method declares."""
+
+    prompts: EveryPrompt = EveryPrompt()
 
 
 class PlannedExperiment(FileSettings):
@@ -75,7 +91,7 @@ class Profile(ConfigTable):
     seeds: tuple[Seed, ...] = Field((0,), min_length=1, description="of the sampled methods")
     sample_seed: Seed = Field(0, description="chooses the samples of problems")
     models: dict[Name, ModelSpec] = Field(default_factory=dict)
-    settings: Settings = Settings()
+    settings: RunSettings = RunSettings()
     sandbox: Limits = Limits()
     rl: TrainingSettings = TrainingSettings()
     arms: dict[Name, OwnArm] = Field(default_factory=dict)
@@ -110,7 +126,7 @@ class Profile(ConfigTable):
 
     def settings_of(self, method: str) -> Settings:
         own = self.methods[method].settings if method in self.methods else {}
-        return Settings.model_validate(_merged(self.settings.model_dump(), own))
+        return RunSettings.model_validate(_merged(self.settings.model_dump(), own))
 
     def base_of(self, method: str) -> str:
         """The built-in method that this one runs under other settings, or else its own name."""
@@ -192,6 +208,8 @@ def _read(name: str, folder: Path, extended_by: tuple[Path, ...]) -> dict[str, A
         table = tomllib.loads(read_text(path, MOST_BYTES))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
+    if isinstance(settings := table.get("settings"), dict) and settings.pop("first_block_only", 0):
+        say(f"{path.name} sets first_block_only, which no longer has an effect.")
     table = {"name": path.stem} | _located(table, path.parent)
     if (base := table.pop("extends", None)) is not None:
         table = _merged(_read(str(base), path.parent, (*extended_by, path)), table)

@@ -10,7 +10,7 @@ from reams.base.files import cache_dir
 from reams.base.progress import say
 from reams.models.spec import ModelSpec
 from reams.problems.published.sources import fetch_source
-from reams.problems.sets import SOURCES
+from reams.problems.sets import sources_of
 from reproduce.config.profile import Profile
 from reproduce.containers.base import obtain_base
 from reproduce.containers.engine import Engine, open_engine
@@ -43,7 +43,7 @@ def save_inputs(plan: Plan, folder: Path) -> None:
     """`cache` can stand as REAMS_CACHE, and `models` as HF_HUB_CACHE."""
     inputs = fetch_inputs(plan)
     say("Copying the data and models.")
-    sources = {name for each in plan.experiments for name in SOURCES.get(each.set, ())}
+    sources = set(sources_of(each.set for each in plan.experiments))
     for source in map(fetch_source, sources | ({"gsm8k"} & inputs.keys())):
         shutil.copytree(source, folder / "cache" / source.relative_to(cache_dir()))
     for spec in plan.models.values():

@@ -15,7 +15,7 @@ from reams.base.files import cache_dir
 from reams.models import hub, preflight
 from reams.models.gpu import find_gpu
 from reams.problems.published import sources
-from reams.problems.sets import SOURCES
+from reams.problems.sets import SETS, sources_of
 from reams.sandbox import Client, local_sandbox
 from reproduce.config.job import Job
 from reproduce.config.profile import Profile
@@ -95,9 +95,7 @@ def gpu() -> Finding:
 
 
 def public_data() -> Finding:
-    missing = [
-        name for name in sorted(set().union(*SOURCES.values())) if sources.download_size(name)
-    ]
+    missing = [name for name in sorted(sources_of(SETS)) if sources.download_size(name)]
     if not missing:
         return Finding("public data", True, ["All of it is in the cache."])
     origin = "REAMS_MIRROR" if os.environ.get("REAMS_MIRROR") else "GitHub (or REAMS_MIRROR)"

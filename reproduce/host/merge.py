@@ -9,7 +9,6 @@ from typing import Any
 
 from reams.base.changes import changes
 from reams.base.errors import InputError
-from reproduce.config.profile import Profile
 from reproduce.store.atomic import atomic_folder
 from reproduce.store.damage import COPY_AGAIN
 from reproduce.store.folder import (
@@ -107,7 +106,7 @@ def _is_whole(picture: Path) -> bool:
 
 def _identity(manifest: Manifest) -> dict[str, Any]:
     assert manifest.shard
-    identity = fixed_settings(Profile.model_validate(manifest.profile)) | {
+    identity = fixed_settings(manifest.profile) | {
         "shards": manifest.shard.model_dump(exclude={"index"}),
         "inputs": fixed_inputs(manifest),
         "regraded": manifest.regraded_from is not None,

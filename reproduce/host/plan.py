@@ -19,7 +19,14 @@ from reams.problems.readers.read import LoadedSet
 from reams.problems.sample import sample
 from reproduce.config.images import ImageSettings
 from reproduce.config.profile import SET_NAMES, PlannedExperiment, Profile, with_paths
-from reproduce.config.registry import check_name, find_method, is_replay, trained_arms, uses_policy
+from reproduce.config.registry import (
+    check_name,
+    check_own_names,
+    find_method,
+    is_replay,
+    trained_arms,
+    uses_policy,
+)
 from reproduce.host.doubts import refuse_doubts
 from reproduce.host.moved import locate
 from reproduce.store.records import (
@@ -62,6 +69,8 @@ class Plan:
 
 def make_plan(profile: Profile, earlier: Manifest | None = None) -> Plan:
     """Downloads the data, but no model. An `earlier` start has settled which data is left out."""
+    if earlier is None:
+        check_own_names(profile)
     methods = method_facts(profile)
     omitted = dict(earlier.omitted) if earlier else {}
     loaded: dict[str, LoadedSet] = {}

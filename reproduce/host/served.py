@@ -56,5 +56,6 @@ def with_stated_precisions(manifest: Manifest, specs: Mapping[str, ModelSpec]) -
         precision = specs[role].served_precision if role in specs else None
         if precision and not facts.stated_precision:
             stated.models[role] = facts.model_copy(update={"stated_precision": precision})
-            stated.profile["models"][role]["served_precision"] = precision
+            spec = stated.profile.models[role]
+            stated.profile.models[role] = spec.model_copy(update={"served_precision": precision})
     return stated

@@ -1,6 +1,7 @@
 """The host's side of a run: lock the folder, store the plan, fetch, launch and report."""
 
 import os
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -9,7 +10,6 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import SecretStr
 
-from reams.base.changes import differences
 from reams.base.errors import InputError, MachineryError, ReamsError
 from reams.base.progress import say
 from reams.models import hub, preflight
@@ -34,13 +34,15 @@ from reproduce.store.folder import (
     COMPLETIONS,
     MANIFEST,
     PROBLEMS,
+    SAVES,
+    TRAINING,
     copy_files,
     load_run,
+    read_lines,
     read_manifest,
     write_lines,
     write_manifest,
 )
-from reproduce.store.migrations import with_stored_defaults
 from reproduce.store.records import AS_SERVED, Manifest, ModelFacts, Shard, StoredProblem
 from reproduce.store.resume import (
     fixed_inputs,
@@ -67,7 +69,6 @@ def reproduce(
             _run(plan, None, out, isolation, shard_of(plan, *shard) if shard else None)
         else:
             stored = _stored_profile(out, earlier)
-            asked, profile = profile, with_stored_defaults(profile, stored)
             began = earlier.shard and f"{earlier.shard.index}/{earlier.shard.count}"
             refuse_changes(out, {"--shard": began}, {"--shard": shard and f"{shard[0]}/{shard[1]}"})
             refuse_changes(out, fixed_settings(stored), fixed_settings(profile))
@@ -76,9 +77,6 @@ def reproduce(
             refuse_changes(
                 out, fixed_inputs(earlier), fixed_inputs(earlier.model_copy(update=facts))
             )
-            if kept := differences(fixed_settings(stored), fixed_settings(asked)):
-                names = ", ".join(difference.partition(" ")[0] for difference in kept)
-                say(f"The run keeps the values that it began with, not today's defaults: {names}.")
             near = [*now.files.values(), *(Path(spec.name) for spec in now.models.values())]
             _go_on(out, earlier, _reached_as(stored, profile), isolation, near)
         _report(out)
@@ -89,7 +87,9 @@ def resume(out: Path, overrides: Sequence[str] = ()) -> None:
     read_manifest(out)
     with locked_run(out):
         earlier = read_manifest(out)
-        profile = with_overrides(earlier.profile, overrides, "with these --set")
+        profile = with_overrides(
+            earlier.profile.model_dump(mode="json"), overrides, "with these --set"
+        )
         stated = with_stated_precisions(earlier, profile.models)
         stored = _stored_profile(out, stated)
         refuse_changes(out, fixed_settings(stored), fixed_settings(profile))
@@ -100,6 +100,19 @@ def resume(out: Path, overrides: Sequence[str] = ()) -> None:
             isolation = "docker" if earlier.isolation.containerized else "local"
         _go_on(out, earlier, _reached_as(stored, profile), isolation, any_libraries=True)
         _report(out)
+
+
+def copy_to_resume(source: Path, out: Path) -> None:
+    """Begin a run with another's settings, problems, replies and trainings, but no records."""
+    manifest, problems = read_manifest(source), read_lines(source / PROBLEMS, StoredProblem)
+    _stored_profile(source, manifest)
+    with locked_run(out) as earlier:
+        if earlier:
+            raise InputError(f"{out} holds a run. Resume that, or give --out a new folder.")
+        _begin(out, manifest.model_copy(update={"resumed_with": ()}), problems)
+        copy_files(source, out, (COMPLETIONS, SAVES))
+        if (source / TRAINING).is_dir():
+            shutil.copytree(source / TRAINING, out / TRAINING, dirs_exist_ok=True)
 
 
 def merge(shards: Sequence[Path], out: Path) -> None:
@@ -113,13 +126,13 @@ def regrade(source: Path, out: Path, isolation: Isolation, report: bool = True) 
     run = load_run(source)
     if not is_finished(source):
         raise InputError(f"The run in {source} is not finished. `reams resume` finishes it.")
-    table = run.manifest.profile
+    profile = run.manifest.profile
     if run.manifest.migrated_from == 1:
         # It made no allowance for a slow machine, and today's grading does.
-        table = table | {"sandbox": table["sandbox"] | {"max_slowdown": Limits().max_slowdown}}
-    profile = with_overrides(table, (), f"stored in {source / MANIFEST}")
+        limits = profile.sandbox.model_copy(update={"max_slowdown": Limits().max_slowdown})
+        profile = profile.model_copy(update={"sandbox": limits})
     begun = f", begun {run.manifest.created}"
-    origin = {"regraded_from": source.resolve().name + begun, "profile": table}
+    origin = {"regraded_from": source.resolve().name + begun, "profile": profile}
     with locked_run(out) as earlier:
         # Not by the source's name, which may have changed since.
         if earlier and not (
@@ -145,7 +158,7 @@ def _stored_profile(out: Path, earlier: Manifest) -> Profile:
             f"{out} holds a regraded run. To finish it, give its `reams regrade` command again. "
             "To start a new run, choose another --out."
         )
-    return with_overrides(earlier.profile, (), f"stored in {out / MANIFEST}")
+    return earlier.profile
 
 
 def _reached_as(stored: Profile, now: Profile) -> Profile:
@@ -210,7 +223,7 @@ def _run(
     }
     say_what_decides_no_claim(models)
     manifest = Manifest(
-        profile=plan.profile.model_dump(mode="json"),
+        profile=plan.profile,
         experiments=plan.experiments,
         methods=plan.methods,
         models=models,
@@ -234,7 +247,7 @@ def _run(
 def _with_todays_answers(problems: Sequence[StoredProblem]) -> list[StoredProblem]:
     """Take the kit's own keys as they now stand, for each question that has not changed."""
     today: dict[tuple[str, str, str], StoredProblem] = {}
-    for name in {problem.set for problem in problems} & set(sets.NAMES):
+    for name in {problem.set for problem in problems} & sets.SETS.keys():
         try:
             current = [StoredProblem.of(name, entry) for entry in sets.load_problems(name)]
         except Unreachable as error:

@@ -2,45 +2,19 @@
 
 from collections.abc import Iterable
 
+from reams.problems.sets import SETS
 from reproduce.analysis import digits
 from reproduce.analysis.estimates import Gain, rates_in
 from reproduce.analysis.ledger import Ledger
 from reproduce.analysis.statistics import ALPHA
-from reproduce.config.registry import BUILT_IN
+from reproduce.config.built_in import BUILT_IN
 from reproduce.report import cells
-from rl_codet5.data.sets import VALIDATION
-
-_METHODS = {name: listed.stands_for for name, listed in BUILT_IN.items() if listed.stands_for} | {
-    "zero-shot": "the code model alone",
-    "reams": "REAMS",
-    "reams-blind": "a variant of REAMS with no answer key",
-    "direct": "a direct answer",
-    "chain-of-thought": "a step-by-step answer with no program",
-    "formalize": "a translation into constraints",
-    "codet5": "the untrained policy",
-    "codet5-warm": "the supervised warm start",
-    "codet5-ppo": "PPO",
-    "codet5-ppo-cold": "PPO with no warm start",
-    "codet5-random": "a control with random rewards",
-    "codet5-expert": "expert iteration",
-    "codet5-sft": "further supervised training",
-}
-_SETS = {
-    "mathq": "mathQ",
-    "svamp": "SVAMP",
-    "gsm8k": "GSM8K",
-    "starter": "the kit's starter set",
-    "svamp-no-question": "SVAMP without its question sentence",
-    "mawps-asdiv-held-out": "the held-out word-problem set (MAWPS and ASDiv-A)",
-    "rl-validation": "the validation split",
-    "rl-held-out": "the generated test set",
-    "rl-unseen": "the generated set in new wordings",
-}
+from rl_codet5.data.sets import RL_SETS, VALIDATION
 
 
 def method(ledger: Ledger, name: str) -> str:
-    is_own = name in ledger.run.manifest.profile.get("methods", ())
-    return name if is_own else _METHODS.get(name, name)
+    is_own = name in ledger.run.manifest.profile.methods
+    return name if is_own or name not in BUILT_IN else BUILT_IN[name].title or name
 
 
 def subject(ledger: Ledger, name: str) -> str:
@@ -50,7 +24,7 @@ def subject(ledger: Ledger, name: str) -> str:
 
 
 def problem_set(name: str) -> str:
-    return _SETS.get(name, name)
+    return SETS[name].title if name in SETS else RL_SETS.get(name, name)
 
 
 def on(n: int, set_name: str) -> str:

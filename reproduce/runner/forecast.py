@@ -33,7 +33,7 @@ def with_forecast(
     steps: Sequence[MethodRun], manifest: Manifest, job: Job, closed: Collection[object]
 ) -> Iterator[MethodRun]:
     """Yield each step, and time what the caller does with it."""
-    profile = Profile.model_validate(manifest.profile)
+    profile = manifest.profile
     # A server does not say how large its model is.
     sizes = {
         role: 1.0 if spec.server else parameters_in(job.inputs[spec.name]) / 1e9 or 1.0

@@ -78,17 +78,26 @@ def _lines(
     def record(attempt: Attempt) -> Record:
         problem = by_id[attempt.problem.id]
         yielded[problem.id].add(attempt.number)
-        if (earlier := recorded(attempt.problem, attempt.number)) is None:
+        earlier = recorded(attempt.problem, attempt.number)
+        if earlier is None and (problem.set, problem.id, name, seed) not in journal.closed:
             with _JUDGING:
                 earlier = record_of(attempt, problem, name, seed, judge, journal)
             made[problem.id, attempt.number] = earlier
-        elif not _same(earlier, attempt):
-            raise InputError(
-                f"{name} made two different attempts numbered {attempt.number} at {problem.id}. "
-                "It numbers them wrongly, or its code changed since the run began, or the cached "
-                "replies were lost. Start a new run with --out."
-            )
+        if earlier is None or not _same(earlier, attempt):
+            if (problem.id, attempt.number) in made:
+                raise InputError(
+                    f"{name} made two different attempts numbered {attempt.number} at "
+                    f"{problem.id}. Give each a number of its own."
+                )
+            raise changed(problem)
         return earlier
+
+    def changed(problem: StoredProblem) -> InputError:
+        return InputError(
+            f"{name} now does otherwise at {problem.id} than this run recorded, so it has changed "
+            "since the run began. The records are kept. To go on from the run's replies and "
+            "trainings, give `reams resume` this run and a new folder as --out."
+        )
 
     def close(outcome: Outcome) -> StoredOutcome:
         problem = by_id[outcome.problem.id]
@@ -97,6 +106,9 @@ def _lines(
             raise InputError(
                 f"{name} chose attempt {outcome.attempt} at {problem.id}, before yielding it."
             )
+        earlier = journal.closed.get((problem.set, problem.id, name, seed))
+        if earlier and earlier.attempt != outcome.attempt:
+            raise changed(problem)
         closed.add(problem.id)
         return StoredOutcome(
             set=problem.set,

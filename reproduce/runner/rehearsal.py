@@ -12,7 +12,6 @@ from reams.base.progress import progress
 from reams.models.local.backend import LocalModel
 from reams.models.model import Prompt, Request
 from reproduce.config.job import Job
-from reproduce.config.profile import Profile
 from reproduce.store.folder import REHEARSAL
 from reproduce.store.records import Manifest, RehearsalFacts
 
@@ -25,7 +24,7 @@ CPU_STRETCH = 64
 @contextmanager
 def measured(manifest: Manifest, job: Job) -> Iterator[None]:
     """Does nothing for any other run."""
-    profile = Profile.model_validate(manifest.profile)
+    profile = manifest.profile
     full_size = {
         role: spec
         for role, spec in profile.models.items()

@@ -66,6 +66,10 @@ class RoleModels:
                 )
         return self._opened[key]
 
+    def train(self, arm: str, seed: int) -> None:
+        self._turns.close()  # Training needs the memory.
+        self._ablation.train(arm, seed)
+
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
         spec = self._profile.models.get("embed")
         if spec is None or not (spec.server or spec.name in self._job.inputs):
@@ -125,7 +129,6 @@ class RoleModels:
         return spec.model_copy(update={"adapter": self._job.inputs[str(spec.adapter)]})
 
     def _policy(self, name: str, seed: int) -> Model:
-        self._turns.close()  # Training needs the memory.
         if own := self._profile.methods.get(name):
             adapter = self._job.inputs[str(own.adapter)]
             return self._turns.wrap(self._ablation.adapter(adapter, name))

@@ -9,7 +9,6 @@ from reams.judge import Judge
 from reams.methods.interface import Tools
 from reams.sandbox import Client
 from reproduce.config.job import Job
-from reproduce.config.profile import Profile
 from reproduce.config.registry import find_method
 from reproduce.runner.forecast import with_forecast
 from reproduce.runner.pipeline import run_method, still_open
@@ -34,7 +33,7 @@ def run_job(job: Job, sandbox: Client, isolation: IsolationFacts) -> None:
         execute_again(job.inputs["run"], problems, once, judge, journal)
         return
 
-    profile = Profile.model_validate(manifest.profile)
+    profile = manifest.profile
     scored = [problem.without_answer() for problem in problems.values()]
     steps = own_steps(manifest, list(problems.values()))
     with (
@@ -50,6 +49,8 @@ def run_job(job: Job, sandbox: Client, isolation: IsolationFacts) -> None:
                 continue
             seeded = f", seed {seed}" if len(manifest.methods[name].seeds) > 1 else ""
             say(f"[{number}/{len(steps)}] {name} on {step.set} ({len(batch)}){seeded}")
+            if name in profile.every_arm():
+                models.train(name, seed)
             tools = Tools(
                 model=partial(models.model, seed=seed),
                 sandbox=once,

@@ -1,17 +1,21 @@
 """The files of a run's folder."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from reams.base.errors import InputError
-from reams.base.files import write_atomically
+from reams.base.files import KIT, write_atomically
 from reproduce.store import damage
 from reproduce.store.migrations import migrated
 from reproduce.store.records import FORMAT, Manifest, Record, Stored, StoredOutcome, StoredProblem
+
+# The finished runs that come with the kit.
+REFERENCES = KIT / "results"
 
 MANIFEST = "manifest.json"
 PROBLEMS = "problems.jsonl"
@@ -61,6 +65,7 @@ def read_run(folder: Path) -> Run:
 
 class _Versioned(Stored):
     format: int
+    profile: dict[str, Any] = Field({})
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -69,18 +74,17 @@ def read_manifest(folder: Path) -> Manifest:
         if not (folder / name).is_file():
             raise InputError(f"{folder} is not a run's folder: it has no {name}.")
     text = path.read_bytes()
-    if (found := _parse(text, _Versioned, str(path)).format) > FORMAT:
+    stored = _parse(text, _Versioned, str(path))
+    if (found := stored.format) > FORMAT:
         raise InputError(
             f"{path} has format {found}, and this kit reads up to {FORMAT}. Upgrade the kit."
         )
-    manifest = _parse(text, Manifest, str(path))
     if found < FORMAT:
-        first = manifest.migrated_from or found
-        profile = migrated(manifest.profile, found)
-        return manifest.model_copy(
-            update={"format": FORMAT, "migrated_from": first, "profile": profile}
-        )
-    return manifest
+        table = json.loads(text)
+        table["migrated_from"] = table.get("migrated_from") or found
+        table |= {"format": FORMAT, "profile": migrated(stored.profile, found)}
+        text = json.dumps(table).encode()
+    return _parse(text, Manifest, str(path))
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:

@@ -28,7 +28,7 @@ class Journal:
         if lost:
             # Their methods run again, on the cached replies.
             write_lines(folder / OUTCOMES, (outcome for outcome in outcomes if outcome not in lost))
-        self.closed = {outcome.key for outcome in outcomes if outcome not in lost}
+        self.closed = {outcome.key: outcome for outcome in outcomes if outcome not in lost}
         for name in (RECORDS, OUTCOMES):
             _drop_torn_line(folder / name)
 
@@ -46,7 +46,7 @@ class Journal:
     def add_outcome(self, outcome: StoredOutcome) -> None:
         if outcome.key not in self.closed:
             self._append(OUTCOMES, outcome)
-            self.closed.add(outcome.key)
+            self.closed[outcome.key] = outcome
 
     def store(self, figure: Figure) -> StoredFigure:
         if not figure.png:

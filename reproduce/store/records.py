@@ -10,6 +10,7 @@ from reams.methods.interface import Call, ShardBy
 from reams.models.names import short_name
 from reams.problem import Entry, Problem
 from reams.sandbox.execution import Status
+from reproduce.config.profile import Profile
 
 
 class Stored(BaseModel):
@@ -213,8 +214,8 @@ class Manifest(Stored):
 
     format: int = FORMAT
     created: str = ""
-    profile: dict[str, Any]
-    """The resolved profile. Its `comparisons` is a list of tables with `a` and `b`."""
+    profile: Profile
+    """With every default written out."""
     experiments: tuple[Experiment, ...]
     methods: dict[str, MethodFacts]
     models: dict[str, ModelFacts] = {}
@@ -242,4 +243,4 @@ class Manifest(Stored):
 
     @property
     def is_rehearsal(self) -> bool:
-        return bool(self.profile.get("rehearsal"))
+        return self.profile.rehearsal is not None

@@ -30,8 +30,8 @@ def all_steps(manifest: Manifest) -> list[MethodRun]:
 def concurrency_of(manifest: Manifest, method: str) -> int:
     """How many requests a method's servers take at once, or 0 if a local model writes for it."""
     writers = [role for role in manifest.methods[method].roles if role != "embed"]
-    specs = [manifest.profile["models"][role] for role in writers]
-    return sum(spec["concurrency"] for spec in specs) if all(s["server"] for s in specs) else 0
+    specs = [manifest.profile.models[role] for role in writers]
+    return sum(spec.concurrency for spec in specs) if all(s.server for s in specs) else 0
 
 
 def own_steps(manifest: Manifest, problems: Sequence[StoredProblem]) -> list[MethodRun]:

@@ -10,7 +10,12 @@ from rl_codet5.data.generator import generate
 from rl_codet5.data.training_file import read_training_file
 
 VALIDATION = "rl-validation"
-RL_SETS = (VALIDATION, "rl-held-out", "rl-unseen")
+# What a sentence of the report calls each.
+RL_SETS = {
+    VALIDATION: "the validation split",
+    "rl-held-out": "the generated test set",
+    "rl-unseen": "the generated set in new wordings",
+}
 
 
 def load_set(name: str, config: TrainingSettings) -> list[Entry]:

@@ -1,22 +1,17 @@
 """A user's training problems, read as a scored file is, with their programs if they have any."""
 
 import hashlib
-import json
 import textwrap
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
-
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from reams.base.errors import InputError
-from reams.problem import AnswerSpec, Entry, Problem
-from reams.problems.readers.answers import is_worked_solution, published_answer
+from reams.problem import Entry, Problem
+from reams.problems.readers.answers import is_worked_solution
 from reams.problems.readers.choices import options_of
-from reams.problems.readers.names import Names, inner_fields
+from reams.problems.readers.names import inner_fields
 from reams.problems.readers.read import LoadedSet, is_unjudgeable, read_entries, read_rows
-from reams.problems.readers.row import NOT_TEXT, Fault, Row
+from reams.problems.readers.row import NOT_TEXT, Row
 from rl_codet5.config import Data
 from rl_codet5.data import gsm8k
 from rl_codet5.data.generator import Example
@@ -36,26 +31,14 @@ class TrainingFile:
     """What was left out, and why."""
 
 
-class PlainLine(BaseModel):
-    """A line of the kit's own layout for training problems."""
-
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
-    question: str = Field(pattern=r"\S")
-    answer: str | dict[str, Any]
-    program: str | None = None
-    category: str = ""
-
-
 def read_training_file(path: Path, data: Data) -> TrainingFile:
     rows = read_rows(path, data.fields, MAX_BYTES, MAX_PROBLEMS)
-    if not (data.fields or data.skip_unreadable) and (examples := _as_written(rows)):
-        entries = [example.entry for example in examples]
-        reading = LoadedSet(str(path), entries, rows, doubt=_doubt(path, rows))
-    else:
-        reading = _judgeable(read_entries(path, rows, data.skip_unreadable))
-        pairs = zip(reading.rows, reading.entries, strict=True)
-        examples = [Example(entry, _program(row, entry)) for row, entry in pairs]
+    reading = _judgeable(read_entries(path, rows, data.skip_unreadable))
+    if not (data.fields or data.skip_unreadable) and all(map(_is_in_the_kits_layout, rows)):
+        entries = list(map(_as_digested, reading.rows, reading.entries))
+        reading = replace(reading, entries=entries)
+    pairs = zip(reading.rows, reading.entries, strict=True)
+    examples = [Example(entry, _program(row, entry)) for row, entry in pairs]
 
     by_question = {example.entry.problem.question: example for example in examples}
     if len(by_question) < 2:
@@ -95,46 +78,17 @@ def _program(row: Row, entry: Entry) -> str | None:
     return gsm8k.program(solution, str(entry.answer))
 
 
-def _as_written(rows: Sequence[Row]) -> list[Example] | None:
-    """The examples of a file in the kit's own layout, untidied and with their lines as ids.
-
-    A checkpoint resumes only on the very examples that it began on, and the split follows each
-    question's exact text.
-    """
-    from reams.judge import check_answer
-
-    examples = []
-    for row in rows:
-        if not row.place.startswith("line "):
-            return None
-        try:
-            line = PlainLine.model_validate_json(json.dumps(row.record))
-            check_answer(line.answer)
-            if options_of(row) or row.get("context") or _is_solution(line.answer):
-                return None
-        except (ValidationError, InputError, Fault):
-            return None
-        problem = Problem(row.place.replace(" ", "-"), line.question, line.category)
-        examples.append(Example(Entry(problem, line.answer), line.program or None))
-    return examples if len({row.place for row in rows}) == len(rows) else None
+def _is_in_the_kits_layout(row: Row) -> bool:
+    line = row.record or {}
+    is_plain = "answer" in line and not is_worked_solution(str(line["answer"]))
+    has_more = options_of(row) or row.get("context")
+    return row.place.startswith("line ") and "question" in line and is_plain and not has_more
 
 
-def _is_solution(answer: AnswerSpec) -> bool:
-    """It holds working, as GSM8K's answers do, so that the judge would misread it as it stands."""
-    from reams.judge import Case, Judge
-
-    if not isinstance(answer, str) or not is_worked_solution(answer):
-        return False
-    if gsm8k.NOTE.search(answer):
-        return True
-    [found] = Judge().judge([Case(answer, rf"\boxed{{{published_answer(answer)}}}")])
-    return found.verdict != "correct"
-
-
-def _doubt(path: Path, rows: Sequence[Row]) -> str | None:
-    """What scoring would refuse in rows that are taken as they are written."""
-    try:
-        numbered = [replace(row, names=Names({"id": ""})) for row in rows]
-        return read_entries(path, numbered, skip_unreadable=False).doubt
-    except InputError as error:
-        return str(error)
+def _as_digested(row: Row, entry: Entry) -> Entry:
+    """A stored training's digest has such a problem untidied, and under its line's number."""
+    line = row.record or {}
+    problem = Problem(
+        row.place.replace(" ", "-"), str(line["question"]), str(line.get("category") or "")
+    )
+    return Entry(problem, entry.answer)

@@ -1,5 +1,6 @@
 """How a policy is asked for a program, and how the program is read from what it writes."""
 
+import builtins
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -71,10 +72,14 @@ class ChatForm(PlainForm):
         imports = self._prefill(question).removeprefix(OPENING_FENCE)
         own = program.removeprefix(imports).rstrip("\n")
         names = set(re.findall(r"\w+", own)) - {"from", "import", "as"}
+        # A star import may hold any name that Python itself lacks.
+        names |= (
+            {"*"} if any(n.isidentifier() and n not in vars(builtins) for n in names) else set()
+        )
         needed = [
             line
             for line in self.preamble.splitlines(keepends=True)
-            if line not in imports + own and names.intersection(re.findall(r"\w+", line))
+            if line not in imports + own and names.intersection(re.findall(r"\w+|\*", line))
         ]
         return self._continuing("".join(needed) + own + CLOSING_FENCE)
 

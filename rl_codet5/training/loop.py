@@ -42,7 +42,7 @@ def train(job: TrainingJob, corpus: Corpus, environment: Environment) -> None:
     """Go on from the last checkpoint. Under torchrun every process calls this, and one writes."""
     config, steps = job.config, job.steps(corpus)
     # Arms with the same start and seed share their first weights and their order of problems.
-    stream = f"{task.seed}/{task.arm.start}"
+    stream = f"{job.seed}/{job.arm.start}"
     torch.manual_seed(seed_of(stream))
     policy = _load(job, trainable=True)
     if (
@@ -50,7 +50,7 @@ def train(job: TrainingJob, corpus: Corpus, environment: Environment) -> None:
         and policy.tokenizer.chat_template
         and not isinstance(policy.form, ChatForm)
     ):
-        say(f"  {task.label} is asked with rl.prompt, and not through its chat template.")
+        say(f"  {job.label} is asked with rl.prompt, and not through its chat template.")
     corpus, left_out = usable(corpus, policy.form, job)
     hooks = load_hooks(config, job.inputs)
     learner = _learner(job, TrainingContext(policy, corpus, config, stream, environment, hooks))
@@ -60,16 +60,14 @@ def train(job: TrainingJob, corpus: Corpus, environment: Environment) -> None:
     with ExitStack() as stack:
         if leading := ranks.index() == 0:
             log = stack.enter_context(closing(Log(job, progress.step)))
-            advance = stack.enter_context(progress_bar(f"  {task.label}", steps - progress.step))
+            advance = stack.enter_context(progress_bar(f"  {job.label}", steps - progress.step))
         for number in range(progress.step + 1, steps + 1):
             for group, rate in zip(learner.optimizer.param_groups, rates, strict=True):
                 group["lr"] = rate * (1 - config.linear_decay * (number - 1) / steps)
             start, cpu_start = time.perf_counter(), time.process_time()
             step = learner.step(number)
             if not math.isfinite(step.metrics["loss"] or 0):
-                raise InputError(
-                    f"{task.label} diverged at step {number}. Lower the learning rate."
-                )
+                raise InputError(f"{job.label} diverged at step {number}. Lower the learning rate.")
             metrics = step.metrics | {
                 "seconds": time.perf_counter() - start,
                 "cpu_seconds": sum(ranks.gather([time.process_time() - cpu_start])),
@@ -97,7 +95,7 @@ def train(job: TrainingJob, corpus: Corpus, environment: Environment) -> None:
         progress.best_score = validate(policy, corpus.validation, job, environment)
     if leading:
         if not steps:
-            say(f"  No training problem has a program, so {task.method} is the untrained model.")
+            say(f"  No training problem has a program, so {job.method} is the untrained model.")
         save_adapter(job.adapter, policy, job.spec.name)
         summary = _summary(job, corpus, left_out, progress, log.lines)
         write_atomically(job.summary, json.dumps(summary, indent=2) + "\n")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import torch
 from pydantic import BaseModel
+from torch import distributed
 
 from reams.base.errors import InputError, MachineryError, ReamsError
 from reams.base.files import write_atomically
@@ -31,8 +32,8 @@ def train_in_processes(job: TrainingJob, sandbox: Client) -> None:
     if job.spec.device == "cuda" and processes > (gpus := torch.cuda.device_count()):
         raise InputError(f"rl.processes is {processes}, and there are {gpus} GPUs. Lower it.")
     with tempfile.TemporaryDirectory() as folder:
-        distributed = Path(folder, "job.json")
-        distributed.write_text(
+        shared = Path(folder, "job.json")
+        shared.write_text(
             DistributedJob(
                 job=job, sandbox=sandbox.address, limits=sandbox.limits
             ).model_dump_json(),
@@ -46,16 +47,16 @@ def train_in_processes(job: TrainingJob, sandbox: Client) -> None:
         }
         command = [sys.executable, "-m", "torch.distributed.run", "--standalone"]
         command += ["--local-addr=127.0.0.1", f"--nproc-per-node={processes}"]
-        command += ["-m", __name__, str(distributed)]
+        command += ["-m", __name__, str(shared)]
         # Nothing is written to the pipe. It closes when this process ends, however it ends.
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=2, env=environment) as child:
             child.wait()
         for kind in (InputError, MachineryError):
-            if (fault := distributed.with_name(f"fault-{kind.exit_status}")).exists():
+            if (fault := shared.with_name(f"fault-{kind.exit_status}")).exists():
                 raise kind(fault.read_text("utf-8"))
     if child.returncode or not job.summary.exists():
         raise MachineryError(
-            f"torchrun failed on {task.label}, with status {child.returncode}. "
+            f"torchrun failed on {job.label}, with status {child.returncode}. "
             "Its messages are above. Run the same command again to resume."
         )
 
@@ -68,13 +69,13 @@ def _end_with_the_parent() -> None:
 
 def main(path: Path) -> None:
     threading.Thread(target=_end_with_the_parent, daemon=True).start()
-    distributed = DistributedJob.model_validate_json(path.read_bytes())
-    job = distributed.job
+    shared = DistributedJob.model_validate_json(path.read_bytes())
+    job = shared.job
     if job.spec.device == "cuda":
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
     distributed.init_process_group("nccl" if job.spec.device == "cuda" else "gloo")
     try:
-        with connect(distributed.sandbox, distributed.limits) as sandbox:
+        with connect(shared.sandbox, shared.limits) as sandbox:
             corpus = load_corpus(job.config.data, job.inputs, job.scored)
             train(job, corpus, Environment(sandbox, Judge()))
     except ReamsError as error:

@@ -49,7 +49,7 @@ def usable(corpus: Corpus, form: PlainForm, job: TrainingJob) -> tuple[Corpus, L
         counts += Counter({"like a scored or validation problem": source.overlapping})
         if counts and ranks.index() == 0:
             say(
-                f"  {task.label} leaves out {counts.total():,} of the "
+                f"  {job.label} leaves out {counts.total():,} of the "
                 f"{counts.total() + len(kept):,} problems of the source '{source.name}': "
                 f"{', '.join(f'{count:,} {reason}' for reason, count in counts.items())}."
             )
@@ -60,7 +60,7 @@ def usable(corpus: Corpus, form: PlainForm, job: TrainingJob) -> tuple[Corpus, L
     empty = [source.name for source in sources if not source.examples]
     if empty and (not imitates or len(empty) == len(sources)) and job.steps(corpus):
         raise InputError(
-            f"{task.method} can use no problem of the source '{empty[0]}'. Each must fit "
+            f"{job.method} can use no problem of the source '{empty[0]}'. Each must fit "
             f"rl.question_tokens ({config.question_tokens}) and rl.program_tokens "
             f"({config.program_tokens}), and supervised training needs its program."
         )

@@ -38,6 +38,8 @@ USES = {
     "regrade": (f"runs/finished --out again {LOCAL}", "formalize", "again/report.pdf"),
     "compare": ("runs/finished runs/stopped", "formalize", None),
     "review": ("runs/finished", "review.html", "runs/finished/review.html"),
+    "verify": (f"{shlex.quote(str(KIT))}/results/quick {LOCAL}", "Confirmed quick", None),
+    "export": ("runs/finished PROJECT/kept", "", "kept/records.jsonl.gz"),
     "train": (f"--profile smoke {ONE_STEP} --out new {LOCAL}", "codet5-ppo", "new/report.pdf"),
     "solve": (f"'What is 6 * 7?' {BRIEFLY} --json {LOCAL}", "SmolLM2-135M-Instruct", None),
     "problems": ("starter", '"category": "18.01"', None),
@@ -49,6 +51,7 @@ USES = {
 }
 MARKS = {
     "replay": [pytest.mark.public_data],
+    "verify": [pytest.mark.public_data],
     "images": [pytest.mark.docker],
     "bundle": [pytest.mark.docker, pytest.mark.public_data],
 }
@@ -86,7 +89,7 @@ def test_the_command_does_its_work(installed, project, name):
     environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
 
     ended = subprocess.run(
-        [installed, name, *shlex.split(arguments)],
+        [installed, name, *shlex.split(arguments.replace("PROJECT", shlex.quote(str(project))))],
         cwd=project,
         env=environment,
         capture_output=True,

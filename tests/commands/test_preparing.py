@@ -54,7 +54,7 @@ def test_the_flags_of_images_choose_its_work(cli, monkeypatch):
     assert cli("images --set images.base=b").out.split() == [
         "sandbox-on-b",
         "cpu-on-b",
-        "cuda-on-b",
+        "cuda12-on-b",
     ]
     assert cli("images cuda --profile mine.toml").out == "cuda-on-mine\n"
     assert cli("images --prune --profile mine.toml").out == "Removed not-on-mine\n"

@@ -89,7 +89,7 @@ def test_shards_are_resumed_and_merged(cli, project, monkeypatch):
     cli("merge ../runs/tiny-1-of-2 ../runs/tiny-2-of-2 --out .")
 
     assert len(load_run(project / "whole").outcomes) == 8
-    assert load_run(project / "runs/tiny-2-of-2").manifest.profile["models"]["code"]["batch"] == 1
+    assert load_run(project / "runs/tiny-2-of-2").manifest.profile.models["code"].batch == 1
 
 
 def test_a_run_says_which_of_its_own_prompts_it_keeps(cli):

@@ -12,7 +12,7 @@ from reams.problem import CATEGORIES
 from reams.problems.published import varied
 from reams.problems.published.key import read_key
 from reams.problems.published.public import mathq_category
-from reams.problems.sets import SOURCES, load_problems
+from reams.problems.sets import load_problems, sources_of
 
 KEY, VARIANTS = read_key(), varied.read_variants()
 NUMBER = re.compile(r"\d+(?:\.\d+)?")
@@ -62,7 +62,7 @@ def test_each_question_has_its_hash_and_differs_from_the_original_in_numbers_alo
     originals = {entry.problem.id: entry.problem for entry in load_problems("mathq")}
     entries = load_problems("mathq-varied")
     assert sorted(entry.problem.id for entry in entries) == sorted(VARIANTS)
-    assert SOURCES["mathq-varied"] == ("mathq",)
+    assert sources_of(["mathq-varied"]) == ["mathq"]
     for entry in entries:
         problem = entry.problem
         original, variant = originals[problem.id], VARIANTS[problem.id]

@@ -104,7 +104,7 @@ def test_flags_narrow_a_profile_and_what_is_named_is_not_optional():
 def test_the_gpu_profiles_ask_for_detailed_reasoning_and_have_room_for_it(name):
     profile = load_profile(name)
     settings, question_tokens = profile.settings, 1024
-    assert (settings.prompts, settings.reasoning_tokens) == (Prompts(), 1536)
+    assert (settings.prompts.explain, settings.reasoning_tokens) == (Prompts().explain, 1536)
     assert profile.models["reason"].context >= question_tokens + settings.reasoning_tokens
     rewrite = question_tokens + 2 * settings.reasoning_tokens + settings.program_tokens
     assert profile.models["code"].context >= rewrite

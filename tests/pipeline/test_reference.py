@@ -12,8 +12,8 @@ from reproduce.analysis.results import analyse
 from reproduce.config.overrides import narrowed
 from reproduce.config.profile import load_profile
 from reproduce.host import session
-from reproduce.reference.archive import export, restore
-from reproduce.reference.commands import verify
+from reproduce.host.reference import export, restore
+from reproduce.host.verification import verify
 from reproduce.store.folder import load_run
 from reproduce.store.quotes import SHORTEST_QUOTE, Quotes
 
@@ -61,7 +61,7 @@ def test_an_export_holds_no_public_text_and_verifies(kit, scripted, tmp_path, mo
     assert [(r.calls, r.program) for r in restored.records] == [
         (r.calls, r.program) for r in run.records
     ]
-    verify([reference])
+    verify([reference], None, "local")
 
     # The same programs, as a slower machine would have recorded them.
     originals = {path: path.read_bytes() for path in reference.glob("[ro]*.jsonl.gz")}
@@ -84,12 +84,12 @@ def test_an_export_holds_no_public_text_and_verifies(kit, scripted, tmp_path, mo
 
     time_out_one(is_right=True)
     with pytest.raises(ReamsError, match=r"out of time in only one .* is now correct"):
-        verify([reference])
+        verify([reference], None, "local")
     time_out_one(is_right=False)
-    verify([reference])
+    verify([reference], None, "local")
 
     results = json.loads((reference / "results.json").read_text())
     results["scores"][0]["solved"] += 1
     (reference / "results.json").write_text(json.dumps(results))
     with pytest.raises(ReamsError, match=r"scores\.0\.solved was"):
-        verify([reference])
+        verify([reference], None, "local")

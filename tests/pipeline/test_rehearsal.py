@@ -190,9 +190,9 @@ def test_a_rehearsal_on_a_gpu_ends_with_the_real_runs_memory_and_time(kit, monke
     assert "Rehearsal. Every model had random weights" in text
 
     manifest = read_manifest(out)
-    manifest.profile["models"]["codet5"] = {"device": "cuda"}
+    manifest.profile.models["codet5"] = ModelSpec(name="policy", device="cuda")
     training = rehearsing.rehearsal_of(load_profile("quick", [TRAINS_ALONE]), tmp_path / "t")
-    manifest.profile["rehearsal"]["training_steps"] = training.rehearsal.training_steps
+    manifest.profile.rehearsal.training_steps.update(training.rehearsal.training_steps)
     (folder := out / TRAINING / "codet5-ppo" / "seed-0").mkdir(parents=True)
     (folder / "summary.json").write_text('{"method": "codet5-ppo", "steps": 2, "seconds": 30}')
     (out / "manifest.json").write_text(manifest.model_dump_json())

@@ -90,7 +90,7 @@ def test_only_the_way_to_a_model_may_be_set(project):
     with pytest.raises(InputError, match="rounds was 1 and is now 2"):
         session.resume(project / "runs/mine", ["settings.rounds=2"])
     session.resume(project / "runs/mine", ["models.code.batch=2"])
-    assert load_run(project / "runs/mine").manifest.profile["models"]["code"]["batch"] == 2
+    assert load_run(project / "runs/mine").manifest.profile.models["code"].batch == 2
 
 
 def test_a_run_keeps_the_prompts_that_it_began_with(kit, project):
@@ -98,13 +98,10 @@ def test_a_run_keeps_the_prompts_that_it_began_with(kit, project):
     manifest = json.loads(path.read_text())
     manifest["profile"]["settings"]["prompts"]["explain"] = "As it was: {question}"
     path.write_text(json.dumps(manifest))
-    mine = str(project / "mine.toml")
 
-    with pytest.raises(InputError, match=r"prompts\.explain was"):
-        kit.run(
-            load_profile(mine, ["settings.prompts.explain=New {question}"]), "project/runs/mine"
-        )
-    kit.run(load_profile(mine), "project/runs/mine")
+    with pytest.raises(InputError, match=r"prompts\.explain was.*`reams resume "):
+        kit.run(load_profile(str(project / "mine.toml")), "project/runs/mine")
+    session.resume(project / "runs/mine")
 
     assert "As it was: One and two?" in [request.prompt.request for request in kit.model.requests]
 

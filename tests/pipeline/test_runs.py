@@ -6,7 +6,7 @@ import pytest
 from filelock import FileLock
 
 from reams.base.errors import InputError, MachineryError, ReamsError
-from reproduce.config.registry import BUILT_IN
+from reproduce.config.built_in import BUILT_IN
 from reproduce.host import session
 from reproduce.store.folder import load_run
 
@@ -62,7 +62,7 @@ def test_no_answer_reaches_any_prompt_or_program(kit, scripted):
 
 
 def test_methods_that_are_not_gated_make_the_same_attempts_under_another_key(kit, scripted):
-    methods = [name for name in EVERY_METHOD if not BUILT_IN[name].method.answer_gated]
+    methods = [name for name in EVERY_METHOD if not BUILT_IN[name].answer_gated]
     assert "reams-blind" in methods
     kit.model = scripted(script)
     runs = [

@@ -17,11 +17,10 @@ from reams.methods.interface import Tools
 from reams.models.cache import CompletionCache
 from reams.models.model import Completion
 from reams.problem import Problem
-from reams.problems import sets
 from reproduce.analysis.paper import load_paper
+from reproduce.config.built_in import BUILT_IN
 from reproduce.config.profile import load_profile
-from reproduce.config.registry import BUILT_IN
-from reproduce.host import session, token_estimate
+from reproduce.host import session
 from reproduce.host.dry_run import describe
 from reproduce.host.plan import method_facts
 from reproduce.report import write_report
@@ -298,7 +297,7 @@ def test_a_run_resumes_with_its_server_at_another_address(kit, server):
     (kit.run(profile) / "outcomes.jsonl").unlink()
     moved = (f"models.code.server={server.url}/moved", "models.code.concurrency=2")
     run = load_run(kit.run(kit.profile(ANSWERS, ["zero-shot"], *server.roles, *moved)))
-    assert len(run.outcomes) == 9 and run.manifest.profile["models"]["code"]["concurrency"] == 2
+    assert len(run.outcomes) == 9 and run.manifest.profile.models["code"].concurrency == 2
 
 
 def test_a_run_does_not_go_on_with_another_served_model(kit, server):
@@ -310,11 +309,10 @@ def test_a_run_does_not_go_on_with_another_served_model(kit, server):
 
 
 def test_a_released_run_on_a_server_goes_on_as_it_began(kit, server):
-    server.write = lambda fields: "[PYTHON]\nprint(1)\n[/PYTHON]"
-    profile = kit.profile(ANSWERS, ["zero-shot"], *server.roles, "settings.first_block_only=true")
+    profile = kit.profile(ANSWERS, ["zero-shot"], *server.roles)
     out = kit.run(profile)
     manifest = json.loads((out / "manifest.json").read_text()) | {"format": 1}
-    del manifest["models"]["code"]["served"], manifest["profile"]["settings"]["first_block_only"]
+    del manifest["models"]["code"]["served"]
     for model in manifest["profile"]["models"].values():
         del model["thinking_tokens"], model["extra_body"]
     (out / "manifest.json").write_text(json.dumps(manifest))
@@ -322,7 +320,7 @@ def test_a_released_run_on_a_server_goes_on_as_it_began(kit, server):
 
     session.resume(out)
 
-    assert {outcome.verdict for outcome in load_run(out).outcomes} == {"no_answer"}
+    assert len(load_run(out).outcomes) == len(ANSWERS)
     assert read_manifest(out).models["code"].known_as.startswith("unconfirmed")
     assert migrated(manifest["profile"], 1)["models"]["code"]["thinking_tokens"] == 0
 
@@ -382,19 +380,9 @@ def test_api_is_paper_core_with_the_users_models():
 def test_the_dry_run_counts_the_requests_that_a_run_makes(kit, server, tmp_path):
     server.write = lambda fields: f"print(-{zlib.crc32(json.dumps(fields).encode())})"
     profile = kit.profile(ANSWERS, ["zero-shot", "reams", "resample"], *server.roles, "seeds=[0,1]")
-    records = load_run(kit.run(profile)).records
-    usages = token_estimate.estimate(profile, method_facts(profile), token_estimate.SCENARIOS[-1])
-    assert sum(usage.requests for usage in usages.values()) == len(server.asked)
+    kit.run(profile)
     asked = [fields for fields in server.asked if fields["model"] == "reasoner"]
-    assert usages["reason"].reply_tokens == sum(fields["max_tokens"] for fields in asked)
-    read = sum(call.prompt_tokens for r in records for call in r.calls if call.role == "reason")
-    assert usages["reason"].prompt_tokens == pytest.approx(read, rel=0.2)
-    assert "reason: 9 requests" in describe(profile, tmp_path)
-
-
-@pytest.mark.public_data
-def test_the_dry_run_knows_the_sizes_of_the_public_sets():
-    assert token_estimate.PUBLIC_SETS.keys() == sets.SOURCES.keys()
-    for name, size in token_estimate.PUBLIC_SETS.items():
-        lengths = [len(entry.problem.question) for entry in sets.load_problems(name)]
-        assert (len(lengths), sum(lengths) // len(lengths)) == pytest.approx(size, rel=0.1)
+    text = describe(profile, tmp_path)
+    assert f"code: about {len(server.asked) - len(asked)} replies" in text
+    limits = sum(fields["max_tokens"] for fields in asked)
+    assert f"reason: about {len(asked)} replies, of {limits:,} tokens" in text

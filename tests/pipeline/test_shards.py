@@ -9,7 +9,7 @@ import pytest
 
 from reams.base.errors import InputError
 from reproduce.commands.reproduce import reproduce
-from reproduce.config.registry import BUILT_IN
+from reproduce.config.built_in import BUILT_IN
 from reproduce.host import merge, session
 from reproduce.store.folder import load_run, read_manifest
 from reproduce.store.records import Experiment, MethodFacts, Shard, StoredProblem

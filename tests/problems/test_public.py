@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from reams.base.errors import InputError, MachineryError
+from reams.base.files import KIT
 from reams.judge import check_answer
 from reams.problem import COURSES, MATH_TOPICS
 from reams.problems.published import public
@@ -13,7 +14,7 @@ from reams.problems.published.key import mathq_answer, read_key
 from reams.problems.published.mathq_dev import IN_MATHQ
 from reams.problems.published.sources import fetch_source
 from reams.problems.sample import sample
-from reams.problems.sets import load_problems
+from reams.problems.sets import SETS, load_problems
 
 
 def test_the_key_needs_no_download(tmp_path, monkeypatch):
@@ -118,3 +119,11 @@ def test_the_development_set_has_mathqs_shape_and_none_of_its_problems():
     assert [e.problem.id for e in entries if is_in_mathq(e.problem.question)] == []
     rows = (fetch_source("math-test") / "src/data/math/test.jsonl").read_bytes().splitlines()
     assert all(is_in_mathq(json.loads(rows[number])["problem"]) for number in IN_MATHQ)
+
+
+@pytest.mark.public_data
+@pytest.mark.parametrize("name", SETS)
+def test_a_set_is_as_it_is_declared_and_the_manual_lists_it(name):
+    entries = load_problems(name)
+    assert len({entry.problem.id for entry in entries}) == len(entries) == SETS[name].size
+    assert f"| `{name}` | {len(entries):,} |" in (KIT / "docs/problems.md").read_text("utf-8")

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from reproduce.config.profile import Profile
 from reproduce.store import provenance
 from reproduce.store.folder import read_manifest
 
@@ -35,7 +34,7 @@ def as_stored(frozen, tmp_path):
         manifest = json.loads((frozen / "project/runs/stopped/manifest.json").read_bytes())
         (tmp_path / "manifest.json").write_text(json.dumps(manifest | {"profile": table}))
         (tmp_path / "problems.jsonl").touch()
-        return Profile.model_validate(read_manifest(tmp_path).profile)
+        return read_manifest(tmp_path).profile
 
     return read
 

@@ -30,8 +30,8 @@ from reams.models.spec import ModelSpec
 from reams.problems.published.sources import fetch_source
 from reproduce.analysis.overrules import item_of
 from reproduce.cli import reams_app
+from reproduce.config.built_in import BUILT_IN
 from reproduce.config.profile import SET_NAMES, Profile, load_profile
-from reproduce.config.registry import BUILT_IN
 from reproduce.host.plan import make_plan
 from reproduce.store import journal, provenance
 from reproduce.store.folder import load_run
@@ -143,9 +143,7 @@ def facts():
     (FROZEN / "surface.txt").write_text("".join(f"{line}\n" for line in lines))
 
     requests = {
-        f"{name}, {form}": asking.requests_of(
-            BUILT_IN[name].method, form == "chat", Settings(rounds=2)
-        )
+        f"{name}, {form}": asking.requests_of(BUILT_IN[name], form == "chat", Settings(rounds=2))
         for name in (*asking.METHODS, "self-debug")
         for form in ("chat", "text")
     }

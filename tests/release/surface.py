@@ -1,7 +1,6 @@
 """The kit's public surface, as lines of text. The release ran this too, for frozen/surface.txt.
 
 A line says either what a user may rely on, or with `needs`, what a user must supply.
-`python -m tests.release.surface` adds to added.txt whatever has been made public and is not listed.
 """
 
 import dataclasses
@@ -16,7 +15,6 @@ import reams
 import rl_codet5
 
 RELEASED = Path(__file__).with_name("frozen") / "surface.txt"
-ADDED = Path(__file__).with_name("added.txt")
 NEEDS = " needs "
 
 
@@ -132,16 +130,11 @@ def parameters(here, function):
 
 def todays():
     from reproduce.cli import reams_app
+    from reproduce.config.built_in import BUILT_IN
     from reproduce.config.profile import SET_NAMES, Profile, bundled_names
-    from reproduce.config.registry import BUILT_IN
 
     return surface(reams_app(), Profile, bundled_names(), SET_NAMES, BUILT_IN)
 
 
 def listed(path):
     return set(path.read_text("utf-8").splitlines())
-
-
-if __name__ == "__main__":
-    lines = (listed(ADDED) | set(todays())) - listed(RELEASED)
-    ADDED.write_text("".join(f"{line}\n" for line in sorted(lines)), "utf-8")

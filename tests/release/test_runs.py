@@ -87,8 +87,8 @@ def test_a_finished_run_regrades_to_the_same_verdicts(cli, release, project, onl
         scores(Path("again"))["problems.csv", "reams", 0]
         == scores(FINISHED)["problems.csv", "reams", 0]
     )
-    assert (old.manifest.profile["sandbox"]["max_slowdown"] == 1) == (release == "d370ae6")
-    assert new.manifest.profile["sandbox"]["max_slowdown"] > 1
+    assert (old.manifest.profile.sandbox.max_slowdown == 1) == (release == "d370ae6")
+    assert new.manifest.profile.sandbox.max_slowdown > 1
     only_grown(FINISHED)
 
 
@@ -103,17 +103,14 @@ def test_every_method_finds_all_of_its_replies_in_the_cache(cli, project, genera
     assert {o.key: o.verdict for o in after.outcomes} == {o.key: o.verdict for o in before.outcomes}
 
 
-@pytest.mark.parametrize("by", ["resume", "the same command"])
-def test_a_stopped_run_is_finished(cli, project, only_grown, generated, request, by):
+def test_a_stopped_run_is_finished(cli, project, only_grown, generated):
     cached = keys(STOPPED)
     assert not is_finished(STOPPED)
 
-    if by == "resume":
-        Path("methods.toml").unlink()
-        cli("resume runs/stopped")
-    else:
-        request.getfixturevalue("libraries")
-        cli("reproduce --profile methods.toml --isolation local --out runs/stopped")
+    # Today's default prompts are not the run's.
+    refusal = cli("reproduce --profile methods.toml --isolation local --out runs/stopped", 2).err
+    Path("methods.toml").unlink()
+    cli(refusal.split("`reams ")[1].split("`")[0])
 
     assert is_finished(STOPPED)
     only_grown(STOPPED)
@@ -126,15 +123,11 @@ def test_a_stopped_run_is_finished(cli, project, only_grown, generated, request,
     assert prompts[0] == prompts[1]
 
 
-def test_after_an_upgrade_of_the_libraries_only_resume_goes_on(
-    cli, project, libraries, monkeypatch
-):
+def test_resume_goes_on_after_an_upgrade_of_the_libraries(cli, project, libraries, monkeypatch):
     libraries["sympy"] = "99.0"
     monkeypatch.setattr(provenance, "hardware", lambda gpu: {"processor": "another"})
     reopen(FINISHED, -1)
 
-    refusal = cli("reproduce --profile methods.toml --isolation local --out runs/finished", 2).err
-    assert '"99.0"' in refusal and "`reams resume " in refusal
     assert '"99.0"' in cli("resume runs/finished").err
 
     manifest = load_run(FINISHED).manifest

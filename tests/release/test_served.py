@@ -31,29 +31,42 @@ def server(listen):
     return SimpleNamespace(asked=asked, moved=moved)
 
 
-def ends(folder):
+def ends(folder, but=None):
     run = load_run(folder)
-    attempts = {record.key: (record.program, record.verdict) for record in run.records}
-    return attempts, {outcome.key: (outcome.attempt, outcome.verdict) for outcome in run.outcomes}
+    attempts = {r.key: (r.program, r.verdict) for r in run.records if r.method != but}
+    return attempts, {o.key: (o.attempt, o.verdict) for o in run.outcomes if o.method != but}
 
 
 def cached(run):
     return len((run / "completions.jsonl").read_bytes().splitlines())
 
 
-@pytest.mark.parametrize("by", ["resume", "the same command"])
-def test_a_stopped_run_asks_only_what_it_lacks(cli, project, only_grown, server, request, by):
-    lacking = cached(FINISHED) - cached(STOPPED)
+def test_a_stopped_run_asks_only_what_it_lacks(cli, project, only_grown, server):
+    before = cached(STOPPED)
 
-    if by == "resume":
-        cli(f"resume {STOPPED} {server.moved}")
-    else:
-        request.getfixturevalue("libraries")
-        cli(f"reproduce --profile served.toml --isolation local --out {STOPPED} {server.moved}")
+    cli(f"resume {STOPPED} {server.moved}")
 
-    assert is_finished(STOPPED) and ends(STOPPED) == ends(FINISHED)
-    assert len(server.asked) == lacking > 0
+    assert is_finished(STOPPED) and len(server.asked) == cached(STOPPED) - before > 0
+    # It counts its votes in another way since.
+    assert ends(STOPPED, but="reams-blind") == ends(FINISHED, but="reams-blind")
     only_grown(STOPPED)
+
+
+def test_a_run_whose_method_has_changed_keeps_its_records_and_is_told_how_to_go_on(
+    cli, project, server, frozen
+):
+    path = FINISHED / "records.jsonl"
+    path.write_text(path.read_text().replace('"program":"', '"program":"# as it was read then\\n'))
+    (FINISHED / "outcomes.jsonl").unlink()
+    records = path.read_bytes()
+
+    assert "--out" in cli(f"resume {FINISHED} {server.moved}", 2).err
+    cli(f"resume {FINISHED} --out anew {server.moved}")
+
+    assert path.read_bytes() == records
+    released = frozen / "project" / FINISHED
+    assert ends(Path("anew"), but="reams-blind") == ends(released, but="reams-blind")
+    assert len(server.asked) == cached(Path("anew")) - cached(FINISHED) < cached(FINISHED) / 2
 
 
 def test_shards_merge_into_the_whole_run(cli, project):

@@ -1,21 +1,21 @@
 """A stored profile means what it meant, and stored things keep their identities."""
 
 import json
+from fnmatch import fnmatch
 
 import pytest
 
 from reams.base.changes import differences
 from reams.models.load import open_model
 from reams.problems.published.sources import fetch_source
-from reproduce.config.profile import Profile, load_profile, with_paths
-from reproduce.config.registry import BUILT_IN
+from reproduce.config.built_in import BUILT_IN
+from reproduce.config.profile import load_profile, with_paths
 from reproduce.host.plan import make_plan
 from reproduce.store.folder import read_manifest
 from reproduce.store.migrations import (
     FORMAT_1_SETTINGS,
     FORMAT_2_SETTINGS,
     migrated,
-    with_stored_defaults,
 )
 from reproduce.store.resume import fixed_settings
 from rl_codet5.data.corpus import load_corpus
@@ -30,6 +30,8 @@ def keys_in(lines):
 def test_every_key_that_format_1_lacks_has_the_value_that_it_had_then():
     today, released = keys_in(surface.todays()), keys_in(surface.listed(surface.RELEASED))
     leaves = {key for key in today if not any(other.startswith(f"{key}.") for other in today)}
+    # A prompt that changes what a stored run asks fails the test of its requests, below.
+    leaves = {key for key in leaves if not key.startswith("settings.prompts.")}
     rows = FORMAT_1_SETTINGS | FORMAT_2_SETTINGS
     without_a_row = [
         key for key in leaves - released if not any(f"{key}.".startswith(f"{row}.") for row in rows)
@@ -59,26 +61,29 @@ def test_a_profile_with_every_key_is_read_as_it_was(frozen, facts):
     then = facts["every-key.toml"]
     # These two come from the bundled profile that it extends, which may change.
     del then["models"]["embed"], then["models"]["codet5"]
+    then["settings"].pop("first_block_only", None)
     assert [change for change in differences(then, now) if " was unset " not in change] == []
 
 
 @pytest.mark.parametrize(("profile", "run"), [("methods", "stopped"), ("training", "ppo-stopped")])
 def test_every_default_that_has_changed_has_its_row(frozen, profile, run):
-    stored = Profile.model_validate(read_manifest(frozen / "project/runs" / run).profile)
-    today = with_stored_defaults(load_profile(str(frozen / f"project/{profile}.toml")), stored)
-    assert differences(fixed_settings(stored), fixed_settings(today)) == []
+    stored = read_manifest(frozen / "project/runs" / run).profile
+    today = load_profile(str(frozen / f"project/{profile}.toml"))
+    changed = differences(fixed_settings(stored), fixed_settings(today))
+    rows = [*FORMAT_1_SETTINGS, *FORMAT_2_SETTINGS, "settings.prompts.program"]
+    assert [c for c in changed if not any(fnmatch(c.split()[0], row) for row in rows)] == []
 
 
 @pytest.mark.parametrize("form", ["chat", "text"])
 def test_a_migrated_run_asks_word_for_word_what_the_release_asked(frozen, form):
-    stored = Profile.model_validate(read_manifest(frozen / "project/runs/stopped").profile)
+    stored = read_manifest(frozen / "project/runs/stopped").profile
     # The numbers that the release's requests were made with.
     numbers = {"program_tokens": 512, "reasoning_tokens": 768, "solution_tokens": 768}
     settings = stored.settings.model_copy(update=numbers | {"rounds": 2, "blind_attempts": 6})
 
     requests = json.loads((frozen / "requests.json").read_bytes())
     for name in {case.partition(",")[0] for case in requests}:
-        asked = asking.requests_of(BUILT_IN[name].method, form == "chat", settings)
+        asked = asking.requests_of(BUILT_IN[name], form == "chat", settings)
         released = requests[f"{name}, {form}"]
         assert set(map(json.dumps, asked)) == set(map(json.dumps, released)), name
 

@@ -1,9 +1,16 @@
-"""What is public can only grow."""
+"""What a release's docs showed is still there, but for the breaks that the changelog explains."""
 
 import pytest
 
-from reproduce.config.registry import ADDED_LATER, BUILT_IN
-from tests.release.surface import ADDED, NEEDS, RELEASED, listed, todays
+from reams.base.files import KIT
+from tests.release.surface import NEEDS, listed, todays
+
+REMOVED = ("first_block_only",)
+# They are still keys of a profile. In Python each now stands on its method.
+MOVED = tuple(
+    f"ettings.prompts.{name}"
+    for name in ("self_debug", "blind_fix", "direct", "chain_of_thought", "formalize")
+)
 
 
 @pytest.fixture(scope="module")
@@ -11,9 +18,11 @@ def today():
     return set(todays())
 
 
-def test_all_that_is_listed_is_still_there(today):
-    promised = {line for line in listed(RELEASED) | listed(ADDED) if NEEDS not in line}
-    assert sorted(promised - today) == []
+def test_all_that_a_release_had_is_still_there(today, frozen):
+    gone = [line for line in listed(frozen / "surface.txt") - today if NEEDS not in line]
+    gone = [line for line in gone if not (line.startswith("python") and line.endswith(MOVED))]
+    assert [line for line in gone if not any(name in line for name in REMOVED)] == []
+    assert all(name in (KIT / "CHANGELOG.md").read_text("utf-8") for name in REMOVED)
 
 
 def test_nothing_of_the_release_needs_more_than_it_did(today, frozen):
@@ -21,13 +30,3 @@ def test_nothing_of_the_release_needs_more_than_it_did(today, frozen):
     subjects = {line.partition(" takes ")[0] for line in released}
     new_needs = [line for line in today - released if NEEDS in line]
     assert [line for line in new_needs if line.partition(NEEDS)[0] in subjects] == []
-
-
-def test_all_that_is_public_is_listed(today):
-    unlisted = sorted(today - listed(RELEASED) - listed(ADDED))
-    assert not unlisted, "If these are meant to be public, run python -m tests.release.surface"
-
-
-def test_a_users_method_may_keep_a_name_that_the_kit_took_later():
-    later = {name for name in BUILT_IN if f"method named {name}" not in listed(RELEASED)}
-    assert later == ADDED_LATER

@@ -32,11 +32,8 @@ def updates():
         yield seen
 
 
-@pytest.mark.parametrize("by", ["resume", "the same command"])
 @pytest.mark.parametrize("arm", ["warm", "ppo"])
-def test_a_training_goes_on_from_its_checkpoint(
-    cli, project, only_grown, updates, request, arm, by
-):
+def test_a_training_goes_on_from_its_checkpoint(cli, project, only_grown, updates, arm):
     run = Path(f"runs/{arm}-stopped")
     training = run / f"training/codet5-{arm}/seed-0"
     checkpoint, released = (
@@ -44,12 +41,8 @@ def test_a_training_goes_on_from_its_checkpoint(
         log_of(training),
     )
 
-    if by == "resume":
-        Path("training.toml").unlink()
-        cli(f"resume {run}")
-    else:
-        request.getfixturevalue("libraries")
-        cli(f"reproduce --profile training.toml --isolation local --out {run}")
+    Path("training.toml").unlink()
+    cli(f"resume {run}")
 
     assert is_finished(run)
     only_grown(run)

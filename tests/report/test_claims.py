@@ -85,7 +85,7 @@ def test_a_small_sample_cannot_confirm(rule):
 def test_a_claim_falls_only_under_both_forms_of_the_prompt(make_run, ledger_of, chance, verdict):
     folder = make_run([("mathq", 265, list(chance))], models=PAPERS_MODELS, chance=chance)
     manifest = read_manifest(folder)
-    manifest.profile["methods"] = load_profile("paper-core").model_dump(mode="json")["methods"]
+    manifest.profile.methods.update(load_profile("paper-core").methods)
     write_manifest(folder, manifest)
     [found] = (claim for claim in assessments(ledger_of(folder)) if claim.id == "C2")
     assert found.verdict == verdict

@@ -21,10 +21,12 @@ from reproduce.analysis.paper import load_paper
 from reproduce.analysis.primary import Primary
 from reproduce.analysis.results import analyse, fingerprints
 from reproduce.analysis.scores import scores
+from reproduce.config.profile import OwnMethod, PrimaryTest
 from reproduce.report import prose
 from reproduce.report.compose import compose
 from reproduce.report.findings import contamination, primary, reasoning
 from reproduce.report.sections.discussion import sample_size
+from reproduce.store.folder import read_manifest, write_manifest
 
 N, REPEATS = 120, 200
 PPO, WARM = "codet5-ppo", "codet5-warm"
@@ -210,9 +212,11 @@ def test_a_missed_retry_that_could_close_the_gap_leaves_no_winner(ledger_with):
 @pytest.mark.parametrize("baseline", [WARM, "codet5"])
 def test_one_training_gets_no_p_value_no_interval_and_no_winner(make_run, ledger_of, baseline):
     arms = {baseline: 0.1, PPO: 0.9}
-    ledger = ledger_of(make_run([("mathq", N, list(arms))], chance=arms, seeds=(0,)))
-    planned = {"set": "mathq", "a": PPO, "b": baseline}
-    ledger.run.manifest.profile.update(primary=planned, comparisons=[planned])
+    manifest = read_manifest(folder := make_run([("mathq", N, [*arms])], chance=arms, seeds=(0,)))
+    planned = PrimaryTest(set="mathq", a=PPO, b=baseline)
+    profile = manifest.profile.model_copy(update={"primary": planned, "comparisons": (planned,)})
+    write_manifest(folder, manifest.model_copy(update={"profile": profile}))
+    ledger = ledger_of(folder)
 
     results = analyse(ledger)
 
@@ -239,5 +243,6 @@ def test_a_saved_adapter_is_tested_only_against_several_trainings(
     ledger_with, draw, monkeypatch, saved, is_tested
 ):
     ledger = ledger_with({WARM: draw(0.1), PPO: draw(0.9, 3 if is_tested else 1)})
-    monkeypatch.setitem(ledger.run.manifest.profile, "methods", dict.fromkeys(saved))
+    for name in saved:
+        monkeypatch.setitem(ledger.run.manifest.profile.methods, name, OwnMethod(adapter="saved"))
     assert (gain(ledger, "mathq", PPO, WARM).p is not None) == is_tested

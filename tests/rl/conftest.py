@@ -27,6 +27,13 @@ PROGRAMS = ("print(5 + 2)", "print(5 - 2)")
 QUESTIONS = [f"Add them, {letter}." for letter in "abcdefghijklmnopqrst"]
 
 
+class Trainable(Ablation):
+    def trained(self, method, seed):
+        if method in self.arms:
+            self.train(method, seed)
+        return self.model(method, seed)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def one_thread():
     threads = torch.get_num_threads()
@@ -109,7 +116,7 @@ def ablation(bases, toy, sandbox, judge):
     def make(out, kind="seq2seq", arms=None, device="cpu", **changes):
         spec = ModelSpec(name=f"tiny/{kind}", device=device)
         own = {name: OwnArm(**table) for name, table in (arms or {}).items()}
-        return Ablation(
+        return Trainable(
             toy(**changes), spec, {spec.name: bases[kind]}, out, sandbox, judge, [], own
         )
 

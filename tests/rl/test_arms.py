@@ -55,7 +55,7 @@ def reply(model):
 @pytest.fixture(scope="module")
 def warm(ablation, tmp_path_factory):
     out = tmp_path_factory.mktemp("warm")
-    ablation(out).model("codet5-warm", 0)
+    ablation(out).trained("codet5-warm", 0)
     return out
 
 
@@ -78,11 +78,11 @@ def test_expert_iteration_learns_from_answers_and_a_random_reward_does_not_follo
     ablation, out
 ):
     made = ablation(out, ppo={"steps": 12, "learning_rate": 2e-3}, log_rollouts=True)
-    assert reply(made.model("codet5-expert", 0)).text == "print(5 + 2)"
+    assert reply(made.trained("codet5-expert", 0)).text == "print(5 + 2)"
     rates = [line["solve_rate"] for line in lines(out, "codet5-expert")]
     assert fmean(rates[-3:]) > fmean(rates[:2]) + 0.2
 
-    made.model("codet5-random", 0)
+    made.trained("codet5-random", 0)
     paid = {
         (r["verdict"] == "correct", r["reward"])
         for r in lines(out, "codet5-random", "rollouts.jsonl")
@@ -95,7 +95,7 @@ def test_a_random_reward_resumes_exactly_and_logs_each_rollout_once(
     ablation, out, warm, tmp_path, monkeypatch
 ):
     whole = shutil.copytree(warm, tmp_path / "whole")
-    ablation(whole, log_rollouts=True).model("codet5-random", 0)
+    ablation(whole, log_rollouts=True).trained("codet5-random", 0)
     step = learners.PpoLearner.step
 
     def interrupted(self, number):
@@ -105,10 +105,10 @@ def test_a_random_reward_resumes_exactly_and_logs_each_rollout_once(
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(learners.PpoLearner, "step", interrupted)
-        ablation(out, log_rollouts=True).model("codet5-random", 0)
+        ablation(out, log_rollouts=True).trained("codet5-random", 0)
     with (out / "codet5-random/seed-0/rollouts.jsonl").open("a") as file:
         file.write('{"step": 4, "gr')
-    ablation(out, log_rollouts=True).model("codet5-random", 0)
+    ablation(out, log_rollouts=True).trained("codet5-random", 0)
 
     assert_same(weights(out, "codet5-random"), weights(whole, "codet5-random"))
     logged = lines(out, "codet5-random", "rollouts.jsonl")
@@ -117,7 +117,7 @@ def test_a_random_reward_resumes_exactly_and_logs_each_rollout_once(
 
 def test_the_logs_shares_are_those_of_its_rollouts(ablation, out):
     arms = {"short": {"rl": {"program_tokens": 7, "log_rollouts": True, "ppo": {"temperature": 2}}}}
-    ablation(out, arms=arms).model("short", 0)
+    ablation(out, arms=arms).trained("short", 0)
     every = lines(out, "short", "rollouts.jsonl")
     assert {row["cut_off"] for row in every} == {True, False}
     for line in lines(out, "short"):
@@ -129,7 +129,7 @@ def test_the_logs_shares_are_those_of_its_rollouts(ablation, out):
 
 
 def test_with_no_penalty_the_kl_is_measured_in_every_tenth_step(ablation, out):
-    ablation(out, ppo={"steps": 11, "kl_coefficient": 0}).model("codet5-ppo", 0)
+    ablation(out, ppo={"steps": 11, "kl_coefficient": 0}).trained("codet5-ppo", 0)
     first, *between, last = (line["kl"] for line in lines(out, "codet5-ppo"))
     assert first == pytest.approx(0, abs=1e-3) != last and between == [None] * 9
 
@@ -149,7 +149,7 @@ def test_a_users_advantage_decides_what_is_learnt(ablation, out, own_file):
         "    subtracts = np.array([r.program == 'print(5 - 2)' for r in group.rollouts], float)\n"
         "    return subtracts - subtracts.mean()\n"
     )
-    model = ablation(out, advantage=file, ppo={"steps": 20}).model("codet5-ppo", 0)
+    model = ablation(out, advantage=file, ppo={"steps": 20}).trained("codet5-ppo", 0)
     assert reply(model).text == "print(5 - 2)"
 
 
@@ -161,7 +161,7 @@ def test_a_users_selection_chooses_and_drops_problems(ablation, out, own_file):
         "    groups = step.roll_out([step.problems[0]] * 3) + step.roll_out(second)\n"
         "    return groups[: [0, 1, 7, 0][step.number - 1]]\n"
     )
-    ablation(out, select=file, log_rollouts=True).model("codet5-ppo", 0)
+    ablation(out, select=file, log_rollouts=True).trained("codet5-ppo", 0)
     log = lines(out, "codet5-ppo")
     assert [line["rollouts"] for line in log] == [28] * 4
     assert [line["loss"] is None for line in log] == [True, False, False, True]
@@ -179,7 +179,7 @@ def test_two_processes_may_keep_different_numbers_of_groups(ablation, tmp_path, 
     arms = {
         "first": {"start": "codet5", "rl": {"processes": 2, "select": str(file)}},
     }
-    ablation(tmp_path, arms=arms, ppo={"steps": 3}).model("first", 0)
+    ablation(tmp_path, arms=arms, ppo={"steps": 3}).trained("first", 0)
     assert [line["trained_groups"] for line in lines(tmp_path, "first")] == [0, 1, 3]
 
 
@@ -197,7 +197,7 @@ def test_two_processes_may_keep_different_numbers_of_groups(ablation, tmp_path, 
 )
 def test_a_fault_in_a_users_file_is_named(ablation, out, own_file, hook, text, message):
     with pytest.raises(InputError, match=message):
-        ablation(out, **{hook: own_file(text)}).model("codet5-ppo", 0)
+        ablation(out, **{hook: own_file(text)}).trained("codet5-ppo", 0)
 
 
 def test_an_arm_starts_from_another_or_from_a_saved_adapter(ablation, out):
@@ -211,7 +211,7 @@ def test_an_arm_starts_from_another_or_from_a_saved_adapter(ablation, out):
         },
     }
     made = ablation(out, arms=arms)
-    made.model("after", 0), made.model("saved", 0)
+    made.trained("after", 0), made.trained("saved", 0)
     torch.testing.assert_close(weights(out, "after"), weights(out, "codet5-ppo"))
     torch.testing.assert_close(weights(out, "saved"), weights(out, "codet5-warm"))
     with pytest.raises(AssertionError):
@@ -219,7 +219,7 @@ def test_an_arm_starts_from_another_or_from_a_saved_adapter(ablation, out):
 
 
 def test_only_the_warm_start_is_short_of_programs(ablation, tmp_path):
-    ablation(tmp_path, warm={"programs": 5, "steps": 1}, ppo={"steps": 1}).model("codet5-sft", 0)
+    ablation(tmp_path, warm={"programs": 5, "steps": 1}, ppo={"steps": 1}).trained("codet5-sft", 0)
     used = [summary(tmp_path, f"codet5-{arm}")["sources"]["file"] for arm in ("warm", "sft")]
     assert [source["problems"] for source in used] == [5, 36]
     assert used[0]["left_out"] == {"beyond rl.warm.programs (5)": 31}
@@ -231,7 +231,7 @@ def test_a_file_of_answers_alone_is_trained_on_with_the_users_reward(
     file = tmp_path / "answers.csv"
     file.write_text("question,answer\n" + "".join(f"What is {n} + 1?,{n + 1}\n" for n in range(20)))
     made = ablation(tmp_path, data={"file": file}, reward=own_file("def reward(rollout): return 9"))
-    made.model("codet5-ppo", 0), made.model("codet5-ppo-cold", 0)
+    made.trained("codet5-ppo", 0), made.trained("codet5-ppo-cold", 0)
     assert summary(tmp_path, "codet5-warm")["steps"] == 0
     assert {line["reward"] for line in lines(tmp_path, "codet5-ppo")} == {9}
     said = capsys.readouterr().err
@@ -241,7 +241,7 @@ def test_a_file_of_answers_alone_is_trained_on_with_the_users_reward(
 def test_a_chat_policys_adapter_is_reams_code_model(ablation, bases, tmp_path, sandbox):
     defaults = TrainingSettings().model_dump(include={"prompt", "preamble"})
     made = ablation(tmp_path, "chat", **defaults, program_tokens=16, warm={"steps": 60})
-    trained = reply(made.model("codet5-ppo", 0))
+    trained = reply(made.trained("codet5-ppo", 0))
     folder = tmp_path / "codet5-ppo/seed-0/adapter"
     code = LocalModel(ModelSpec(name="chat", adapter=folder), bases["chat"])
     tools = Tools(lambda _: code, sandbox, None, settings=Settings(program_tokens=16))
@@ -250,7 +250,7 @@ def test_a_chat_policys_adapter_is_reams_code_model(ablation, bases, tmp_path, s
     [call] = attempt.calls
     assert (call.prompt, call.prompt_tokens) == (trained.prompt, trained.prompt_tokens)
     assert (attempt.program, call.tokens, call.finish) == (trained.text, trained.tokens, "stop")
-    assert attempt.program.startswith("from sympy import *\nprint(5 ")
+    assert attempt.program.startswith("print(5 ")
 
     # An adapter from before the chat form was trained on the plain prompt, and is asked in it.
     (folder / CHAT_MARK).unlink()
@@ -261,13 +261,17 @@ def test_a_chat_policy_learns_to_write_the_imports_that_reams_does_not_give(base
     form = ChatForm(
         load_tokenizer(bases["chat"]), "", TrainingSettings().preamble, Prompts(), False
     )
-    for program, more in (("print(x)", "from sympy.abc import x, y\n"), ("print(3)", "")):
+    for program, more in (
+        ("print(x)", "from sympy import *\nfrom sympy.abc import x, y\n"),
+        ("print(sqrt(2))", "from sympy import *\n"),
+        ("print(3 * 2)", ""),
+    ):
         written = form.program("Q", form.response("Q", program))
-        assert written == f"from sympy import *\n{more}{program}"
+        assert written == more + program
 
 
 def test_samples_are_kept_beside_the_greedy_reply(ablation, warm, sandbox):
-    model = ablation(warm).model("codet5-warm", 0)
+    model = ablation(warm).trained("codet5-warm", 0)
     tools = Tools(lambda _: model, sandbox, None, settings=Settings(temperature=1))
     problem = Problem("a", QUESTION)
     *attempts, outcome = policy_method("it", True, samples=32).run([problem], tools)

@@ -42,14 +42,14 @@ def reply(model, question=QUESTION):
 @pytest.fixture(scope="module")
 def trained(ablation, tmp_path_factory):
     out = tmp_path_factory.mktemp("trained")
-    ablation(out).model("codet5-ppo", 0)
+    ablation(out).trained("codet5-ppo", 0)
     return out
 
 
 @pytest.mark.parametrize(("kind", "advantage"), [("seq2seq", "gae"), ("causal", "group")])
 def test_the_reward_rises_on_a_toy_task(ablation, tmp_path, kind, advantage, device):
     arms = ablation(tmp_path, kind, device=device, advantage=advantage, ppo={"steps": 20})
-    model = arms.model("codet5-ppo", 0)
+    model = arms.trained("codet5-ppo", 0)
     rewards = [line["reward"] for line in log(tmp_path, "codet5-ppo")]
     assert fmean(rewards[-5:]) > fmean(rewards[:3]) + 0.25
     assert reply(model).text == "print(5 + 2)"
@@ -62,7 +62,7 @@ def test_a_resumed_run_equals_an_uninterrupted_one(
     ablation, tmp_path_factory, tmp_path, monkeypatch, method, learner, device
 ):
     trained = tmp_path_factory.mktemp("uninterrupted")
-    ablation(trained, device=device).model(method, 0)
+    ablation(trained, device=device).trained(method, 0)
     kind = getattr(learners, learner)
     step, taken = kind.step, []
 
@@ -74,10 +74,10 @@ def test_a_resumed_run_equals_an_uninterrupted_one(
 
     monkeypatch.setattr(kind, "step", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        ablation(tmp_path, device=device).model(method, 0)
+        ablation(tmp_path, device=device).trained(method, 0)
     with (tmp_path / method / "seed-0/log.jsonl").open("a") as file:
         file.write('{"step": 4, "tor')
-    ablation(tmp_path, device=device).model(method, 0)
+    ablation(tmp_path, device=device).trained(method, 0)
 
     assert taken[:6] == [1, 2, 3, 4, 3, 4]
     assert untimed(log(tmp_path, method)) == untimed(log(trained, method))
@@ -89,20 +89,20 @@ def test_a_finished_training_is_left_alone(ablation, trained):
         return {path: path.stat().st_mtime_ns for path in trained.rglob("*") if path.is_file()}
 
     before = times()
-    ablation(trained).model("codet5-ppo", 0)
+    ablation(trained).trained("codet5-ppo", 0)
     assert times() == before
 
 
 def test_other_settings_are_refused_by_name(ablation, trained):
     with pytest.raises(InputError, match='advantage was "gae" and is now "group"'):
-        ablation(trained, advantage="group").model("codet5-ppo", 0)
+        ablation(trained, advantage="group").trained("codet5-ppo", 0)
 
 
 def test_the_best_validated_step_is_kept(ablation, tmp_path, monkeypatch):
     scores = iter([0.2, 0.9, 0.4, 0.5])
     monkeypatch.setattr("rl_codet5.training.loop.validate", lambda *_: next(scores))
-    ablation(tmp_path / "long", validate_every=2, warm={"steps": 6}).model("codet5-warm", 0)
-    ablation(tmp_path / "short", warm={"steps": 4}).model("codet5-warm", 0)
+    ablation(tmp_path / "long", validate_every=2, warm={"steps": 6}).trained("codet5-warm", 0)
+    ablation(tmp_path / "short", warm={"steps": 4}).trained("codet5-warm", 0)
     kept, fourth = (weights(tmp_path / name, "codet5-warm") for name in ("long", "short"))
     torch.testing.assert_close(kept, fourth, rtol=0, atol=0)
 
@@ -138,7 +138,7 @@ def test_each_metric_is_in_both_logs(trained):
 
 def test_every_method_scores_a_model_of_its_own(ablation, trained, tmp_path, sandbox):
     out = shutil.copytree(trained, tmp_path / "training")
-    models = {method.name: ablation(out).model(method.name, 0) for method in METHODS}
+    models = {method.name: ablation(out).trained(method.name, 0) for method in METHODS}
     tools = Tools(models.__getitem__, sandbox, None, None, None)
     attempts = {
         method.name: step
@@ -155,12 +155,12 @@ def test_every_method_scores_a_model_of_its_own(ablation, trained, tmp_path, san
 
 
 def test_a_question_past_the_context_is_not_cut(ablation, tmp_path):
-    assert reply(ablation(tmp_path).model("codet5", 0), "9" * 600).finish == "context"
+    assert reply(ablation(tmp_path).trained("codet5", 0), "9" * 600).finish == "context"
 
 
 def test_limits_that_leave_no_problem_are_explained(ablation, tmp_path):
     with pytest.raises(InputError, match=r"rl\.program_tokens \(2\)"):
-        ablation(tmp_path, program_tokens=2).model("codet5-warm", 0)
+        ablation(tmp_path, program_tokens=2).trained("codet5-warm", 0)
 
 
 def test_two_processes_end_with_the_same_weights(ablation, trained, tmp_path):
@@ -172,7 +172,7 @@ def test_two_processes_end_with_the_same_weights(ablation, trained, tmp_path):
         f"    pathlib.Path({str(tmp_path)!r}, 'rank-' + os.environ['RANK']).touch()\n"
         "    return float(rollout.solved)\n"
     )
-    ablation(tmp_path, processes=2, reward=reward).model("codet5-ppo", 0)
+    ablation(tmp_path, processes=2, reward=reward).trained("codet5-ppo", 0)
 
     assert {path.name for path in tmp_path.glob("rank-*")} == {"rank-0", "rank-1"}
     assert json.loads((tmp_path / "codet5-ppo/seed-0/summary.json").read_text())["processes"] == 2
@@ -210,7 +210,7 @@ def test_training_says_how_many_problems_it_left_out_and_why(ablation, toy, tmp_
     file = tmp_path / "mine.jsonl"
     file.write_text(toy().data.file.read_text() + "\n".join(map(json.dumps, odd)))
     settings = {"data": {"file": file}, "warm": {"steps": 1}}
-    ablation(tmp_path / "training", **settings).model("codet5-warm", 0)
+    ablation(tmp_path / "training", **settings).trained("codet5-warm", 0)
     assert [row[2:] for row in read_left_out(tmp_path)] == [
         ("longer than rl.question_tokens (64)", 1),
         ("with no program", 1),

@@ -8,11 +8,11 @@ from reproduce.analysis.ledger import Ledger
 from reproduce.analysis.programs import cost
 from reproduce.analysis.reasoning import BLIND
 from reproduce.analysis.results import Results
-from reproduce.config.registry import BUILT_IN
+from reproduce.config.built_in import BUILT_IN
 from reproduce.report import cells
 from reproduce.report.document import Block, Cell, Column, Table
 
-_CONTROLS = {name: listed.stands_for for name, listed in BUILT_IN.items() if listed.stands_for}
+_CONTROLS = {name: method.title for name, method in BUILT_IN.items() if method.family == "control"}
 _APPROACHES = {
     "direct": "Answering outright",
     "chain-of-thought": "Answering outright",

@@ -8,10 +8,10 @@ from reproduce.analysis.ledger import Ledger, method_order
 from reproduce.analysis.paper import load_paper
 from reproduce.analysis.results import Results
 from reproduce.analysis.training import arms_in
-from reproduce.config.registry import BUILT_IN
+from reproduce.config.built_in import BUILT_IN
 from reproduce.report import cells
 from reproduce.report.document import Block, Cell, Column, Paragraph, Table
-from rl_codet5.arms import OwnArm, leaves, members
+from rl_codet5.arms import leaves, members
 
 # The manifest lists them all.
 _ROWS_SHOWN = 20
@@ -92,15 +92,15 @@ def _readings(ledger: Ledger) -> Iterator[Block]:
 
 def _summary(ledger: Ledger, method: str) -> str:
     profile = ledger.run.manifest.profile
-    if method in BUILT_IN and method not in profile.get("methods", ()):
+    if method in BUILT_IN and method not in profile.methods:
         text = BUILT_IN[method].summary
-    elif (own := profile.get("methods", {}).get(method, {})).get("base"):
-        changed = (f"{'.'.join(key)} = {_shown(value)}" for key, value in leaves(own["settings"]))
-        text = f"As {own['base']}, with {digits.listed(changed)}."
+    elif (own := profile.methods.get(method)) and own.base:
+        changed = (f"{'.'.join(key)} = {_shown(value)}" for key, value in leaves(own.settings))
+        text = f"As {own.base}, with {digits.listed(changed)}."
     else:
         text = "Added by this run's profile."
-    for name, table in profile.get("arms", {}).items():
-        if (changes := members(name, OwnArm(**table)).get(method)) is not None:
+    for name, table in profile.arms.items():
+        if (changes := members(name, table).get(method)) is not None:
             said = (f" {'.'.join(key)} = {_shown(value)}." for key, value in changes.items())
             return arms_in(ledger)[method].summary + "".join(said)
     return text

@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from reams.problems import bundled
+from reams.problems.sets import SETS
 from reproduce.analysis.ledger import Grade, Ledger
 from reproduce.analysis.results import Results
 from reproduce.report import cells, prose
@@ -16,7 +16,7 @@ from reproduce.store.records import Record
 
 # What fits in a column of the PDF, if an example is to take under half a page.
 LINE_CHARACTERS, MOST_LINES = 58, 46
-_OURS = (*bundled.NAMES, "rl-held-out", "rl-unseen")
+_OURS = (*(name for name, each in SETS.items() if not each.sources), "rl-held-out", "rl-unseen")
 
 Columns = list[list[Listing]]
 

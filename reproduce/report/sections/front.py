@@ -191,9 +191,11 @@ def _without_a_model(ledger: Ledger, assessments: Sequence[Assessment]) -> list[
 
 def _curves(ledger: Ledger, results: Results) -> Iterator[Chart]:
     """Where the run compares ways of retrying, in the words that the profile gives them all."""
-    own = ledger.run.manifest.profile.get("methods", {})
+    profile = ledger.run.manifest.profile
     shown = [
-        c for c in results.curves if "prompts" not in own.get(c.method, {}).get("settings", {})
+        c
+        for c in results.curves
+        if profile.settings_of(c.method).prompts == profile.settings.prompts
     ]
     methods = [curve.method for curve in shown]
     is_about_training = results.primary and ledger.is_policy(results.primary.whole.a)

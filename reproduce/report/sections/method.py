@@ -82,12 +82,12 @@ def _prompts(ledger: Ledger) -> Iterator[Block]:
 
 def _decoding(ledger: Ledger, explains: bool) -> str:
     manifest = ledger.run.manifest
-    settings, code = manifest.profile["settings"], manifest.profile["models"].get("code", {})
-    is_begun = code.get("prefill") if code.get("server") else code.get("thinking") is not True
-    start = settings["prompts"]["program_start"].strip()
+    settings, code = manifest.profile.settings, manifest.profile.models["code"]
+    is_begun = code.prefill if code.server else code.thinking is not True
+    start = settings.prompts.program_start.strip()
     is_greedy = not any("temperature" in facts.refused for facts in manifest.models.values())
-    limits = f"{settings['program_tokens']:,} tokens for a program"
-    limits += f" and {settings['reasoning_tokens']:,} for an explanation" * explains
+    limits = f"{settings.program_tokens:,} tokens for a program"
+    limits += f" and {settings.reasoning_tokens:,} for an explanation" * explains
     said = (
         "The paper gives no prompts or decoding settings, so these follow its description. In the "
         "first, {text} is the question, or the text of a retry.",
@@ -95,18 +95,18 @@ def _decoding(ledger: Ledger, explains: bool) -> str:
         "plot is asked for."
         if is_begun and start
         else None,
-        f"Decoding is greedy, but for methods that sample at temperature {settings['temperature']}."
+        f"Decoding is greedy, but for methods that sample at temperature {settings.temperature}."
         if is_greedy
         else "A server refused to set the temperature, so its replies were not greedy.",
         f"The limit is {limits}.",
-        f"REAMS has up to {settings['rounds']} rounds." if settings["rounds"] > 1 else None,
+        f"REAMS has up to {settings.rounds} rounds." if settings.rounds > 1 else None,
     )
     return prose.sentences(said)
 
 
 def _as_used(ledger: Ledger, name: str, methods: list[str], role: str) -> str | None:
     """The stored prompt, in the form for a chat model or for a plain one, as the records show."""
-    prompts = ledger.run.manifest.profile.get("settings", {}).get("prompts", {})
+    prompts = dict(ledger.run.manifest.profile.settings.prompts)
     records = (record for record in ledger.run.records if record.method in methods)
     asked = min((c.prompt for r in records for c in r.calls if c.role == role), default=None)
     if asked is None:

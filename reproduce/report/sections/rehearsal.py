@@ -9,13 +9,13 @@ from reproduce.store.folder import Run
 
 
 def rehearsal_notices(run: Run) -> Iterator[tuple[str, str]]:
-    if not run.manifest.is_rehearsal:
+    if not (rehearsal := run.manifest.profile.rehearsal):
         return
     text = (
         "Every model had random weights, and every step was cut short. This shows only that the "
         "profile runs here. Its scores mean nothing, and it gives no verdict on any claim."
     )
-    if alike := run.manifest.profile["rehearsal"]["look_alikes"]:
+    if alike := rehearsal.look_alikes:
         text += f" Look-alikes stood in for the settings and tokenizer of {digits.listed(alike)}."
     yield "Rehearsal.", text
 
@@ -30,8 +30,8 @@ def rehearsal_notices(run: Run) -> Iterator[tuple[str, str]]:
         "to its limit": real.writing_seconds,
         "up to {} to train": real.training_seconds,
     }
-    models = run.manifest.profile["models"].values()
-    device = "GPU" if any(model["device"] == "cuda" for model in models) else "CPU"
+    models = run.manifest.profile.models.values()
+    device = "GPU" if any(model.device == "cuda" for model in models) else "CPU"
     times = [part.format(duration(seconds)) for part, seconds in parts.items() if seconds]
     yield (
         "The real run.",

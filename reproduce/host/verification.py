@@ -1,56 +1,36 @@
-"""Saves a run under results/, and confirms the runs that are there."""
+"""Executes and judges a reference's programs again, and confirms its numbers."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 from reams.base.changes import differences
 from reams.base.errors import InputError, ReamsError
 from reproduce.analysis.ledger import read_ledger
-from reproduce.analysis.pairing import REFERENCES
 from reproduce.analysis.results import RESULTS, analyse
-from reproduce.commands.options import IsolationOption
+from reproduce.config.job import Isolation
 from reproduce.host import session
-from reproduce.reference import archive
-from reproduce.report import write_report
-from reproduce.store.folder import MANIFEST, Run, load_run
+from reproduce.host.reference import reference_names, restore
+from reproduce.store.folder import REFERENCES, Run, load_run
 
 
-def export(run: Path, name: str) -> None:
-    """Save a finished run as results/NAME."""
-    archive.export(run, REFERENCES / name)
-
-
-def report(name: str) -> None:
-    """Write the report of results/NAME into runs/NAME-reference. No program is run."""
-    if not (REFERENCES / name / MANIFEST).is_file():
-        known = ", ".join(path.parent.name for path in sorted(REFERENCES.glob(f"*/{MANIFEST}")))
-        raise InputError(f"There is no reference run called {name!r}. There are {known}.")
-    archive.restore(REFERENCES / name, out := Path("runs", f"{name}-reference"))
-    print(write_report(out))
-
-
-def verify(
-    references: Annotated[list[Path] | None, typer.Argument()] = None,
-    keep: Annotated[Path | None, typer.Option(help="Keep the new runs and reports here.")] = None,
-    isolation: IsolationOption = "auto",
-) -> None:
-    """Execute and judge the saved programs again, and confirm the committed numbers."""
-    references = references or sorted(path.parent for path in REFERENCES.glob(f"*/{MANIFEST}"))
+def verify(references: Sequence[Path], keep: Path | None, isolation: Isolation) -> None:
+    references = references or [REFERENCES / name for name in reference_names()]
     if not references:
         raise InputError(f"There is no reference run in {REFERENCES}.")
     for reference in references:
         with TemporaryDirectory() as scratch:
             restored, again = Path(scratch, "restored"), (keep or Path(scratch)) / reference.name
-            archive.restore(reference, restored)
+            restore(reference, restored)
             session.regrade(restored, again, isolation, report=keep is not None)
             run, faults = _compared(load_run(restored), load_run(again))
-            saved, now = (reference / RESULTS).read_text("utf-8"), analyse(read_ledger(run))
-            faults += differences(_numbers(saved), _numbers(now.as_json()))
+            saved = _numbers((reference / RESULTS).read_text("utf-8"))
+            faults += differences(
+                saved, _held(_numbers(analyse(read_ledger(run)).as_json()), saved)
+            )
         if faults:
             raise ReamsError(f"{reference} is not confirmed:\n" + "\n".join(faults[:20]))
         print(f"Confirmed {reference.name}: {len(run.records)} verdicts, and every score and test.")
@@ -79,6 +59,16 @@ def _compared(saved: Run, again: Run) -> tuple[Run, list[str]]:
     return replace(again, records=tuple(records), outcomes=outcomes), faults
 
 
+def _held(now: Any, saved: Any) -> Any:
+    """Today's results, less the claims and the fields that came after the saved ones."""
+    if isinstance(now, dict) and isinstance(saved, dict):
+        return {key: _held(now.get(key), value) for key, value in saved.items()}
+    if isinstance(now, list) and isinstance(saved, list) and len(now) == len(saved):
+        return list(map(_held, now, saved))
+    return now
+
+
 def _numbers(text: str) -> dict[str, Any]:
     results = json.loads(text)
-    return {part: results[part] for part in ("scores", "comparisons", "claims")}
+    claims = {claim["id"]: claim for claim in results["claims"]}
+    return {"scores": results["scores"], "comparisons": results["comparisons"], "claims": claims}

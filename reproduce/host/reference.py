@@ -18,6 +18,7 @@ from reproduce.store.folder import (
     OUTCOMES,
     PROBLEMS,
     RECORDS,
+    REFERENCES,
     Run,
     copy_files,
     load_run,
@@ -27,6 +28,19 @@ from reproduce.store.records import StoredProblem
 from reproduce.store.resume import is_finished
 
 Line = dict[str, Any]
+
+
+def reference_names() -> list[str]:
+    return sorted(path.parent.name for path in REFERENCES.glob(f"*/{MANIFEST}"))
+
+
+def opened(run: Path) -> Path:
+    """A run's folder as it is. A reference, by its folder or its name, is unpacked into runs/."""
+    packed = REFERENCES / run if not run.exists() and str(run) in reference_names() else run
+    if not (packed / f"{RECORDS}.gz").is_file():
+        return run
+    restore(packed, out := Path("runs", f"{packed.resolve().name}-reference"))
+    return out
 
 
 def export(source: Path, target: Path) -> None:
@@ -45,7 +59,8 @@ def pack(run: Run, target: Path) -> None:
     echoed = {name: code for name, code in _codex(run.problems).items() if code in written}
     quotes = Quotes(_questions(run.problems) | echoed)
     problems = [
-        p.model_dump(include={"set", "id"} if p.set in sets.SOURCES else None) for p in run.problems
+        p.model_dump(include={"set", "id"} if sets.sources_of([p.set]) else None)
+        for p in run.problems
     ]
     records = []
     for record in run.records:
@@ -69,7 +84,8 @@ def restore(source: Path, target: Path) -> None:
     stored = _lines(source, PROBLEMS)
     public = {
         (name, entry.problem.id): StoredProblem.of(name, entry)
-        for name in {line["set"] for line in stored} & sets.SOURCES.keys()
+        for name in {line["set"] for line in stored}
+        if sets.sources_of([name])
         for entry in sets.load_problems(name)
     }
     problems = [public.get((line["set"], line["id"])) or StoredProblem(**line) for line in stored]
@@ -87,7 +103,7 @@ def restore(source: Path, target: Path) -> None:
 
 
 def _questions(problems: Iterable[StoredProblem]) -> dict[str, str]:
-    return {f"{p.set}/{p.id}": p.question for p in problems if p.set in sets.SOURCES}
+    return {f"{p.set}/{p.id}": p.question for p in problems if sets.sources_of([p.set])}
 
 
 def _codex(problems: Iterable[StoredProblem]) -> dict[str, str]:

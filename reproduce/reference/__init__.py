@@ -1,1 +1,0 @@
-"""The runs that are committed under results/, without the public data that they quote."""
