@@ -1,23 +1,18 @@
 """Read a user's text file as it was really saved: any usual encoding, any line ending."""
 
-import codecs
+import math
 import re
 from pathlib import Path
 from typing import BinaryIO
 
+from charset_normalizer import from_bytes
+
 from reams.base.errors import InputError
 
-# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
-# Accented letters, Greek, punctuation and mathematical signs. Windows-1252 text can hold a valid
-# UTF-8 sequence by chance, as in `É”`, but hardly one of these.
-_SURELY_UTF8 = re.compile("[\u00a0-\u00ff\u0391-\u03c9\u2000-\u22ff]")
+# Given every code page, the library takes Windows-1252's `3 × 4` for another's letters.
+_NARROW, _WIDE = ["utf_8", "cp1252"], ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+# UTF-8's mark, accented letters, Greek, mathematical signs and Chinese.
+_UTF8 = re.compile(rb"\xef\xbb\xbf|[\xc2\xc3\xce\xcf][\x80-\xbf]|[\xe2-\xe8][\x80-\xbf]{2}")
 
 
 def read_text(path: Path, limit_bytes: int) -> str:
@@ -46,32 +41,14 @@ def read_limited(file: BinaryIO, name: str, limit_bytes: int) -> bytes:
 
 def decode(content: bytes, name: str) -> str:
     """As `read_text`, for bytes that came from `name`."""
-    encoding = _encoding(content)
-    try:
-        text = content.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = content[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise InputError(
-            f"{name}, line {line}: this is not valid {encoding.upper()} text. The file is damaged, "
-            "mixes encodings or is not text; save it as UTF-8."
-        ) from error
-    if "\0" in text:
-        raise InputError(f"{name} is not a text file: it holds NUL bytes. Save it as UTF-8 text.")
+    # Mathematics looks like noise to the library, which would rank valid UTF-8 low or drop it.
+    matches = from_bytes(
+        content, cp_isolation=_WIDE if b"\0" in content else _NARROW, threshold=math.inf
+    )
+    best = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
+    if best is None or "\0" in str(best):
+        raise InputError(f"{name} is damaged, or is not a text file. Save it as UTF-8 text.")
+    if best.encoding == "cp1252" and _UTF8.search(content):
+        raise InputError(f"{name} mixes UTF-8 with another encoding. Save it all as UTF-8.")
     # Ctrl-Z ends a file that Windows' `copy` joined. CR CR LF is CRLF written in text mode.
-    return re.sub("\r\r\n|\r\n?", "\n", text.lstrip("\ufeff").removesuffix("\x1a"))
-
-
-def _encoding(content: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if content.startswith(mark):
-            return encoding
-    # With no mark, UTF-16 shows by the zero byte on one side of each Latin letter and digit.
-    even, odd = content[0:4096:2].count(0), content[1:4096:2].count(0)
-    if max(even, odd) > max(10 * min(even, odd), min(len(content), 4096) / 10):
-        return "utf-16-be" if even > odd else "utf-16-le"
-    # Damaged UTF-8 must not pass for Windows-1252, which would silently garble it.
-    valid = content.decode("utf-8", "ignore")
-    invalid_bytes = len(content) - len(valid.encode())
-    sequences = len(valid) - len(valid.encode("ascii", "ignore"))
-    is_utf8 = invalid_bytes <= sequences or _SURELY_UTF8.search(valid)
-    return "utf-8" if is_utf8 else "windows-1252"
+    return re.sub("\r\r\n|\r\n?", "\n", str(best).lstrip("\ufeff").removesuffix("\x1a"))

@@ -10,7 +10,6 @@ import pytest
 from typer.testing import CliRunner
 
 from reams.base.errors import InputError
-from reams.problems.readers import json_values
 from reams.problems.readers.choices import ASK_FOR_LETTER
 from reams.problems.readers.read import is_unjudgeable
 from reams.problems.sets import read_set
@@ -239,14 +238,11 @@ def test_unreadable_rows_are_refused_or_else_left_out_and_counted(saved):
     assert all(f"line {number}: " in said for number in range(2, 7))
 
 
-def test_skipping_never_hides_a_file_that_is_broken_whole(saved, monkeypatch):
+def test_skipping_never_hides_a_file_that_is_broken_whole(saved):
     with pytest.raises(InputError, match="No row of"):
         read_set(saved([{"question": "Q?", "answer": ODD}]), skip_unreadable=True)
     with pytest.raises(InputError, match="line 3: this is not valid JSON"):
         read_set(saved('[\n{"question": "Q?", "answer": 1},\n{oops}\n]'), skip_unreadable=True)
-    monkeypatch.setattr(json_values, "MAX_BROKEN_LINES", 1)
-    with pytest.raises(InputError, match="limit of 1 lines"):
-        read_set(saved(FAULTY), skip_unreadable=True)
 
 
 def test_a_benchmark_keeps_its_odd_answers_as_unjudgeable_unless_told_to_skip(saved):

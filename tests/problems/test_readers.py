@@ -93,12 +93,16 @@ SAVED = {
     "JSON, wrapped": json.dumps({"title": "Quiz", "authors": [{"name": "A"}], "items": OBJECTS}),
     "JSON, by id": json.dumps({o["id"]: {k: o[k] for k in HEADER[1:]} for o in OBJECTS}),
     "JSON Lines": "\r\n\r\n".join(map(json.dumps, OBJECTS)).encode("utf-8-sig"),
+    "JSON, from jq": "\n".join(json.dumps(o, indent=2) for o in OBJECTS),
     "Parquet": as_parquet(OBJECTS),
     "JSON, labelled": json.dumps({"label": "Quiz", "content": "Week 3", "items": OBJECTS}),
     "xlsx, beside other figures": as_xlsx(
         [HEADER, *ROWS], lambda sheet: sheet.parent.create_sheet().append(["Input", "Target"])
     ),
     "xlsx": as_xlsx([["Quiz"], [], HEADER, [1, 18.01, ROWS[0][2], 2.5], [], *ROWS[1:]]),
+    "xlsx, with a blank cell in its last corner": as_xlsx(
+        [HEADER, *ROWS], lambda sheet: setattr(sheet["XFD1048576"], "number_format", "@")
+    ),
     "xlsx, merged": as_xlsx([HEADER, *ROWS], lambda sheet: sheet.merge_cells("B3:B4")),
 }
 
@@ -116,9 +120,10 @@ def test_whatever_the_csv_module_writes_is_read_back(questions, delimiter):
     assert [row.get("question") for row in rows] == questions
 
 
-def test_a_stray_quote_swallows_no_rows(load):
-    entries = load('question\tanswer\n"Half" of 6?\t3\n"Twice 6?\t12\nThrice 6?\t18\n')
-    assert [entry.answer for entry in entries] == ["3", "12", "18"]
+@pytest.mark.parametrize("question", ['"Half" of 6?', '"Twice 6?'])
+def test_a_stray_quote_swallows_no_rows(load, question):
+    with pytest.raises(InputError, match="row 3: a cell opens with a double quote"):
+        load(f'question\tanswer\nA 6" nail?\t6\n{question}\t3\nThrice 6?\t18\n')
 
 
 def test_what_the_command_prints_can_be_read_again(load, capsys):
@@ -387,7 +392,7 @@ def test_an_unusable_file_is_refused_with_its_cause(load, cause):
         (read, "MAX_BYTES", "clean"),
         (read, "MAX_PROBLEMS", "JSON"),
         (read, "MAX_PROBLEMS", "Parquet"),
-        (delimited, "MAX_CELLS", "clean"),
+        (table, "MAX_CELLS", "clean"),
         (table, "MAX_CELLS", "xlsx"),
         (workbook, "MAX_UNPACKED_BYTES", "xlsx"),
     ],

@@ -16,6 +16,13 @@ def test_every_way_of_saving_reads_alike(encoding, newline):
     assert decode(TEXT.replace("\n", newline).encode(encoding), "f") == TEXT
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("signs", ["√2×π≈?", "∫∑∏∂≤≥≠∞" * 5, "求x²", "5°"])
+def test_mathematics_is_not_taken_for_another_encoding(signs, encoding):
+    text = f"question,answer\n{signs},1\n"
+    assert decode(text.encode(encoding), "f") == text
+
+
 def test_windows_1252_with_a_chance_utf8_sequence():
     text = "“CAFÉ” costs £3, or 4 €"
     assert decode(text.encode("cp1252"), "f") == text
@@ -24,8 +31,8 @@ def test_windows_1252_with_a_chance_utf8_sequence():
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("π\n".encode() + "é".encode("cp1252"), "line 2: this is not valid UTF-8"),
-        (codecs.BOM_UTF16_LE + b"a\0b", "not valid UTF-16"),
+        ("π\n".encode() + "é".encode("cp1252"), "mixes UTF-8 with another"),
+        (codecs.BOM_UTF16_LE + b"a\0b", "is damaged"),
         (b"GIF89a\0\0\0\0", "not a text file"),
     ],
 )

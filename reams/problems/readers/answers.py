@@ -10,6 +10,7 @@ from reams.problems.readers.numbers import Mark, plain_number
 from reams.problems.readers.row import MAX_ANSWER, Dialect, Fault, tidy
 from reams.replies.worked_solution import BOXED, final_answer
 
+PLAIN_NUMBER = re.compile(r"-?\d{1,100}(\.\d{1,100})?", re.ASCII)
 _AS_TEXT = "Format the column as Text, and type the answer again."
 _BLANKS = ("", "-", "–", "—", "?", "n/a", "na", "nan", "null", "tbd", "todo", "\\n")
 _ERROR = re.compile(r"#[A-ZÀ-Ý/0_]+[!?]|#N/?[AV]|#{3,}|Err:\d+")

@@ -1,18 +1,24 @@
 """CSV and TSV, with whichever separator the header uses."""
 
+import csv
+import io
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, islice
-from statistics import median_low
 
 from reams.base.errors import InputError
 from reams.problems.readers.names import USUAL_NAMES, Names
-from reams.problems.readers.row import MAX_CELLS, Dialect, Row
-from reams.problems.readers.table import HEADER_WITHIN, column_names, no_header, table_rows
+from reams.problems.readers.row import MAX_BYTES, Dialect, Row
+from reams.problems.readers.table import (
+    HEADER_WITHIN,
+    Grid,
+    column_names,
+    filled_rows,
+    no_header,
+    table_rows,
+)
 
 _SEPARATORS: dict[str, Dialect] = {"\t": "tab", ";": "semicolon", ",": "plain", "|": "tab"}
-_LONGEST_HEADER = 20_000
 _THOUSANDS = re.compile(r"(?<![\d.])[1-9]\d{0,2}\0\d{3}(?!\d)")
 _NUMBER = re.compile(r"\s*-?[\d.]+\s*")
 # A number is out of place under these headings.
@@ -20,41 +26,38 @@ _WORD_COLUMNS = ("category", "type", "kind", "difficulty", "note", "notes", "com
 
 
 def delimited_rows(source: str, text: str, names: Names = USUAL_NAMES) -> Iterator[Row]:
-    for line in islice(re.finditer(r"[^\n]+", text), HEADER_WITHIN):
-        for separator in _SEPARATORS:
-            _, header = next(_split(line[0][:_LONGEST_HEADER], separator, 0))
-            if names.form_a_problem(column_names(header)):
-                first = text.count("\n", 0, line.end()) + 2
-                return _body_rows(source, header, text[line.end() + 1 :], separator, first, names)
+    csv.field_size_limit(MAX_BYTES)
+    lines = text.split("\n", HEADER_WITHIN)
+    for number, line in enumerate(lines[:HEADER_WITHIN], start=1):
+        for separator, dialect in _SEPARATORS.items():
+            [header] = csv.reader([line], delimiter=separator, skipinitialspace=True)
+            if names.form_a_problem(columns := column_names(header)):
+                cells = _cells(source, "\n".join(lines[number:]), separator, number)
+                body = filled_rows(source, cells)
+                split = _split_numbers(columns, body, names) if separator == "," else {}
+                for row in table_rows(source, header, body, names, dialect):
+                    yield replace(row, fault=row.fault or split.get(row.place, ""))
+                return
     raise no_header(source, names)
 
 
-def _body_rows(
-    source: str, header: list[str], body: str, separator: str, first: int, names: Names
-) -> Iterator[Row]:
-    # A spreadsheet may export a million empty rows after the last real one.
-    end = body.find("\n", len(body.rstrip(f"\n {separator}")))
-    body = body if end < 0 else body[:end]
-    if body.count("\n") + body.count(separator) > MAX_CELLS:
-        raise InputError(f"{source} has more than the limit of {MAX_CELLS:,} cells. Split it.")
-    rows = _split(body, separator, first)
-    # Some writers end every row but the header with a separator.
-    front = list(islice(rows, HEADER_WITHIN))
-    widths = [max(len(cells), len(header)) for _, cells in front if any(cells)]
-    width = median_low(widths or [len(header)])
-    if separator != ",":
-        return table_rows(source, header, chain(front, rows), names, _SEPARATORS[separator], width)
-    numbered = [*front, *rows]
-    split = _split_numbers(column_names(header), numbered, names)
-    return (
-        replace(row, fault=row.fault or split[row.place]) if row.place in split else row
-        for row in table_rows(source, header, numbered, names, "plain", width)
-    )
+def _cells(source: str, body: str, separator: str, number: int) -> Iterator[tuple[int, list[str]]]:
+    """Read strictly, or a stray quote would swallow the next rows. `number` is the header's."""
+    # The `csv` module takes no spaces round a quoted cell.
+    other = rf"[^{separator}\n]"
+    body = re.sub(rf'(?<!{other}) *+("(?:[^"]++|"")*+") *+(?!{other})', r"\1", body)
+    rows = csv.reader(io.StringIO(body), delimiter=separator, strict=True)
+    try:
+        for cells in rows:
+            yield (number := number + 1), cells
+    except csv.Error:
+        raise InputError(
+            f"{source}, row {number + 1}: a cell opens with a double quote, and does not end with "
+            "one. Put double quotes round the whole cell, and double those inside it."
+        ) from None
 
 
-def _split_numbers(
-    columns: list[str], rows: list[tuple[int, list[str]]], names: Names
-) -> dict[str, str]:
+def _split_numbers(columns: list[str], rows: Grid[str], names: Names) -> dict[str, str]:
     """The faults of rows in which an unquoted `1,250` has filled a column that was left off.
 
     Such a row has no more cells than the header. It shows by a number in the column after the
@@ -70,7 +73,7 @@ def _split_numbers(
         joined = "\0".join(cells[max(after - 2, 0) : after + 1])
         if cell and _NUMBER.fullmatch(cell) and (found := _THOUSANDS.search(joined)):
             suspects[f"row {number}"] = found[0].replace("\0", ",")
-        elif any(cells) and not names.form_a_problem(column_names(cells[: after + 1])):
+        elif not names.form_a_problem(column_names(cells[: after + 1])):
             others.append(cell)
     if others:
         holds_numbers = any(cell and _NUMBER.fullmatch(cell) for cell in others)
@@ -83,24 +86,3 @@ def _split_numbers(
         for place, text in suspects.items()
         if not is_expected
     }
-
-
-def _split(text: str, separator: str, first: int) -> Iterator[tuple[int, list[str]]]:
-    """Each row's cells, with the number that a spreadsheet shows beside it.
-
-    The `csv` module will not do. When strict, it refuses a space after a closing quote, and a TSV
-    cell that opens with a quotation; when not, a stray quote silently swallows the next rows.
-    Here a cell is quoted only if its closing quote ends it.
-    """
-    ends = re.escape(separator) + r"\n"
-    pad = rf"[^\S{ends}]*+"
-    cell = re.compile(rf'(?:{pad}"((?:[^"]++|"")*+)"{pad}|([^{ends}]*+))([{ends}]|\Z)')
-    number, cells = first, []
-    for match in cell.finditer(text):
-        quoted, bare, end = match.groups()
-        cells.append(bare if quoted is None else quoted.replace('""', '"'))
-        if end != separator:
-            yield number, cells
-            if not end:
-                return
-            number, cells = number + 1, []

@@ -2,10 +2,8 @@
 
 import functools
 import hashlib
-import json
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,13 +12,7 @@ from reams.problem import CATEGORIES, AnswerSpec, Entry, Problem
 from reams.problems.published import public
 from reams.problems.published.key import read_key
 from reams.problems.readers import choices
-from reams.problems.readers.answers import (
-    is_worked_solution,
-    published_answer,
-    read_answer,
-    unlisted,
-    written,
-)
+from reams.problems.readers.answers import PLAIN_NUMBER, is_worked_solution, read_answer, unlisted
 from reams.problems.readers.backslashes import LATEX_ROLES, check_backslashes, with_backslashes
 from reams.problems.readers.benchmarks import benchmark_of
 from reams.problems.readers.names import ROLES, field_name
@@ -36,8 +28,6 @@ from reams.problems.readers.row import (
     text_of,
     tidy,
 )
-
-_PLAIN_NUMBER = re.compile(r"-?\d{1,100}(\.\d{1,100})?", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -122,7 +112,9 @@ def _answer(row: Row, value: object, mark: Mark, keep_odd: bool) -> AnswerSpec:
         value = rf"\boxed{{{value}}}"
     benchmark = benchmark_of(row)
     try:
-        answer = _published(row, value) if benchmark else read_answer(value, mark, row.dialect)
+        answer = (
+            benchmark.answer(row, value) if benchmark else read_answer(value, mark, row.dialect)
+        )
     except Fault as fault:
         if keep_odd and row.record and (benchmark or is_math):
             return {"unjudgeable": f"In the file, {fault}"}
@@ -136,30 +128,9 @@ def _answer(row: Row, value: object, mark: Mark, keep_odd: bool) -> AnswerSpec:
     return answer
 
 
-def _published(row: Row, value: object) -> AnswerSpec:
-    """A benchmark's answer, with what its other fields say about it."""
-    benchmark = benchmark_of(row)
-    if benchmark == "verl" and isinstance(value, str) and value.startswith('["'):
-        with suppress(ValueError):
-            value = unlisted(json.loads(value))
-    if row.fields.get("is multiple answer") is True:
-        text = ", ".join(map(written, value)) if isinstance(value, list) else written(value)
-        # Or `5,120` would be one number.
-        value = re.sub(r"(?<=\d),(?=\d)", ", ", text)
-    # A measured 4.50 has three significant digits.
-    if benchmark == "SciBench" and isinstance(value, str) and _PLAIN_NUMBER.fullmatch(tidy(value)):
-        return tidy(value)
-    answer = published_answer(value)
-    if benchmark == "OlympiadBench" and isinstance(answer, str):
-        with suppress(ValueError):
-            if (tolerance := float(str(row.fields.get("error")))) > 0:
-                return {"value": answer, "tolerance": tolerance}
-    return answer
-
-
 def _why_unreadable(answer: AnswerSpec) -> str | None:
     # Most files hold only plain numbers, which the judge can always read.
-    if isinstance(answer, str) and _PLAIN_NUMBER.fullmatch(answer):
+    if isinstance(answer, str) and PLAIN_NUMBER.fullmatch(answer):
         return None
     from reams.judge import check_answer
 

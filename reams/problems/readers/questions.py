@@ -33,8 +33,7 @@ def question_of(row: Row) -> str:
     if context and not question.startswith(context):
         is_body = name == "body"
         question = public.svamp_question(context, question) if is_body else f"{context}\n{question}"
-    # Their answers are bare numbers, which mean nothing without the unit: 7, for 7 × 10^7 km.
-    has_unit = benchmark_of(row) in ("SciBench", "OlympiadBench")
+    has_unit = (benchmark := benchmark_of(row)) and benchmark.has_unit
     if has_unit and (unit := text_of(row.fields.get("unit"), "unit")):
         question += f"\nThe unit of the answer is {unit}."
     return _with_numbers(question, row.fields.get("numbers"))
@@ -58,8 +57,8 @@ def unread_context(row: Row) -> list[str]:
 
 
 def _context_name(row: Row) -> str | None:
-    is_usual = "context" not in row.names.chosen
-    if is_usual and "context" in row.fields and benchmark_of(row) == "OlympiadBench":
+    has_context = (benchmark := benchmark_of(row)) and benchmark.has_context
+    if has_context and "context" in row.fields and "context" not in row.names.chosen:
         return "context"
     return row.name_of("context")
 

@@ -7,18 +7,23 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from fractions import Fraction
-from itertools import groupby, islice
+from itertools import groupby
 from typing import Any
 
 import openpyxl
 from openpyxl.cell.rich_text import CellRichText
-from openpyxl.utils import coordinate_to_tuple, range_boundaries
-from openpyxl.worksheet._reader import WorkSheetParser
 
 from reams.base.errors import InputError
 from reams.problems.readers.names import Names
 from reams.problems.readers.row import MAX_BYTES, Row, Uncomputed
-from reams.problems.readers.table import HEADER_WITHIN, column_names, no_header, table_rows
+from reams.problems.readers.table import (
+    HEADER_WITHIN,
+    MAX_COLUMNS,
+    column_names,
+    filled_rows,
+    no_header,
+    table_rows,
+)
 
 # A workbook is a zip file of XML, which a small file can blow up without bound.
 MAX_UNPACKED_BYTES = 2 * MAX_BYTES
@@ -27,8 +32,6 @@ DIGITS = 15
 
 _SIGNS = {"superscript": "^", "subscript": "_"}
 _ORDINALS = ("", "st", "nd", "rd", "th")
-
-Grid = Iterator[tuple[int, list[object]]]
 
 
 def workbook_rows(source: str, content: bytes, names: Names) -> Iterator[Row]:
@@ -42,91 +45,59 @@ def workbook_rows(source: str, content: bytes, names: Names) -> Iterator[Row]:
         with warnings.catch_warnings():
             # It warns of styles and extensions that it would drop on saving.
             warnings.filterwarnings("ignore", module="openpyxl")
-            file = io.BytesIO(content)
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True, rich_text=True)
-            header, body = _only_table(source, book, names)
-            yield from table_rows(source, header, body, names, "plain")
+            book = openpyxl.load_workbook(io.BytesIO(content), data_only=True, rich_text=True)
+            title, number, header = _only_header(source, book, names)
+            typed = openpyxl.load_workbook(io.BytesIO(content), read_only=True)[title]
+            body = filled_rows(source, _grid(book[title], typed, number + 1, len(header)))
     except InputError:
         raise
     except Exception as error:  # openpyxl has no error of its own for a damaged file
         raise InputError(
             f"{source} is damaged, or is not an xlsx workbook ({error}). Save it as xlsx or CSV."
         ) from error
+    return table_rows(source, header, body, names, "plain")
 
 
-def _only_table(source: str, book: Any, names: Names) -> tuple[list[object], Grid]:
-    tables = {}
-    for sheet in book.worksheets:
-        if sheet.sheet_state == "visible":
-            grid = _grid(sheet)
-            for _, cells in islice(grid, HEADER_WITHIN):
-                if names.form_a_problem(column_names(cells)):
-                    tables[sheet.title] = cells, grid
-                    break
+def _only_header(source: str, book: Any, names: Names) -> tuple[str, int, list[str]]:
+    """The sheet that holds the problems, its header's row, and the names of its columns."""
+    found = []
+    for sheet in (sheet for sheet in book.worksheets if sheet.sheet_state == "visible"):
+        top = sheet.iter_rows(max_row=HEADER_WITHIN, max_col=min(sheet.max_column, MAX_COLUMNS))
+        for number, cells in enumerate(top, start=1):
+            if names.form_a_problem(header := column_names(list(map(_shown, cells)))):
+                last = max(index for index, name in enumerate(header) if name)
+                found.append((sheet.title, number, header[: last + 1]))
+                break
     # A sheet of `Input` and `Target` does not rival one of `Question` and `Answer`.
-    tables = {
-        title: table
-        for title, table in tables.items()
-        if names.form_a_problem(column_names(table[0]), loose=False)
-    } or tables
-    if len(tables) > 1:
+    found = [each for each in found if names.form_a_problem(each[2], loose=False)] or found
+    if len(found) > 1:
         raise InputError(
-            f"{source}: several sheets hold problems ({', '.join(map(repr, tables))}). "
+            f"{source}: several sheets hold problems ({', '.join(repr(f[0]) for f in found)}). "
             "Put them on one sheet, or hide all but one."
         )
-    if not tables:
+    if not found:
         raise no_header(source, names)
-    return tables.popitem()[1]
+    return found[0]
 
 
-def _grid(sheet: Any) -> Grid:
-    # Some programs write a wrong size, and openpyxl would cut the sheet to it.
-    sheet.reset_dimensions()
-    # The streaming mode reports neither merges nor, beside values, formulas. The other mode
-    # cannot be stopped at a limit.
-    with sheet._get_source() as file:
-        xml = file.read()
-    merges, uncomputed, inline = _merges(xml), _uncomputed(xml), _inline_rich_text(xml, sheet)
-    carried: dict[int, tuple[int, object]] = {}
-    for number, row in enumerate(sheet.iter_rows(), start=1):
-        cells = [None if cell.value is None else _shown(cell) for cell in row]
-        for column, text in inline.get(number, {}).items():
-            cells[column] = text
-        for column in uncomputed.get(number, ()):
-            cells[column] = Uncomputed()
-        for column, last in merges.get(number, {}).items():
-            carried[column] = last, cells[column] if column < len(cells) else None
-        if any(cell is not None for cell in cells):
-            for column, (last, value) in carried.items():
-                if number <= last:
-                    cells += [None] * (column + 1 - len(cells))
-                    cells[column] = value
-            yield number, cells
-
-
-def _uncomputed(xml: bytes) -> dict[int, list[int]]:
-    """The columns of each row's formulas that have no value, as libraries write them."""
-    pattern = rb'<c r="([A-Z]+\d+)"(?: s="\d+")?><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
-    columns: dict[int, list[int]] = {}
-    for cell in re.findall(pattern, xml):
-        row, column = coordinate_to_tuple(cell.decode())
-        columns.setdefault(row, []).append(column - 1)
-    return columns
-
-
-def _inline_rich_text(xml: bytes, sheet: Any) -> dict[int, dict[int, str]]:
-    """By row and column. The streaming mode keeps the formatting only of shared strings."""
-    if b"rPr>" not in xml:
-        return {}
-    parser = WorkSheetParser(io.BytesIO(xml), sheet._shared_strings, data_only=True, rich_text=True)
-    return {
-        number: {
-            cell["column"] - 1: _typed(cell["value"])
-            for cell in cells
-            if isinstance(cell["value"], CellRichText)
-        }
-        for number, cells in parser.parse()
+def _grid(sheet: Any, typed: Any, first: int, width: int) -> Iterator[tuple[int, list[object]]]:
+    """`typed` is the same sheet as a stream, which has its formulas and passes blank rows fast."""
+    # A category merged down a column belongs to each row.
+    tops = {
+        (number, merged.min_col): merged.start_cell
+        for merged in sheet.merged_cells.ranges
+        for number in range(merged.min_row, merged.max_row + 1)
     }
+    # Some programs write a wrong size, and openpyxl would cut the sheet to it.
+    typed.reset_dimensions()
+    for number, row in enumerate(typed.iter_rows(first, max_col=width, values_only=True), first):
+        if row.count(None) < width:
+            cells: list[object] = []
+            for column, entered in enumerate(row, start=1):
+                cell = tops.get((number, column)) or sheet.cell(number, column)
+                is_lost = entered is not None and cell.value is None and cell.data_type == "n"
+                cells.append(Uncomputed() if is_lost else _shown(cell))
+            yield number, cells
 
 
 def _typed(runs: CellRichText) -> str:
@@ -141,16 +112,6 @@ def _typed(runs: CellRichText) -> str:
             text = text.replace(script, "°" if marked in ("^(o)", "^(°)") else marked)
         pieces.append(text)
     return "".join(pieces).replace("_x000D_", "")
-
-
-def _merges(xml: bytes) -> dict[int, dict[int, int]]:
-    """A category merged down a column belongs to each row. This is the last, by the first."""
-    ranges = re.findall(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"', xml)
-    merges: dict[int, dict[int, int]] = {}
-    for cells in ranges:
-        column, first, _, last = range_boundaries(cells.decode())
-        merges.setdefault(first, {})[column - 1] = last
-    return merges
 
 
 def _shown(cell: Any) -> object:
