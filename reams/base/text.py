@@ -47,7 +47,7 @@ def decode(content: bytes, name: str) -> str:
     )
     best = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if best is None or "\0" in str(best):
-        raise InputError(f"{name} is damaged, or is not a text file. Save it as UTF-8 text.")
+        raise InputError(f"{name} is damaged, holds NUL bytes or is not text. Save it as UTF-8.")
     if best.encoding == "cp1252" and _UTF8.search(content):
         raise InputError(f"{name} mixes UTF-8 with another encoding. Save it all as UTF-8.")
     # Ctrl-Z ends a file that Windows' `copy` joined. CR CR LF is CRLF written in text mode.

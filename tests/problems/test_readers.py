@@ -374,6 +374,7 @@ REFUSED = {
     "row 2: .*Python writes that for a missing value": "question,answer\nQ?,None",
     "surrogate": '{"question": "\\ud83d", "answer": 1}',
     "'a' stands twice": '{"a": {"question": "Q", "answer": 1}, "a": {"question": "R"}}',
+    "line 3: this is not valid JSON": '{"items": [\n {"question": "Q", "answer": 1},\n {oops}]}',
     "several lists": json.dumps({"train": OBJECTS, "test": OBJECTS}),
     "nested too deeply": "[" * 100_000,
     "limit of 20,000 characters": json.dumps({"question": "x" * 20_001, "answer": 1}),

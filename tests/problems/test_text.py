@@ -33,7 +33,7 @@ def test_windows_1252_with_a_chance_utf8_sequence():
     [
         ("π\n".encode() + "é".encode("cp1252"), "mixes UTF-8 with another"),
         (codecs.BOM_UTF16_LE + b"a\0b", "is damaged"),
-        (b"GIF89a\0\0\0\0", "not a text file"),
+        (b"GIF89a\0\0\0\0", "NUL bytes"),
     ],
 )
 def test_what_is_not_text_is_refused(content, message):

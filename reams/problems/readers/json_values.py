@@ -9,6 +9,9 @@ from typing import Any
 
 from reams.base.errors import InputError
 
+# A first line that ends inside a value.
+_RUNS_ON = re.compile(r"\s*+.*(?:[{\[]|[^}],) *\n")
+
 
 @dataclass(frozen=True)
 class JsonValue:
@@ -30,7 +33,7 @@ def json_values(source: str, text: str) -> Iterator[JsonValue]:
         raise InputError(f"{source}, line {whole.line}: {whole.fault}")
     else:
         # `jq` indents its objects, so that only a brace in the first column begins one.
-        line, is_indented = 1, text.lstrip().startswith("{\n")
+        line, is_indented = 1, _RUNS_ON.match(text)
         for part in re.split("\n(?=\ufeff?{)" if is_indented else "\n", text):
             # Joined files leave byte-order marks between values, and some writers leave commas.
             if bare := part.lstrip("\ufeff").rstrip(", \t\n"):
