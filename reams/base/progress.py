@@ -1,13 +1,19 @@
 """Messages and progress bars, on standard error."""
 
-import time
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from datetime import timedelta
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    Task,
+    TextColumn,
+    TimeRemainingColumn,
+)
 
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
@@ -15,6 +21,8 @@ console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_
 LOG_INTERVAL_SECONDS = 20
 # The first few items say little about the rest.
 ENOUGH_FOR_A_RATE = 5
+# A step that the cache answered is not worth a line.
+NOTICED_SECONDS = 0.5
 
 _watchers: list[Callable[[float], None]] = []
 _said: set[int] = set()
@@ -73,55 +81,35 @@ def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
     if _quiet.get():
         yield lambda count: None
         return
-    done = 0
-    with _shown(label, total) as show:
-
-        def advance(count: int) -> None:
-            nonlocal done
-            done += count
-            show(count)
-            for watcher in _watchers:
-                watcher(done / max(total, 1))
-
-        yield advance
-
-
-@contextmanager
-def _shown(label: str, total: int) -> Iterator[Callable[[int], None]]:
-    if console.is_terminal:
-        columns = (
-            TextColumn("{task.description}", markup=False),
-            BarColumn(),
-            MofNCompleteColumn(),
-            TimeRemainingColumn(elapsed_when_finished=True),
-        )
-        # Rows of a batch finish in bursts, so the rate is taken over the whole step.
-        with Progress(*columns, console=console, speed_estimate_period=86_400) as bar:
-            task = bar.add_task(label, total=total, visible=total > 0)
-            yield lambda count: bar.advance(task, count)
-            # A step that the cache answered is not worth a line.
-            bar.update(task, visible=(bar.tasks[0].elapsed or 0) >= 0.5)
-        return
-
-    start = shown = time.monotonic()
-    done = 0
-    first: tuple[float, int] | None = None
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(elapsed_when_finished=True),
+    )
+    # Rows of a batch finish in bursts, so the rate is taken over the whole step.
+    bar = Progress(*columns, console=console, speed_estimate_period=86_400)
+    bar.add_task(label, total=total, visible=total > 0)
+    [task], logged = bar.tasks, 0.0
 
     def advance(count: int) -> None:
-        nonlocal done, shown, first
-        done += count
-        now = time.monotonic()
-        # A model loads, and works on a whole batch, before its first reply ends. That wait does
-        # not come again, so the rate is taken from its end.
-        since, before = first = first or (now, done)
-        if done >= total:
-            if seconds := round(now - start):
-                say(f"{label}: {done}/{total} in {timedelta(seconds=seconds)}")
-        elif now - shown >= LOG_INTERVAL_SECONDS:
-            shown, estimate = now, ""
-            if done - before >= ENOUGH_FOR_A_RATE:
-                left = round((now - since) * (total - done) / (done - before))
-                estimate = f", about {timedelta(seconds=left)} left"
-            say(f"{label}: {done}/{total}{estimate}")
+        nonlocal logged
+        bar.advance(task.id, count)
+        seconds = task.elapsed or 0
+        due = NOTICED_SECONDS if task.finished else logged + LOG_INTERVAL_SECONDS
+        if not console.is_terminal and seconds >= due:
+            logged = seconds
+            say(f"{label}: {task.completed:.0f}/{total}{_timing(task)}")
+        for watcher in _watchers:
+            watcher(task.completed / max(total, 1))
 
-    yield advance
+    with bar if console.is_terminal else nullcontext():
+        yield advance
+        task.visible = (task.elapsed or 0) >= NOTICED_SECONDS
+
+
+def _timing(task: Task) -> str:
+    if task.finished:
+        return f" in {timedelta(seconds=round(task.elapsed or 0))}"
+    left = task.completed > ENOUGH_FOR_A_RATE and task.time_remaining
+    return f", about {timedelta(seconds=left)} left" if left else ""

@@ -43,22 +43,11 @@ def fetch_model(spec: ModelSpec) -> Path | None:
         return None
     if folder := _at_hand(spec):
         return folder
-    from huggingface_hub import snapshot_download
-
-    commit, files, _ = _listing(spec)
+    files = _listing(spec)[1].keys()
     say(f"Downloading {spec.name} ({download_size(spec) / 1e9:.2f} GB)")
     # The weights come last, so that a folder with weights is a whole one.
-    weights = _weight_files(files)
-    with _explained(spec):
-        for names in (sorted(files.keys() - weights), weights):
-            found = snapshot_download(spec.name, revision=commit, allow_patterns=names)
-    folder = Path(str(found))
-    if not _COMMIT.fullmatch(revision := spec.revision or "main"):
-        # The hub's client notes a branch only when it resolves the branch itself.
-        reference = folder.parent.parent / "refs" / revision
-        reference.parent.mkdir(parents=True, exist_ok=True)
-        reference.write_text(commit)
-    return folder
+    _download(spec, files - _weight_files(files))
+    return _download(spec, files)
 
 
 def download_size(spec: ModelSpec) -> int:
@@ -72,13 +61,7 @@ def download_size(spec: ModelSpec) -> int:
 def fetch_settings(spec: ModelSpec) -> list[Path]:
     """The model's settings and tokenizer, downloaded if need be, without its weights."""
     wanted = (*_SETTINGS, *_VOCABULARIES)
-    if not (folder := _at_hand(spec)):
-        from huggingface_hub import snapshot_download
-
-        commit, files, _ = _listing(spec)
-        with _explained(spec):
-            names = [name for name in wanted if name in files]
-            folder = Path(str(snapshot_download(spec.name, revision=commit, allow_patterns=names)))
+    folder = _at_hand(spec) or _download(spec, _listing(spec)[1].keys() & wanted)
     return [folder / name for name in wanted if (folder / name).is_file()]
 
 
@@ -128,6 +111,15 @@ def _at_hand(spec: ModelSpec) -> Path | None:
     with _explained(spec):
         config = _cached(spec.name, "config.json", spec.revision)
     return config.parent if config and not _missing(config.parent) else None
+
+
+def _download(spec: ModelSpec, names: Collection[str]) -> Path:
+    from huggingface_hub import snapshot_download
+
+    with _explained(spec):
+        return Path(
+            str(snapshot_download(spec.name, revision=spec.revision, allow_patterns=[*names]))
+        )
 
 
 @functools.cache
