@@ -5,9 +5,14 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
+# The judge, the sandbox and the rewards, with what they import.
+LIBRARY = (
+    *("__init__.py", "rewards.py", "judge", "sandbox", "problem.py", "replies"),
+    *("base/__init__.py", "base/config_table.py", "base/errors.py", "base/files.py"),
+)
 # Where each goes in a wheel. `KIT` finds the worker there, as in the kit's own wheel.
 PLACES = {
-    "reams": "reams",
+    **{f"reams/{name}": f"reams/{name}" for name in LIBRARY},
     "sandbox_image": "reams/_kit/sandbox_image",
     "LICENSE": "reams/_kit/LICENSE",
 }

@@ -5,6 +5,7 @@ Everything else is internal.
 """
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -50,6 +51,9 @@ _HOMES = (
     "methods.programs",
     "methods.solve",
 )
+if not find_spec("reams.methods"):
+    # This is reams-grader.
+    __all__ = ["Execution", "Judgement", "Problem", "ReamsError", "execute", "grade"]
 
 
 def __getattr__(name: str) -> object:
@@ -57,6 +61,7 @@ def __getattr__(name: str) -> object:
     if name == "rewards":
         return import_module("reams.rewards")
     if name not in __all__:
-        raise AttributeError(f"module 'reams' has no attribute {name!r}")
+        hint = "" if "solve" in __all__ else ". reams-grader has only the judge and the sandbox"
+        raise AttributeError(f"module 'reams' has no attribute {name!r}{hint}")
     modules = (import_module(f"reams.{home}") for home in _HOMES)
     return next(getattr(module, name) for module in modules if hasattr(module, name))

@@ -21,16 +21,18 @@ GRADER, WHOLE = (
 )
 
 USE = r"""
-import sys
+import importlib, pkgutil, sys
 sys.modules.update(dict.fromkeys(sys.argv[1:]))
 import reams
 from reams import *
 print(reams.base.files.KIT.name, grade("So $x = \\frac{1}{2}$.", "0.5").verdict)
 print(execute(["print(6 * 7)"])[0].stdout, reams.rewards.compute_score("", "print(6 * 7)", 42))
 try:
-    solve("What is 6 times 7?")
-except ReamsError as error:
+    reams.solve
+except AttributeError as error:
     print(error)
+for module in pkgutil.walk_packages(reams.__path__, "reams."):
+    importlib.import_module(module.name)
 """
 
 
@@ -69,8 +71,8 @@ def test_it_works_with_its_own_dependencies_and_says_what_solve_lacks(wheel, tmp
         [sys.executable, "-Pc", USE, *absent], env=environment, text=True
     )
     assert said.startswith("_kit correct\n42\n 1.0\n")
-    assert "needs torch, transformers" in said
-    assert "Install the whole kit" in said
+    assert "reams-grader has only the judge and the sandbox" in said
+    assert not {"methods", "models", "problems"} & {p.name for p in (site / "reams").iterdir()}
 
 
 def test_wheel_from_the_sdist_is_the_same(wheel, tmp_path):
