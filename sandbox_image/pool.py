@@ -5,6 +5,7 @@ Both arguments are file descriptors.
 """
 
 import os
+import pickle
 import signal
 import socket
 import sys
@@ -103,8 +104,8 @@ class Pool:
 
 
 if __name__ == "__main__":
-    with os.fdopen(int(sys.argv[2])) as file:
-        chosen = ConfinementPlan.loads(file.read())
+    with os.fdopen(int(sys.argv[2]), "rb") as file:
+        chosen: ConfinementPlan = pickle.load(file)
     if chosen.mechanism != "bubblewrap":
         kernel.die_with(os.getppid(), signal.SIGKILL)
     Pool(socket.socket(fileno=int(sys.argv[1])), chosen).run()

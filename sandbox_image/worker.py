@@ -11,6 +11,7 @@ If any process of the pool dies, the worker kills all that is left and starts a 
 
 import argparse
 import os
+import pickle
 import resource
 import select
 import signal
@@ -224,8 +225,8 @@ def _start_pool(
     if plan.mechanism == "bubblewrap":
         command = bubblewrap.command(plan.readable, plan.hidden) + command
     # With a cluster's shared libraries in it, the plan is too long for an argument.
-    with tempfile.TemporaryFile("w+") as file:
-        file.write(plan.dumps())
+    with tempfile.TemporaryFile() as file:
+        pickle.dump(plan, file)
         file.seek(0)
         descriptors = [listener.fileno(), file.fileno()]
         return subprocess.Popen(

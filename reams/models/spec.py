@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator, model_validator
+from pydantic import Field, JsonValue, field_validator, model_validator
+
+from reams.base.config_table import ConfigTable
 
 Precision = Literal["float32", "bfloat16", "float16", "int8"]
 
@@ -21,9 +23,7 @@ _THE_KITS_FIELDS = (
 )
 
 
-class ModelSpec(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
+class ModelSpec(ConfigTable):
     name: str = Field(min_length=1, description="a hub name, a folder, or the server's model")
     revision: str | None = Field(None, min_length=1, description="a commit, tag or branch")
     chat: bool | None = Field(None, description="use the chat template; by default, if it has one")

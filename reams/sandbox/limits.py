@@ -1,12 +1,12 @@
 """What one program may use."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
+
+from reams.base.config_table import ConfigTable
 
 
-class Limits(BaseModel):
+class Limits(ConfigTable):
     """Each limit covers a program together with all that it starts."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     cpu_seconds: float = Field(default=10.0, gt=0, le=86_400)
     """CPU time on the reference machine, so that a slow or busy host does not change a verdict."""

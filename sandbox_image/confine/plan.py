@@ -1,8 +1,7 @@
 """How programs are confined on this machine: chosen by the worker, and handed to the pool."""
 
-import json
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -60,16 +59,6 @@ class ConfinementPlan:
             "rlimits": True,
             "no_privileges": True,
         }
-
-    def dumps(self) -> str:
-        return json.dumps(asdict(self), default=str)
-
-    @classmethod
-    def loads(cls, text: str) -> "ConfinementPlan":
-        fields = json.loads(text)
-        for name in ("readable", "hidden", "swept"):
-            fields[name] = [Path(path) for path in fields[name]]
-        return cls(**fields | {name: Path(fields[name]) for name in ("folder", "links")})
 
 
 def require_seccomp() -> None:

@@ -5,9 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Discriminator,
     Field,
     Tag,
@@ -15,6 +13,7 @@ from pydantic import (
     model_validator,
 )
 
+from reams.base.config_table import ConfigTable, first_fault
 from reams.base.errors import InputError
 
 # The fields that any answer may have. The judge reads them.
@@ -37,11 +36,7 @@ Spans = Annotated[tuple[Span, ...], BeforeValidator(_as_list), Field(min_length=
 Places = Annotated[tuple[tuple[float, float], ...], Field(min_length=1, max_length=32)]
 
 
-class Shape(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class Traced(Shape):
+class Traced(ConfigTable):
     show: Spans
     """Ranges of the variable. One of them must be drawn whole, and be in view."""
     domain: Span | None = None
@@ -78,7 +73,7 @@ class Polar(Traced):
         return f"r = {self.polar}"
 
 
-class Region(Shape):
+class Region(ConfigTable):
     region: tuple[str, str]
     show: Span
 
@@ -86,14 +81,14 @@ class Region(Shape):
         return f"the region between y = {self.region[0]} and y = {self.region[1]}"
 
 
-class Point(Shape):
+class Point(ConfigTable):
     point: tuple[float, float]
 
     def __str__(self) -> str:
         return f"the point ({self.point[0]:g}, {self.point[1]:g})"
 
 
-class Surface(Shape):
+class Surface(ConfigTable):
     surface: str
     around: Places
 
@@ -101,7 +96,7 @@ class Surface(Shape):
         return f"z = {self.surface}"
 
 
-class VectorField(Shape):
+class VectorField(ConfigTable):
     field: tuple[str, str]
     around: Places
 
@@ -109,7 +104,7 @@ class VectorField(Shape):
         return f"the field ({', '.join(self.field)})"
 
 
-class SlopeField(Shape):
+class SlopeField(ConfigTable):
     slope: str
     levels: tuple[float, ...] = Field((), max_length=32)
     """The equilibria. Slopes must be drawn on both sides of each."""
@@ -142,7 +137,7 @@ Drawn = Annotated[
 ]
 
 
-class Plot(Shape):
+class Plot(ConfigTable):
     draws: tuple[Drawn, ...] = Field(min_length=1, max_length=16)
     others: int = Field(3, ge=0)
     """How many other curves may be drawn too. Past that, the figure is a list of guesses."""
@@ -155,9 +150,6 @@ def read_plot(spec: Mapping[str, Any]) -> Plot:
     try:
         return Plot.model_validate({key: spec[key] for key in spec if key not in COMMON})
     except ValidationError as error:
-        fault = error.errors()[0]
-        place = ".".join(map(str, fault["loc"]))
         raise InputError(
-            f"A plot answer cannot be read at `{place}`: {fault['msg']}. "
-            "docs/plots.md lists its fields."
+            f"A plot answer cannot be read: {first_fault(error)}. docs/plots.md lists its fields."
         ) from None
