@@ -13,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
+from openpyxl.worksheet.cell_range import CellRange
 
 from reams.base.errors import InputError
 from reams.problems.readers import delimited, documents, read, table, workbook
@@ -352,6 +353,9 @@ REFUSED = {
     "row 2: .* the id into a date": as_xlsx([HEADER, [datetime.date(2024, 1, 2), "", "Q?", 1]]),
     "row 2: .* rounded": as_xlsx([HEADER, [1, "", "Q?", 2.0**70]]),
     "row 2: .* formula with no saved value": as_xlsx([HEADER, [1, "", "Q?", "=1+1"]]),
+    "Unmerge them": as_xlsx(
+        [HEADER, *ROWS], lambda sheet: sheet.merged_cells.ranges.add(CellRange("F1:XFD1048576"))
+    ),
     "several sheets": as_xlsx([HEADER, *ROWS], second_sheet),
     "is damaged": SAVED["xlsx"][:-40],
     "not a whole Parquet file": SAVED["Parquet"][:-40],

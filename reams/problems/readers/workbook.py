@@ -12,10 +12,11 @@ from typing import Any
 
 import openpyxl
 from openpyxl.cell.rich_text import CellRichText
+from openpyxl.worksheet.cell_range import CellRange
 
 from reams.base.errors import InputError
 from reams.problems.readers.names import Names
-from reams.problems.readers.row import MAX_BYTES, Row, Uncomputed
+from reams.problems.readers.row import MAX_BYTES, MAX_CELLS, Row, Uncomputed
 from reams.problems.readers.table import (
     HEADER_WITHIN,
     MAX_COLUMNS,
@@ -30,18 +31,14 @@ MAX_UNPACKED_BYTES = 2 * MAX_BYTES
 # All that a spreadsheet keeps of a number.
 DIGITS = 15
 
+_SPAN = re.compile(rb'(?:mergeCell|hyperlink) [^<>]*?\bref="([A-Z]+\d+:[A-Z]+\d+)"')
 _SIGNS = {"superscript": "^", "subscript": "_"}
 _ORDINALS = ("", "st", "nd", "rd", "th")
 
 
 def workbook_rows(source: str, content: bytes, names: Names) -> Iterator[Row]:
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise InputError(
-                    f"{source} unpacks to more than the limit of {MAX_UNPACKED_BYTES // 2**20} "
-                    "MiB. Split it, or save it as CSV."
-                )
+        _check_size(source, content)
         with warnings.catch_warnings():
             # It warns of styles and extensions that it would drop on saving.
             warnings.filterwarnings("ignore", module="openpyxl")
@@ -56,6 +53,21 @@ def workbook_rows(source: str, content: bytes, names: Names) -> Iterator[Row]:
             f"{source} is damaged, or is not an xlsx workbook ({error}). Save it as xlsx or CSV."
         ) from error
     return table_rows(source, header, body, names, "plain")
+
+
+def _check_size(source: str, content: bytes) -> None:
+    """openpyxl has no limits, and makes an object of each cell that a merge or a link covers."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise InputError(
+                f"{source} unpacks to more than the limit of {MAX_UNPACKED_BYTES // 2**20} MiB. "
+                "Split it, or save it as CSV."
+            )
+        spans = (span for name in archive.namelist() for span in _SPAN.findall(archive.read(name)))
+        if sum(math.prod(CellRange(span.decode()).size.values()) for span in spans) > MAX_CELLS:
+            raise InputError(
+                f"{source} merges more than the limit of {MAX_CELLS:,} cells. Unmerge them."
+            )
 
 
 def _only_header(source: str, book: Any, names: Names) -> tuple[str, int, list[str]]:
