@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from pydantic import Field, JsonValue, ValidationError
 
-from reams.base.config_table import ConfigTable
+from reams.base.config_table import ConfigTable, first_fault
 from rl_codet5.config import HOOKS, TrainingSettings
 
 UNTRAINED, WARM, PPO = "codet5", "codet5-warm", "codet5-ppo"
@@ -131,10 +131,7 @@ def arms_of(config: TrainingSettings, own: Mapping[str, OwnArm]) -> dict[str, Ar
                 made.add(member)
                 arms[member] = _with_settings(_like_a_built_in(name, table), config, changes)
         except ValidationError as error:
-            fault = error.errors()[0]
-            place, message = ".".join(map(str, ("rl", *fault["loc"]))), fault["msg"]
-            message = "it is not a key" if fault["type"] == "extra_forbidden" else message
-            raise ValueError(f"arms.{name}.{place}: {message}") from None
+            raise ValueError(f"arms.{name}.rl.{first_fault(error)}") from None
         except ValueError as error:
             raise ValueError(f"arms.{name}: {error}") from None
     for name in made:

@@ -1,6 +1,7 @@
 """Where the kit's own files and its downloads lie, and how a file is replaced safely."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -30,3 +31,10 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def whole_lines(path: Path) -> Iterator[bytes]:
+    """The lines of a file that is appended to, if it exists, less a last one that a kill tore."""
+    if path.exists():
+        with path.open("rb") as file:
+            yield from (line for line in file if line.endswith(b"\n"))

@@ -4,10 +4,9 @@ import re
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 
-from reams.base.errors import InputError, MachineryError
+from reams.base.errors import InputError
 from reams.methods.blind import blind, choose, vote_groups
 from reams.methods.interface import Attempt, Settings, Tools
 from reams.models.model import Model
@@ -19,8 +18,6 @@ from reams.sandbox.execution import Sandbox
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 DEFAULT_REVISION = "a10cc1512eabd3dde888204e902eca88bddb4951"
 MOST_CHARACTERS = 20_000
-# reams-grader has this source, but none of these.
-MODEL_LIBRARIES = ("torch", "transformers", "accelerate", "huggingface_hub", "psutil")
 
 
 @dataclass(frozen=True)
@@ -98,13 +95,6 @@ def checked(question: str) -> str:
 def _opened(model: str | Path | Model) -> Model:
     if not isinstance(model, str | Path):
         return model
-    if missing := [name for name in MODEL_LIBRARIES if not find_spec(name)]:
-        raise MachineryError(
-            f"Loading {model} needs {', '.join(missing)}, which this environment lacks. "
-            "reams-grader holds only the judge and the sandbox. Install the whole kit in its "
-            "place (`pip install .` in a checkout), or pass a `reams.Model` of your own."
-        )
-
     from reams.models.hub import fetch_model
     from reams.models.load import open_model
     from reams.models.spec import ModelSpec

@@ -15,6 +15,7 @@ from threading import Lock
 from pydantic import TypeAdapter
 
 from reams.base.errors import InputError, MachineryError
+from reams.base.files import whole_lines
 from reams.models.model import Completion, Model, Request
 from reams.models.wrapped import Wrapped
 
@@ -35,15 +36,11 @@ class CompletionCache:
         self._places: dict[str, int] = {}
         self._end = 0
         self._lock = Lock()
-        if not path.exists():
-            return
-        with path.open("rb") as file:
-            for number, line in enumerate(file, 1):
-                if not line.endswith(b"\n"):
-                    break  # A kill tore it. The next write replaces it.
-                if line.strip():
-                    self._places[self._parse(line, f", line {number},")[0]] = self._end
-                self._end += len(line)
+        # The next write replaces a torn line.
+        for number, line in enumerate(whole_lines(path), 1):
+            if line.strip():
+                self._places[self._parse(line, f", line {number},")[0]] = self._end
+            self._end += len(line)
 
     def wrap(self, model: Model, formerly: Formerly | None = None) -> Model:
         return _CachedModel(model, self, formerly or {})

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic import ConfigDict, ValidationError, field_validator
 
+from reams.base.config_table import ConfigTable
 from reams.base.errors import InputError
 from reams.base.progress import say
 from reams.base.text import read_text
@@ -24,8 +25,8 @@ LIMIT_BYTES = 10_000_000
 _SAVE = re.compile(r"overrules( ?\(\d+\)|-\d\d?)?")
 
 
-class _Line(BaseModel):
-    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+class _Line(ConfigTable):
+    model_config = ConfigDict(str_strip_whitespace=True)
 
     item: str
     verdict: Verdict
@@ -37,11 +38,9 @@ class _Line(BaseModel):
         return "_".join(value.lower().split()) if isinstance(value, str) else value
 
 
-class _File(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class _File(ConfigTable):
     format: Literal[1] = 1
-    overrule: list[_Line] = []
+    overrule: tuple[_Line, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,7 @@ def _digest(record: Record, more: Sequence[object]) -> str:
     return hashlib.sha256(json.dumps(shown, sort_keys=True).encode()).hexdigest()[:12]
 
 
-def _lines(path: Path) -> list[_Line]:
+def _lines(path: Path) -> tuple[_Line, ...]:
     try:
         return _File.model_validate(tomllib.loads(read_text(path, LIMIT_BYTES))).overrule
     except (tomllib.TOMLDecodeError, RecursionError) as error:

@@ -5,15 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
-
 from reams.base.errors import InputError
 from reproduce.analysis import statistics
 from reproduce.analysis.ledger import read_ledger
 from reproduce.analysis.results import FORMAT, RESULTS, fingerprints
 from reproduce.analysis.scores import NOT_RUN, SOLVED, Score, scores
 from reproduce.analysis.statistics import Interval
-from reproduce.store.folder import MANIFEST, RECORDS, REFERENCES, load_run
+from reproduce.store.folder import MANIFEST, RECORDS, REFERENCES, load_run, parsed
 from reproduce.store.records import Manifest
 from rl_codet5.arms import ARMS
 
@@ -62,10 +60,7 @@ def read_scores(folder: Path) -> RunScores:
     if (folder / RECORDS).exists() or not path.is_file():
         ledger = read_ledger(load_run(folder))
         return RunScores(FORMAT, scores(ledger), fingerprints(ledger))
-    try:
-        saved = TypeAdapter(RunScores).validate_json(path.read_bytes())
-    except ValidationError as error:
-        raise InputError(f"{path} cannot be read: {error.errors()[0]['msg']}.") from None
+    saved = parsed(path.read_bytes(), RunScores, path)
     if saved.format > FORMAT:
         raise InputError(
             f"{path} has format {saved.format}, and this kit reads up to {FORMAT}. Upgrade the kit."

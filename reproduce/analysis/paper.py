@@ -5,8 +5,7 @@ import re
 import tomllib
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
-
+from reams.base.config_table import ConfigTable
 from reams.base.files import DATA
 from reams.models.names import plain_name, says_8_bits_or_more, short_name
 from reproduce.store.records import AS_SERVED, ModelFacts
@@ -14,16 +13,12 @@ from reproduce.store.records import AS_SERVED, ModelFacts
 UNKNOWN_PRECISION = " of unknown precision"
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-
-class Published(_Table):
+class Published(ConfigTable):
     percent: float
     interval: tuple[int, int] | None = None
 
 
-class StatedInText(_Table):
+class StatedInText(ConfigTable):
     problems: int
     zero_shot_solved: int
     zero_shot: float
@@ -33,13 +28,13 @@ class StatedInText(_Table):
     codex: float
 
 
-class PaperModel(_Table):
+class PaperModel(ConfigTable):
     named: str
     assumed: str
     pattern: str
 
 
-class Claim(_Table):
+class Claim(ConfigTable):
     id: str
     statement: str
     place: str
@@ -52,7 +47,7 @@ class Claim(_Table):
     """Why no experiment here can decide it."""
 
 
-class Paper(_Table):
+class Paper(ConfigTable):
     format: Literal[1]
     course_problems: int
     topic_problems: int

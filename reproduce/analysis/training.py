@@ -5,13 +5,12 @@ from pathlib import Path
 from statistics import fmean
 from typing import TypeVar
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
-from reams.base.errors import InputError
 from reproduce.analysis.estimates import Gain, gain
 from reproduce.analysis.ledger import Ledger, method_order
 from reproduce.config.registry import trained_arms
-from reproduce.store.folder import read_lines
+from reproduce.store.folder import parsed, read_lines
 from reproduce.store.records import Stored
 from rl_codet5.arms import ARMS, PPO, UNTRAINED, Arm
 
@@ -103,13 +102,8 @@ def read_left_out(folder: Path) -> list[tuple[str, str, str, int]]:
 
 
 def _summaries(folder: Path, kind: type[Summary]) -> list[Summary]:
-    found = []
-    for path in folder.glob("training/*/seed-*/summary.json"):
-        try:
-            found.append(kind.model_validate_json(path.read_bytes()))
-        except ValidationError as error:
-            raise InputError(f"{path} is damaged: {error.errors()[0]['msg']}.") from None
-    return found
+    paths = folder.glob("training/*/seed-*/summary.json")
+    return [parsed(path.read_bytes(), kind, path) for path in paths]
 
 
 def training_gains(ledger: Ledger, trainings: tuple[Training, ...]) -> tuple[TrainingGain, ...]:

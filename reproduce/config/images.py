@@ -3,16 +3,15 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
+from reams.base.config_table import ConfigTable
 from reams.models.gpu import cuda_variant
 
 Variant = Literal["cpu", "cuda", "cuda12"]
 
 
-class ImageSettings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
+class ImageSettings(ConfigTable):
     base: str | None = Field(default=None, min_length=1)
     """An image with Python 3.11 to build on. By default the pinned base, or a bootstrapped one."""
     variant: Variant | None = None

@@ -3,18 +3,18 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr
+from pydantic import Field, SecretStr
+
+from reams.base.config_table import ConfigTable
 
 Isolation = Literal["auto", "docker", "local"]
 
 
-class Job(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
+class Job(ConfigTable):
     task: Literal["reproduce", "regrade"]
     out: Path
     """The run's folder, whose manifest says what to do. Nothing else is written."""
-    inputs: dict[str, Path] = {}
+    inputs: dict[str, Path] = Field({})
     """Each model, data file and user's file that is read, under its name in the profile."""
     keys: dict[str, SecretStr] = Field({}, exclude=True)
     """Each server's key, under the name of its variable. No key is written to any file."""

@@ -1,15 +1,17 @@
 """The files of a run's folder."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import Field, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
+from reams.base.config_table import first_fault
 from reams.base.errors import InputError
-from reams.base.files import KIT, write_atomically
+from reams.base.files import KIT, whole_lines, write_atomically
 from reproduce.store import damage
 from reproduce.store.migrations import migrated
 from reproduce.store.records import FORMAT, Manifest, Record, Stored, StoredOutcome, StoredProblem
@@ -30,6 +32,8 @@ TRAINING = "training"
 BESIDE_THE_RECORDS = (SAVES, f"{TRAINING}/*/*/log.jsonl", f"{TRAINING}/*/*/summary.json")
 
 Line = TypeVar("Line", bound=Stored)
+Kind = TypeVar("Kind")
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,7 @@ def read_manifest(folder: Path) -> Manifest:
         if not (folder / name).is_file():
             raise InputError(f"{folder} is not a run's folder: it has no {name}.")
     text = path.read_bytes()
-    stored = _parse(text, _Versioned, str(path))
+    stored = parsed(text, _Versioned, path)
     if (found := stored.format) > FORMAT:
         raise InputError(
             f"{path} has format {found}, and this kit reads up to {FORMAT}. Upgrade the kit."
@@ -84,7 +88,7 @@ def read_manifest(folder: Path) -> Manifest:
         table["migrated_from"] = table.get("migrated_from") or found
         table |= {"format": FORMAT, "profile": migrated(stored.profile, found)}
         text = json.dumps(table).encode()
-    return _parse(text, Manifest, str(path))
+    return parsed(text, Manifest, path)
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
@@ -102,21 +106,14 @@ def copy_files(source: Path, target: Path, patterns: Iterable[str]) -> None:
 
 
 def read_lines(path: Path, kind: type[Line]) -> tuple[Line, ...]:
-    """Read a JSON Lines file of the run, less a last line that a kill left torn."""
-    if not path.exists():
-        return ()
-    with path.open("rb") as file:
-        return tuple(
-            _parse(line, kind, f"{path}, line {number}")
-            for number, line in enumerate(file, 1)
-            if line.endswith(b"\n") and line.strip()
-        )
+    lines = enumerate(whole_lines(path), 1)
+    return tuple(parsed(line, kind, f"{path}, line {n}") for n, line in lines if line.strip())
 
 
-def _parse(text: bytes, kind: type[Line], where: str) -> Line:
+def parsed(text: bytes, kind: type[Kind], where: object) -> Kind:
+    """JSON that the kit stored."""
     try:
-        return kind.model_validate_json(text)
+        found: Kind = _adapter(kind).validate_json(text)
     except ValidationError as error:
-        fault = error.errors()[0]
-        place = "".join(f"{part}: " for part in fault["loc"])
-        raise InputError(f"{where} is damaged: {place}{fault['msg']}.") from None
+        raise InputError(f"{where} is damaged: {first_fault(error)}.") from None
+    return found

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from reams.base.files import write_atomically
+from reams.base.files import whole_lines, write_atomically
 from reams.base.progress import progress
 from reams.sandbox.execution import Execution, Figure, Sandbox
 from reproduce.store.damage import without_their_records
@@ -29,8 +29,9 @@ class Journal:
             # Their methods run again, on the cached replies.
             write_lines(folder / OUTCOMES, (outcome for outcome in outcomes if outcome not in lost))
         self.closed = {outcome.key: outcome for outcome in outcomes if outcome not in lost}
-        for name in (RECORDS, OUTCOMES):
-            _drop_torn_line(folder / name)
+        for path in filter(Path.exists, (folder / RECORDS, folder / OUTCOMES)):
+            if (whole := sum(map(len, whole_lines(path)))) < path.stat().st_size:
+                os.truncate(path, whole)
 
     def add(self, line: Record | StoredOutcome) -> None:
         if isinstance(line, Record):
@@ -114,11 +115,3 @@ def clipped(execution: Execution) -> Execution:
     if execution.status not in ("timeout", "limit"):
         return execution
     return replace(execution, stdout=ends(execution.stdout), stderr=ends(execution.stderr))
-
-
-def _drop_torn_line(path: Path) -> None:
-    if path.exists():
-        with path.open("rb") as file:
-            whole = sum(len(line) for line in file if line.endswith(b"\n"))
-        if whole < path.stat().st_size:
-            os.truncate(path, whole)

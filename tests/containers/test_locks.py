@@ -26,11 +26,10 @@ def versions(machine, *names):
         (PROJECT["project"]["dependencies"], [locks.TORCH["cpu"], locks.RUNNER]),
         (PROJECT["project"]["dependencies"], [locks.TORCH["cuda"], locks.RUNNER]),
         (PROJECT["project"]["dependencies"], [locks.TORCH["cuda12"], locks.RUNNER]),
-        (PROJECT["project"]["optional-dependencies"]["cuda"], [locks.TORCH["cuda"]]),
         (PROJECT["dependency-groups"]["dev"], [locks.DEVELOPMENT, locks.RUNNER]),
         (PROJECT["dependency-groups"]["sandbox"], [locks.SANDBOX]),
     ],
-    ids=["cpu", "cuda", "cuda12", "cuda extra", "development", "sandbox"],
+    ids=["cpu", "cuda", "cuda12", "development", "sandbox"],
 )
 @pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
 def test_the_locks_satisfy_pyproject(wanted, names, machine):

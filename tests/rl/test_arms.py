@@ -315,7 +315,7 @@ def test_a_list_is_a_sweep(tmp_path):
         ('arms.a.start = "b"', "starts from 'b', which is none of codet5, "),
         ('arms = { a.start = "b", b.start = "a" }', "starts from itself"),
         ('arms.a = { start = "codet5", adapter = "x" }', "either `start` or `adapter`"),
-        ("arms.a.rl.ppo.step = 3", r"arms\.a\.rl\.ppo\.step: it is not a key"),
+        ("arms.a.rl.ppo.step = 3", r"arms\.a\.rl\.ppo\.step is not a key"),
         ("arms.a.rl.ppo.clip = [0.1, -1]", r"arms\.a\.rl\.ppo\.clip: .*greater than 0"),
         ("arms.a.rl.ppo.clip = []", "from 1 to 64 combinations"),
         ("arms.a.rl.ppo.clip = [0.1, 0.1]", "two arms would be called a-0.1"),
