@@ -24,7 +24,6 @@ ENOUGH_FOR_A_RATE = 5
 # A step that the cache answered is not worth a line.
 NOTICED_SECONDS = 0.5
 
-_watchers: list[Callable[[float], None]] = []
 _said: set[int] = set()
 _quiet = ContextVar("quiet", default=False)
 
@@ -60,22 +59,6 @@ def duration(seconds: float) -> str:
 
 
 @contextmanager
-def watching(watcher: Callable[[float], None]) -> Iterator[None]:
-    """Tell `watcher` the share that is done of any step, each time that it grows."""
-    _watchers.append(watcher)
-    try:
-        yield
-    finally:
-        _watchers.remove(watcher)
-
-
-def model_is_loaded() -> None:
-    """Tell the watchers that the work itself begins only now."""
-    for watcher in _watchers:
-        watcher(0)
-
-
-@contextmanager
 def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
     """Show a step's progress and the time left. Yields a function that adds finished items."""
     if _quiet.get():
@@ -100,8 +83,6 @@ def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
         if not console.is_terminal and seconds >= due:
             logged = seconds
             say(f"{label}: {task.completed:.0f}/{total}{_timing(task)}")
-        for watcher in _watchers:
-            watcher(task.completed / max(total, 1))
 
     with bar if console.is_terminal else nullcontext():
         yield advance

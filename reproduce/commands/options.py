@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from typer import Option
+from typer import Argument, Option
 
 from reams.base.errors import InputError
 
 if TYPE_CHECKING:
-    from reproduce.config.profile import Profile
+    from reproduce.config.profile import Override, Profile
 
+RunArgument = Annotated[Path, Argument(metavar="RUN", help="The run's folder.")]
 ProfileOption = Annotated[
     str,
     Option(
@@ -61,7 +62,7 @@ def chosen_fields(choices: Sequence[str] | None) -> dict[str, str]:
 
 
 def chosen_profile(
-    name: str, models: Sequence[str] | None, overrides: Sequence[str] | None
+    name: str, models: Sequence[str] | None, overrides: Sequence["Override"] | None
 ) -> "Profile":
     from reproduce.config.overrides import model_overrides
     from reproduce.config.profile import load_profile

@@ -1,6 +1,5 @@
 """How --problems, --methods, --limit, --model and --field change a profile."""
 
-import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -8,15 +7,15 @@ from typing import TypeVar
 from reams.base.errors import InputError
 from reams.problems.readers.names import check_roles
 from reams.problems.readers.settings import FileSettings
-from reproduce.config.profile import SET_NAMES, PlannedExperiment, Profile, located_set
+from reproduce.config.profile import SET_NAMES, Override, PlannedExperiment, Profile, located_set
 from reproduce.config.registry import check_name, is_replay
 
 Table = TypeVar("Table", bound=FileSettings)
 
 
-def model_overrides(choices: Sequence[str]) -> list[str]:
-    """Turn each ROLE=NAME, ROLE=NAME@REVISION or ROLE=NAME@URL into the --set that it means."""
-    overrides = []
+def model_overrides(choices: Sequence[str]) -> list[Override]:
+    """Turn each ROLE=NAME, ROLE=NAME@REVISION or ROLE=NAME@URL into the table that it means."""
+    overrides: list[Override] = []
     for choice in choices:
         role, _, model = choice.partition("=")
         if not role or not model:
@@ -25,8 +24,7 @@ def model_overrides(choices: Sequence[str]) -> list[str]:
         table = {"name": name} | (
             {"server" if "://" in place else "revision": place} if place else {}
         )
-        keys = ", ".join(f"{k} = {json.dumps(v, ensure_ascii=False)}" for k, v in table.items())
-        overrides.append(f"models.{role}={{{keys}}}")
+        overrides.append({"models": {role: table}})
     return overrides
 
 

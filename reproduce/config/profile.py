@@ -31,6 +31,8 @@ SET_NAMES = (*sets.SETS, *rl_sets.RL_SETS)
 MOST_BYTES = 2**20
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", max_length=64)]
+# A part of a profile, or the text of a --set.
+Override = str | dict[str, Any]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 
 
@@ -150,15 +152,16 @@ def bundled_names() -> list[str]:
     return sorted(path.stem for path in BUNDLED.glob("*.toml"))
 
 
-def load_profile(name_or_path: str, overrides: Sequence[str] = ()) -> Profile:
+def load_profile(name_or_path: str, overrides: Sequence[Override] = ()) -> Profile:
     """Read a bundled profile or the user's, then apply each `KEY=VALUE` of `overrides`."""
     return with_overrides(_read(name_or_path, Path.cwd(), ()), overrides, name_or_path)
 
 
-def with_overrides(table: Mapping[str, Any], overrides: Sequence[str], name: str) -> Profile:
+def with_overrides(table: Mapping[str, Any], overrides: Sequence[Override], name: str) -> Profile:
     """The profile that a table gives, after each `KEY=VALUE`. Errors call it `name`."""
     for override in overrides:
-        table = _merged(table, _located(_parse_override(override), Path.cwd()))
+        changes = _parse_override(override) if isinstance(override, str) else override
+        table = _merged(table, _located(changes, Path.cwd()))
     try:
         profile = Profile.model_validate(table)
     except ValidationError as error:

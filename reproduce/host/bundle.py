@@ -15,7 +15,7 @@ from reproduce.config.profile import Profile
 from reproduce.containers.base import obtain_base
 from reproduce.containers.engine import Engine, open_engine
 from reproduce.containers.images import ensure_images
-from reproduce.host.plan import Plan, fetch_inputs, make_plan
+from reproduce.host.planning.plan import Plan, fetch_inputs, make_plan
 from reproduce.store.atomic import atomic_folder
 
 FORMAT = 1

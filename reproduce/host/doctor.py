@@ -24,7 +24,7 @@ from reproduce.containers.engine import Engine, find_image, is_podman, open_engi
 from reproduce.containers.images import KINDS, plan_image
 from reproduce.containers.sandbox import host_sandbox
 from reproduce.containers.trial import try_engine
-from reproduce.host.plan import method_facts, models_of
+from reproduce.host.planning.plan import method_facts, models_of
 
 PROBE = "import sympy; print(sympy.sqrt(4))"
 

@@ -20,8 +20,15 @@ from reproduce.config.job import Isolation, Job
 from reproduce.config.profile import Profile, with_overrides
 from reproduce.host import merge as merging
 from reproduce.host.launch import launch, settle
-from reproduce.host.plan import TRAINING_DATA, Plan, fetch_inputs, make_plan, shard_of, stored_plan
-from reproduce.host.served import (
+from reproduce.host.planning.plan import (
+    TRAINING_DATA,
+    Plan,
+    fetch_inputs,
+    make_plan,
+    shard_of,
+    stored_plan,
+)
+from reproduce.host.planning.served import (
     context_faults,
     say_what_decides_no_claim,
     served_names,

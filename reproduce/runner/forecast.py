@@ -1,10 +1,10 @@
 """Says how long the whole run will take, from the rate that this machine has shown so far."""
 
+import math
 import time
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from reams.base.progress import duration, say, watching
+from reams.base.progress import duration, say
 from reams.models.hub import parameters_in
 from reproduce.config.job import Job
 from reproduce.config.profile import Profile
@@ -25,8 +25,6 @@ REPLAYED_PROGRAM = 0.05
 SAY_EVERY_SECONDS = 300
 # A shorter wait is not worth a line.
 LEAST_SECONDS = 60
-# Before this much of a step is done, the replies that are half written distort its rate.
-LEAST_SHARE = 0.25
 
 
 def with_forecast(
@@ -42,24 +40,41 @@ def with_forecast(
     }
     arms = trained_arms(profile, manifest.methods)
     unfinished = [s for s in steps if not all(key in closed for key in s.outcome_keys())]
-    forecast = Forecast(work_of(unfinished, profile, manifest, sizes), arms)
+    left = work_of(unfinished, profile, manifest, sizes)
     # A step that is resumed finds some of its replies in the cache, and would look fast.
     resumed = unfinished[:1] if (job.out / COMPLETIONS).exists() else []
+    # The seconds and the work of the steps so far: by method, of all trainings, and of all.
+    timed: dict[str, tuple[float, float]] = {}
+    said = -math.inf
+
+    def kinds(step: MethodRun) -> tuple[str, str]:
+        return "any training" if step.method in arms else step.method, "any method"
+
+    def seconds_for(step: MethodRun) -> float:
+        seconds, work = next(timed[kind] for kind in kinds(step) if kind in timed)
+        return seconds * left[step] / work
+
     for step in steps:
-        if step in unfinished and step not in resumed:
-            one_stage = not manifest.methods[step.method].answer_gated and step.method not in arms
-            with watching(forecast.begin(step, one_stage)):
-                yield step
-            forecast.end(step)
-        else:
-            yield step
-            forecast.left.pop(step, None)
+        began = time.monotonic()
+        yield step
+        if (done := left.pop(step, None)) and step not in resumed:
+            now = time.monotonic()
+            for kind in kinds(step):
+                seconds, work = timed.get(kind, (0, 0))
+                timed[kind] = seconds + now - began, work + done
+            if (
+                wait := sum(map(seconds_for, left))
+            ) >= LEAST_SECONDS and now - said >= SAY_EVERY_SECONDS:
+                said = now
+                say(
+                    f"At this machine's rate so far, the whole run has about {duration(wait)} left."
+                )
 
 
 def work_of(
     steps: Sequence[MethodRun], profile: Profile, manifest: Manifest, sizes: Mapping[str, float]
 ) -> dict[MethodRun, float]:
-    settings, arms = profile.settings, trained_arms(profile, manifest.methods)
+    arms = trained_arms(profile, manifest.methods)
     trained: set[tuple[str, int]] = set()
 
     def training(name: str | None, seed: int) -> float:
@@ -77,6 +92,7 @@ def work_of(
             return count * REPLAYED_PROGRAM
         if uses_policy(step.method, profile):
             return (count * POLICY_REPLY + training(step.method, step.seed)) * sizes["codet5"]
+        settings = profile.settings_of(step.method)
         # A retry shares its first program with `zero-shot`, so it too writes about one.
         reasoning = REASONING * settings.reasoning_tokens / settings.program_tokens
         shares = {"reason": reasoning, "embed": 0}
@@ -84,55 +100,3 @@ def work_of(
         return count * each * (settings.rounds if facts.answer_gated else 1)
 
     return {step: work(step) for step in steps}
-
-
-class Forecast:
-    def __init__(self, work: Mapping[MethodRun, float], arms: Collection[str] = ()) -> None:
-        self.left, self._arms = dict(work), arms
-        self._seconds: dict[str, float] = defaultdict(float)
-        self._work: dict[str, float] = defaultdict(float)
-        self._began = 0.0
-        self._under_way = False
-        self._said: float | None = None
-
-    def begin(self, step: MethodRun, one_stage: bool) -> Callable[[float], None]:
-        """Returns what to tell of the step's progress, since the first one may take an hour."""
-        self._began = time.monotonic()
-
-        def note(share: float) -> None:
-            if not self._under_way and not share:
-                # Importing torch and the first loading of a model do not come again.
-                self._began = time.monotonic()
-            self._under_way = True
-            spent = time.monotonic() - self._began
-            if one_stage and self._said is None and share >= LEAST_SHARE and spent >= LEAST_SECONDS:
-                self._say(spent / share / self.left[step] * sum(self.left.values()) - spent)
-
-        return note
-
-    def end(self, step: MethodRun) -> None:
-        self.add(step, time.monotonic() - self._began)
-        if self._said is None or time.monotonic() - self._said >= SAY_EVERY_SECONDS:
-            self._say(self.seconds_left())
-
-    def add(self, step: MethodRun, seconds: float) -> None:
-        work = self.left.pop(step)
-        for kind in self._kinds(step):
-            self._seconds[kind] += seconds
-            self._work[kind] += work
-
-    def seconds_left(self) -> float:
-        def rate(step: MethodRun) -> float:
-            kind = next(kind for kind in self._kinds(step) if self._work[kind])
-            return self._seconds[kind] / self._work[kind]
-
-        return sum(work * rate(step) for step, work in self.left.items())
-
-    def _say(self, seconds: float) -> None:
-        if seconds >= LEAST_SECONDS:
-            self._said = time.monotonic()
-            say(f"At this machine's rate so far, the whole run has about {duration(seconds)} left.")
-
-    def _kinds(self, step: MethodRun) -> tuple[str, ...]:
-        """What a step is like, the closest first."""
-        return ("any trained policy" if step.method in self._arms else step.method, "any method")

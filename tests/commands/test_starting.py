@@ -43,7 +43,7 @@ def test_every_command_has_help_and_refuses_an_unknown_flag(cli, name):
         "typer plain reproduce doctor",
         "rich.console wrapped reproduce doctor",
         "pydantic wrapped reproduce reproduce --dry-run",
-        "pydantic plain reproduce verify",
+        "filelock plain reproduce verify",
     ],
 )
 def test_ctrl_c_during_start_up_gives_one_message(case):

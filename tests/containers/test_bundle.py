@@ -6,7 +6,7 @@ from reams.base.errors import InputError
 from reams.problems.sets import load_problems
 from reproduce.config.profile import load_profile
 from reproduce.host import bundle
-from reproduce.host.plan import make_plan
+from reproduce.host.planning.plan import make_plan
 
 COMMIT = "c" * 40
 

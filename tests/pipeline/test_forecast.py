@@ -4,10 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from reams.base.progress import duration, model_is_loaded, progress, watching
+from reams.base.progress import duration
 from reproduce.config.profile import load_profile
 from reproduce.runner import forecast
-from reproduce.runner.forecast import Forecast
 from reproduce.store.steps import MethodRun
 
 FIRST, RETRY, TRAIN, AGAIN = (
@@ -24,24 +23,16 @@ def clock(monkeypatch):
     return state
 
 
-def test_a_long_first_step_gives_the_estimate_before_it_ends(clock):
-    estimate = Forecast({FIRST: 10, RETRY: 30})
-    with watching(estimate.begin(FIRST, one_stage=True)), progress("step", 100) as advance:
-        clock.now += 500
-        model_is_loaded()
-        for _ in range(50):
-            clock.now += 12
-            advance(1)
-    # 20 minutes for this step and 60 for the next, of which 5 had passed.
-    assert clock.said == ["At this machine's rate so far, the whole run has about 75 minutes left."]
-
-
-def test_each_kind_of_step_gets_its_own_rate_once_it_has_one():
-    estimate = Forecast({FIRST: 10, TRAIN: 10, AGAIN: 10, RETRY: 10}, [TRAIN.method, AGAIN.method])
-    estimate.add(FIRST, 100)
-    assert estimate.seconds_left() == 300
-    estimate.add(TRAIN, 900)
-    assert estimate.seconds_left() == 900 + 500
+def test_each_kind_of_step_gets_its_own_rate_once_it_has_one(clock, monkeypatch, tmp_path):
+    steps = [FIRST, TRAIN, AGAIN, RETRY]
+    monkeypatch.setattr(forecast, "work_of", lambda *_: dict.fromkeys(steps, 10))
+    methods = dict.fromkeys(step.method for step in steps)
+    manifest = SimpleNamespace(profile=load_profile("quick"), models={}, methods=methods)
+    walk = forecast.with_forecast(steps, manifest, SimpleNamespace(out=tmp_path), ())
+    for _, minutes in zip(walk, [10, 30], strict=False):
+        clock.now += 60 * minutes
+    # Three more at the first one's rate. Then a training at its own, and a retry at the mean.
+    assert [text.split()[-3] for text in clock.said] == ["30", "50"]
 
 
 def test_a_run_gives_its_estimate_after_its_first_step(kit, scripted, clock):

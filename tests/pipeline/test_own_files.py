@@ -6,7 +6,7 @@ from reproduce.cli import reams_app
 from reproduce.config.overrides import with_file_settings
 from reproduce.config.profile import load_profile
 from reproduce.host import session
-from reproduce.host.plan import make_plan
+from reproduce.host.planning.plan import make_plan
 from reproduce.report import write_report
 from reproduce.store.folder import load_run
 

@@ -6,7 +6,7 @@ from reams.methods.prompts import Prompts
 from reproduce.analysis.paper import load_paper
 from reproduce.config.overrides import model_overrides, narrowed
 from reproduce.config.profile import bundled_names, load_profile
-from reproduce.host.plan import method_facts
+from reproduce.host.planning.plan import method_facts
 
 
 def plan_of(profile):

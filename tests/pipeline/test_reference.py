@@ -12,8 +12,8 @@ from reproduce.analysis.results import analyse
 from reproduce.config.overrides import narrowed
 from reproduce.config.profile import load_profile
 from reproduce.host import session
-from reproduce.host.reference import export, restore
-from reproduce.host.verification import verify
+from reproduce.host.references.archive import export, restore
+from reproduce.host.references.verification import verify
 from reproduce.store.folder import load_run
 from reproduce.store.quotes import SHORTEST_QUOTE, Quotes
 

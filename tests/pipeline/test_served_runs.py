@@ -21,8 +21,8 @@ from reproduce.analysis.paper import load_paper
 from reproduce.config.built_in import BUILT_IN
 from reproduce.config.profile import load_profile
 from reproduce.host import session
-from reproduce.host.dry_run import describe
-from reproduce.host.plan import method_facts
+from reproduce.host.planning.dry_run import describe
+from reproduce.host.planning.plan import method_facts
 from reproduce.report import write_report
 from reproduce.runner import overlap, pipeline
 from reproduce.store.folder import load_run, read_manifest

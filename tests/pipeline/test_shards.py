@@ -8,7 +8,7 @@ import zlib
 import pytest
 
 from reams.base.errors import InputError
-from reproduce.commands.reproduce import reproduce
+from reproduce.commands.running import reproduce
 from reproduce.config.built_in import BUILT_IN
 from reproduce.host import merge, session
 from reproduce.store.folder import load_run, read_manifest

@@ -19,7 +19,7 @@ from reams.base.errors import InputError
 from reams.problems.readers import delimited, documents, read, table, workbook
 from reams.problems.sets import load_problems
 from reams.rewards import answer_reward
-from reproduce.commands.problems import problems
+from reproduce.commands.preparing import problems
 
 HEADER = ["id", "category", "question", "answer"]
 ROWS = [

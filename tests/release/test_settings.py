@@ -10,7 +10,7 @@ from reams.models.load import open_model
 from reams.problems.published.sources import fetch_source
 from reproduce.config.built_in import BUILT_IN
 from reproduce.config.profile import load_profile, with_paths
-from reproduce.host.plan import make_plan
+from reproduce.host.planning.plan import make_plan
 from reproduce.store.folder import read_manifest
 from reproduce.store.migrations import (
     FORMAT_1_SETTINGS,

@@ -6,7 +6,7 @@ import tomllib
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from reproduce.commands.review import review
+from reproduce.commands.reporting import review
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 

@@ -5,8 +5,7 @@ import pytest
 
 from reams.base.errors import InputError
 from reproduce.analysis.overrules import item_of
-from reproduce.commands.compare import compare
-from reproduce.commands.review import review
+from reproduce.commands.reporting import compare, review
 from reproduce.store.folder import load_run
 
 SYSTEMS = ["zero-shot", "reams"]

@@ -19,7 +19,7 @@ from reams.models.spec import ModelSpec
 from reams.problem import Problem
 from reproduce.config.overrides import narrowed
 from reproduce.config.profile import load_profile
-from reproduce.host.plan import method_facts
+from reproduce.host.planning.plan import method_facts
 from rl_codet5 import Group
 from rl_codet5.config import TrainingSettings
 from rl_codet5.hooks import relative
@@ -339,7 +339,7 @@ def test_a_faulty_arm_is_explained(tmp_path, text, message):
     "key", ["rl.reward=absent.py", "rl.select=absent.py", "rl.data.file=absent"]
 )
 def test_a_dry_run_names_a_missing_file(key):
-    from reproduce.host.dry_run import describe
+    from reproduce.host.planning.dry_run import describe
 
     with pytest.raises(InputError, match=r"absent.*does not exist"):
         describe(load_profile("smoke", [key]), None)

@@ -12,7 +12,6 @@ import transformers
 from safetensors import SafetensorError, safe_open
 
 from reams.base.errors import InputError, MachineryError
-from reams.base.progress import model_is_loaded
 from reams.models.hub import read_settings
 from reams.models.local.generate import is_out_of_memory, release_memory
 from reams.models.spec import ModelSpec
@@ -145,7 +144,6 @@ def load_pretrained(kind: str, folder: Path, **options: Any) -> Any:
             f"The weights in {folder} lack {missing[0]} ({len(missing)} missing in all). "
             f"Name a checkpoint that was saved from a whole {type(network).__name__}."
         )
-    model_is_loaded()
     return network.eval()
 
 

@@ -11,7 +11,7 @@ from reams.models.spec import ModelSpec
 from reproduce.config.profile import Profile
 from reproduce.config.registry import trained_arms
 from reproduce.config.rehearsal import SHORT_LIMITS, Rehearsal
-from reproduce.host.plan import Plan, make_plan
+from reproduce.host.planning.plan import Plan, make_plan
 from reproduce.host.rehearsal.random_weights import random_model
 from rl_codet5.arms import Arm, leaves, lineage
 from rl_codet5.config import TrainingSettings

@@ -11,7 +11,7 @@ from reams.problems import sets
 from reams.problems.published import sources
 from reproduce.config.profile import Profile
 from reproduce.config.registry import check_own_names
-from reproduce.host.plan import (
+from reproduce.host.planning.plan import (
     check_exists,
     method_facts,
     models_of,
@@ -21,7 +21,7 @@ from reproduce.host.plan import (
     training_readings,
     training_sources,
 )
-from reproduce.host.served import context_faults
+from reproduce.host.planning.served import context_faults
 from reproduce.store.records import MethodFacts
 
 

@@ -1,11 +1,10 @@
-"""`reams reproduce`, and the two commands that are narrower runs: `replay` and `train`."""
+"""The commands that make a run, or go on with one."""
 
-import json
 import re
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from reams.base.errors import InputError
 from reproduce.commands.options import (
@@ -14,6 +13,7 @@ from reproduce.commands.options import (
     ModelOption,
     OutOption,
     ProfileOption,
+    RunArgument,
     SetOption,
     SkipUnreadableOption,
     chosen_fields,
@@ -53,7 +53,7 @@ def reproduce(
     """Run the whole experiment and write its report. Run again, it resumes."""
     from reproduce.config.overrides import narrowed, with_file_settings
     from reproduce.host import session
-    from reproduce.host.dry_run import describe
+    from reproduce.host.planning.dry_run import describe
 
     chosen = narrowed(chosen_profile(profile, model, overrides), problems, methods, limit)
     chosen = with_file_settings(chosen, chosen_fields(field), skip_unreadable)
@@ -109,9 +109,9 @@ def train(
     from rl_codet5.arms import ARMS, PPO, UNTRAINED, WARM
 
     def scoring(methods: list[str]) -> Profile:
-        alone = [f'experiments=[{{set = "rl-validation", methods = {json.dumps(methods)}}}]']
-        alone += [] if seed is None else [f"rl.seeds=[{seed}]"]
-        return chosen_profile(profile, model, [*alone, *(overrides or ())])
+        alone: dict[str, object] = {"experiments": [{"set": "rl-validation", "methods": methods}]}
+        alone |= {} if seed is None else {"rl": {"seeds": [seed]}}
+        return chosen_profile(profile, model, [alone, *(overrides or ())])
 
     chosen = scoring([WARM, PPO])
     if own := chosen.expanded(name for name in chosen.arms if name not in ARMS):
@@ -121,3 +121,45 @@ def train(
     chosen = with_file_settings(chosen, chosen_fields(field), skip_unreadable)
     name = f"{chosen.name}-train" + ("" if seed is None else f"-{seed}")
     session.reproduce(chosen, out or RUNS / name, isolation)
+
+
+def resume(
+    run: RunArgument,
+    overrides: Annotated[
+        list[str] | None,
+        Option(
+            "--set", metavar="KEY=VALUE", help="Change how a model is reached, such as its server."
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Make the records again here, from the run's cached replies."),
+    ] = None,
+) -> None:
+    """Finish a run on the settings stored in it, wherever its folder now is."""
+    from reproduce.host import session
+
+    if out:
+        session.copy_to_resume(run, out)
+    session.resume(out or run, overrides or ())
+
+
+def merge(
+    runs: Annotated[list[Path], Argument(metavar="RUN...", help="Every shard's folder.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The whole run's folder.")],
+) -> None:
+    """Join the shards of a run, made with --shard, and write its report."""
+    from reproduce.host import session
+
+    session.merge(runs, out)
+
+
+def regrade(
+    run: Annotated[Path, Argument(metavar="RUN", help="The run's folder. It is not changed.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The new run's folder.")],
+    isolation: IsolationOption = "auto",
+) -> None:
+    """Execute and judge a run's programs again, with today's judge and key, into a new run."""
+    from reproduce.host import session
+
+    session.regrade(run, out, isolation)

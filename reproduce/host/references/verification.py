@@ -13,7 +13,7 @@ from reproduce.analysis.ledger import read_ledger
 from reproduce.analysis.results import RESULTS, analyse
 from reproduce.config.job import Isolation
 from reproduce.host import session
-from reproduce.host.reference import reference_names, restore
+from reproduce.host.references.archive import reference_names, restore
 from reproduce.store.folder import REFERENCES, Run, load_run
 
 

@@ -27,8 +27,8 @@ from reproduce.config.registry import (
     trained_arms,
     uses_policy,
 )
-from reproduce.host.doubts import refuse_doubts
-from reproduce.host.moved import locate
+from reproduce.host.planning.doubts import refuse_doubts
+from reproduce.host.planning.moved import locate
 from reproduce.store.records import (
     Experiment,
     Manifest,

@@ -1,0 +1,91 @@
+"""The commands that read finished runs."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from reams.base.errors import InputError
+from reams.base.progress import say
+from reproduce.commands.options import IsolationOption, RunArgument
+from reproduce.report import summary, write_report
+
+
+def report(
+    run: Annotated[Path, Argument(metavar="RUN", help="A run, or a reference's name.")],
+) -> None:
+    """Write a run's report again from its records and overrules, and print the HTML's path."""
+    from reproduce.host.references.archive import opened
+
+    page = write_report(run := opened(run))
+    say(f"{summary(run)}\n")
+    print(page)
+
+
+def compare(
+    runs: Annotated[list[Path], Argument(metavar="RUN RUN...", help="Two runs' folders, or more.")],
+    as_json: Annotated[bool, Option("--json", help="Print a JSON line for each row.")] = False,
+) -> None:
+    """Compare the first run with each other one, on the methods and problems that they share."""
+    if len(runs) < 2:
+        raise InputError("Name at least two runs: reams compare RUN RUN...")
+
+    from reproduce.analysis.pairing import pair, read_scores
+    from reproduce.report.appendix.reference import paired_tables
+    from reproduce.report.terminal import as_text
+
+    first, *others = [(str(run), read_scores(run)) for run in runs]
+    rows = pair(first, others)
+    by_run = {name: [row for row in rows if row.b == name] for name, _ in others}
+    for name, own in by_run.items():
+        if not own:
+            raise InputError(
+                f"{first[0]} and {name} have finished no method on the same problems, so they "
+                "cannot be paired. Run both with the same --problems and --methods."
+            )
+    if as_json:
+        print("\n".join(json.dumps(asdict(row)) for row in rows))
+    else:
+        tables = [table for own in by_run.values() for table in paired_tables("compare", own)]
+        print("\n\n".join(map(as_text, tables)))
+
+
+def review(
+    run: RunArgument,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Where to write. [default: RUN]")
+    ] = None,
+    limit: Annotated[
+        int | None,
+        Option(metavar="N", min=1, help="Most outputs. [default: 500, or 50 of a sample]"),
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", help="Another seed draws another sample.")] = 0,
+    sample: Annotated[
+        bool, Option("--sample", help="Draw from all outputs, disputed or not, to check the judge.")
+    ] = False,
+) -> None:
+    """Write a page on which to judge the outputs that strict and lenient grading dispute."""
+    from reproduce.report.review import write_review
+
+    print(write_review(run, out or run, limit, seed, sample))
+
+
+def export(run: Path, name: str) -> None:
+    """Save a finished run as results/NAME, without the public data."""
+    from reproduce.host.references import archive
+    from reproduce.store.folder import REFERENCES
+
+    archive.export(run, REFERENCES / name)
+
+
+def verify(
+    references: Annotated[list[Path] | None, Argument()] = None,
+    keep: Annotated[Path | None, Option(help="Keep the new runs and reports here.")] = None,
+    isolation: IsolationOption = "auto",
+) -> None:
+    """Execute and judge the saved programs again, and confirm the committed numbers."""
+    from reproduce.host.references import verification
+
+    verification.verify(references or (), keep, isolation)

@@ -1,0 +1,1 @@
+"""From a profile to what a run will do and needs, before anything long starts."""
