@@ -7,9 +7,9 @@ from pathlib import Path
 
 from reams.base.errors import InputError
 from reproduce.analysis import statistics
-from reproduce.analysis.ledger import read_ledger
+from reproduce.analysis.grades.graded_run import grade_run
+from reproduce.analysis.measures.scores import NOT_RUN, SOLVED, Score, scores
 from reproduce.analysis.results import FORMAT, RESULTS, fingerprints
-from reproduce.analysis.scores import NOT_RUN, SOLVED, Score, scores
 from reproduce.analysis.statistics import Interval
 from reproduce.store.folder import MANIFEST, RECORDS, REFERENCES, load_run, parsed
 from reproduce.store.records import Manifest
@@ -58,8 +58,8 @@ def read_scores(folder: Path) -> RunScores:
     """From the records, or from results.json in a folder that has none, such as a reference."""
     path = folder / RESULTS
     if (folder / RECORDS).exists() or not path.is_file():
-        ledger = read_ledger(load_run(folder))
-        return RunScores(FORMAT, scores(ledger), fingerprints(ledger))
+        graded = grade_run(load_run(folder))
+        return RunScores(FORMAT, scores(graded), fingerprints(graded))
     saved = parsed(path.read_bytes(), RunScores, path)
     if saved.format > FORMAT:
         raise InputError(

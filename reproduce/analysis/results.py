@@ -7,25 +7,26 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from reproduce.analysis import contamination, programs, reasoning, splits, training
-from reproduce.analysis.claims import Assessment, assessments
-from reproduce.analysis.comparisons import (
+from reproduce.analysis.grades.graded_run import GradedRun, Unfinished
+from reproduce.analysis.grades.overrules import Overrule
+from reproduce.analysis.inference.comparisons import (
     Comparison,
     Secondary,
     comparisons,
     planned_gains,
     secondary_tests,
 )
-from reproduce.analysis.curves import Curve, curves
-from reproduce.analysis.estimates import Gain
-from reproduce.analysis.ledger import Ledger, Unfinished
-from reproduce.analysis.overrules import Overrule
+from reproduce.analysis.inference.estimates import Gain
+from reproduce.analysis.inference.primary import Primary, primary
+from reproduce.analysis.measures import contamination, programs, reasoning, splits
+from reproduce.analysis.measures.curves import Curve, curves
+from reproduce.analysis.measures.replay import Replay, replays
+from reproduce.analysis.measures.scores import Score, scores
 from reproduce.analysis.paper import load_paper
-from reproduce.analysis.paper_checks import Check, check_paper
-from reproduce.analysis.policies import FixedRule, PolicyScore, fixed_rules, policy_scores
-from reproduce.analysis.primary import Primary, primary
-from reproduce.analysis.replay import Replay, replays
-from reproduce.analysis.scores import Score, scores
+from reproduce.analysis.rl import training
+from reproduce.analysis.rl.policies import FixedRule, PolicyScore, fixed_rules, policy_scores
+from reproduce.analysis.verdicts.claims import Assessment, assessments
+from reproduce.analysis.verdicts.paper_checks import Check, check_paper
 
 RESULTS = "results.json"
 FORMAT = 1
@@ -70,56 +71,56 @@ class Results:
         return json.dumps(_shortened(to_jsonable_python(self)), indent=1) + "\n"
 
 
-def analyse(ledger: Ledger) -> Results:
-    gains = planned_gains(ledger)
-    trainings = training.read_trainings(ledger.run.folder)
-    trained, first = training.training_gains(ledger, trainings), primary(ledger)
+def analyse(graded: GradedRun) -> Results:
+    gains = planned_gains(graded)
+    trainings = training.read_trainings(graded.run.folder)
+    trained, first = training.training_gains(graded, trainings), primary(graded)
     tested = (*gains, *(found.gain for found in trained))
     return Results(
         format=FORMAT,
-        scores=scores(ledger),
-        comparisons=comparisons(ledger, gains),
-        claims=assessments(ledger),
+        scores=scores(graded),
+        comparisons=comparisons(graded, gains),
+        claims=assessments(graded),
         primary=first,
         gains=gains,
-        secondary=secondary_tests(ledger, tested, first.whole if first else None),
+        secondary=secondary_tests(graded, tested, first.whole if first else None),
         paper_checks=check_paper(load_paper()),
-        workflows=reasoning.workflows(ledger),
-        few_shot_examples=reasoning.few_shot_examples(ledger),
-        blind=reasoning.blind_solver(ledger),
+        workflows=reasoning.workflows(graded),
+        few_shot_examples=reasoning.few_shot_examples(graded),
+        blind=reasoning.blind_solver(graded),
         trainings=trainings,
         training_gains=trained,
-        policies=policy_scores(ledger),
-        fixed_rules=fixed_rules(ledger),
-        costs=programs.costs(ledger),
-        curves=curves(ledger),
-        failures=programs.failures(ledger),
-        stages=programs.stages(ledger),
-        variations=contamination.variations(ledger),
-        nearness=contamination.nearness(ledger),
-        replays=replays(ledger),
-        sensitivity=splits.sensitivity(ledger),
+        policies=policy_scores(graded),
+        fixed_rules=fixed_rules(graded),
+        costs=programs.costs(graded),
+        curves=curves(graded),
+        failures=programs.failures(graded),
+        stages=programs.stages(graded),
+        variations=contamination.variations(graded),
+        nearness=contamination.nearness(graded),
+        replays=replays(graded),
+        sensitivity=splits.sensitivity(graded),
         probes={
-            "operations": splits.by_tag(ledger, "operations"),
-            "without_question": splits.without_question(ledger),
-            "kind": splits.by_tag(ledger, "kind"),
-            "whole_groups": splits.whole_groups(ledger),
-            "difficulty": splits.by_tag(ledger, "difficulty"),
+            "operations": splits.by_tag(graded, "operations"),
+            "without_question": splits.without_question(graded),
+            "kind": splits.by_tag(graded, "kind"),
+            "whole_groups": splits.whole_groups(graded),
+            "difficulty": splits.by_tag(graded, "difficulty"),
         },
-        overrules=tuple(ledger.overrules.values()),
-        unfinished=ledger.unfinished,
-        problems=fingerprints(ledger),
+        overrules=tuple(graded.overrules.values()),
+        unfinished=graded.unfinished,
+        problems=fingerprints(graded),
     )
 
 
-def fingerprints(ledger: Ledger) -> dict[str, dict[str, str]]:
+def fingerprints(graded: GradedRun) -> dict[str, dict[str, str]]:
     """A short hash of each question, since two runs may give one id to different problems."""
     return {
         set_name: {
             name: hashlib.sha256(problem.question.encode()).hexdigest()[:8]
-            for name, problem in ledger.problems[set_name].items()
+            for name, problem in graded.problems[set_name].items()
         }
-        for set_name in ledger.sets
+        for set_name in graded.sets
     }
 
 

@@ -33,7 +33,7 @@ def compare(
         raise InputError("Name at least two runs: reams compare RUN RUN...")
 
     from reproduce.analysis.pairing import pair, read_scores
-    from reproduce.report.appendix.reference import paired_tables
+    from reproduce.report.paired import paired_tables
     from reproduce.report.terminal import as_text
 
     first, *others = [(str(run), read_scores(run)) for run in runs]

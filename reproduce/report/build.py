@@ -4,22 +4,23 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from reams.base.files import write_atomically
-from reproduce.analysis.ledger import Ledger, read_ledger
+from reproduce.analysis.grades.graded_run import GradedRun, grade_run
 from reproduce.analysis.results import RESULTS, Results, analyse
-from reproduce.report import charts, explorer, exports
+from reproduce.report import explorer
 from reproduce.report.compose import compose
-from reproduce.report.document import Chart, Document, Table
-from reproduce.report.page import render_page
-from reproduce.report.pdf import figure_pdf, typeset
+from reproduce.report.render import charts, exports
+from reproduce.report.render.document import Chart, Document, Table
+from reproduce.report.render.page import render_page
+from reproduce.report.render.pdf import figure_pdf, typeset
 from reproduce.store.folder import load_run
 
 PAGE = "report.html"
 
 
 def write(folder: Path) -> Path:
-    ledger = read_ledger(load_run(folder))
-    results = analyse(ledger)
-    files = dict(_files(ledger, results, compose(ledger, results)))
+    graded = grade_run(load_run(folder))
+    results = analyse(graded)
+    files = dict(_files(graded, results, compose(graded, results)))
     for name, content in files.items():
         path, data = folder / name, content.encode() if isinstance(content, str) else content
         if not path.is_file() or path.read_bytes() != data:
@@ -34,7 +35,7 @@ def write(folder: Path) -> Path:
 
 
 def _files(
-    ledger: Ledger, results: Results, document: Document
+    graded: GradedRun, results: Results, document: Document
 ) -> Iterator[tuple[str, str | bytes]]:
     yield RESULTS, results.as_json()
     yield "tables/all-scores.csv", exports.csv_of(_every_cell(results))
@@ -47,7 +48,7 @@ def _files(
             drawings[block.name] = charts.as_svg(block)
             yield f"figures/{block.name}.svg", drawings[block.name]
             yield f"figures/{block.name}.pdf", figure_pdf(drawings[block.name])
-    yield PAGE, render_page(document, drawings, explorer.pack(ledger))
+    yield PAGE, render_page(document, drawings, explorer.pack(graded))
     yield "report.pdf", typeset(document, drawings)
 
 

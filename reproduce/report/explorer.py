@@ -9,10 +9,10 @@ from typing import Any
 from reams.base.errors import InputError
 from reams.judge import describe
 from reams.judge.lenient import RULES
-from reproduce.analysis.ledger import Grade, Ledger, method_order
-from reproduce.analysis.overrules import item_of, overrule_of
+from reproduce.analysis.grades.graded_run import Grade, GradedRun, method_order
+from reproduce.analysis.grades.overrules import item_of, overrule_of
 from reproduce.config.registry import is_replay
-from reproduce.report.mathematics import with_mathematics
+from reproduce.report.render.mathematics import with_mathematics
 from reproduce.store.records import Record, StoredProblem
 
 # A runaway program prints a great deal. Its start and its end are what a reader needs.
@@ -48,9 +48,9 @@ def picture(folder: Path, name: str | None) -> str:
     return f"data:image/png;base64,{encoded}" if content.startswith(_PNG) else ""
 
 
-def label(ledger: Ledger, method: str, seed: int) -> str:
+def label(graded: GradedRun, method: str, seed: int) -> str:
     """What the explorer calls a method under one seed."""
-    facts = ledger.run.manifest.methods.get(method)
+    facts = graded.run.manifest.methods.get(method)
     return f"{method}, seed {seed}" if facts and len(facts.seeds) > 1 else method
 
 
@@ -69,16 +69,16 @@ class _Texts(dict[str, int]):
         return self[text]
 
 
-def pack(ledger: Ledger) -> str:
+def pack(graded: GradedRun) -> str:
     """Gzipped JSON in base 64: a fifth of the size, and nothing in it can end a script element."""
-    texts, folder = _Texts({"": 0}), ledger.run.folder
+    texts, folder = _Texts({"": 0}), graded.run.folder
     pictures: dict[str | None, int] = {}
 
     def attempt(record: Record, grade: Grade | None) -> dict[str, Any]:
         for figure in record.figures:
             if figure.png not in pictures:
                 pictures[figure.png] = texts[picture(folder, figure.png)]
-        overrule = overrule_of(record, ledger.overrules)
+        overrule = overrule_of(record, graded.overrules)
         rules = [rule for own, rule in grade.disputed if own is record] if grade else []
         draws = [count for own, count in grade.samples if own is record] if grade else []
         return {
@@ -113,22 +113,22 @@ def pack(ledger: Ledger) -> str:
             "plots": [pictures[figure.png] for figure in record.figures],
         }
 
-    outcomes = {outcome.key: outcome for outcome in ledger.run.outcomes}
+    outcomes = {outcome.key: outcome for outcome in graded.run.outcomes}
     tried: dict[tuple[str, str], list[dict[str, Any]]] = {}
-    order = sorted(ledger.attempts.keys() | outcomes, key=lambda k: (method_order(k[2]), k))
+    order = sorted(graded.attempts.keys() | outcomes, key=lambda k: (method_order(k[2]), k))
     for key in order:
         set_name, name, method, seed = key
-        grade = ledger.grades.get((set_name, method), {}).get(seed, {}).get(name)
+        grade = graded.grades.get((set_name, method), {}).get(seed, {}).get(name)
         chosen = outcomes[key].attempt if key in outcomes else None
-        facts = ledger.run.manifest.methods.get(method)
+        facts = graded.run.manifest.methods.get(method)
         tried.setdefault((set_name, name), []).append(
             {
-                "method": label(ledger, method, seed),
+                "method": label(graded, method, seed),
                 "gated": bool(facts and facts.answer_gated),
                 "verdict": _standing(grade, method),
                 "disputed": bool(grade and grade.disputed),
                 "chosen": grade.chosen.attempt if grade and grade.chosen else chosen,
-                "attempts": [attempt(record, grade) for record in ledger.attempts.get(key, ())],
+                "attempts": [attempt(record, grade) for record in graded.attempts.get(key, ())],
             }
         )
     problems = [
@@ -142,8 +142,8 @@ def pack(ledger: Ledger) -> str:
             "tags": problem.tags,
             "ends": tried[set_name, name],
         }
-        for set_name in dict.fromkeys([*ledger.sets, *ledger.problems])
-        for name, problem in ledger.problems[set_name].items()
+        for set_name in dict.fromkeys([*graded.sets, *graded.problems])
+        for name, problem in graded.problems[set_name].items()
         if (set_name, name) in tried
     ]
     data = json.dumps({"problems": problems, "texts": list(texts)}, separators=(",", ":"))

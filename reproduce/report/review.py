@@ -11,13 +11,13 @@ from reams.base.errors import InputError
 from reams.base.files import write_atomically
 from reams.base.progress import say
 from reams.judge.lenient import RULES, Rule
-from reproduce.analysis.claims import assessments
 from reproduce.analysis.digits import counted, listed
-from reproduce.analysis.ledger import Ledger, read_ledger
-from reproduce.analysis.overrules import is_judged_by_its_program, item_of, overrule_of
+from reproduce.analysis.grades.graded_run import GradedRun, grade_run
+from reproduce.analysis.grades.overrules import is_judged_by_its_program, item_of, overrule_of
+from reproduce.analysis.verdicts.claims import assessments
 from reproduce.report.explorer import answer_text, picture, shortened
-from reproduce.report.mathematics import with_mathematics
-from reproduce.report.page import render
+from reproduce.report.render.mathematics import with_mathematics
+from reproduce.report.render.page import render
 from reproduce.store.folder import OVERRULES, load_run
 from reproduce.store.records import Record
 
@@ -34,10 +34,10 @@ _VERDICTS = {
 
 
 def write_review(folder: Path, out: Path, limit: int | None, seed: int, sample: bool) -> Path:
-    ledger = read_ledger(load_run(folder))
-    known = [r for r in ledger.run.records if r.problem in ledger.problems.get(r.set, ())]
-    disputed = {} if sample else _disputed(ledger, ledger.grades)
-    claims, deciding = _undecided(ledger) if disputed else ([], set[str]())
+    graded = grade_run(load_run(folder))
+    known = [r for r in graded.run.records if r.problem in graded.problems.get(r.set, ())]
+    disputed = {} if sample else _disputed(graded, graded.grades)
+    claims, deciding = _undecided(graded) if disputed else ([], set[str]())
     if disputed:
         order = sorted(
             disputed, key=lambda item: (item not in deciding, _place(seed, "order", item))
@@ -45,25 +45,25 @@ def write_review(folder: Path, out: Path, limit: int | None, seed: int, sample: 
         shown = {item: disputed[item][0] for item in order[: limit or MOST_DISPUTED]}
         done = f"Wrote {len(shown)} of the {counted(len(disputed), 'disputed output')}."
     else:
-        undecided = [record for record in known if not overrule_of(record, ledger.overrules)]
+        undecided = [record for record in known if not overrule_of(record, graded.overrules)]
         shown = draw(undecided, limit or SAMPLE, seed)
         done = "No output is disputed. " * (not sample) + f"Drew {counted(len(shown), 'output')}."
     decided = {
         overrule.item: record
         for record in known
-        if (overrule := overrule_of(record, ledger.overrules))
+        if (overrule := overrule_of(record, graded.overrules))
     }
     if not shown and not decided:
         raise InputError(
             f"No attempt in {folder} printed or drew anything, so none can be reviewed."
         )
 
-    overrules = {i: {"verdict": o.verdict, "reason": o.reason} for i, o in ledger.overrules.items()}
+    overrules = {i: {"verdict": o.verdict, "reason": o.reason} for i, o in graded.overrules.items()}
     page = render(
         "review.html",
         "review.js",
         outputs=[
-            _shown(ledger, item, record, disputed.get(item))
+            _shown(graded, item, record, disputed.get(item))
             for item, record in (shown | decided).items()
         ],
         new=len(shown),
@@ -74,7 +74,7 @@ def write_review(folder: Path, out: Path, limit: int | None, seed: int, sample: 
         overrules=json.dumps(overrules),
         # What the browser remembers of this run must not pass to another.
         run=hashlib.sha256(
-            f"{folder.resolve()!a} {ledger.run.manifest.created}".encode()
+            f"{folder.resolve()!a} {graded.run.manifest.created}".encode()
         ).hexdigest(),
     )
     write_atomically(out / "review.html", page)
@@ -104,32 +104,34 @@ def _place(seed: int, purpose: str, item: str) -> bytes:
     return hashlib.sha256(f"{seed} {purpose} {item}".encode()).digest()
 
 
-def _disputed(ledger: Ledger, scored: Iterable[tuple[str, str]]) -> dict[str, tuple[Record, Rule]]:
+def _disputed(
+    graded: GradedRun, scored: Iterable[tuple[str, str]]
+) -> dict[str, tuple[Record, Rule]]:
     """Of these sets and methods, by item."""
     return {
         item_of(record): (record, rule)
         for key in scored
-        for grades in ledger.grades[key].values()
+        for grades in graded.grades[key].values()
         for grade in grades.values()
         for record, rule in grade.disputed
     }
 
 
-def _undecided(ledger: Ledger) -> tuple[list[str], set[str]]:
+def _undecided(graded: GradedRun) -> tuple[list[str], set[str]]:
     """The inconclusive claims that rest on disputed outputs, and those outputs."""
     items = {
-        claim.id: _disputed(ledger, [(claim.measured.set, m) for m in claim.measured.methods])
-        for claim in assessments(ledger)
+        claim.id: _disputed(graded, [(claim.measured.set, m) for m in claim.measured.methods])
+        for claim in assessments(graded)
         if claim.verdict == "inconclusive" and claim.measured
     }
     return [name for name in items if items[name]], set[str]().union(*items.values())
 
 
 def _shown(
-    ledger: Ledger, item: str, record: Record, dispute: tuple[Record, Rule] | None
+    graded: GradedRun, item: str, record: Record, dispute: tuple[Record, Rule] | None
 ) -> dict[str, Any]:
-    problem = ledger.problems[record.set][record.problem]
-    plots = [picture(ledger.run.folder, figure.png) for figure in record.figures]
+    problem = graded.problems[record.set][record.problem]
+    plots = [picture(graded.run.folder, figure.png) for figure in record.figures]
     # Only its program shows that an output is a simulation's, or what a lost picture held.
     is_simulation = dispute and dispute[1] == "simulation"
     needs_program = is_judged_by_its_program(record) or is_simulation or not all(plots)

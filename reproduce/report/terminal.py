@@ -4,53 +4,53 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from reproduce.analysis import digits
-from reproduce.analysis.claims import assessments
-from reproduce.analysis.estimates import LENIENT, rate
-from reproduce.analysis.ledger import read_ledger
-from reproduce.analysis.primary import primary
-from reproduce.analysis.programs import stages
-from reproduce.analysis.replay import replays
-from reproduce.report import cells
-from reproduce.report.document import Table
+from reproduce.analysis.grades.graded_run import grade_run
+from reproduce.analysis.inference.estimates import LENIENT, rate
+from reproduce.analysis.inference.primary import primary
+from reproduce.analysis.measures.programs import stages
+from reproduce.analysis.measures.replay import replays
+from reproduce.analysis.verdicts.claims import assessments
 from reproduce.report.findings import primary as primary_finding
 from reproduce.report.findings import replay as replay_finding
+from reproduce.report.render.document import Table
 from reproduce.report.sections.front import cautions, tally
 from reproduce.report.sections.rehearsal import rehearsal_notices
+from reproduce.report.writing import cells
 from reproduce.store.folder import load_run
 
 
 def summarise(folder: Path) -> str:
-    ledger = read_ledger(load_run(folder))
-    if ledger.run.manifest.is_rehearsal:
-        return "\n".join(map(" ".join, rehearsal_notices(ledger.run)))
+    graded = grade_run(load_run(folder))
+    if graded.run.manifest.is_rehearsal:
+        return "\n".join(map(" ".join, rehearsal_notices(graded.run)))
     rows = []
-    for set_name in ledger.sets:
-        rows += [[set_name]] * bool(ledger.methods(set_name))
-        for method in ledger.methods(set_name):
-            if found := rate(ledger, set_name, method):
-                lenient = rate(ledger, set_name, method, solved=LENIENT) or found
+    for set_name in graded.sets:
+        rows += [[set_name]] * bool(graded.methods(set_name))
+        for method in graded.methods(set_name):
+            if found := rate(graded, set_name, method):
+                lenient = rate(graded, set_name, method, solved=LENIENT) or found
                 score = [cells.counts(found), cells.rate_text(found), cells.level(lenient)]
-                name = method + " *" * ledger.gated(method)
+                name = method + " *" * graded.gated(method)
                 rows.append(
                     [
                         name,
                         *score,
-                        cells.crashes(ledger, set_name, method),
-                        digits.listed(ledger.models(method)),
+                        cells.crashes(graded, set_name, method),
+                        digits.listed(graded.models(method)),
                     ]
                 )
     header = ["", "solved", "rate (95% CI)", "lenient bound", "crashed", "model"]
     lines = _aligned([header, *rows]) if rows else []
-    if any(ledger.gated(method) for _, method in ledger.grades):
+    if any(graded.gated(method) for _, method in graded.grades):
         lines.append("* Answer-gated: it is told whether its answer is right, and tries again.")
     lines += [""] * bool(lines)
-    if first := primary(ledger):
-        outcome = primary_finding.headline(ledger, first)
-        lines.append(f"{outcome} {primary_finding.in_numbers(ledger, first)}")
-    if replayed := replays(ledger):
+    if first := primary(graded):
+        outcome = primary_finding.headline(graded, first)
+        lines.append(f"{outcome} {primary_finding.in_numbers(graded, first)}")
+    if replayed := replays(graded):
         lines.append(f"Codex's programs are published. {replay_finding.in_numbers(replayed[-1])}")
-    lines.append(tally(ledger, assessments(ledger)))
-    lines += [f"{caution.lead} {caution.text}" for caution in cautions(ledger, stages(ledger))]
+    lines.append(tally(graded, assessments(graded)))
+    lines += [f"{caution.lead} {caution.text}" for caution in cautions(graded, stages(graded))]
     return "\n".join(lines)
 
 

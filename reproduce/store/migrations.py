@@ -3,7 +3,8 @@
 These also protect what users have stored, and must not change:
 
 - `StoredProblem._from_format_1`, which finds the published program among a problem's tags;
-- the second digest of an overrule (reproduce/analysis), by which format 1 named its item;
+- the second digest of an overrule (reproduce/analysis/grades/overrules.py), by which format 1
+  named its item;
 - the digests of a set (`host/planning/plan.py`) and of a corpus (`rl_codet5/data/corpus.py`);
 - the cache's keys (`reams/models/cache.py`), and the identities of models that go into them;
 - `ablation._shared`, which passes over the settings that an earlier training did not record.

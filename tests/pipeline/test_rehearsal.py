@@ -11,9 +11,9 @@ from reams.models import hub
 from reams.models.local.backend import LocalModel
 from reams.models.model import Prompt, Request
 from reams.models.spec import ModelSpec
-from reproduce.analysis.claims import assessments
-from reproduce.analysis.ledger import read_ledger
+from reproduce.analysis.grades.graded_run import grade_run
 from reproduce.analysis.rehearsal import real_run
+from reproduce.analysis.verdicts.claims import assessments
 from reproduce.config.profile import load_profile
 from reproduce.host.rehearsal import profile as rehearsing
 from reproduce.host.rehearsal import random_weights
@@ -204,4 +204,4 @@ def test_a_rehearsal_on_a_gpu_ends_with_the_real_runs_memory_and_time(kit, monke
 @pytest.mark.public_data
 def test_a_rehearsal_gives_no_verdict_even_on_a_claim_that_needs_no_model(kit, tmp_path):
     out = kit.run(rehearsing.rehearsal_of(load_profile("replay"), tmp_path / "o"))
-    assert {claim.verdict for claim in assessments(read_ledger(load_run(out)))} == {"not_tested"}
+    assert {claim.verdict for claim in assessments(grade_run(load_run(out)))} == {"not_tested"}

@@ -23,16 +23,16 @@ from pathlib import Path
 import asking
 import surface
 import transformers
+from reproduce.host.plan import make_plan
 
 from reams import Settings
 from reams.models.server.backend import ServerModel
 from reams.models.spec import ModelSpec
 from reams.problems.published.sources import fetch_source
-from reproduce.analysis.overrules import item_of
+from reproduce.analysis.grades.overrules import item_of
 from reproduce.cli import reams_app
 from reproduce.config.built_in import BUILT_IN
 from reproduce.config.profile import SET_NAMES, Profile, load_profile
-from reproduce.host.plan import make_plan
 from reproduce.store import journal, provenance
 from reproduce.store.folder import load_run
 from rl_codet5.data.corpus import load_corpus

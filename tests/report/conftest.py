@@ -1,11 +1,11 @@
 import pytest
 
-from benchmarks.synthetic_run import FULL, write_run
 from reproduce.analysis import pairing
-from reproduce.analysis.ledger import read_ledger
-from reproduce.analysis.overrules import item_of
+from reproduce.analysis.grades.graded_run import grade_run
+from reproduce.analysis.grades.overrules import item_of
 from reproduce.report import write_report
 from reproduce.store.folder import load_run, write_lines
+from tests.synthetic_run import FULL, write_run
 
 # Markup of HTML, Typst, LaTeX and a spreadsheet, all of which must come out as it went in.
 MARKUP = '=1+1 </script><b id="injected">#panic("x") \\input{x} $_ & 50%'
@@ -33,8 +33,8 @@ def make_run(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def ledger_of():
-    return lambda folder: read_ledger(load_run(folder))
+def graded_of():
+    return lambda folder: grade_run(load_run(folder))
 
 
 @pytest.fixture(scope="session")

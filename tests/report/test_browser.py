@@ -200,10 +200,10 @@ def test_the_dark_theme_is_for_screens_alone(page):
 
 
 def test_a_reviewer_enters_verdicts_and_saves_them_with_the_earlier_ones(
-    visit, reported, tmp_path, ledger_of, markup
+    visit, reported, tmp_path, graded_of, markup
 ):
     folder = shutil.copytree(reported, tmp_path / "run")
-    earlier = ledger_of(folder).overrules
+    earlier = graded_of(folder).overrules
     review(folder)
     page = visit((folder / "review.html").as_uri())
     first = page.locator("[data-item]").first
@@ -217,7 +217,7 @@ def test_a_reviewer_enters_verdicts_and_saves_them_with_the_earlier_ones(
     download.value.save_as(folder / download.value.suggested_filename)
 
     item = first.get_attribute("data-item")
-    saved = ledger_of(folder).overrules
+    saved = graded_of(folder).overrules
     assert saved == earlier | {item: saved[item]} and len(saved) == 2
     assert (saved[item].verdict, saved[item].reason) == ("correct", reason)
     assert tomllib.loads((folder / "overrules.toml").read_text("utf-8"))["format"] == 1
@@ -236,22 +236,22 @@ def decide(page, place, verdict):
     return section.get_attribute("data-item")
 
 
-def saved(page, folder, ledger_of):
+def saved(page, folder, graded_of):
     with page.expect_download() as download:
         page.click("#save")
     download.value.save_as(folder / "overrules.toml")
-    return {item: overrule.verdict for item, overrule in ledger_of(folder).overrules.items()}
+    return {item: overrule.verdict for item, overrule in graded_of(folder).overrules.items()}
 
 
-def test_two_tabs_keep_each_others_verdicts(visit, to_review, ledger_of):
+def test_two_tabs_keep_each_others_verdicts(visit, to_review, graded_of):
     one, other = (visit((to_review / "review.html").as_uri()) for _ in range(2))
     entered = {decide(one, 0, "correct"): "correct", decide(other, 1, "wrong"): "wrong"}
     for page in (one, other):
         expect(page.locator("#count")).to_contain_text("2 of 4")
-        assert saved(page, to_review, ledger_of) == entered
+        assert saved(page, to_review, graded_of) == entered
 
 
-def test_a_reason_with_no_verdict_is_pointed_out_before_saving(visit, to_review, ledger_of):
+def test_a_reason_with_no_verdict_is_pointed_out_before_saving(visit, to_review, graded_of):
     page = visit((to_review / "review.html").as_uri())
     box = page.get_by_label("Reason").nth(2)
     box.fill("A doubt.")
@@ -260,16 +260,16 @@ def test_a_reason_with_no_verdict_is_pointed_out_before_saving(visit, to_review,
     expect(box).to_be_focused()
 
     item = decide(page, 2, "wrong")
-    assert saved(page, to_review, ledger_of) == {item: "wrong"}
-    assert ledger_of(to_review).overrules[item].reason == "A doubt."
+    assert saved(page, to_review, graded_of) == {item: "wrong"}
+    assert graded_of(to_review).overrules[item].reason == "A doubt."
 
 
 def test_a_new_page_keeps_saved_and_unsaved_verdicts_and_obeys_the_file(
-    visit, to_review, ledger_of
+    visit, to_review, graded_of
 ):
     page = visit((to_review / "review.html").as_uri())
     first = decide(page, 0, "correct")
-    saved(page, to_review, ledger_of)
+    saved(page, to_review, graded_of)
     unsaved = decide(page, 1, "wrong")
     file = to_review / "overrules.toml"
     file.write_text(file.read_text().replace('"correct"', '"approximate"'))
@@ -278,6 +278,6 @@ def test_a_new_page_keeps_saved_and_unsaved_verdicts_and_obeys_the_file(
     page.reload()
 
     expect(page.locator(f"#item-{first}").get_by_label("only an estimate")).to_be_checked()
-    assert saved(page, to_review, ledger_of) == {first: "approximate", unsaved: "wrong"}
+    assert saved(page, to_review, graded_of) == {first: "approximate", unsaved: "wrong"}
     decide(page, -1, "none yet")
-    assert saved(page, to_review, ledger_of) == {unsaved: "wrong"}
+    assert saved(page, to_review, graded_of) == {unsaved: "wrong"}

@@ -4,11 +4,11 @@ from dataclasses import replace
 import pytest
 
 from reams.problems.sets import load_problems
-from reproduce.analysis.claims import assessments, decide
+from reproduce.analysis.measures.programs import imports, libraries
 from reproduce.analysis.paper import load_paper
-from reproduce.analysis.paper_checks import attainable, check_paper
-from reproduce.analysis.programs import imports, libraries
 from reproduce.analysis.statistics import clopper_pearson
+from reproduce.analysis.verdicts.claims import assessments, decide
+from reproduce.analysis.verdicts.paper_checks import attainable, check_paper
 from reproduce.config.profile import load_profile
 from reproduce.store.folder import load_run, read_manifest, write_manifest
 
@@ -22,11 +22,11 @@ AS_PUBLISHED = {"zero-shot": 0.83, "reams": 0.45, "resample": 0.0}
 
 
 @pytest.fixture
-def rule(make_run, ledger_of):
+def rule(make_run, graded_of):
     def rule(layout, **options):
         return {
             assessment.id: assessment
-            for assessment in assessments(ledger_of(make_run(layout, **options)))
+            for assessment in assessments(graded_of(make_run(layout, **options)))
         }
 
     return rule
@@ -82,12 +82,12 @@ def test_a_small_sample_cannot_confirm(rule):
         ({"zero-shot": 0.2}, "inconclusive"),
     ],
 )
-def test_a_claim_falls_only_under_both_forms_of_the_prompt(make_run, ledger_of, chance, verdict):
+def test_a_claim_falls_only_under_both_forms_of_the_prompt(make_run, graded_of, chance, verdict):
     folder = make_run([("mathq", 265, list(chance))], models=PAPERS_MODELS, chance=chance)
     manifest = read_manifest(folder)
     manifest.profile.methods.update(load_profile("paper-core").methods)
     write_manifest(folder, manifest)
-    [found] = (claim for claim in assessments(ledger_of(folder)) if claim.id == "C2")
+    [found] = (claim for claim in assessments(graded_of(folder)) if claim.id == "C2")
     assert found.verdict == verdict
     assert ("zero-shot-star" in found.evidence) == (len(chance) == 2)
 
@@ -119,13 +119,13 @@ def test_a_better_score_than_the_papers_reproduces_it(rule):
     ("verdict", "settled"), [("correct", "reproduced"), ("wrong", "not_reproduced")]
 )
 def test_a_claim_that_turns_on_the_grading_is_left_to_a_reviewer(
-    make_run, ledger_of, rewrite, overrule, verdict, settled
+    make_run, graded_of, rewrite, overrule, verdict, settled
 ):
     folder = make_run([("mathq", 265, ["codex-replay-notebook"])], chance=0.5)
     answers = {problem.id: problem.answer for problem in load_run(folder).problems}
 
     def codex():
-        return next(claim for claim in assessments(ledger_of(folder)) if claim.id == "C10")
+        return next(claim for claim in assessments(graded_of(folder)) if claim.id == "C10")
 
     before = codex()
     assert before.verdict == "not_reproduced"
@@ -198,7 +198,7 @@ def test_imports_are_found_in_a_program_that_was_cut_short():
     ],
 )
 def test_an_import_that_the_kit_wrote_counts_only_if_it_is_used(
-    make_run, ledger_of, rewrite, body, used
+    make_run, graded_of, rewrite, body, used
 ):
     folder, given = make_run([("mathq", 1, ["zero-shot"])]), "from sympy import *\n"
 
@@ -207,7 +207,7 @@ def test_an_import_that_the_kit_wrote_counts_only_if_it_is_used(
         return record.model_copy(update={"calls": calls, "program": given + body})
 
     rewrite(folder, "records", written)
-    assert libraries(ledger_of(folder), "mathq", "zero-shot") == {"18.01": used}
+    assert libraries(graded_of(folder), "mathq", "zero-shot") == {"18.01": used}
 
 
 @pytest.mark.public_data

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from reams.base.errors import InputError
-from reproduce.analysis.overrules import item_of
+from reproduce.analysis.grades.overrules import item_of
 from reproduce.commands.reporting import compare, review
 from reproduce.store.folder import load_run
 
@@ -64,7 +64,7 @@ def test_a_review_offers_just_the_disputed_outputs(make_run, rewrite, overrule):
     assert f'data-item="{item_of(first)}"' in earlier and f'data-item="{item_of(first)}"' not in new
 
 
-def test_a_review_hides_methods_and_its_entries_overrule(make_run, ledger_of):
+def test_a_review_hides_methods_and_its_entries_overrule(make_run, graded_of):
     folder = make_run([("mathq", 40, SYSTEMS)], chance=0.2)
     review(folder, limit=8)
     page = (folder / "review.html").read_text("utf-8")
@@ -75,7 +75,7 @@ def test_a_review_hides_methods_and_its_entries_overrule(make_run, ledger_of):
     items = re.findall(r"item (\w{12})<", page)
     entries = (f'[[overrule]]\nitem = "{item}"\nverdict = "wrong"\n' for item in items)
     (folder / "overrules.toml").write_text("".join(entries))
-    assert list(ledger_of(folder).overrules) == items
+    assert list(graded_of(folder).overrules) == items
 
     review(folder, limit=8)
     again = re.findall(r"item (\w{12})<", (folder / "review.html").read_text("utf-8"))
@@ -83,18 +83,18 @@ def test_a_review_hides_methods_and_its_entries_overrule(make_run, ledger_of):
 
 
 @pytest.mark.parametrize("name", ["overrules (1).toml", "overrules(2).toml", "overrules-2.toml"])
-def test_a_save_that_the_browser_numbered_is_never_ignored(make_run, ledger_of, overrule, name):
+def test_a_save_that_the_browser_numbered_is_never_ignored(make_run, graded_of, overrule, name):
     folder = make_run([("mathq", 13, SYSTEMS)], chance=0)
     first, second, *_ = load_run(folder).records
     overrule(folder, first, "correct")
     (folder / "overrules.toml").rename(folder / name)
     # Earlier releases left a file with no entry.
     (folder / "overrules.toml").write_text("format = 1\n")
-    assert list(ledger_of(folder).overrules) == [item_of(first)]
+    assert list(graded_of(folder).overrules) == [item_of(first)]
 
     overrule(folder, second, "correct")
     with pytest.raises(InputError, match=f"several saves.*{re.escape(name)}"):
-        ledger_of(folder)
+        graded_of(folder)
 
 
 def test_a_plot_with_no_picture_is_shown_by_its_program(make_run):

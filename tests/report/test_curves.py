@@ -8,8 +8,8 @@ from reproduce.report.terminal import summarise
 LAYOUT = [("mathq", 60, ["zero-shot", "reams", "resample"]), ("mathq", 20, ["self-debug"])]
 
 
-def test_a_curve_runs_from_the_first_try_to_the_methods_score_and_cost(make_run, ledger_of):
-    results = analyse(ledger_of(make_run(LAYOUT)))
+def test_a_curve_runs_from_the_first_try_to_the_methods_score_and_cost(make_run, graded_of):
+    results = analyse(graded_of(make_run(LAYOUT)))
     curves = {curve.method: curve.points for curve in results.curves}
     assert list(curves) == ["zero-shot", "reams", "resample"], "self-debug had other problems"
     [alone], (first, last) = curves["zero-shot"], curves["resample"]
@@ -21,11 +21,11 @@ def test_a_curve_runs_from_the_first_try_to_the_methods_score_and_cost(make_run,
 
 @pytest.mark.parametrize(("crashing", "warns"), [(20, False), (21, True)])
 def test_the_terminal_warns_when_over_a_third_of_the_programs_crash(
-    make_run, ledger_of, rewrite, crashing, warns
+    make_run, graded_of, rewrite, crashing, warns
 ):
     folder = make_run([("mathq", 60, ["zero-shot"])], chance=0)
     statuses = iter(["syntax_error", *["error"] * (crashing - 1), "timeout", *["ok"] * 60])
     rewrite(folder, "records", lambda record: record.model_copy(update={"status": next(statuses)}))
-    assert analyse(ledger_of(folder)).scores[0].crashed == crashing / 60
+    assert analyse(graded_of(folder)).scores[0].crashed == crashing / 60
     text = summarise(folder)
     assert f"{crashing / 60:.0%}" in text and ("programs crashed" in text) == warns

@@ -9,7 +9,6 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.synthetic_run import FULL
 from reams.base.files import KIT
 from reams.methods.prompts import Prompts
 from reams.models.model import Origin
@@ -19,13 +18,14 @@ from reproduce.analysis.results import analyse
 from reproduce.report import summary, write_report
 from reproduce.report.appendix.provenance import provenance
 from reproduce.report.compose import compose
-from reproduce.report.document import Chart, Heading, Listings, Paragraph, Table
 from reproduce.report.explorer import picture
-from reproduce.report.mathematics import with_mathematics
+from reproduce.report.render.document import Chart, Heading, Listings, Paragraph, Table
+from reproduce.report.render.mathematics import with_mathematics
 from reproduce.report.sections.grading import accuracy_in_words, measurements
 from reproduce.store.folder import load_run, read_manifest, write_manifest
 from reproduce.store.quotes import Quotes
 from reproduce.store.records import IsolationFacts
+from tests.synthetic_run import FULL
 
 SYSTEMS = ["zero-shot", "reams", "codex-few-shot", "resample"]
 
@@ -40,10 +40,10 @@ def table(folder, name):
 
 
 @pytest.fixture
-def blocks_of(ledger_of):
+def blocks_of(graded_of):
     def blocks_of(folder):
-        ledger = ledger_of(folder)
-        return compose(ledger, analyse(ledger)).blocks
+        graded = graded_of(folder)
+        return compose(graded, analyse(graded)).blocks
 
     return blocks_of
 
@@ -284,7 +284,7 @@ def test_the_first_page_gives_the_judges_errors_on_real_outputs_alone():
 
 
 def test_replies_are_credited_to_where_they_were_written_and_only_if_that_is_known(
-    make_run, rewrite, ledger_of
+    make_run, rewrite, graded_of
 ):
     folder = make_run([("mathq", 5, ["zero-shot"])])
     contained = {"isolation": IsolationFacts(containerized=True), "hardware": {"processor": "Here"}}
@@ -298,7 +298,7 @@ def test_replies_are_credited_to_where_they_were_written_and_only_if_that_is_kno
 
     rewrite(folder, "records", signed)
 
-    _, table = provenance(ledger_of(folder), None)
+    _, table = provenance(graded_of(folder), None)
     assert dict(table.rows)["Isolation of the programs"] == "containerized"
     assert dict(table.rows)["Replies: coder"] == (
         "1 with no record of where they were written, which may be another machine. "
@@ -320,7 +320,7 @@ def test_a_run_that_has_only_begun_is_reported_and_old_tables_go(make_run):
 
 
 def test_a_run_is_compared_with_each_reference(
-    make_run, blocks_of, ledger_of, monkeypatch, tmp_path
+    make_run, blocks_of, graded_of, monkeypatch, tmp_path
 ):
     folder = make_run([("mathq", 13, ["zero-shot"])], chance=1)
     assert not [b for b in blocks_of(folder) if "reference" in getattr(b, "name", "")]
@@ -329,7 +329,7 @@ def test_a_run_is_compared_with_each_reference(
     reference = make_run([("mathq", 40, ["zero-shot", "direct"])], "old", chance=0, models=models)
     (tmp_path / "results" / "cpu").mkdir(parents=True)
     (tmp_path / "results" / "cpu" / "results.json").write_text(
-        analyse(ledger_of(reference)).as_json()
+        analyse(graded_of(reference)).as_json()
     )
     monkeypatch.setattr(pairing, "REFERENCES", tmp_path / "results")
     (found,) = [b for b in blocks_of(folder) if getattr(b, "name", "").startswith("reference")]

@@ -7,23 +7,24 @@ import pytest
 from matplotlib.figure import Figure
 
 from reproduce.analysis import statistics
-from reproduce.analysis.contamination import nearness, similarity, tokens_of, variations
-from reproduce.analysis.primary import primary
-from reproduce.analysis.programs import CAUSES, stages
+from reproduce.analysis.inference.primary import primary
+from reproduce.analysis.measures.contamination import nearness, similarity, tokens_of, variations
+from reproduce.analysis.measures.programs import CAUSES, stages
+from reproduce.analysis.measures.splits import by_tag
 from reproduce.analysis.results import analyse
-from reproduce.analysis.splits import by_tag
-from reproduce.report import prose, summary
-from reproduce.report.charts import stacked_bars
+from reproduce.report import summary
 from reproduce.report.findings import findings, training
+from reproduce.report.render.charts import stacked_bars
 from reproduce.report.sections.front import first_page
+from reproduce.report.writing import prose
 
 THESIS = [("mathq", 130, ["zero-shot", "reams", "resample"])]
 PROGRAM = "x = symbols('x')\nf = x**3 - 4*x + 1\nprint(solve(diff(f, x), x))"
 
 
-def test_the_primary_test_pools_the_seeds_and_gives_the_parts(make_run, ledger_of):
+def test_the_primary_test_pools_the_seeds_and_gives_the_parts(make_run, graded_of):
     folder = make_run(THESIS, chance={"reams": 0.5, "resample": 0.2})
-    found = primary(ledger_of(folder))
+    found = primary(graded_of(folder))
 
     gain = found.whole
     assert (gain.a, gain.b, gain.n, gain.seeds) == ("reams", "resample", 130, (0, 1, 2))
@@ -36,11 +37,11 @@ def test_the_primary_test_pools_the_seeds_and_gives_the_parts(make_run, ledger_o
     assert "REAMS did better than a second try with no reasoning." in summary(folder)
 
 
-def test_the_abstract_gives_the_size_of_the_primary_difference(make_run, ledger_of):
-    ledger = ledger_of(make_run(THESIS, chance={"reams": 0.5, "resample": 0.2}))
-    results = analyse(ledger)
+def test_the_abstract_gives_the_size_of_the_primary_difference(make_run, graded_of):
+    graded = graded_of(make_run(THESIS, chance={"reams": 0.5, "resample": 0.2}))
+    results = analyse(graded)
 
-    abstract = next(first_page(ledger, results, findings(ledger, results))).text
+    abstract = next(first_page(graded, results, findings(graded, results))).text
 
     size = prose.points(results.primary.whole)
     assert f"better than a second try with no reasoning. The difference was {size}." in abstract
@@ -51,11 +52,11 @@ def test_a_primary_test_that_falls_the_other_way_says_so(make_run):
     assert "not clearly better or worse" in summary(make_run(THESIS, "level", chance=0))
 
 
-def test_there_is_no_primary_test_until_both_methods_have_finished(make_run, ledger_of):
-    assert primary(ledger_of(make_run([("mathq", 13, ["reams"])]))) is None
+def test_there_is_no_primary_test_until_both_methods_have_finished(make_run, graded_of):
+    assert primary(graded_of(make_run([("mathq", 13, ["reams"])]))) is None
 
 
-def test_replies_cut_off_and_slow_programs_are_counted_by_stage(make_run, ledger_of, rewrite):
+def test_replies_cut_off_and_slow_programs_are_counted_by_stage(make_run, graded_of, rewrite):
     folder = make_run([("mathq", 10, ["zero-shot", "reams"])], chance=0)
 
     def limited(record):
@@ -69,7 +70,7 @@ def test_replies_cut_off_and_slow_programs_are_counted_by_stage(make_run, ledger
     rewrite(folder, "records", limited)
 
     assert [
-        (s.method, s.role, s.replies, s.cut_off, s.timed_out) for s in stages(ledger_of(folder))
+        (s.method, s.role, s.replies, s.cut_off, s.timed_out) for s in stages(graded_of(folder))
     ] == [
         ("zero-shot", "code", 10, 0, 0),
         ("reams", "reason", 10, 5, 0),
@@ -85,14 +86,14 @@ def test_the_chart_of_failures_tells_every_cause_apart():
     assert len({(bar.get_facecolor(), bar.get_hatch()) for bar in bars}) == len(CAUSES)
 
 
-def test_varied_problems_are_paired_with_their_originals_alone(make_run, ledger_of, rewrite):
+def test_varied_problems_are_paired_with_their_originals_alone(make_run, graded_of, rewrite):
     folder = make_run([("mathq", 26, ["zero-shot"]), ("mathq-varied", 13, ["zero-shot"])], chance=1)
     lost = lambda o: o.set == "mathq-varied" and o.problem.startswith("MATH")  # noqa: E731
     rewrite(
         folder, "outcomes", lambda o: o.model_copy(update={"verdict": "wrong"}) if lost(o) else o
     )
 
-    (found,) = variations(ledger_of(folder))
+    (found,) = variations(graded_of(folder))
 
     assert (found.n, found.solved_original, found.solved_varied) == (13, 13, 7)
     assert (found.difference, found.p) == pytest.approx((-6 / 13, 2 / 64))
@@ -101,16 +102,16 @@ def test_varied_problems_are_paired_with_their_originals_alone(make_run, ledger_
 @pytest.mark.parametrize(
     "levels", [("easy", "medium", "Hard"), ("Level 1", "Level 2", "Level 10"), ("1", "2", "10")]
 )
-def test_difficulties_go_from_the_lowest_to_the_highest(make_run, ledger_of, rewrite, levels):
+def test_difficulties_go_from_the_lowest_to_the_highest(make_run, graded_of, rewrite, levels):
     folder, backwards = make_run([("mathq", 26, ["zero-shot"])]), cycle(levels[::-1])
     rewrite(
         folder, "problems", lambda p: p.model_copy(update={"tags": {"difficulty": next(backwards)}})
     )
 
-    assert tuple(split.part for split in by_tag(ledger_of(folder), "difficulty")) == levels
+    assert tuple(split.part for split in by_tag(graded_of(folder), "difficulty")) == levels
 
 
-def test_a_copy_of_a_published_program_is_found(make_run, ledger_of, rewrite):
+def test_a_copy_of_a_published_program_is_found(make_run, graded_of, rewrite):
     folder, copied = make_run([("mathq", 26, ["zero-shot"])]), "18.02_Question_01"
     published = f'"""The question."""\nimport sympy\n{PROGRAM}'
     rewrite(
@@ -121,7 +122,7 @@ def test_a_copy_of_a_published_program_is_found(make_run, ledger_of, rewrite):
     written = {"program": f"from sympy import *\n# Its own comment.\n{PROGRAM}"}
     rewrite(folder, "records", lambda r: r.model_copy(update=written) if r.problem == copied else r)
 
-    (found,) = nearness(ledger_of(folder))
+    (found,) = nearness(graded_of(folder))
 
     assert (found.n, found.near_copies) == (26, (copied,))
     assert found.to_own < 0.2
@@ -131,17 +132,17 @@ def test_programs_of_nothing_but_comments_are_not_alike():
     assert similarity(tokens_of("# one"), tokens_of("import sympy")) == 0
 
 
-def test_a_win_over_the_warm_start_is_announced_with_the_loss_to_supervision(make_run, ledger_of):
+def test_a_win_over_the_warm_start_is_announced_with_the_loss_to_supervision(make_run, graded_of):
     arms = {"codet5-warm": 0.1, "codet5-ppo": 0.5, "codet5-sft": 0.95}
-    ledger = ledger_of(make_run([("rl-held-out", 156, list(arms))], chance=arms))
-    assert training.finding(ledger, analyse(ledger)).headline == (
+    graded = graded_of(make_run([("rl-held-out", 156, list(arms))], chance=arms))
+    assert training.finding(graded, analyse(graded)).headline == (
         "PPO did better than the supervised warm start, but worse than further supervised training."
     )
 
 
 @pytest.mark.parametrize(("chance", "is_named"), [(0.5, True), (1, False)])
 def test_a_fixed_rule_that_the_policy_does_not_beat_is_named(
-    make_run, ledger_of, rewrite, chance, is_named
+    make_run, graded_of, rewrite, chance, is_named
 ):
     arms = {"codet5-warm": 0.1, "codet5-ppo": chance}
     folder = make_run([("svamp", 40, list(arms))], chance=arms)
@@ -150,14 +151,14 @@ def test_a_fixed_rule_that_the_policy_does_not_beat_is_named(
     rewrite(
         folder, "problems", lambda p: p.model_copy(update=known | {"question": next(questions)})
     )
-    ledger = ledger_of(folder)
+    graded = graded_of(folder)
     sentence = "against 68% for a rule that ignores the words"
-    assert (sentence in training.finding(ledger, analyse(ledger)).summary) == is_named
+    assert (sentence in training.finding(graded, analyse(graded)).summary) == is_named
 
 
-def test_a_lead_that_only_the_correction_removes_is_not_called_level(make_run, ledger_of):
-    ledger = ledger_of(make_run(THESIS, chance={"reams": 0.5, "resample": 0.2}))
-    lead = primary(ledger).whole
-    assert prose.outcome(ledger, lead, 0.1).startswith("REAMS led ")
-    assert "only before the correction" in prose.outcome(ledger, lead, 0.1)
-    assert "not clearly better or worse" in prose.outcome(ledger, replace(lead, p=0.07), 0.1)
+def test_a_lead_that_only_the_correction_removes_is_not_called_level(make_run, graded_of):
+    graded = graded_of(make_run(THESIS, chance={"reams": 0.5, "resample": 0.2}))
+    lead = primary(graded).whole
+    assert prose.outcome(graded, lead, 0.1).startswith("REAMS led ")
+    assert "only before the correction" in prose.outcome(graded, lead, 0.1)
+    assert "not clearly better or worse" in prose.outcome(graded, replace(lead, p=0.07), 0.1)

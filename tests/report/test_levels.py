@@ -12,21 +12,22 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.synthetic_run import write_run
-from reproduce.analysis import claims, pairing
-from reproduce.analysis.comparisons import secondary_tests
-from reproduce.analysis.contamination import variations
-from reproduce.analysis.estimates import gain, rate
+from reproduce.analysis import pairing
+from reproduce.analysis.inference.comparisons import secondary_tests
+from reproduce.analysis.inference.estimates import gain, rate
+from reproduce.analysis.inference.primary import Primary
+from reproduce.analysis.measures.contamination import variations
+from reproduce.analysis.measures.scores import scores
 from reproduce.analysis.paper import load_paper
-from reproduce.analysis.primary import Primary
 from reproduce.analysis.results import analyse, fingerprints
-from reproduce.analysis.scores import scores
+from reproduce.analysis.verdicts import claims
 from reproduce.config.profile import OwnMethod, PrimaryTest
-from reproduce.report import prose
 from reproduce.report.compose import compose
 from reproduce.report.findings import contamination, primary, reasoning
 from reproduce.report.sections.discussion import sample_size
+from reproduce.report.writing import prose
 from reproduce.store.folder import read_manifest, write_manifest
+from tests.synthetic_run import write_run
 
 N, REPEATS = 120, 200
 PPO, WARM = "codet5-ppo", "codet5-warm"
@@ -43,11 +44,11 @@ def misses(interval, truth):
 
 
 @pytest.fixture(scope="module")
-def ledger_with(tmp_path_factory, ledger_of):
-    """Makes a ledger from each method's successes, which have a row for each seed."""
+def graded_with(tmp_path_factory, graded_of):
+    """Makes a graded run from each method's successes, which have a row for each seed."""
     methods = ["zero-shot", "reams", *CONTROLS, WARM, PPO]
     layout = [("mathq", N, methods), ("mathq-varied", N, ["zero-shot"])]
-    made = ledger_of(write_run(tmp_path_factory.mktemp("levels"), layout, seeds=(0,)))
+    made = graded_of(write_run(tmp_path_factory.mktemp("levels"), layout, seeds=(0,)))
     ends = [
         [replace(grade, solved=won, accepted=won, unsettled=()) for won in (False, True)]
         for grade in made.each("mathq", "zero-shot")
@@ -102,32 +103,32 @@ WORLDS = {
 
 
 @pytest.fixture(params=WORLDS)
-def world(request, ledger_with, draw):
+def world(request, graded_with, draw):
     """Runs an experiment in which the first method's true rate is 40% and a lead."""
     a, how_a, b, how_b, tag = WORLDS[request.param]
 
     def run(lead):
-        ledger = ledger_with({a: draw(0.4 + lead, **how_a), b: draw(0.4, **how_b)}, tag)
-        return ledger, gain(ledger, "mathq", a, b)
+        graded = graded_with({a: draw(0.4 + lead, **how_a), b: draw(0.4, **how_b)}, tag)
+        return graded, gain(graded, "mathq", a, b)
 
     return run
 
 
 def test_equal_methods_are_seldom_ranked_and_their_rates_are_covered(world):
     ranked, missed = [], []
-    for ledger, found in (world(0) for _ in range(REPEATS)):
-        headline = primary.headline(ledger, Primary(found, found, {}))
+    for graded, found in (world(0) for _ in range(REPEATS)):
+        headline = primary.headline(graded, Primary(found, found, {}))
         ranked.append("not clearly better or worse" not in headline)
         assert ranked[-1] == misses(found.interval, 0) == (found.p < 0.05)
         assert prose.points(found, p=True).endswith(f"{prose.p_value(found.p)})")
-        missed.append(misses(rate(ledger, "mathq", found.a).interval, 0.4))
+        missed.append(misses(rate(graded, "mathq", found.a).interval, 0.4))
     assert is_seldom(ranked) and is_seldom(missed)
 
 
 def test_the_difference_that_is_called_detectable_is_found_and_covered(world):
-    def stated(ledger, found):
+    def stated(graded, found):
         results = SimpleNamespace(primary=Primary(found, found, {}), secondary=())
-        return int(re.search(r"about (\d+) points", sample_size(ledger, results, "mathq"))[1]) / 100
+        return int(re.search(r"about (\d+) points", sample_size(graded, results, "mathq"))[1]) / 100
 
     lead = np.mean([stated(*world(0)) for _ in range(20)])
     if lead > 0.5:
@@ -139,57 +140,57 @@ def test_the_difference_that_is_called_detectable_is_found_and_covered(world):
     assert is_seldom([misses(found.interval, lead) for found in gains])
 
 
-def test_the_gain_of_a_second_try_is_covered(ledger_with, draw):
+def test_the_gain_of_a_second_try_is_covered(graded_with, draw):
     def interval(first):
-        ledger = ledger_with({"zero-shot": first, "reams": first | draw(0.2)})
-        return gain(ledger, "mathq", "reams", "zero-shot").interval
+        graded = graded_with({"zero-shot": first, "reams": first | draw(0.2)})
+        return gain(graded, "mathq", "reams", "zero-shot").interval
 
     assert is_seldom([misses(interval(draw(0.4)), 0.6 * 0.2) for _ in range(REPEATS)])
 
 
 @pytest.mark.parametrize(("before", "after"), [(0.02, 0.17), (0.45, 0.64)])
-def test_a_relative_gain_is_covered(ledger_with, draw, before, after):
+def test_a_relative_gain_is_covered(graded_with, draw, before, after):
     [claim] = (claim for claim in load_paper().claims if claim.measure == "relative gain")
-    ledgers = (
-        ledger_with({WARM: draw(before, 3, before / 10), PPO: draw(after, 3, after / 10)})
+    runs = (
+        graded_with({WARM: draw(before, 3, before / 10), PPO: draw(after, 3, after / 10)})
         for _ in range(REPEATS // 2)
     )
-    intervals = [claims._rule(ledger, claim).measured.interval for ledger in ledgers]
+    intervals = [claims._rule(graded, claim).measured.interval for graded in runs]
     assert is_seldom([misses(interval, after / before - 1) for interval in intervals])
     assert sum(interval is not None for interval in intervals) > 10
 
 
 @pytest.mark.parametrize(("beyond", "false"), [(-0.001, "reproduced"), (0, "not_reproduced")])
-def test_a_claim_at_the_edge_of_its_tolerance_is_seldom_misjudged(ledger_with, draw, beyond, false):
+def test_a_claim_at_the_edge_of_its_tolerance_is_seldom_misjudged(graded_with, draw, beyond, false):
     [claim] = (claim for claim in load_paper().claims if claim.id == "C1")
     tolerance = [limit / 100 for limit in claim.tolerance]
-    ledgers = (ledger_with({"reams": draw(tolerance[0] + beyond)}) for _ in range(REPEATS))
-    intervals = (claims._rule(ledger, claim).measured.interval for ledger in ledgers)
+    runs = (graded_with({"reams": draw(tolerance[0] + beyond)}) for _ in range(REPEATS))
+    intervals = (claims._rule(graded, claim).measured.interval for graded in runs)
     assert is_seldom([claims.decide(each, tolerance) == false for each in intervals], 0.025)
 
 
-def test_reams_is_seldom_called_clearly_unlike_any_of_its_equal_controls(ledger_with, draw):
+def test_reams_is_seldom_called_clearly_unlike_any_of_its_equal_controls(graded_with, draw):
     def headline():
-        ledger = ledger_with({method: draw(0.4) for method in ("reams", *CONTROLS)})
-        results = SimpleNamespace(secondary=secondary_tests(ledger, (), None))
-        return reasoning._headline(ledger, results, reasoning.control_leads(ledger, "mathq"))
+        graded = graded_with({method: draw(0.4) for method in ("reams", *CONTROLS)})
+        results = SimpleNamespace(secondary=secondary_tests(graded, (), None))
+        return reasoning._headline(graded, results, reasoning.control_leads(graded, "mathq"))
 
     assert is_seldom(["was not clearly" not in headline() for _ in range(REPEATS)])
 
 
-def test_contamination_is_seldom_found_where_there_is_none(ledger_with, draw):
+def test_contamination_is_seldom_found_where_there_is_none(graded_with, draw):
     def headline():
-        ledger = ledger_with({"zero-shot": draw(0.4), ("mathq-varied", "zero-shot"): draw(0.4)})
-        results = SimpleNamespace(variations=variations(ledger), nearness=())
-        return contamination.finding(ledger, results).headline
+        graded = graded_with({"zero-shot": draw(0.4), ("mathq-varied", "zero-shot"): draw(0.4)})
+        results = SimpleNamespace(variations=variations(graded), nearness=())
+        return contamination.finding(graded, results).headline
 
     assert is_seldom(["did not clearly change" not in headline() for _ in range(REPEATS)])
 
 
-def test_equal_runs_are_seldom_told_apart_and_trainings_never(ledger_with, draw):
+def test_equal_runs_are_seldom_told_apart_and_trainings_never(graded_with, draw):
     def run():
-        ledger = ledger_with({"resample": draw(0.4, 3), PPO: draw(0.4, 3, 0.1)})
-        return "run", pairing.RunScores(1, scores(ledger), fingerprints(ledger))
+        graded = graded_with({"resample": draw(0.4, 3), PPO: draw(0.4, 3, 0.1)})
+        return "run", pairing.RunScores(1, scores(graded), fingerprints(graded))
 
     tables = [pairing.pair(run(), [run()]) for _ in range(REPEATS // 2)]
     assert is_seldom([any((row.p_holm or 1) < 0.05 for row in rows) for rows in tables])
@@ -197,52 +198,52 @@ def test_equal_runs_are_seldom_told_apart_and_trainings_never(ledger_with, draw)
     assert tested == {"resample"}
 
 
-def test_a_missed_retry_that_could_close_the_gap_leaves_no_winner(ledger_with):
+def test_a_missed_retry_that_could_close_the_gap_leaves_no_winner(graded_with):
     solved = np.arange(N)[None] < 12
-    ledger = ledger_with({"reams": solved, "resample": solved & False})
-    assert gain(ledger, "mathq", "reams", "resample").p < 0.001
+    graded = graded_with({"reams": solved, "resample": solved & False})
+    assert gain(graded, "mathq", "reams", "resample").p < 0.001
 
-    grades = ledger.grades["mathq", "resample"][0]
+    grades = graded.grades["mathq", "resample"][0]
     grades |= {name: replace(grades[name], missed_retry=True) for name in list(grades)[:10]}
 
-    found = gain(ledger, "mathq", "reams", "resample")
+    found = gain(graded, "mathq", "reams", "resample")
     assert found.interval[0] < 0 and found.p == pytest.approx(0.5)
 
 
 @pytest.mark.parametrize("baseline", [WARM, "codet5"])
-def test_one_training_gets_no_p_value_no_interval_and_no_winner(make_run, ledger_of, baseline):
+def test_one_training_gets_no_p_value_no_interval_and_no_winner(make_run, graded_of, baseline):
     arms = {baseline: 0.1, PPO: 0.9}
     manifest = read_manifest(folder := make_run([("mathq", N, [*arms])], chance=arms, seeds=(0,)))
     planned = PrimaryTest(set="mathq", a=PPO, b=baseline)
     profile = manifest.profile.model_copy(update={"primary": planned, "comparisons": (planned,)})
     write_manifest(folder, manifest.model_copy(update={"profile": profile}))
-    ledger = ledger_of(folder)
+    graded = graded_of(folder)
 
-    results = analyse(ledger)
+    results = analyse(graded)
 
     rows = (results.primary.whole, *results.gains, *results.comparisons)
     assert {(row.interval, row.p) for row in rows} == {(None, None)} and not results.secondary
-    assert rate(ledger, "mathq", PPO).interval is None
-    said = " ".join(map(repr, compose(ledger, results).blocks))
+    assert rate(graded, "mathq", PPO).interval is None
+    said = " ".join(map(repr, compose(graded, results).blocks))
     assert "cannot be ranked" in said and "rl.seeds" in said
     assert not re.search(
         r"did (clearly )?(better|worse)|points? \(95% CI|p [=<] 0|as claimed", said
     )
 
 
-def test_the_split_that_chose_the_checkpoints_gives_no_test(make_run, ledger_of):
+def test_the_split_that_chose_the_checkpoints_gives_no_test(make_run, graded_of):
     arms = {WARM: 0.1, PPO: 0.9}
-    ledger = ledger_of(make_run([("rl-validation", N, list(arms))], chance=arms))
-    found = gain(ledger, "rl-validation", PPO, WARM)
+    graded = graded_of(make_run([("rl-validation", N, list(arms))], chance=arms))
+    found = gain(graded, "rl-validation", PPO, WARM)
     assert (len(found.seeds), found.interval, found.p) == (3, None, None)
-    assert "chose their checkpoints" in prose.outcome(ledger, found, found.p)
+    assert "chose their checkpoints" in prose.outcome(graded, found, found.p)
 
 
 @pytest.mark.parametrize(("saved", "is_tested"), [([WARM], True), ([WARM, PPO], False)])
 def test_a_saved_adapter_is_tested_only_against_several_trainings(
-    ledger_with, draw, monkeypatch, saved, is_tested
+    graded_with, draw, monkeypatch, saved, is_tested
 ):
-    ledger = ledger_with({WARM: draw(0.1), PPO: draw(0.9, 3 if is_tested else 1)})
+    graded = graded_with({WARM: draw(0.1), PPO: draw(0.9, 3 if is_tested else 1)})
     for name in saved:
-        monkeypatch.setitem(ledger.run.manifest.profile.methods, name, OwnMethod(adapter="saved"))
-    assert (gain(ledger, "mathq", PPO, WARM).p is not None) == is_tested
+        monkeypatch.setitem(graded.run.manifest.profile.methods, name, OwnMethod(adapter="saved"))
+    assert (gain(graded, "mathq", PPO, WARM).p is not None) == is_tested

@@ -4,8 +4,8 @@ import pytest
 
 from reams.base.errors import InputError
 from reproduce.analysis import statistics
-from reproduce.analysis.estimates import ACCEPTED, gain, rate
-from reproduce.analysis.replay import AUTOMATIC, MANUAL
+from reproduce.analysis.inference.estimates import ACCEPTED, gain, rate
+from reproduce.analysis.measures.replay import AUTOMATIC, MANUAL
 from reproduce.analysis.results import analyse
 from reproduce.store.folder import load_run, write_lines, write_manifest
 
@@ -19,9 +19,9 @@ def solved_by(folder, method, seed=0, set_name="mathq"):
     }
 
 
-def test_scores_count_outcomes_by_set_method_and_seed(make_run, ledger_of):
+def test_scores_count_outcomes_by_set_method_and_seed(make_run, graded_of):
     folder = make_run([("mathq", 39, ["zero-shot", "resample"]), ("starter", 13, ["zero-shot"])])
-    scores = analyse(ledger_of(folder)).scores
+    scores = analyse(graded_of(folder)).scores
     assert [(s.set, s.method, s.seed, s.n) for s in scores] == [
         ("mathq", "zero-shot", 0, 39),
         *(("mathq", "resample", seed, 39) for seed in range(3)),
@@ -33,19 +33,19 @@ def test_scores_count_outcomes_by_set_method_and_seed(make_run, ledger_of):
         assert score.interval == statistics.clopper_pearson(score.solved, score.n)
 
 
-def test_methods_are_compared_on_the_problems_that_they_share(make_run, ledger_of):
+def test_methods_are_compared_on_the_problems_that_they_share(make_run, graded_of):
     folder = make_run([("mathq", 60, ["zero-shot"]), ("mathq", 20, ["direct"])])
     sample = set(load_run(folder).manifest.experiments[1].problems)
     a, b = solved_by(folder, "zero-shot") & sample, solved_by(folder, "direct")
-    (row,) = analyse(ledger_of(folder)).comparisons
+    (row,) = analyse(graded_of(folder)).comparisons
     assert (row.n, row.only_a, row.only_b) == (20, len(a - b), len(b - a))
     assert row.p == row.p_holm == statistics.mcnemar(len(a - b), len(b - a))
 
 
-def test_a_method_that_contains_another_gets_a_rescue_rate_and_no_p_value(make_run, ledger_of):
+def test_a_method_that_contains_another_gets_a_rescue_rate_and_no_p_value(make_run, graded_of):
     folder = make_run([("mathq", 60, ["zero-shot", "reams"])])
     first, both = len(solved_by(folder, "zero-shot")), len(solved_by(folder, "reams"))
-    results = analyse(ledger_of(folder))
+    results = analyse(graded_of(folder))
     (row,), (flow,) = results.comparisons, results.workflows
     assert row.p is row.p_holm is None
     assert (row.rescue.rescued, row.rescue.failed) == (both - first, 60 - first)
@@ -55,18 +55,18 @@ def test_a_method_that_contains_another_gets_a_rescue_rate_and_no_p_value(make_r
     assert flow.literal == sum(r.literal for r in rescues)
 
 
-def test_holm_corrects_within_a_set_over_every_seed(make_run, ledger_of):
+def test_holm_corrects_within_a_set_over_every_seed(make_run, graded_of):
     layout = [(name, 60, ["reams", "resample"]) for name in ("mathq", "starter")]
-    rows = analyse(ledger_of(make_run(layout, chance={"reams": 0.7}))).comparisons
+    rows = analyse(graded_of(make_run(layout, chance={"reams": 0.7}))).comparisons
     own = [row for row in rows if row.set == "mathq"]
     assert [row.seed for row in own] == [0, 1, 2]
     assert [row.p_holm for row in own] == statistics.holm([row.p for row in own])
 
 
-def test_each_question_has_its_own_family_of_pooled_tests(make_run, ledger_of):
+def test_each_question_has_its_own_family_of_pooled_tests(make_run, graded_of):
     methods = ["zero-shot", "reams", "resample", "codex-few-shot", "shuffled-reasoning", "direct"]
     folder = make_run([("mathq", 60, [*methods, "codet5", "codet5-warm"])], chance={"reams": 0.7})
-    results, families = analyse(ledger_of(folder)), {}
+    results, families = analyse(graded_of(folder)), {}
     for test in results.secondary:
         families.setdefault(test.question, []).append(test)
     assert [[test.gain.b for test in family] for family in families.values()] == [
@@ -79,21 +79,21 @@ def test_each_question_has_its_own_family_of_pooled_tests(make_run, ledger_of):
 
 
 @pytest.mark.parametrize("pair", [("reams", "resample"), ("codet5-ppo", "codet5-warm")])
-def test_an_interval_leaves_out_zero_just_when_its_test_rejects(make_run, ledger_of, pair):
+def test_an_interval_leaves_out_zero_just_when_its_test_rejects(make_run, graded_of, pair):
     rejected = set()
     for percent in range(30, 70, 4):
         folder = make_run([("mathq", 60, pair)], str(percent), chance={pair[0]: percent / 100})
-        found = gain(ledger_of(folder), "mathq", *pair)
+        found = gain(graded_of(folder), "mathq", *pair)
         assert (found.interval[0] > 0 or found.interval[1] < 0) == (found.p < 0.05)
         rejected.add(found.p < 0.05)
     assert rejected == {True, False}
 
 
-def test_more_seeds_never_narrow_an_interval(make_run, ledger_of):
+def test_more_seeds_never_narrow_an_interval(make_run, graded_of):
     layout = [("mathq", 30, ["codet5-warm"])]
     two, five = (
         rate(
-            ledger_of(make_run(layout, str(n), chance=0, seeds=tuple(range(n)))),
+            graded_of(make_run(layout, str(n), chance=0, seeds=tuple(range(n)))),
             "mathq",
             "codet5-warm",
         )
@@ -104,61 +104,61 @@ def test_more_seeds_never_narrow_an_interval(make_run, ledger_of):
     )
 
 
-def test_problems_of_one_template_are_resampled_together(make_run, ledger_of, rewrite):
+def test_problems_of_one_template_are_resampled_together(make_run, graded_of, rewrite):
     folder = make_run([("rl-held-out", 104, ["codet5"])])
     solved = solved_by(folder, "codet5", set_name="rl-held-out")
-    apart = rate(ledger_of(folder), "rl-held-out", "codet5").interval
+    apart = rate(graded_of(folder), "rl-held-out", "codet5").interval
 
     def template(problem):
         name = f"{problem.id in solved} {int(problem.answer) % 4}"
         return problem.model_copy(update={"tags": {"template": name}})
 
     rewrite(folder, "problems", template)
-    together = rate(ledger_of(folder), "rl-held-out", "codet5").interval
+    together = rate(graded_of(folder), "rl-held-out", "codet5").interval
     assert together[1] - together[0] > 2 * (apart[1] - apart[0])
 
 
-def test_a_half_finished_method_is_not_scored_on_its_successes(make_run, ledger_of, rewrite):
+def test_a_half_finished_method_is_not_scored_on_its_successes(make_run, graded_of, rewrite):
     folder = make_run([("mathq", 30, ["zero-shot", "reams"])])
     rewrite(
         folder, "outcomes", lambda o: o if o.method != "reams" or o.verdict == "correct" else None
     )
-    results = analyse(ledger_of(folder))
+    results = analyse(graded_of(folder))
     assert [score.method for score in results.scores] == ["zero-shot"]
     assert [(u.method, u.planned) for u in results.unfinished] == [("reams", 30)]
 
 
-def test_a_gated_method_would_have_stopped_at_an_accepted_simulation(make_run, ledger_of, rewrite):
+def test_a_gated_method_would_have_stopped_at_an_accepted_simulation(make_run, graded_of, rewrite):
     folder = make_run([("mathq", 10, ["reams"])], chance=0)
     rewrite(
         folder,
         "records",
         lambda r: r if r.attempt else r.model_copy(update={"verdict": "approximate"}),
     )
-    ledger = ledger_of(folder)
-    assert rate(ledger, "mathq", "reams").solved == (0,)
-    assert rate(ledger, "mathq", "reams", solved=ACCEPTED).solved == (10,)
+    graded = graded_of(folder)
+    assert rate(graded, "mathq", "reams").solved == (0,)
+    assert rate(graded, "mathq", "reams", solved=ACCEPTED).solved == (10,)
 
 
-def test_sensitivity_leaves_out_faulty_problems(make_run, ledger_of):
+def test_sensitivity_leaves_out_faulty_problems(make_run, graded_of):
     folder = make_run([("mathq", 40, ["zero-shot"])], chance=1)
-    sizes = {split.part: split.rate.n for split in analyse(ledger_of(folder)).sensitivity}
+    sizes = {split.part: split.rate.n for split in analyse(graded_of(folder)).sensitivity}
     # Problems 3, 17, 24, 31 and 38 have a changed key, 10 is garbled and 20 is a duplicate.
     assert [
         sizes[f"Without {part}"] for part in ("changed keys", "garbled", "duplicates", "all three")
     ] == [35, 39, 39, 33]
 
 
-def test_manual_programs_do_not_count_for_codex(make_run, ledger_of):
-    results = analyse(ledger_of(make_run([("mathq", 60, ["codex-replay"])], chance=1)))
+def test_manual_programs_do_not_count_for_codex(make_run, graded_of):
+    results = analyse(graded_of(make_run([("mathq", 60, ["codex-replay"])], chance=1)))
     (score,), (replay,) = results.scores, results.replays
     assert (score.solved, score.n) == (50, 60)
     assert (replay.by_label[AUTOMATIC].correct, replay.by_label[MANUAL].correct) == (50, 10)
     assert not results.comparisons
 
 
-def test_every_lost_codex_program_has_one_cause(make_run, ledger_of):
-    results = analyse(ledger_of(make_run([("mathq", 60, ["codex-replay"])])))
+def test_every_lost_codex_program_has_one_cause(make_run, graded_of):
+    results = analyse(graded_of(make_run([("mathq", 60, ["codex-replay"])])))
     (replay,), (claim,) = results.replays, [c for c in results.claims if c.id == "C10"]
     held = replay.by_label[AUTOMATIC]
     assert sum(map(len, replay.causes.values())) == held.programs - held.correct
@@ -170,42 +170,42 @@ def test_every_lost_codex_program_has_one_cause(make_run, ledger_of):
     }
 
 
-def test_a_group_is_right_only_when_all_of_it_is(make_run, ledger_of):
+def test_a_group_is_right_only_when_all_of_it_is(make_run, graded_of):
     folder = make_run([("commonsense", 40, ["direct"])], chance=0.7)
     solved = solved_by(folder, "direct", set_name="commonsense")
     names = [problem.id for problem in load_run(folder).problems]
-    (split,) = analyse(ledger_of(folder)).probes["whole_groups"]
+    (split,) = analyse(graded_of(folder)).probes["whole_groups"]
     assert split.rate.n == 20
     assert split.rate.solved == (sum({*names[i : i + 2]} <= solved for i in range(0, 40, 2)),)
 
 
-def test_an_abstention_is_a_failure_and_no_answer(make_run, ledger_of, rewrite):
+def test_an_abstention_is_a_failure_and_no_answer(make_run, graded_of, rewrite):
     folder = make_run([("mathq", 26, ["reams-blind"])], chance=1, seeds=(0,))
     abstain = {"attempt": None, "verdict": "no_answer"}
     rewrite(
         folder, "outcomes", lambda o: o.model_copy(update=abstain) if "02" in o.problem[-2:] else o
     )
-    results = analyse(ledger_of(folder))
+    results = analyse(graded_of(folder))
     (blind,) = results.blind
     assert (blind.accuracy.value, blind.answered.value, blind.right_when_answering) == (0.5, 0.5, 1)
     assert results.failures[0].causes["abstained"] == 13
 
 
-def test_training_gains_in_points_relative_and_per_second(make_run, ledger_of):
+def test_training_gains_in_points_relative_and_per_second(make_run, graded_of):
     layout = [("rl-held-out", 100, ["codet5-warm", "codet5-ppo"])]
     folder = make_run(layout, chance={"codet5-ppo": 0.6})
     warm, ppo = (
         sum(len(solved_by(folder, method, seed, "rl-held-out")) for seed in range(3)) / 3
         for method in ("codet5-warm", "codet5-ppo")
     )
-    (found,) = analyse(ledger_of(folder)).training_gains
+    (found,) = analyse(graded_of(folder)).training_gains
     assert (found.gain.value, found.gain.relative) == pytest.approx(
         ((ppo - warm) / 100, ppo / warm - 1)
     )
     assert found.seconds_per_point == pytest.approx(300 / (ppo - warm))
 
 
-def test_a_policys_samples_give_pass_at_k_and_leave_its_score_alone(make_run, ledger_of, rewrite):
+def test_a_policys_samples_give_pass_at_k_and_leave_its_score_alone(make_run, graded_of, rewrite):
     layout = [(name, 4, ["codet5"]) for name in ("svamp", "svamp-varied")]
     folder = make_run(layout, chance=1)
     run = load_run(folder)
@@ -229,35 +229,35 @@ def test_a_policys_samples_give_pass_at_k_and_leave_its_score_alone(make_run, le
         folder, "outcomes", lambda o: o.model_copy(update={"verdict": "wrong"}) if lost(o) else o
     )
 
-    (score,) = analyse(ledger_of(folder)).policies
+    (score,) = analyse(graded_of(folder)).policies
     assert (score.greedy.value, score.pass_at_1, score.pass_at_k.value) == (1, 18 / 32, 3 / 4)
     assert (score.samples, score.successes, score.lost) == (8, 4, 1)
 
 
-def test_the_best_fixed_rule_reads_only_the_numbers(make_run, ledger_of, rewrite):
+def test_the_best_fixed_rule_reads_only_the_numbers(make_run, graded_of, rewrite):
     folder = make_run([("svamp", 4, ["codet5"])])
     questions = iter(["7 and 7", "1,000 less 999", "From 0.5 to 2.5 in 9", "2 and 2"])
     rewrite(folder, "problems", lambda p: p.model_copy(update={"question": next(questions)}))
-    (found,) = analyse(ledger_of(folder)).fixed_rules
+    (found,) = analyse(graded_of(folder)).fixed_rules
     assert (found.rule, found.solved) == ("the difference of the first two numbers", 3)
 
 
 def test_overruling_one_crashed_program_credits_no_other(
-    make_run, ledger_of, rewrite, overrule, capsys
+    make_run, graded_of, rewrite, overrule, capsys
 ):
     folder = make_run([("mathq", 1, ["zero-shot", "codet5"])], chance=0)
     crashed = {"status": "error", "verdict": "no_answer", "output": "", "figures": ()}
     rewrite(folder, "records", lambda record: record.model_copy(update=crashed))
     record = load_run(folder).records[0]
     overrule(folder, record, "correct")
-    assert [score.solved for score in analyse(ledger_of(folder)).scores] == [1, 0]
+    assert [score.solved for score in analyse(graded_of(folder)).scores] == [1, 0]
 
     # The first release named it without its program, and such a file keeps its meaning.
     released = hashlib.sha256(b'["mathq", "18.01_Question_01", "error", "", []]').hexdigest()[:12]
     (folder / "overrules.toml").write_text(
         f'[[overrule]]\nitem = "{released}"\nverdict = "correct"'
     )
-    assert [score.solved for score in analyse(ledger_of(folder)).scores] == [1, 1]
+    assert [score.solved for score in analyse(graded_of(folder)).scores] == [1, 1]
     assert "holds for 2 different programs" in capsys.readouterr().err
 
 
@@ -268,46 +268,46 @@ def record_of(folder, method, attempt, verdict):
     )
 
 
-def test_refusing_a_first_try_leaves_a_gated_score_as_bounds(make_run, ledger_of, overrule):
+def test_refusing_a_first_try_leaves_a_gated_score_as_bounds(make_run, graded_of, overrule):
     folder = make_run([("mathq", 30, ["zero-shot", "reams"])])
     first, both = len(solved_by(folder, "zero-shot")), len(solved_by(folder, "reams"))
     overrule(folder, record_of(folder, "zero-shot", 0, "correct"), "wrong")
-    ledger = ledger_of(folder)
-    results = analyse(ledger)
+    graded = graded_of(folder)
+    results = analyse(graded)
     assert [(s.solved, s.missed_retries) for s in results.scores] == [(first - 1, 0), (both - 1, 1)]
     assert results.scores[1].interval[1] == statistics.clopper_pearson(both, 30)[1]
     assert results.overrules[0].methods == ("reams", "zero-shot")
-    assert gain(ledger, "mathq", "reams", "zero-shot").missed_retries == 1
+    assert gain(graded, "mathq", "reams", "zero-shot").missed_retries == 1
 
 
-def test_refusing_a_last_try_misses_no_retry(make_run, ledger_of, overrule):
+def test_refusing_a_last_try_misses_no_retry(make_run, graded_of, overrule):
     folder = make_run([("mathq", 30, ["reams"])])
     overrule(folder, record_of(folder, "reams", 1, "correct"), "wrong")
-    (score,) = analyse(ledger_of(folder)).scores
+    (score,) = analyse(graded_of(folder)).scores
     assert (score.solved, score.missed_retries) == (len(solved_by(folder, "reams")) - 1, 0)
 
 
-def test_accepting_a_first_try_solves_it_for_a_gated_method(make_run, ledger_of, overrule):
+def test_accepting_a_first_try_solves_it_for_a_gated_method(make_run, graded_of, overrule):
     folder = make_run([("mathq", 10, ["reams"])], chance=0)
     overrule(folder, record_of(folder, "reams", 0, "wrong"), " Correct")
-    assert analyse(ledger_of(folder)).scores[0].solved == 1
+    assert analyse(graded_of(folder)).scores[0].solved == 1
 
 
-def test_a_regraded_verdict_gives_bounds_too(make_run, ledger_of, rewrite):
+def test_a_regraded_verdict_gives_bounds_too(make_run, graded_of, rewrite):
     folder = make_run([("mathq", 4, ["reams"])], chance=1)
     regraded = {"verdict": "wrong", "notes": {"verdict_was": "correct"}}
     rewrite(folder, "records", lambda record: record.model_copy(update=regraded))
-    found = rate(ledger_of(folder), "mathq", "reams")
+    found = rate(graded_of(folder), "mathq", "reams")
     assert (found.value, found.at_most) == (0, 1)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
-def test_overrules_are_read_as_people_save_them(make_run, ledger_of, overrule, encoding):
+def test_overrules_are_read_as_people_save_them(make_run, graded_of, overrule, encoding):
     folder = make_run([("mathq", 5, ["zero-shot"])], chance=1)
     overrule(folder, load_run(folder).records[0], "no answer", "café")
     path = folder / "overrules.toml"
     path.write_text(path.read_text(), encoding, newline="\r\n")
-    (found,) = ledger_of(folder).overrules.values()
+    (found,) = graded_of(folder).overrules.values()
     assert (found.verdict, found.reason) == ("no_answer", "café")
 
 
@@ -321,10 +321,10 @@ def test_overrules_are_read_as_people_save_them(make_run, ledger_of, overrule, e
         (lambda text: text.replace('"', ""), "not valid TOML.*line 2"),
     ],
 )
-def test_a_bad_overrule_is_named(make_run, ledger_of, overrule, change, message):
+def test_a_bad_overrule_is_named(make_run, graded_of, overrule, change, message):
     folder = make_run([("mathq", 2, ["zero-shot"])])
     overrule(folder, load_run(folder).records[0], "wrong")
     path = folder / "overrules.toml"
     path.write_text(change(path.read_text()))
     with pytest.raises(InputError, match=message):
-        ledger_of(folder)
+        graded_of(folder)

@@ -13,7 +13,7 @@ from reams.base.errors import InputError
 from reams.methods.interface import Attempt, Tools
 from reams.models.model import Prompt, Request
 from reams.problem import Problem
-from reproduce.analysis.training import read_left_out
+from reproduce.analysis.rl.training import read_left_out
 from rl_codet5.methods import METHODS
 from rl_codet5.training import learners
 from rl_codet5.training.log import warnings_for

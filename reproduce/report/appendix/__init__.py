@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from reproduce.analysis.ledger import Ledger
+from reproduce.analysis.grades.graded_run import GradedRun
 from reproduce.analysis.results import Results
+from reproduce.report import paired as reference
 from reproduce.report.appendix import (
     claims,
     comparisons,
@@ -11,7 +12,6 @@ from reproduce.report.appendix import (
     probes,
     provenance,
     published,
-    reference,
     replay,
     retries,
     scores,
@@ -19,7 +19,7 @@ from reproduce.report.appendix import (
     set_up,
     training,
 )
-from reproduce.report.document import Block, Heading
+from reproduce.report.render.document import Block, Heading
 
 _SECTIONS = {
     "All the claims": claims.all_claims,
@@ -39,8 +39,8 @@ _SECTIONS = {
 }
 
 
-def appendix(ledger: Ledger, results: Results) -> Iterator[Block]:
+def appendix(graded: GradedRun, results: Results) -> Iterator[Block]:
     for title, section in _SECTIONS.items():
-        if blocks := list(section(ledger, results)):
+        if blocks := list(section(graded, results)):
             yield Heading(title, name=f"appendix-{section.__name__}", part="appendix")
             yield from blocks

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from reproduce.analysis.claims import Assessment
-from reproduce.analysis.ledger import Ledger
-from reproduce.analysis.paper_checks import Check
+from reproduce.analysis.grades.graded_run import GradedRun
 from reproduce.analysis.results import Results
-from reproduce.report import cells
-from reproduce.report.document import Block, Cell, Column, Table
+from reproduce.analysis.verdicts.claims import Assessment
+from reproduce.analysis.verdicts.paper_checks import Check
+from reproduce.report.render.document import Block, Cell, Column, Table
 from reproduce.report.sections.claims import verdict_cell
+from reproduce.report.writing import cells
 
 
-def all_claims(ledger: Ledger, results: Results) -> Iterator[Block]:
+def all_claims(graded: GradedRun, results: Results) -> Iterator[Block]:
     yield Table(
         "claims",
         "Every claim, with its place in the paper. A tolerance is in percent or points.",
@@ -39,14 +39,14 @@ def all_claims(ledger: Ledger, results: Results) -> Iterator[Block]:
             [
                 [
                     claim.id,
-                    " − ".join(cells.named(ledger, method) for method in measured.methods),
+                    " − ".join(cells.named(graded, method) for method in measured.methods),
                     measured.set,
                     measured.text,
                     claim.direction or "",
                 ]
                 for claim, measured in shown
             ],
-            cells.ran(ledger, [m for _, measured in shown for m in measured.methods]),
+            cells.ran(graded, [m for _, measured in shown for m in measured.methods]),
         )
     yield Table(
         "paper-checks",

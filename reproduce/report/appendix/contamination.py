@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from reproduce.analysis import digits
-from reproduce.analysis.contamination import FEWEST_TOKENS, NEAR_COPY
-from reproduce.analysis.ledger import Ledger
+from reproduce.analysis.grades.graded_run import GradedRun
+from reproduce.analysis.measures.contamination import FEWEST_TOKENS, NEAR_COPY
 from reproduce.analysis.results import Results
-from reproduce.report import cells
-from reproduce.report.document import Block, Column, Table
+from reproduce.report.render.document import Block, Column, Table
+from reproduce.report.writing import cells
 
 
-def contamination(ledger: Ledger, results: Results) -> Iterator[Block]:
+def contamination(graded: GradedRun, results: Results) -> Iterator[Block]:
     if results.variations:
         titles = ("n", "Original", "Varied", "Only original", "Only varied", "Difference", "p")
         yield Table(
@@ -20,7 +20,7 @@ def contamination(ledger: Ledger, results: Results) -> Iterator[Block]:
             [cells.METHOD, *map(Column, titles)],
             [
                 [
-                    cells.named(ledger, v.method),
+                    cells.named(graded, v.method),
                     *map(str, (v.n, v.solved_original, v.solved_varied)),
                     *map(str, (v.only_original, v.only_varied)),
                     cells.difference(v.difference, v.interval, v.n),
@@ -28,7 +28,7 @@ def contamination(ledger: Ledger, results: Results) -> Iterator[Block]:
                 ]
                 for v in results.variations
             ],
-            cells.ran(ledger, [variation.method for variation in results.variations]),
+            cells.ran(graded, [variation.method for variation in results.variations]),
         )
     if results.nearness:
         yield Table(
@@ -44,7 +44,7 @@ def contamination(ledger: Ledger, results: Results) -> Iterator[Block]:
                 (
                     near.set,
                     [
-                        cells.named(ledger, near.method),
+                        cells.named(graded, near.method),
                         str(near.n),
                         *(f"{share:.2f}" for share in (near.to_own, near.to_other)),
                         str(len(near.near_copies)),
@@ -52,5 +52,5 @@ def contamination(ledger: Ledger, results: Results) -> Iterator[Block]:
                 )
                 for near in results.nearness
             ),
-            cells.ran(ledger, [near.method for near in results.nearness]),
+            cells.ran(graded, [near.method for near in results.nearness]),
         )

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from reproduce.analysis.ledger import Ledger
+from reproduce.analysis.grades.graded_run import GradedRun
 from reproduce.analysis.results import Results
-from reproduce.report import cells
-from reproduce.report.document import Block
+from reproduce.report.render.document import Block
+from reproduce.report.writing import cells
 
 # Each probe's first column, and its caption.
 _PROBES = {
@@ -31,6 +31,6 @@ _PROBES = {
 }
 
 
-def probes(ledger: Ledger, results: Results) -> Iterator[Block]:
+def probes(graded: GradedRun, results: Results) -> Iterator[Block]:
     for name, (part, caption) in _PROBES.items():
-        yield from cells.split_tables(ledger, f"probe-{name}", caption, part, results.probes[name])
+        yield from cells.split_tables(graded, f"probe-{name}", caption, part, results.probes[name])

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from reams.methods.interface import Call
 from reams.models.names import short_name
 from reproduce.analysis.digits import counted
-from reproduce.analysis.ledger import Ledger
+from reproduce.analysis.grades.graded_run import GradedRun
 from reproduce.analysis.results import Results
-from reproduce.report.document import Block, Column, Paragraph, Table
+from reproduce.report.render.document import Block, Column, Paragraph, Table
 from reproduce.store.folder import Run
 from reproduce.store.records import IsolationFacts
 
@@ -26,8 +26,8 @@ _PACKAGES = (
 )
 
 
-def provenance(ledger: Ledger, results: Results) -> Iterator[Block]:
-    manifest, run = ledger.run.manifest, ledger.run
+def provenance(graded: GradedRun, results: Results) -> Iterator[Block]:
+    manifest, run = graded.run.manifest, graded.run
     yield Paragraph(
         f"Every measured number here is derived from the run's {len(run.records):,} recorded "
         "attempts and its training logs. “reams report” derives them again, and “reams regrade” "

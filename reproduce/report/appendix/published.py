@@ -7,13 +7,13 @@ from functools import partial
 
 from reams.problem import COURSES, MATH_TOPICS
 from reproduce.analysis import digits
-from reproduce.analysis.estimates import in_categories, rate
-from reproduce.analysis.ledger import MATHQ, Ledger
+from reproduce.analysis.grades.graded_run import MATHQ, GradedRun
+from reproduce.analysis.inference.estimates import in_categories, rate
+from reproduce.analysis.measures.programs import libraries
 from reproduce.analysis.paper import Published, load_paper
-from reproduce.analysis.programs import libraries
 from reproduce.analysis.results import Results
-from reproduce.report import cells, charts
-from reproduce.report.document import (
+from reproduce.report.render import charts
+from reproduce.report.render.document import (
     Block,
     Cell,
     Chart,
@@ -21,6 +21,7 @@ from reproduce.report.document import (
     Paragraph,
     Table,
 )
+from reproduce.report.writing import cells
 
 _SYSTEMS = {
     "codex-zero-shot": "Codex zero-shot",
@@ -36,14 +37,14 @@ MOST_LIBRARIES = 8
 MOST_CATEGORIES = 20
 
 
-def published_and_measured(ledger: Ledger, results: Results) -> Iterator[Block]:
+def published_and_measured(graded: GradedRun, results: Results) -> Iterator[Block]:
     # The first set with the paper's categories: mathQ, or else the bundled problems.
     set_name = next(
         (
             name
-            for name in ledger.sets
-            if {*_MEASURED} & {*ledger.methods(name)}
-            and in_categories(ledger, name, COURSES + MATH_TOPICS)
+            for name in graded.sets
+            if {*_MEASURED} & {*graded.methods(name)}
+            and in_categories(graded, name, COURSES + MATH_TOPICS)
         ),
         None,
     )
@@ -53,17 +54,17 @@ def published_and_measured(ledger: Ledger, results: Results) -> Iterator[Block]:
                 f"The measured values are on {set_name}, which has the paper's categories and "
                 "other problems. They cannot be compared with the published ones."
             )
-        methods = [m for m in _MEASURED if (set_name, m) in ledger.grades]
-        note = cells.ran(ledger, methods, dagger=True)
+        methods = [m for m in _MEASURED if (set_name, m) in graded.grades]
+        note = cells.ran(graded, methods, dagger=True)
         if "codex-few-shot" in methods:
             note += " Measured few-shot scores are for the procedure on the code model, not Codex."
-        if in_categories(ledger, set_name, COURSES):
-            yield _table_1(ledger, set_name, note)
-        if in_categories(ledger, set_name, MATH_TOPICS):
-            yield _table_2(ledger, set_name, note)
-    yield from filter(None, [_table_5(ledger)])
-    yield from _figure_1(ledger)
-    yield from _figure_2(ledger, results)
+        if in_categories(graded, set_name, COURSES):
+            yield _table_1(graded, set_name, note)
+        if in_categories(graded, set_name, MATH_TOPICS):
+            yield _table_2(graded, set_name, note)
+    yield from filter(None, [_table_5(graded)])
+    yield from _figure_1(graded)
+    yield from _figure_2(graded, results)
 
 
 def _published(value: Published) -> Cell:
@@ -71,17 +72,17 @@ def _published(value: Published) -> Cell:
     return Cell(f"{value.percent:g}%{interval}")
 
 
-def _measured(ledger: Ledger, set_name: str, method: str, categories: Sequence[str]) -> Cell:
-    among = in_categories(ledger, set_name, categories)
-    return cells.rate_cell(rate(ledger, set_name, method, among))
+def _measured(graded: GradedRun, set_name: str, method: str, categories: Sequence[str]) -> Cell:
+    among = in_categories(graded, set_name, categories)
+    return cells.rate_cell(rate(graded, set_name, method, among))
 
 
-def _table_1(ledger: Ledger, set_name: str, note: str) -> Table:
+def _table_1(graded: GradedRun, set_name: str, note: str) -> Table:
     table = load_paper().table1
     sides = [
         (system, side)
         for system in _SYSTEMS
-        for side in ("Published", "Measured")[: 1 + ((set_name, system) in ledger.grades)]
+        for side in ("Published", "Measured")[: 1 + ((set_name, system) in graded.grades)]
     ]
     rows = {course: ([course], row) for course, row in table.items()}
     means = {
@@ -100,7 +101,7 @@ def _table_1(ledger: Ledger, set_name: str, note: str) -> Table:
             + [
                 _published(row[s])
                 if side == "Published"
-                else _measured(ledger, set_name, s, courses)
+                else _measured(graded, set_name, s, courses)
                 for s, side in sides
             ]
             for label, (courses, row) in rows.items()
@@ -109,14 +110,14 @@ def _table_1(ledger: Ledger, set_name: str, note: str) -> Table:
     )
 
 
-def _table_2(ledger: Ledger, set_name: str, note: str) -> Table:
+def _table_2(graded: GradedRun, set_name: str, note: str) -> Table:
     rows = []
     for system, value in load_paper().table2.items():
         title = _SYSTEMS.get(system, system)
-        has_run = (set_name, system) in ledger.grades
+        has_run = (set_name, system) in graded.grades
         pair = [
             _published(value),
-            _measured(ledger, set_name, system, MATH_TOPICS) if has_run else Cell(""),
+            _measured(graded, set_name, system, MATH_TOPICS) if has_run else Cell(""),
         ]
         blank = [Cell(""), Cell("")]
         rows.append([Cell(title), *(blank + pair if title.endswith("†") else pair + blank)])
@@ -133,13 +134,13 @@ def _table_2(ledger: Ledger, set_name: str, note: str) -> Table:
     )
 
 
-def _table_5(ledger: Ledger) -> Table | None:
+def _table_5(graded: GradedRun) -> Table | None:
     """By id alone, since a report may be published and the questions are not ours to publish."""
     examples = load_paper().table5
     grades = {
-        method: {grade.problem.id: grade for grade in ledger.each(MATHQ, method)}
-        for method in ("zero-shot", "reams", *ledger.replays[-1:])
-        if (MATHQ, method) in ledger.grades
+        method: {grade.problem.id: grade for grade in graded.each(MATHQ, method)}
+        for method in ("zero-shot", "reams", *graded.replays[-1:])
+        if (MATHQ, method) in graded.grades
     }
     tried = [name for name in examples if any(name in own for own in grades.values())]
     if not tried:
@@ -159,7 +160,7 @@ def _table_5(ledger: Ledger) -> Table | None:
         "The examples of the paper's Table 5, with each method's verdict and final answer. In the "
         "HTML report, an id opens the question and the attempts.",
         [Column("Problem", "left", width=2), Column("Published", width=1)]
-        + [Column(cells.named(ledger, method), width=1) for method in grades],
+        + [Column(cells.named(graded, method), width=1) for method in grades],
         [
             [
                 Cell(name, explore={"set": MATHQ, "problem": name}),
@@ -168,22 +169,22 @@ def _table_5(ledger: Ledger) -> Table | None:
             ]
             for name in tried
         ],
-        cells.ran(ledger, grades) + f" The sample lacks the other {left_out}." * bool(left_out),
+        cells.ran(graded, grades) + f" The sample lacks the other {left_out}." * bool(left_out),
     )
 
 
-def _figure_1(ledger: Ledger) -> Iterator[Block]:
-    set_name = next((name for name in ledger.sets if (name, "zero-shot") in ledger.grades), None)
-    if set_name and (figure := library_figure(ledger, set_name, "zero-shot")):
+def _figure_1(graded: GradedRun) -> Iterator[Block]:
+    set_name = next((name for name in graded.sets if (name, "zero-shot") in graded.grades), None)
+    if set_name and (figure := library_figure(graded, set_name, "zero-shot")):
         caption = f"The paper's Figure 1. {figure.caption}"
         yield replace(figure, name="paper-figure-1", caption=caption)
 
 
-def library_figure(ledger: Ledger, set_name: str, method: str) -> Chart | None:
-    used = dict(list(libraries(ledger, set_name, method).items())[:MOST_CATEGORIES])
+def library_figure(graded: GradedRun, set_name: str, method: str) -> Chart | None:
+    used = dict(list(libraries(graded, set_name, method).items())[:MOST_CATEGORIES])
     if not (totals := sum(map(Counter, used.values()), Counter[str]())):
         return None
-    sizes = Counter(grade.problem.category for grade in ledger.each(set_name, method))
+    sizes = Counter(grade.problem.category for grade in graded.each(set_name, method))
     counts = {f"{name or 'no category'} ({sizes[name]})": row for name, row in used.items()}
     columns = [*dict.fromkeys([*_LIBRARIES, *dict(totals.most_common())])][:MOST_LIBRARIES]
     return Chart(
@@ -191,13 +192,13 @@ def library_figure(ledger: Ledger, set_name: str, method: str) -> Chart | None:
         f"How many {method} programs on {set_name} use each library, by category, with its "
         "number of programs. An import that we wrote for the model counts only if the program "
         "needs it. The first six libraries are those that the paper names. "
-        + cells.ran(ledger, [method]),
+        + cells.ran(graded, [method]),
         partial(charts.heat_map, counts=counts, columns=columns),
         0.35 + 0.17 * len(counts),
     )
 
 
-def _figure_2(ledger: Ledger, results: Results) -> Iterator[Block]:
+def _figure_2(graded: GradedRun, results: Results) -> Iterator[Block]:
     if not results.workflows:
         return
     flow = results.workflows[0]
@@ -217,7 +218,7 @@ def _figure_2(ledger: Ledger, results: Results) -> Iterator[Block]:
     yield Chart(
         "paper-figure-2",
         f"The paper's Figure 2: the workflow of reams†, with its counts on {flow.set} over all "
-        f"rounds. {cells.ran(ledger, ['reams'])}",
+        f"rounds. {cells.ran(graded, ['reams'])}",
         partial(charts.workflow, boxes=boxes, arrows=arrows),
         1.55,
     )

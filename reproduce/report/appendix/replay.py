@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 
 from baselines.codex_replay import AS_NOTEBOOK, AS_SCRIPT
-from reproduce.analysis.ledger import MATHQ, Ledger
-from reproduce.analysis.replay import Tally
+from reproduce.analysis.grades.graded_run import MATHQ, GradedRun
+from reproduce.analysis.measures.replay import Tally
 from reproduce.analysis.results import Results
-from reproduce.report import cells
 from reproduce.report.appendix.published import library_figure
-from reproduce.report.document import Block, Cell, Column, Paragraph, Table
 from reproduce.report.findings.replay import NOTE
+from reproduce.report.render.document import Block, Cell, Column, Paragraph, Table
+from reproduce.report.writing import cells
 
 _WAYS = {AS_SCRIPT.name: "Script", AS_NOTEBOOK.name: "Notebook"}
 
 
-def replay(ledger: Ledger, results: Results) -> Iterator[Block]:
+def replay(graded: GradedRun, results: Results) -> Iterator[Block]:
     if not (replays := results.replays):
         return
     last = replays[-1]
@@ -54,7 +54,7 @@ def replay(ledger: Ledger, results: Results) -> Iterator[Block]:
 
     def view(cause: str) -> dict[str, str]:
         named = {"problem": ",".join(last.causes.get(cause, ()))}
-        return cells.filters(ledger, MATHQ, last.method) | named
+        return cells.filters(graded, MATHQ, last.method) | named
 
     if causes:
         yield Table(
@@ -78,7 +78,7 @@ def replay(ledger: Ledger, results: Results) -> Iterator[Block]:
             ),
             NOTE,
         )
-    if figure := library_figure(ledger, MATHQ, AS_SCRIPT.name):
+    if figure := library_figure(graded, MATHQ, AS_SCRIPT.name):
         yield figure
 
 

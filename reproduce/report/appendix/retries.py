@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from reproduce.analysis import digits
-from reproduce.analysis.estimates import gain, rate
-from reproduce.analysis.ledger import Ledger
-from reproduce.analysis.programs import cost
-from reproduce.analysis.reasoning import BLIND
+from reproduce.analysis.grades.graded_run import GradedRun
+from reproduce.analysis.inference.estimates import gain, rate
+from reproduce.analysis.measures.programs import cost
+from reproduce.analysis.measures.reasoning import BLIND
 from reproduce.analysis.results import Results
 from reproduce.config.built_in import BUILT_IN
-from reproduce.report import cells
-from reproduce.report.document import Block, Cell, Column, Table
+from reproduce.report.render.document import Block, Cell, Column, Table
+from reproduce.report.writing import cells
 
 _CONTROLS = {name: method.title for name, method in BUILT_IN.items() if method.family == "control"}
 _APPROACHES = {
@@ -21,36 +21,36 @@ _APPROACHES = {
 }
 
 
-def retries(ledger: Ledger, results: Results) -> Iterator[Block]:
+def retries(graded: GradedRun, results: Results) -> Iterator[Block]:
     tables = (
-        _controls(ledger),
-        _rescues(ledger, results),
-        _examples(ledger, results),
-        _blind(ledger, results),
-        _approaches(ledger),
+        _controls(graded),
+        _rescues(graded, results),
+        _examples(graded, results),
+        _blind(graded, results),
+        _approaches(graded),
     )
     return filter(None, tables)
 
 
-def _controls(ledger: Ledger) -> Table | None:
+def _controls(graded: GradedRun) -> Table | None:
     rows: list[tuple[str, cells.Row]] = []
     methods = ["reams"]
-    for set_name in ledger.sets:
+    for set_name in graded.sets:
         for control, stands_for in _CONTROLS.items():
-            if (lead := gain(ledger, set_name, "reams", control)) is None:
+            if (lead := gain(graded, set_name, "reams", control)) is None:
                 continue
             pair = ("reams", control)
-            among = tuple(ledger.shared(set_name, pair))
-            spent = [found for method in pair if (found := cost(ledger, set_name, method, among))]
+            among = tuple(graded.shared(set_name, pair))
+            spent = [found for method in pair if (found := cost(graded, set_name, method, among))]
             scores = [cells.rate_cell(found.rate) for found in spent]
             tokens = " : ".join(digits.rounded(found.tokens) for found in spent)
-            label = cells.linked(ledger, set_name, control)
+            label = cells.linked(graded, set_name, control)
             rows.append((set_name, [label, stands_for, *scores, cells.gain_text(lead), tokens]))
             methods.append(control)
     if not rows:
         return None
-    note = cells.ran(ledger, methods)
-    if any(record.notes.get("same_model") for record in ledger.run.records):
+    note = cells.ran(graded, methods)
+    if any(record.notes.get("same_model") for record in graded.run.records):
         note += (
             " One model has both roles here, so reasoner-codes only repeats the zero-shot program, "
             "and says nothing about a second model."
@@ -66,7 +66,7 @@ def _controls(ledger: Ledger) -> Table | None:
     )
 
 
-def _rescues(ledger: Ledger, results: Results) -> Table | None:
+def _rescues(graded: GradedRun, results: Results) -> Table | None:
     if not results.workflows:
         return None
     kinds = ("Answer stated", "Only printed", "Both")
@@ -83,11 +83,11 @@ def _rescues(ledger: Ledger, results: Results) -> Table | None:
             + [str(n) for n in (w.stated, w.literal, w.stated_and_literal, w.stated_in_vain)]
             for w in results.workflows
         ],
-        cells.ran(ledger, ["reams"]),
+        cells.ran(graded, ["reams"]),
     )
 
 
-def _examples(ledger: Ledger, results: Results) -> Table | None:
+def _examples(graded: GradedRun, results: Results) -> Table | None:
     if not (found := results.few_shot_examples):
         return None
     sizes = sorted({row.examples for row in found})
@@ -101,17 +101,17 @@ def _examples(ledger: Ledger, results: Results) -> Table | None:
             [name, *(counts.get((name, n), "0/0") for n in sizes)]
             for name in dict.fromkeys(row.set for row in found)
         ],
-        cells.ran(ledger, ["codex-few-shot"]),
+        cells.ran(graded, ["codex-few-shot"]),
     )
 
 
-def _blind(ledger: Ledger, results: Results) -> Table | None:
+def _blind(graded: GradedRun, results: Results) -> Table | None:
     if not results.blind:
         return None
     rows: list[cells.Row] = []
     for row in results.blind:
-        among = ledger.shared(row.set, [BLIND])
-        others = [rate(ledger, row.set, method, among) for method in ("zero-shot", "reams")]
+        among = graded.shared(row.set, [BLIND])
+        others = [rate(graded, row.set, method, among) for method in ("zero-shot", "reams")]
         right = row.right_when_answering
         rows.append(
             [
@@ -135,16 +135,16 @@ def _blind(ledger: Ledger, results: Results) -> Table | None:
             Column("reams†"),
         ],
         rows,
-        cells.ran(ledger, [BLIND, "zero-shot", "reams"]),
+        cells.ran(graded, [BLIND, "zero-shot", "reams"]),
     )
 
 
-def _approaches(ledger: Ledger) -> Table | None:
+def _approaches(graded: GradedRun) -> Table | None:
     rows, ran = [], set()
-    for set_name in ledger.sets:
-        methods = [method for method in _APPROACHES if (set_name, method) in ledger.grades]
-        if {*methods} - {"zero-shot"} and (among := ledger.shared(set_name, methods)):
-            scores = [cells.rate_cell(rate(ledger, set_name, m, among)) for m in _APPROACHES]
+    for set_name in graded.sets:
+        methods = [method for method in _APPROACHES if (set_name, method) in graded.grades]
+        if {*methods} - {"zero-shot"} and (among := graded.shared(set_name, methods)):
+            scores = [cells.rate_cell(rate(graded, set_name, m, among)) for m in _APPROACHES]
             rows.append([Cell(set_name), *scores])
             ran.update(methods)
     if not rows:
@@ -155,5 +155,5 @@ def _approaches(ledger: Ledger) -> Table | None:
         "formalize, the solver Z3 finds the answer and shows that no other fits.",
         [Column("Set", "left"), *(Column(m, group=group) for m, group in _APPROACHES.items())],
         rows,
-        cells.ran(ledger, sorted(ran)),
+        cells.ran(graded, sorted(ran)),
     )

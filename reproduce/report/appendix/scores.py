@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from reams.methods.interface import MOST_CUT_OFF
 from reproduce.analysis import digits
-from reproduce.analysis.estimates import LENIENT, rate
-from reproduce.analysis.ledger import Ledger
-from reproduce.analysis.programs import Cost, Stage
+from reproduce.analysis.grades.graded_run import GradedRun
+from reproduce.analysis.inference.estimates import LENIENT, rate
+from reproduce.analysis.measures.programs import Cost, Stage
+from reproduce.analysis.measures.splits import Split
 from reproduce.analysis.results import Results
-from reproduce.analysis.splits import Split
-from reproduce.report import cells
-from reproduce.report.document import Block, Cell, Column, Paragraph, Table
+from reproduce.report.render.document import Block, Cell, Column, Paragraph, Table
+from reproduce.report.writing import cells
 from rl_codet5.data.sets import RL_SETS
 
 # The rest of the split by category is in tables/all-scores.csv.
@@ -18,15 +18,15 @@ MOST_METHODS = 5
 MOST_CATEGORIES = 30
 
 
-def all_scores(ledger: Ledger, results: Results) -> Iterator[Block]:
+def all_scores(graded: GradedRun, results: Results) -> Iterator[Block]:
     rows: list[tuple[str, cells.Row]] = []
-    for set_name, method in ledger.grades:
-        if method not in ledger.replays and (found := rate(ledger, set_name, method)):
+    for set_name, method in graded.grades:
+        if method not in graded.replays and (found := rate(graded, set_name, method)):
             score = cells.rate_text(found)
-            sides = ["", score] if ledger.gated(method) else [score, ""]
-            lenient = rate(ledger, set_name, method, solved=LENIENT) or found
-            counts = [*map(cells.counts, (found, lenient)), cells.crashes(ledger, set_name, method)]
-            rows.append((set_name, [cells.linked(ledger, set_name, method), *sides, *counts]))
+            sides = ["", score] if graded.gated(method) else [score, ""]
+            lenient = rate(graded, set_name, method, solved=LENIENT) or found
+            counts = [*map(cells.counts, (found, lenient)), cells.crashes(graded, set_name, method)]
+            rows.append((set_name, [cells.linked(graded, set_name, method), *sides, *counts]))
     if rows:
         yield Table(
             "scores",
@@ -36,7 +36,7 @@ def all_scores(ledger: Ledger, results: Results) -> Iterator[Block]:
             + [Column(t, group="Solved, by seed") for t in ("Strict", "Lenient")]
             + [Column("Programs that crashed")],
             cells.under_sets(rows),
-            cells.ran(ledger, [m for name in ledger.sets for m in ledger.methods(name)]),
+            cells.ran(graded, [m for name in graded.sets for m in graded.methods(name)]),
         )
     if results.unfinished:
         yield Table(
@@ -49,28 +49,28 @@ def all_scores(ledger: Ledger, results: Results) -> Iterator[Block]:
                 for u in results.unfinished
             ),
         )
-    if ledger.benchmark and ledger.benchmark not in RL_SETS:
-        yield from _by_category(ledger, ledger.benchmark)
+    if graded.benchmark and graded.benchmark not in RL_SETS:
+        yield from _by_category(graded, graded.benchmark)
 
 
-def _by_category(ledger: Ledger, set_name: str) -> Iterator[Table]:
+def _by_category(graded: GradedRun, set_name: str) -> Iterator[Table]:
     parts: dict[str, list[str]] = {}
-    for name, problem in ledger.problems[set_name].items():
+    for name, problem in graded.problems[set_name].items():
         parts.setdefault(problem.category or "(none)", []).append(name)
     if 1 < len(parts) <= MOST_CATEGORIES:
-        sizes = {m: len(ledger.shared(set_name, [m])) for m in ledger.methods(set_name)}
+        sizes = {m: len(graded.shared(set_name, [m])) for m in graded.methods(set_name)}
         methods = [method for method, size in sizes.items() if size == max(sizes.values())]
         splits = [
             Split(set_name, method, category, found)
             for category, among in parts.items()
             for method in methods[:MOST_METHODS]
-            if (found := rate(ledger, set_name, method, among))
+            if (found := rate(graded, set_name, method, among))
         ]
         caption = "The main methods by category. tables/all-scores.csv has every method and set."
-        yield from cells.split_tables(ledger, "by-category", caption, "Category", splits)
+        yield from cells.split_tables(graded, "by-category", caption, "Category", splits)
 
 
-def cost_and_failures(ledger: Ledger, results: Results) -> Iterator[Block]:
+def cost_and_failures(graded: GradedRun, results: Results) -> Iterator[Block]:
     if not results.costs:
         return
     set_name = results.costs[0].set
@@ -90,7 +90,7 @@ def cost_and_failures(ledger: Ledger, results: Results) -> Iterator[Block]:
         + [Column(title, group="Seconds") for title in ("Model", "Programs")],
         [
             [
-                cells.named(ledger, c.method),
+                cells.named(graded, c.method),
                 str(c.rate.n),
                 *map(
                     digits.rounded, (c.tokens, c.prompt_tokens, c.model_seconds, c.program_seconds)
@@ -98,19 +98,19 @@ def cost_and_failures(ledger: Ledger, results: Results) -> Iterator[Block]:
             ]
             for c in own.values()
         ],
-        cells.ran(ledger, own),
+        cells.ran(graded, own),
     )
-    yield from _failures(ledger, results, set_name)
+    yield from _failures(graded, results, set_name)
     if results.stages:
-        yield _stages(ledger, results.stages)
+        yield _stages(graded, results.stages)
 
 
-def _stages(ledger: Ledger, stages: Sequence[Stage]) -> Table:
+def _stages(graded: GradedRun, stages: Sequence[Stage]) -> Table:
     def row(stage: Stage) -> cells.Row:
         share = stage.cut_off / stage.replies
         cut_off = f"{stage.cut_off} ({digits.percent(share, stage.replies)})"
         return [
-            cells.named(ledger, stage.method),
+            cells.named(graded, stage.method),
             f"{'retry' if stage.retry else 'first try'}, {stage.role}",
             str(stage.replies),
             Cell(cut_off, tone="strong" if share > MOST_CUT_OFF else ""),
@@ -125,23 +125,23 @@ def _stages(ledger: Ledger, stages: Sequence[Stage]) -> Table:
         [cells.METHOD, Column("Stage and model", "left")]
         + [Column(title) for title in ("Replies", "Cut off", "Repeating", "Out of time")],
         cells.under_sets((stage.set, row(stage)) for stage in stages),
-        cells.ran(ledger, [stage.method for stage in stages]),
+        cells.ran(graded, [stage.method for stage in stages]),
     )
 
 
-def _failures(ledger: Ledger, results: Results, set_name: str) -> Iterator[Block]:
+def _failures(graded: GradedRun, results: Results, set_name: str) -> Iterator[Block]:
     failures = [found for found in results.failures if found.set == set_name]
     causes = [cause for cause in failures[0].causes if any(f.causes[cause] for f in failures)]
     if not causes:
         return
-    note = cells.ran(ledger, [found.method for found in failures])
+    note = cells.ran(graded, [found.method for found in failures])
     yield Table(
         "failures",
         f"Failures on {set_name} by cause, under each method's first seed. “Cut short” means that "
         "the reply ran out of tokens or began to repeat.",
         [cells.METHOD, Column("Problems"), *(Column(cause.capitalize()) for cause in causes)],
         [
-            [cells.named(ledger, f.method), str(f.n), *(str(f.causes[cause]) for cause in causes)]
+            [cells.named(graded, f.method), str(f.n), *(str(f.causes[cause]) for cause in causes)]
             for f in failures
         ],
         note,

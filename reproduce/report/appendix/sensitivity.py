@@ -3,48 +3,48 @@
 from collections.abc import Iterator
 
 from reproduce.analysis import digits
-from reproduce.analysis.ledger import MATHQ, Ledger
+from reproduce.analysis.grades.graded_run import MATHQ, GradedRun
 from reproduce.analysis.results import Results
-from reproduce.report import cells
-from reproduce.report.document import Block, Cell, Column, Paragraph, Table
+from reproduce.report.render.document import Block, Cell, Column, Paragraph, Table
 from reproduce.report.sections.grading import lenient_rules
+from reproduce.report.writing import cells
 
 
-def sensitivity(ledger: Ledger, results: Results) -> Iterator[Block]:
+def sensitivity(graded: GradedRun, results: Results) -> Iterator[Block]:
     models: dict[tuple[str, str], dict[str, Cell]] = {}
     replays: dict[str, dict[str, Cell]] = {}
     for split in results.sensitivity:
         cell = Cell(cells.level(split.rate), cells.counts(split.rate))
-        if split.method in ledger.replays:
+        if split.method in graded.replays:
             replays.setdefault(split.method, {})[split.part] = cell
-        elif split.set == ledger.benchmark:
+        elif split.set == graded.benchmark:
             models.setdefault((split.set, split.method), {})[split.part] = cell
     text = "A literal is a program that only prints a constant, which we accept and flag. "
-    if MATHQ in ledger.sets:
+    if MATHQ in graded.sets:
         text += (
             "For mathq, the later columns leave out the problems whose published answer we "
             "changed, those whose question is garbled, and the second of each pair of duplicates. "
         )
     if results.sensitivity:
-        yield lenient_rules(ledger)
+        yield lenient_rules(graded)
         yield Paragraph(text + "results.json has the intervals, and every set.")
 
     caption = "Solve rates under other rules"
     parts = list(dict.fromkeys(part for row in models.values() for part in row))
     rows = {key: [row.get(part, cells.NOT_RUN) for part in parts] for key, row in models.items()}
-    yield from cells.score_tables(ledger, "sensitivity", caption, parts, rows)
+    yield from cells.score_tables(graded, "sensitivity", caption, parts, rows)
     if replays:
         yield Table(
             "sensitivity-replay",
             f"{caption}: the replay.",
             [cells.METHOD, *map(Column, next(iter(replays.values())))],
             [[method, *row.values()] for method, row in replays.items()],
-            cells.ran(ledger, replays),
+            cells.ran(graded, replays),
         )
-    yield from _overrules(ledger, results)
+    yield from _overrules(graded, results)
 
 
-def _overrules(ledger: Ledger, results: Results) -> Iterator[Block]:
+def _overrules(graded: GradedRun, results: Results) -> Iterator[Block]:
     if overrules := results.overrules:
         changed = sum(overrule.verdict != overrule.judge for overrule in overrules)
         yield Table(
@@ -72,7 +72,7 @@ def _overrules(ledger: Ledger, results: Results) -> Iterator[Block]:
                 ]
                 for o in overrules
             ],
-            cells.ran(ledger, [m for o in overrules for m in o.methods]),
+            cells.ran(graded, [m for o in overrules for m in o.methods]),
         )
     if bounded := [score for score in results.scores if score.missed_retries]:
         yield Table(
@@ -83,10 +83,10 @@ def _overrules(ledger: Ledger, results: Results) -> Iterator[Block]:
             cells.under_sets(
                 (
                     s.set,
-                    [cells.named(ledger, s.method), str(s.seed), str(s.missed_retries)]
+                    [cells.named(graded, s.method), str(s.seed), str(s.missed_retries)]
                     + [f"{count}/{s.n}" for count in (s.solved, s.solved + s.missed_retries)],
                 )
                 for s in bounded
             ),
-            cells.ran(ledger, [score.method for score in bounded]),
+            cells.ran(graded, [score.method for score in bounded]),
         )

@@ -4,21 +4,21 @@ from collections.abc import Iterator
 from pathlib import PurePath
 
 from reproduce.analysis import digits
-from reproduce.analysis.ledger import Ledger, method_order
+from reproduce.analysis.grades.graded_run import GradedRun, method_order
 from reproduce.analysis.paper import load_paper
 from reproduce.analysis.results import Results
-from reproduce.analysis.training import arms_in
+from reproduce.analysis.rl.training import arms_in
 from reproduce.config.built_in import BUILT_IN
-from reproduce.report import cells
-from reproduce.report.document import Block, Cell, Column, Paragraph, Table
+from reproduce.report.render.document import Block, Cell, Column, Paragraph, Table
+from reproduce.report.writing import cells
 from rl_codet5.arms import leaves, members
 
 # The manifest lists them all.
 _ROWS_SHOWN = 20
 
 
-def set_up(ledger: Ledger, results: Results) -> Iterator[Block]:
-    manifest, paper = ledger.run.manifest, load_paper()
+def set_up(graded: GradedRun, results: Results) -> Iterator[Block]:
+    manifest, paper = graded.run.manifest, load_paper()
     names = {role: paper.name_for(role, facts) for role, facts in manifest.models.items()}
     if manifest.models:
         yield Table(
@@ -58,8 +58,8 @@ def set_up(ledger: Ledger, results: Results) -> Iterator[Block]:
         [cells.METHOD, Column("What it does", "left", width=1), Column("Seeds")],
         [
             [
-                cells.named(ledger, method),
-                _summary(ledger, method),
+                cells.named(graded, method),
+                _summary(graded, method),
                 cells.by_seed(manifest.methods[method].seeds),
             ]
             for method in sorted(manifest.methods, key=method_order)
@@ -73,12 +73,12 @@ def set_up(ledger: Ledger, results: Results) -> Iterator[Block]:
     )
     for set_name, reason in manifest.omitted.items():
         yield Paragraph(reason, f"{set_name} was left out.")
-    yield from _readings(ledger)
+    yield from _readings(graded)
 
 
-def _readings(ledger: Ledger) -> Iterator[Block]:
+def _readings(graded: GradedRun) -> Iterator[Block]:
     rows: list[list[str]] = []
-    for name, reading in ledger.run.manifest.readings.items():
+    for name, reading in graded.run.manifest.readings.items():
         rows += ([name, f"Left out: {row}"] for row in reading.left_out[:_ROWS_SHOWN])
         if (more := len(reading.left_out) - _ROWS_SHOWN) > 0:
             rows.append([name, f"Left out: {more:,} more, which manifest.json lists."])
@@ -90,8 +90,8 @@ def _readings(ledger: Ledger) -> Iterator[Block]:
         )
 
 
-def _summary(ledger: Ledger, method: str) -> str:
-    profile = ledger.run.manifest.profile
+def _summary(graded: GradedRun, method: str) -> str:
+    profile = graded.run.manifest.profile
     if method in BUILT_IN and method not in profile.methods:
         text = BUILT_IN[method].summary
     elif (own := profile.methods.get(method)) and own.base:
@@ -102,7 +102,7 @@ def _summary(ledger: Ledger, method: str) -> str:
     for name, table in profile.arms.items():
         if (changes := members(name, table).get(method)) is not None:
             said = (f" {'.'.join(key)} = {_shown(value)}." for key, value in changes.items())
-            return arms_in(ledger)[method].summary + "".join(said)
+            return arms_in(graded)[method].summary + "".join(said)
     return text
 
 

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from reproduce.analysis import digits
-from reproduce.analysis.ledger import Ledger
+from reproduce.analysis.grades.graded_run import GradedRun
 from reproduce.analysis.results import Results
-from reproduce.analysis.training import Training, TrainingGain, read_left_out, read_logs
-from reproduce.report import cells, charts
-from reproduce.report.document import Block, Cell, Chart, Column, Table
+from reproduce.analysis.rl.training import Training, TrainingGain, read_left_out, read_logs
 from reproduce.report.findings.training import MOST_ARMS, policy_tables
+from reproduce.report.render import charts
+from reproduce.report.render.document import Block, Cell, Chart, Column, Table
+from reproduce.report.writing import cells
 
 _CURVES = {
     "reward": "Reward",
@@ -22,18 +23,18 @@ _CURVES = {
 }
 
 
-def training(ledger: Ledger, results: Results) -> Iterator[Block]:
-    if not (methods := list(filter(ledger.is_policy, ledger.run.manifest.methods))):
+def training(graded: GradedRun, results: Results) -> Iterator[Block]:
+    if not (methods := list(filter(graded.is_policy, graded.run.manifest.methods))):
         return
-    note, sets = cells.ran(ledger, methods), list(dict.fromkeys(s.set for s in results.policies))
+    note, sets = cells.ran(graded, methods), list(dict.fromkeys(s.set for s in results.policies))
     if sets[1:] or not results.training_gains or len(methods) > MOST_ARMS:
-        yield from policy_tables(ledger, results, sets, "all-policies")
+        yield from policy_tables(graded, results, sets, "all-policies")
     if gains := [found for found in results.training_gains if found.gain.set in sets]:
-        yield _gains(ledger, gains, note)
-    yield from _curves(ledger, note)
+        yield _gains(graded, gains, note)
+    yield from _curves(graded, note)
     if results.trainings:
         yield _costs(results.trainings, note)
-    if left_out := read_left_out(ledger.run.folder):
+    if left_out := read_left_out(graded.run.folder):
         yield Table(
             "training-left-out",
             "The problems that were not trained on.",
@@ -47,8 +48,8 @@ def training(ledger: Ledger, results: Results) -> Iterator[Block]:
         )
 
 
-def _curves(ledger: Ledger, note: str) -> Iterator[Chart]:
-    logs = read_logs(ledger.run.folder)
+def _curves(graded: GradedRun, note: str) -> Iterator[Chart]:
+    logs = read_logs(graded.run.folder)
     panels: dict[str, dict[str, list[charts.Curve]]] = {}
     for field, title in _CURVES.items():
         for (method, _), steps in logs.items():
@@ -64,12 +65,12 @@ def _curves(ledger: Ledger, note: str) -> Iterator[Chart]:
         )
 
 
-def _gains(ledger: Ledger, gains: Sequence[TrainingGain], note: str) -> Table:
+def _gains(graded: GradedRun, gains: Sequence[TrainingGain], note: str) -> Table:
     def row(found: TrainingGain) -> cells.Row:
         gain = found.gain
         each = [(a - b) / gain.n for a, b in zip(gain.only_a, gain.only_b, strict=True)]
         return [
-            cells.pair_named(ledger, gain),
+            cells.pair_named(graded, gain),
             cells.gain_text(gain),
             cells.by_seed(digits.points(value, gain.n) for value in each),
             "undefined" if gain.relative is None else f"{digits.points(gain.relative, gain.n)}%",

@@ -1,6 +1,6 @@
 """The results, a module for each. One whose experiment did not run gives no finding."""
 
-from reproduce.analysis.ledger import Ledger
+from reproduce.analysis.grades.graded_run import GradedRun
 from reproduce.analysis.results import Results
 from reproduce.report.findings import (
     blind,
@@ -12,10 +12,10 @@ from reproduce.report.findings import (
     replay,
     training,
 )
-from reproduce.report.findings.finding import Finding
+from reproduce.report.writing.topic import Finding
 
 _IN_ORDER = (primary, rates, reasoning, blind, contamination, training, replay, own_figures)
 
 
-def findings(ledger: Ledger, results: Results) -> list[Finding]:
-    return [found for module in _IN_ORDER if (found := module.finding(ledger, results))]
+def findings(graded: GradedRun, results: Results) -> list[Finding]:
+    return [found for module in _IN_ORDER if (found := module.finding(graded, results))]

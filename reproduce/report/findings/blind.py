@@ -1,30 +1,30 @@
 """What can be done with no answer key, and with no program."""
 
 from reproduce.analysis import digits
-from reproduce.analysis.comparisons import WITHOUT_A_KEY
-from reproduce.analysis.estimates import gain, rate
-from reproduce.analysis.ledger import Ledger
+from reproduce.analysis.grades.graded_run import GradedRun
+from reproduce.analysis.inference.comparisons import WITHOUT_A_KEY
+from reproduce.analysis.inference.estimates import gain, rate
 from reproduce.analysis.results import Results
-from reproduce.report import cells, prose
-from reproduce.report.findings.finding import Finding, corrected_p
+from reproduce.report.writing import cells, prose
+from reproduce.report.writing.topic import Finding, corrected_p
 
 
-def finding(ledger: Ledger, results: Results) -> Finding | None:
-    for set_name in ledger.sets:
-        if leads := [g for m in WITHOUT_A_KEY if (g := gain(ledger, set_name, m, "zero-shot"))]:
+def finding(graded: GradedRun, results: Results) -> Finding | None:
+    for set_name in graded.sets:
+        if leads := [g for m in WITHOUT_A_KEY if (g := gain(graded, set_name, m, "zero-shot"))]:
             break
     else:
         return None
     said = ["These methods are never told whether they were right, so they work on new problems."]
-    for among in dict.fromkeys(tuple(ledger.shared(set_name, [g.a, g.b])) for g in leads):
+    for among in dict.fromkeys(tuple(graded.shared(set_name, [g.a, g.b])) for g in leads):
         own = [
             "zero-shot",
-            *(g.a for g in leads if tuple(ledger.shared(set_name, [g.a, g.b])) == among),
+            *(g.a for g in leads if tuple(graded.shared(set_name, [g.a, g.b])) == among),
         ]
         scores = [
-            f"{prose.method(ledger, method)} solved {cells.level(found)}"
+            f"{prose.method(graded, method)} solved {cells.level(found)}"
             for method in own
-            if (found := rate(ledger, set_name, method, among))
+            if (found := rate(graded, set_name, method, among))
         ]
         said.append(f"{prose.on(len(among), set_name)}, {digits.listed(scores)}.")
     for blind in results.blind:
@@ -36,7 +36,7 @@ def finding(ledger: Ledger, results: Results) -> Finding | None:
     return Finding(
         "blind",
         "Without the answer key",
-        prose.outcome(ledger, leads[0], corrected_p(results, leads[0])),
+        prose.outcome(graded, leads[0], corrected_p(results, leads[0])),
         "",
         " ".join(said),
         see=["blind", "approaches", "comparisons"],

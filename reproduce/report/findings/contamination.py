@@ -1,14 +1,14 @@
 """Whether the models may have memorized mathQ and its published programs."""
 
 from reproduce.analysis import digits
-from reproduce.analysis.ledger import MATHQ, Ledger
+from reproduce.analysis.grades.graded_run import MATHQ, GradedRun
 from reproduce.analysis.results import Results
 from reproduce.analysis.statistics import ALPHA
-from reproduce.report import prose
-from reproduce.report.findings.finding import Finding
+from reproduce.report.writing import prose
+from reproduce.report.writing.topic import Finding
 
 
-def finding(ledger: Ledger, results: Results) -> Finding | None:
+def finding(graded: GradedRun, results: Results) -> Finding | None:
     if not results.variations:
         return None
     varied = results.variations[0]
@@ -17,7 +17,7 @@ def finding(ledger: Ledger, results: Results) -> Finding | None:
     said = [
         "mathQ and Codex's programs were public before these models were trained, and a model "
         "that had memorized them would do worse with other numbers.",
-        f"Of {digits.counted(varied.n, 'problem')}, {prose.method(ledger, varied.method)} solved "
+        f"Of {digits.counted(varied.n, 'problem')}, {prose.method(graded, varied.method)} solved "
         f"{varied.solved_original} as published and {varied.solved_varied} with other numbers. "
         f"That is {digits.points(varied.difference, varied.n)} points (95% CI "
         f"{digits.signed_span(varied.interval, varied.n)}; {prose.p_value(varied.p)}).",

@@ -1,16 +1,16 @@
 """Whether the paper's headline figures follow from its own tables."""
 
 from reproduce.analysis import digits
-from reproduce.analysis.ledger import Ledger
+from reproduce.analysis.grades.graded_run import GradedRun
 from reproduce.analysis.paper import load_paper
-from reproduce.analysis.paper_checks import nearest_count, summed
 from reproduce.analysis.results import Results
-from reproduce.report.findings.finding import Finding
+from reproduce.analysis.verdicts.paper_checks import nearest_count, summed
+from reproduce.report.writing.topic import Finding
 
 _WORDS = {"reams": "REAMS", "zero-shot": "the code model alone", "codex-few-shot": "Codex"}
 
 
-def finding(ledger: Ledger, results: Results) -> Finding | None:
+def finding(graded: GradedRun, results: Results) -> Finding | None:
     paper = load_paper()
     text, verdicts = paper.text, {claim.id: claim.verdict for claim in results.claims}
     stated = {"reams": text.reams, "zero-shot": text.zero_shot, "codex-few-shot": text.codex}

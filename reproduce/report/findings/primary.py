@@ -1,17 +1,17 @@
 """The one test that the profile fixed as the run's purpose."""
 
 from reproduce.analysis import digits
-from reproduce.analysis.estimates import LENIENT, STRICT, Gain, Solved, in_parts, rates_in
-from reproduce.analysis.ledger import Ledger
-from reproduce.analysis.primary import Primary
+from reproduce.analysis.grades.graded_run import GradedRun
+from reproduce.analysis.inference.estimates import LENIENT, STRICT, Gain, Solved, in_parts, rates_in
+from reproduce.analysis.inference.primary import Primary
 from reproduce.analysis.results import Results
 from reproduce.analysis.statistics import ALPHA
-from reproduce.report import cells, prose
-from reproduce.report.document import Column, Table
-from reproduce.report.findings.finding import Finding
+from reproduce.report.render.document import Column, Table
+from reproduce.report.writing import cells, prose
+from reproduce.report.writing.topic import Finding
 
 
-def finding(ledger: Ledger, results: Results) -> Finding | None:
+def finding(graded: GradedRun, results: Results) -> Finding | None:
     if (primary := results.primary) is None:
         return None
     whole = primary.whole
@@ -26,23 +26,23 @@ def finding(ledger: Ledger, results: Results) -> Finding | None:
     return Finding(
         "primary",
         "The primary test",
-        headline(ledger, primary),
-        in_numbers(ledger, primary),
+        headline(graded, primary),
+        in_numbers(graded, primary),
         prose.sentences(detail),
-        [_table(ledger, primary)],
-        explore={"where they disagree": cells.filters(ledger, whole.set, whole.a, whole.b)},
+        [_table(graded, primary)],
+        explore={"where they disagree": cells.filters(graded, whole.set, whole.a, whole.b)},
     )
 
 
-def headline(ledger: Ledger, primary: Primary) -> str:
-    return prose.outcome(ledger, primary.whole, primary.whole.p)
+def headline(graded: GradedRun, primary: Primary) -> str:
+    return prose.outcome(graded, primary.whole, primary.whole.p)
 
 
-def in_numbers(ledger: Ledger, primary: Primary) -> str:
+def in_numbers(graded: GradedRun, primary: Primary) -> str:
     whole = primary.whole
     text = (
         f"This was the run's primary test, chosen in advance. {prose.on(whole.n, whole.set)}, "
-        f"{prose.both_solved(ledger, whole, p=True)}."
+        f"{prose.both_solved(graded, whole, p=True)}."
     )
     parts = [f"{digits.points(g.value, g.n)} on {name}" for name, g in primary.parts.items()]
     return prose.sentences(
@@ -73,30 +73,30 @@ def _under_lenient_grading(primary: Primary) -> str:
     )
 
 
-def _table(ledger: Ledger, primary: Primary) -> Table:
+def _table(graded: GradedRun, primary: Primary) -> Table:
     whole, pair = primary.whole, (primary.whole.a, primary.whole.b)
 
     def row(label: str, found: Gain, among: list[str] | None, solved: Solved = STRICT) -> cells.Row:
         return [
             label,
             str(found.n),
-            *map(cells.level_cell, rates_in(ledger, found, among, solved)),
+            *map(cells.level_cell, rates_in(graded, found, among, solved)),
             cells.gain_text(found),
             digits.p_value(found.p),
         ]
 
-    parts = in_parts(ledger, whole.set)
+    parts = in_parts(graded, whole.set)
     return Table(
         "primary",
         f"The primary test on {prose.problem_set(whole.set)}. Under each solve rate is the count "
         "for each seed. The difference is in points.",
         [Column("Problems", "left"), Column("n")]
-        + [Column(cells.named(ledger, method)) for method in pair]
+        + [Column(cells.named(graded, method)) for method in pair]
         + [Column("Difference (95% CI)"), Column("p")],
         [
             row("All", whole, None),
             *(row(f"Only {name}", found, parts[name]) for name, found in primary.parts.items()),
             row("All, graded leniently", primary.lenient, None, LENIENT),
         ],
-        cells.ran(ledger, pair),
+        cells.ran(graded, pair),
     )

@@ -1,13 +1,13 @@
 """The audit of the Codex baseline, from its published programs."""
 
 from reproduce.analysis import digits
-from reproduce.analysis.ledger import MATHQ, Ledger
+from reproduce.analysis.grades.graded_run import MATHQ, GradedRun
+from reproduce.analysis.measures.replay import AUTOMATIC, Part, Replay
 from reproduce.analysis.paper import load_paper
-from reproduce.analysis.replay import AUTOMATIC, Part, Replay
 from reproduce.analysis.results import Results
-from reproduce.report import cells
-from reproduce.report.document import Column, Table
-from reproduce.report.findings.finding import Finding
+from reproduce.report.render.document import Column, Table
+from reproduce.report.writing import cells
+from reproduce.report.writing.topic import Finding
 
 NOTE = "Model: Codex, through the programs that Drori et al. published."
 
@@ -18,7 +18,7 @@ _HEADLINES = {
 }
 
 
-def finding(ledger: Ledger, results: Results) -> Finding | None:
+def finding(graded: GradedRun, results: Results) -> Finding | None:
     if not results.replays:
         return None
     replay = results.replays[-1]
@@ -43,7 +43,7 @@ def finding(ledger: Ledger, results: Results) -> Finding | None:
         )
     if verdict == "inconclusive" and is_whole:
         detail += " “reams review” offers the disputed outputs, so that a reviewer can settle this."
-    view = cells.filters(ledger, MATHQ, replay.method)
+    view = cells.filters(graded, MATHQ, replay.method)
     return Finding(
         "codex",
         "The Codex baseline",

@@ -4,15 +4,16 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from reproduce.analysis import digits
-from reproduce.analysis.estimates import Gain, rate
-from reproduce.analysis.ledger import MATHQ, Ledger
-from reproduce.analysis.policies import VARIED, PolicyScore
+from reproduce.analysis.grades.graded_run import MATHQ, GradedRun
+from reproduce.analysis.inference.estimates import Gain, rate
 from reproduce.analysis.results import Results
+from reproduce.analysis.rl.policies import VARIED, PolicyScore
+from reproduce.analysis.rl.training import arms_in, read_logs
 from reproduce.analysis.statistics import ALPHA
-from reproduce.analysis.training import arms_in, read_logs
-from reproduce.report import cells, charts, prose
-from reproduce.report.document import Cell, Chart, Column, Table
-from reproduce.report.findings.finding import Finding, corrected_p
+from reproduce.report.render import charts
+from reproduce.report.render.document import Cell, Chart, Column, Table
+from reproduce.report.writing import cells, prose
+from reproduce.report.writing.topic import Finding, corrected_p
 from rl_codet5.arms import ARMS, PPO, UNTRAINED, WARM
 
 _HELD_OUT = ("mawps-asdiv-held-out", "rl-held-out")
@@ -24,19 +25,19 @@ _TASK = (
 _EXPERT = "Expert iteration instead imitates the model's own right programs."
 
 
-def finding(ledger: Ledger, results: Results) -> Finding | None:
+def finding(graded: GradedRun, results: Results) -> Finding | None:
     gains = [found.gain for found in results.training_gains]
     if (main := _main_gain(results, gains)) is None:
         return None
     here = [gain for gain in gains if gain.set == main.set and gain != main]
     rivals = [gain for gain in here if gain.a == main.a][:MOST_RIVALS]
-    versus = f"{prose.subject(ledger, main.a)} {prose.scored(ledger, rivals)}" if rivals else None
-    elsewhere, warm_start = _elsewhere(ledger, results, main, gains), _warm_start(ledger, results)
+    versus = f"{prose.subject(graded, main.a)} {prose.scored(graded, rivals)}" if rivals else None
+    elsewhere, warm_start = _elsewhere(graded, results, main, gains), _warm_start(graded, results)
     # The first page has just given the primary test, so it goes on to the first rival.
     is_primary = results.primary is not None and results.primary.whole == main
     first = rivals[0] if is_primary and rivals else main
-    numbers = None if is_primary else _in_numbers(ledger, main)
-    rule = _unbeaten_rule(ledger, results, main.set, main.a)
+    numbers = None if is_primary else _in_numbers(graded, main)
+    rule = _unbeaten_rule(graded, results, main.set, main.a)
     expert = _EXPERT if any("codet5-expert" in (g.a, g.b) for g in (main, *rivals)) else None
     summary = [_TASK, expert, numbers, versus, rule, *elsewhere[:1]]
     set_up = [
@@ -53,56 +54,56 @@ def finding(ledger: Ledger, results: Results) -> Finding | None:
     return Finding(
         "training",
         "Reinforcement learning",
-        _headline(ledger, results, first, rivals),
+        _headline(graded, results, first, rivals),
         prose.sentences([*summary, warm_start]),
         "\n".join([prose.sentences(set_up), against, " ".join(elsewhere)]),
         [
-            *policy_tables(ledger, results, [main.set], "policies", MOST_ARMS),
-            *_validation_curves(ledger, results),
+            *policy_tables(graded, results, [main.set], "policies", MOST_ARMS),
+            *_validation_curves(graded, results),
         ],
         ["all-policies", "training-gains", "ppo-curves"],
-        {"where they disagree": cells.filters(ledger, main.set, first.a, first.b)},
+        {"where they disagree": cells.filters(graded, main.set, first.a, first.b)},
         on_first_page=not is_primary or bool(rivals),
     )
 
 
-def _headline(ledger: Ledger, results: Results, first: Gain, rivals: Sequence[Gain]) -> str:
+def _headline(graded: GradedRun, results: Results, first: Gain, rivals: Sequence[Gain]) -> str:
     """A win is never announced without the losses."""
 
     def is_clear(gain: Gain) -> bool:
         return (p := corrected_p(results, gain)) is not None and p < ALPHA
 
-    text = prose.outcome(ledger, first, corrected_p(results, first))
-    winners = [prose.method(ledger, g.b) for g in rivals if g.value < 0 and is_clear(g)]
+    text = prose.outcome(graded, first, corrected_p(results, first))
+    winners = [prose.method(graded, g.b) for g in rivals if g.value < 0 and is_clear(g)]
     if winners and first.value > 0 and is_clear(first):
         return f"{text.removesuffix('.')}, but worse than {digits.listed(winners)}."
     return text
 
 
-def _in_numbers(ledger: Ledger, gain: Gain) -> str:
-    return f"{prose.on(gain.n, gain.set)}, {prose.both_solved(ledger, gain)}."
+def _in_numbers(graded: GradedRun, gain: Gain) -> str:
+    return f"{prose.on(gain.n, gain.set)}, {prose.both_solved(graded, gain)}."
 
 
-def _elsewhere(ledger: Ledger, results: Results, main: Gain, gains: Sequence[Gain]) -> list[str]:
+def _elsewhere(graded: GradedRun, results: Results, main: Gain, gains: Sequence[Gain]) -> list[str]:
     """The same arm on the other test sets, against its start and against supervision."""
     said = []
-    for name in sorted(ledger.sets, key=lambda name: name == MATHQ):
+    for name in sorted(graded.sets, key=lambda name: name == MATHQ):
         own = [g for g in gains if (g.set, g.a) == (name, main.a) and g.b in (main.b, "codet5-sft")]
         if own and name not in (main.set, "rl-validation") and not name.endswith(VARIED):
-            method = prose.method(ledger, main.a)
-            text = f"On {prose.problem_set(name)}, {method} {prose.scored(ledger, own)}"
-            said.append(prose.sentences([text, _unbeaten_rule(ledger, results, name, main.a)]))
+            method = prose.method(graded, main.a)
+            text = f"On {prose.problem_set(name)}, {method} {prose.scored(graded, own)}"
+            said.append(prose.sentences([text, _unbeaten_rule(graded, results, name, main.a)]))
     return said[:MOST_OTHER_SETS]
 
 
-def _unbeaten_rule(ledger: Ledger, results: Results, set_name: str, method: str) -> str | None:
+def _unbeaten_rule(graded: GradedRun, results: Results, set_name: str, method: str) -> str | None:
     """A gain means less where guessing from the numbers alone does as well."""
-    own = rate(ledger, set_name, method)
+    own = rate(graded, set_name, method)
     for rule in results.fixed_rules:
         chance = rule.solved / rule.n
         if own and rule.set == set_name and (own.interval is None or own.interval[0] <= chance):
             return (
-                f"That leaves {prose.method(ledger, method)} at {cells.level(own)}, against "
+                f"That leaves {prose.method(graded, method)} at {cells.level(own)}, against "
                 f"{digits.percent(chance, rule.n)} for a rule that ignores the words and always "
                 f"answers {rule.rule}."
             )
@@ -127,10 +128,10 @@ def _main_gain(results: Results, gains: Sequence[Gain]) -> Gain | None:
     return min(gains, key=rank, default=None)
 
 
-def _warm_start(ledger: Ledger, results: Results) -> str | None:
+def _warm_start(graded: GradedRun, results: Results) -> str | None:
     if not (steps := [training.steps for training in results.trainings if training.method == WARM]):
         return None
-    warm = arms_in(ledger)[WARM].config.warm
+    warm = arms_in(graded)[WARM].config.warm
     if not steps[0]:
         return "No training problem has a program, so the warm start is the untrained model."
     if warm.programs:
@@ -145,7 +146,7 @@ def _warm_start(ledger: Ledger, results: Results) -> str | None:
 
 
 def policy_tables(
-    ledger: Ledger, results: Results, sets: Sequence[str], name: str, most: int | None = None
+    graded: GradedRun, results: Results, sets: Sequence[str], name: str, most: int | None = None
 ) -> Iterator[Table]:
     by_set = {s: [score for score in results.policies if score.set == s][:most] for s in sets}
     if not (scores := [score for own in by_set.values() for score in own]):
@@ -154,7 +155,7 @@ def policy_tables(
     is_varied = any(score.successes for score in scores)
 
     def row(score: PolicyScore) -> list[Cell | str]:
-        n, first = score.greedy.n, cells.linked(ledger, score.set, score.method)
+        n, first = score.greedy.n, cells.linked(graded, score.set, score.method)
         lost = digits.percent(score.lost / score.successes, n) if score.successes else "–"
         at_1 = "–" if score.pass_at_1 is None else digits.percent(score.pass_at_1, n)
         at_k = cells.level(score.pass_at_k) if score.pass_at_k else "–"
@@ -190,14 +191,14 @@ def policy_tables(
         + [Column(f"Pass@{n}", group="Sampled") for n in (1, k) if k]
         + [Column("Lost with other numbers")] * is_varied,
         cells.under_sets(rows),
-        cells.ran(ledger, [score.method for score in scores]),
+        cells.ran(graded, [score.method for score in scores]),
     )
 
 
-def _validation_curves(ledger: Ledger, results: Results) -> Iterator[Chart]:
-    logs = read_logs(ledger.run.folder)
+def _validation_curves(graded: GradedRun, results: Results) -> Iterator[Chart]:
+    logs = read_logs(graded.run.folder)
     finished = {(t.method, t.seed): t for t in results.trainings}
-    arms = arms_in(ledger)
+    arms = arms_in(graded)
     panels: dict[str, dict[str, list[charts.Curve]]] = {}
     for (method, seed), steps in logs.items():
         curve = {step.step: 100 * step.validation for step in steps if step.validation is not None}
@@ -212,7 +213,7 @@ def _validation_curves(ledger: Ledger, results: Results) -> Iterator[Chart]:
         yield Chart(
             "validation-curves",
             "The greedy solve rate on the validation split during training, with a line for each "
-            f"seed. Each arm keeps its best step. {cells.ran(ledger, methods)}",
+            f"seed. Each arm keeps its best step. {cells.ran(graded, methods)}",
             partial(charts.curves, panels=panels, methods=trained, axis="Solved (%)"),
             1.9 + 0.15 * (len(methods) // 5),
         )

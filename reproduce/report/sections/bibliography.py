@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from reproduce.report.document import Block, Heading, Paragraph, Table
+from reproduce.report.render.document import Block, Heading, Paragraph, Table
 
 # By the words that cite each.
 _WORKS = {

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from reproduce.analysis import digits
-from reproduce.analysis.claims import Assessment
-from reproduce.analysis.ledger import Ledger
+from reproduce.analysis.grades.graded_run import GradedRun
 from reproduce.analysis.paper import load_paper
 from reproduce.analysis.results import Results
-from reproduce.report.document import Block, Cell, Column, Heading, Paragraph, Table, Tone
+from reproduce.analysis.verdicts.claims import Assessment
+from reproduce.report.render.document import Block, Cell, Column, Heading, Paragraph, Table, Tone
 
 _TONES: dict[str, Tone] = {
     "reproduced": "good",
@@ -17,7 +17,7 @@ _TONES: dict[str, Tone] = {
 }
 
 
-def claims(ledger: Ledger, results: Results) -> Iterator[Block]:
+def claims(graded: GradedRun, results: Results) -> Iterator[Block]:
     paper = load_paper()
     text, models = paper.text, paper.models
     yield Heading("What the paper claims")

@@ -3,30 +3,30 @@
 from collections.abc import Iterator
 
 from reproduce.analysis import digits
-from reproduce.analysis.estimates import gain
-from reproduce.analysis.ledger import MATHQ, Ledger
-from reproduce.analysis.programs import cost
+from reproduce.analysis.grades.graded_run import MATHQ, GradedRun
+from reproduce.analysis.inference.estimates import gain
+from reproduce.analysis.measures.programs import cost
 from reproduce.analysis.results import Results
 from reproduce.analysis.statistics import ALPHA, POWER, detectable_like
-from reproduce.report import cells, prose
-from reproduce.report.document import Block, Heading, Paragraph
-from reproduce.report.findings.finding import corrected_p
 from reproduce.report.findings.reasoning import control_leads
+from reproduce.report.render.document import Block, Heading, Paragraph
 from reproduce.report.sections.front import focus
+from reproduce.report.writing import cells, prose
+from reproduce.report.writing.topic import corrected_p
 
 
-def discussion(ledger: Ledger, results: Results) -> Iterator[Block]:
+def discussion(graded: GradedRun, results: Results) -> Iterator[Block]:
     yield Heading("Discussion and threats to validity")
-    if text := prose.sentences([_thesis(ledger, results), _sharpening(results)]):
+    if text := prose.sentences([_thesis(graded, results), _sharpening(results)]):
         yield Paragraph(text)
-    yield from (Paragraph(text, lead, "point") for lead, text in _threats(ledger, results))
+    yield from (Paragraph(text, lead, "point") for lead, text in _threats(graded, results))
 
 
-def _thesis(ledger: Ledger, results: Results) -> str | None:
+def _thesis(graded: GradedRun, results: Results) -> str | None:
     if not (flows := results.workflows) or not flows[0].retried:
         return None
     name = flows[0].set
-    second, lead = (gain(ledger, name, "reams", other) for other in ("zero-shot", "resample"))
+    second, lead = (gain(graded, name, "reams", other) for other in ("zero-shot", "resample"))
     if second is None or lead is None or lead.interval is None:
         return None
     text = (
@@ -37,8 +37,8 @@ def _thesis(ledger: Ledger, results: Results) -> str | None:
     if p is not None and p < ALPHA and lead.value > 0:
         text += "A plain second sample added less, which supports the paper's account."
         if level := [
-            prose.method(ledger, rival.b)
-            for rival in control_leads(ledger, name)
+            prose.method(graded, rival.b)
+            for rival in control_leads(graded, name)
             if rival.value <= 0 or (corrected_p(results, rival) or 0) >= ALPHA
         ]:
             text += (
@@ -72,13 +72,13 @@ def _sharpening(results: Results) -> str | None:
     return None
 
 
-def _unequal_cost(ledger: Ledger, set_name: str) -> str | None:
+def _unequal_cost(graded: GradedRun, set_name: str) -> str | None:
     """Nothing needs saying where the control that is given as many tokens has run."""
     pair = ("reams", "resample")
-    if gain(ledger, set_name, *pair) is None or gain(ledger, set_name, "reams", "resample-tokens"):
+    if gain(graded, set_name, *pair) is None or gain(graded, set_name, "reams", "resample-tokens"):
         return None
-    among = tuple(ledger.shared(set_name, pair))
-    ours, control = (cost(ledger, set_name, method, among) for method in pair)
+    among = tuple(graded.shared(set_name, pair))
+    ours, control = (cost(graded, set_name, method, among) for method in pair)
     if ours is None or control is None or ours.tokens <= control.tokens:
         return None
     return (
@@ -89,7 +89,7 @@ def _unequal_cost(ledger: Ledger, set_name: str) -> str | None:
     )
 
 
-def sample_size(ledger: Ledger, results: Results, set_name: str) -> str | None:
+def sample_size(graded: GradedRun, results: Results, set_name: str) -> str | None:
     """Of the primary test, or else of the first on this set."""
     tests = [results.primary.whole] if results.primary else []
     tests += [test.gain for test in results.secondary if test.gain.set == set_name]
@@ -98,8 +98,8 @@ def sample_size(ledger: Ledger, results: Results, set_name: str) -> str | None:
         return None
     smallest = detectable_like(test.interval, test.n)
     text = (
-        f"{prose.on(test.n, test.set)}, the test of {prose.method(ledger, test.a)} against "
-        f"{prose.method(ledger, test.b)}"
+        f"{prose.on(test.n, test.set)}, the test of {prose.method(graded, test.a)} against "
+        f"{prose.method(graded, test.b)}"
     )
     if smallest is None:
         return f"{text} can find no difference at all."
@@ -109,18 +109,18 @@ def sample_size(ledger: Ledger, results: Results, set_name: str) -> str | None:
     )
 
 
-def _threats(ledger: Ledger, results: Results) -> Iterator[tuple[str, str]]:
-    if cells.stand_ins(ledger, ledger.run.manifest.methods):
+def _threats(graded: GradedRun, results: Results) -> Iterator[tuple[str, str]]:
+    if cells.stand_ins(graded, graded.run.manifest.methods):
         yield (
             "Other models.",
             "A stand-in may be weaker or stronger than the paper's models, and may gain more or "
             "less from an explanation or from training. No result here need carry over to them.",
         )
-    if found := focus(ledger, results):
+    if found := focus(graded, results):
         set_name = found[0]
-        if text := sample_size(ledger, results, set_name):
+        if text := sample_size(graded, results, set_name):
             yield "Sample size.", text
-        if text := _unequal_cost(ledger, set_name):
+        if text := _unequal_cost(graded, set_name):
             yield "Unequal cost.", text
         yield (
             "Our reading of the paper.",
@@ -133,7 +133,7 @@ def _threats(ledger: Ledger, results: Results) -> Iterator[tuple[str, str]]:
             "longer. Any later model, the paper's included, may have been trained on them.",
         )
     text = "It reads results and not derivations, so it accepts an answer that is right by luck."
-    if MATHQ in ledger.problems:
+    if MATHQ in graded.problems:
         text += (
             " Our corrections to mathQ's answers are model-labelled. Each has a program that "
             "derives it, and the appendix gives the scores without those problems."

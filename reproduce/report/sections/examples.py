@@ -5,12 +5,12 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from reams.problems.sets import SETS
-from reproduce.analysis.ledger import Grade, Ledger
+from reproduce.analysis.grades.graded_run import Grade, GradedRun
 from reproduce.analysis.results import Results
-from reproduce.report import cells, prose
-from reproduce.report.document import Block, Heading, Listing, Listings, Paragraph
 from reproduce.report.explorer import answer_text
 from reproduce.report.findings.rates import main_methods
+from reproduce.report.render.document import Block, Heading, Listing, Listings, Paragraph
+from reproduce.report.writing import cells, prose
 from reproduce.store.quotes import Quotes
 from reproduce.store.records import Record
 
@@ -21,12 +21,12 @@ _OURS = (*(name for name, each in SETS.items() if not each.sources), "rl-held-ou
 Columns = list[list[Listing]]
 
 
-def examples(ledger: Ledger, results: Results) -> Iterator[Block]:
-    if (chosen := _method(ledger, results)) is None:
+def examples(graded: GradedRun, results: Results) -> Iterator[Block]:
+    if (chosen := _method(graded, results)) is None:
         return
     sets, method = chosen
-    grades = [[g for g in ledger.each(name, method) if g.attempts] for name in sets]
-    is_gated = ledger.gated(method)
+    grades = [[g for g in graded.each(name, method) if g.attempts] for name in sets]
+    is_gated = graded.gated(method)
     kinds = {
         "A rescue." if is_gated else "A success.": [
             [g for g in own if g.solved and g.chosen and g.chosen.attempt >= is_gated]
@@ -43,7 +43,7 @@ def examples(ledger: Ledger, results: Results) -> Iterator[Block]:
         return
     yield Heading("Examples")
     text = (
-        f"These are from {prose.method(ledger, method)}. Each is of median length among those of "
+        f"These are from {prose.method(graded, method)}. Each is of median length among those of "
         "its kind that fit the page, and was chosen by nothing else."
     )
     if any(grade.problem.set not in _OURS for grade in shown.values()):
@@ -55,7 +55,7 @@ def examples(ledger: Ledger, results: Results) -> Iterator[Block]:
     for lead, grade in shown.items():
         problem = grade.problem
         question = f": “{_line(problem.question)}”" if problem.set in _OURS else "."
-        view = cells.filters(ledger, problem.set, method) | {"problem": problem.id}
+        view = cells.filters(graded, problem.set, method) | {"problem": problem.id}
         yield Paragraph(
             f"Problem {problem.id} of {prose.problem_set(problem.set)}{question} "
             f"Its answer key: {_line(answer_text(problem))}",
@@ -73,7 +73,7 @@ def fitted(text: str, most: int) -> str:
     return "\n".join([*lines[: most - 1], f"[{len(lines) - most + 1} more lines are not shown.]"])
 
 
-def _method(ledger: Ledger, results: Results) -> tuple[list[str], str] | None:
+def _method(graded: GradedRun, results: Results) -> tuple[list[str], str] | None:
     """REAMS if it ran, and the sets to look in. Those whose questions can be shown come first."""
     if results.workflows:
         return sorted(
@@ -81,9 +81,9 @@ def _method(ledger: Ledger, results: Results) -> tuple[list[str], str] | None:
         ), "reams"
     if results.primary:
         return [results.primary.whole.set], results.primary.whole.a
-    if found := main_methods(ledger):
+    if found := main_methods(graded):
         return [found[0]], found[1][0]
-    return ([name], ledger.methods(name)[-1]) if (name := ledger.benchmark) else None
+    return ([name], graded.methods(name)[-1]) if (name := graded.benchmark) else None
 
 
 def _typical(grades: Sequence[Grade]) -> Grade:

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from functools import partial
 
 from reproduce.analysis import digits
-from reproduce.analysis.ledger import Ledger
-from reproduce.analysis.programs import cause_of, exception_of
+from reproduce.analysis.grades.graded_run import GradedRun
+from reproduce.analysis.measures.programs import cause_of, exception_of
 from reproduce.analysis.results import Results
-from reproduce.report import cells, charts, prose
-from reproduce.report.document import Block, Chart, Heading, Paragraph
+from reproduce.report.render import charts
+from reproduce.report.render.document import Block, Chart, Heading, Paragraph
 from reproduce.report.sections.front import focus
+from reproduce.report.writing import cells, prose
 
 MOST_METHODS, MOST_EXCEPTIONS = 6, 3
 _IN_WORDS = {
@@ -28,8 +29,8 @@ _IN_WORDS = {
 }
 
 
-def failures(ledger: Ledger, results: Results) -> Iterator[Block]:
-    set_name, methods = focus(ledger, results) or ("", [])
+def failures(graded: GradedRun, results: Results) -> Iterator[Block]:
+    set_name, methods = focus(graded, results) or ("", [])
     own = {f.method: f for f in results.failures if f.set == set_name and f.method in methods}
     failing = [method for method in own if any(own[method].causes.values())]
     if not failing:
@@ -38,13 +39,13 @@ def failures(ledger: Ledger, results: Results) -> Iterator[Block]:
     causes = Counter(own[first].causes)
     (cause, count), *others = (+causes).most_common(3)
     text = f"It accounts for {count} of the {digits.counted(causes.total(), 'failure')}"
-    seeded = ", under its first seed" * (len(ledger.grades[set_name, first]) > 1)
+    seeded = ", under its first seed" * (len(graded.grades[set_name, first]) > 1)
     text += f" on {prose.problem_set(set_name)}{seeded}."
     if others:
         text += f" Next came {digits.listed(f'{_IN_WORDS[c]} ({n})' for c, n in others)}."
     raised = Counter(
         exception_of(grade.chosen)
-        for grade in ledger.each(set_name, first)
+        for grade in graded.each(set_name, first)
         if grade.chosen and not grade.solved and cause_of(grade) == "raised an error"
     )
     if raised:
@@ -54,23 +55,23 @@ def failures(ledger: Ledger, results: Results) -> Iterator[Block]:
     yield Heading("What went wrong")
     yield Paragraph(
         text,
-        f"The commonest cause of failure for {prose.method(ledger, first)} was {_IN_WORDS[cause]}.",
+        f"The commonest cause of failure for {prose.method(graded, first)} was {_IN_WORDS[cause]}.",
         see=["failures", "limits"],
         explore={
-            words: cells.filters(ledger, set_name, first) | {"verdict": verdict}
+            words: cells.filters(graded, set_name, first) | {"verdict": verdict}
             for words, verdict in (("wrong answers", "wrong"), ("no answer", "no_answer"))
-            if any(grade.verdict == verdict for grade in ledger.each(set_name, first))
+            if any(grade.verdict == verdict for grade in graded.each(set_name, first))
         },
     )
     shown = list(own.values())[:MOST_METHODS]
     shares = {
-        cells.named(ledger, f.method): {c: count / f.n for c, count in f.causes.items()}
+        cells.named(graded, f.method): {c: count / f.n for c, count in f.causes.items()}
         for f in shown
     }
     yield Chart(
         "failures",
         f"Failures on {prose.problem_set(set_name)} by cause, for each method's last attempt under "
-        f"its first seed. {cells.ran(ledger, [f.method for f in shown])}",
+        f"its first seed. {cells.ran(graded, [f.method for f in shown])}",
         partial(charts.stacked_bars, shares=shares, axis="Share of the problems (%)"),
         0.85 + 0.16 * len(shares),
     )

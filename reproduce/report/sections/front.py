@@ -7,47 +7,48 @@ from functools import partial
 from reams.methods.interface import MOST_CUT_OFF
 from reams.methods.programs import MOST_CRASHES
 from reproduce.analysis import digits
-from reproduce.analysis.claims import Assessment
-from reproduce.analysis.estimates import LENIENT, rate
-from reproduce.analysis.ledger import MATHQ, Ledger
+from reproduce.analysis.grades.graded_run import MATHQ, GradedRun
+from reproduce.analysis.inference.estimates import LENIENT, rate
+from reproduce.analysis.measures.programs import Stage
+from reproduce.analysis.measures.scores import crashed
 from reproduce.analysis.paper import load_paper
-from reproduce.analysis.programs import Stage
 from reproduce.analysis.results import Results
-from reproduce.analysis.scores import crashed
-from reproduce.analysis.training import arms_in
-from reproduce.report import cells, charts, prose
-from reproduce.report.document import Block, Chart, Heading, Paragraph
-from reproduce.report.findings.finding import Finding
+from reproduce.analysis.rl.training import arms_in
+from reproduce.analysis.verdicts.claims import Assessment
 from reproduce.report.findings.rates import main_methods
+from reproduce.report.render import charts
+from reproduce.report.render.document import Block, Chart, Heading, Paragraph
 from reproduce.report.sections.grading import accuracy_in_words
 from reproduce.report.sections.rehearsal import rehearsal_notices
+from reproduce.report.writing import cells, prose
+from reproduce.report.writing.topic import Finding
 from rl_codet5.arms import WARM
 
 MOST_DOTS = 6
 _TABLES = "the paper's own tables"
 
 
-def first_page(ledger: Ledger, results: Results, findings: Sequence[Finding]) -> Iterator[Block]:
-    yield Paragraph(_abstract(ledger, results, findings), "Abstract.", "abstract")
-    yield from cautions(ledger, results.stages)
-    if ledger.run.manifest.is_rehearsal:
+def first_page(graded: GradedRun, results: Results, findings: Sequence[Finding]) -> Iterator[Block]:
+    yield Paragraph(_abstract(graded, results, findings), "Abstract.", "abstract")
+    yield from cautions(graded, results.stages)
+    if graded.run.manifest.is_rehearsal:
         return
     yield Heading("Findings", part="unnumbered")
     yield from (finding.point() for finding in findings if finding.on_first_page)
     yield Paragraph(accuracy_in_words(), "Grading is automatic.", "point", ["grading"])
-    yield from list(_curves(ledger, results)) or _picture(ledger, results)
+    yield from list(_curves(graded, results)) or _picture(graded, results)
 
 
-def focus(ledger: Ledger, results: Results) -> tuple[str, list[str]] | None:
+def focus(graded: GradedRun, results: Results) -> tuple[str, list[str]] | None:
     """The set that the run is chiefly about, and its main methods."""
-    if results.primary and ledger.is_policy(results.primary.whole.a):
-        return results.primary.whole.set, ledger.methods(results.primary.whole.set)
-    set_name = ledger.benchmark
-    return main_methods(ledger) or ((set_name, ledger.methods(set_name)) if set_name else None)
+    if results.primary and graded.is_policy(results.primary.whole.a):
+        return results.primary.whole.set, graded.methods(results.primary.whole.set)
+    set_name = graded.benchmark
+    return main_methods(graded) or ((set_name, graded.methods(set_name)) if set_name else None)
 
 
-def _abstract(ledger: Ledger, results: Results, findings: Sequence[Finding]) -> str:
-    paper, manifest = load_paper().text, ledger.run.manifest
+def _abstract(graded: GradedRun, results: Results, findings: Sequence[Finding]) -> str:
+    paper, manifest = load_paper().text, graded.run.manifest
     text = (
         "In REAMS, a language model writes a Python program for each mathematics problem. If the "
         "answer key shows that the program is wrong, a second model explains the mathematics and "
@@ -59,29 +60,29 @@ def _abstract(ledger: Ledger, results: Results, findings: Sequence[Finding]) -> 
     )
     if manifest.is_rehearsal:
         return text
-    arms = arms_in(ledger)
+    arms = arms_in(graded)
     if any(arm.algorithm == "ppo" for arm in arms.values()):
-        is_all = all(map(ledger.is_policy, manifest.methods))
+        is_all = all(map(graded.is_policy, manifest.methods))
         text += " This run repeats only" if is_all else " We also repeat"
         text += " the paper's experiment in reinforcement learning (PPO)"
         text += ", after a warm start that teaches by imitation." if WARM in arms else "."
-    if names := sorted(cells.stand_ins(ledger, manifest.methods)):
+    if names := sorted(cells.stand_ins(graded, manifest.methods)):
         text += f" This run used {digits.listed(names)} in place of the paper's models."
-    if not ledger.benchmark:
+    if not graded.benchmark:
         text += " No model has finished a set of problems in this run."
     shown = [finding for finding in findings if finding.on_first_page]
     # A lead over one control would mislead without the others.
     leading = [f.headline for place, f in enumerate(shown) if place < 2 or f.name == "reasoning"]
     if results.primary:
         leading.insert(1, f"The difference was {prose.points(results.primary.whole)}.")
-    return prose.sentences([text, *leading, tally(ledger, results.claims)])
+    return prose.sentences([text, *leading, tally(graded, results.claims)])
 
 
-def cautions(ledger: Ledger, stages: Sequence[Stage]) -> Iterator[Paragraph]:
+def cautions(graded: GradedRun, stages: Sequence[Stage]) -> Iterator[Paragraph]:
     """What a reader must know before any number. The other cautions share one notice."""
-    manifest = ledger.run.manifest
-    yield from (Paragraph(text, lead, "notice") for lead, text in rehearsal_notices(ledger.run))
-    if names := sorted(cells.stand_ins(ledger, manifest.methods)):
+    manifest = graded.run.manifest
+    yield from (Paragraph(text, lead, "notice") for lead, text in rehearsal_notices(graded.run))
+    if names := sorted(cells.stand_ins(graded, manifest.methods)):
         yield Paragraph(
             f"The scores of {digits.listed(names)} test the method, but can neither confirm nor "
             "refute what the paper reports for its own models.",
@@ -89,12 +90,12 @@ def cautions(ledger: Ledger, stages: Sequence[Stage]) -> Iterator[Paragraph]:
             "notice",
         )
     notes = []
-    if ledger.unfinished:
-        left = digits.counted(len(ledger.unfinished), "score is", "scores are")
+    if graded.unfinished:
+        left = digits.counted(len(graded.unfinished), "score is", "scores are")
         notes.append(f"The run is unfinished: {left} still to come. Run it again to resume it.")
     if manifest.isolation and not manifest.isolation.containerized:
         notes.append("The run was not containerized.")
-    if any(len(its.seeds) == 1 for m, its in manifest.methods.items() if ledger.is_trained(m)):
+    if any(len(its.seeds) == 1 for m, its in manifest.methods.items() if graded.is_trained(m)):
         notes.append(
             "Two trainings of one algorithm can differ by many points, so an arm gets an interval "
             "and a test only with several seeds (rl.seeds)."
@@ -106,28 +107,28 @@ def cautions(ledger: Ledger, stages: Sequence[Stage]) -> Iterator[Paragraph]:
             f"In the whole run, {cut_off} of REAMS's {written} explanations reached the token "
             "limit and were cut off. Whole ones might help more."
         )
-    notes += _of_crashes(ledger)
-    notes += _of_the_replies(ledger)
+    notes += _of_crashes(graded)
+    notes += _of_the_replies(graded)
     if manifest.omitted:
         notes.append(f"It went without {digits.listed(manifest.omitted)}, whose download failed.")
     for name, reading in manifest.readings.items():
         if left_out := len(reading.left_out):
             rows = f"{left_out:,} of the {left_out + reading.problems:,} rows of {name}"
             notes.append(f"{rows} could not be used, and were left out.")
-    if ledger.overrules:
-        count = digits.counted(len(ledger.overrules), "verdict")
+    if graded.overrules:
+        count = digits.counted(len(graded.overrules), "verdict")
         notes.append(f"A reviewer set {count} in place of the judge's.")
     if notes:
         yield Paragraph(" ".join(notes), "Note.", "notice", ["unfinished", "readings", "overrules"])
 
 
-def _of_crashes(ledger: Ledger) -> Iterator[str]:
+def _of_crashes(graded: GradedRun) -> Iterator[str]:
     """An untrained policy is expected to crash, and Codex's programs are not ours to fix."""
     shares = {
-        (set_name, method): crashed(ledger.every(set_name, method)) or 0
-        for set_name in ledger.sets
-        for method in ledger.methods(set_name)
-        if not ledger.is_policy(method)
+        (set_name, method): crashed(graded.every(set_name, method)) or 0
+        for set_name in graded.sets
+        for method in graded.methods(set_name)
+        if not graded.is_policy(method)
     }
     if many := [score for score in shares if shares[score] > MOST_CRASHES]:
         set_name, method = worst = max(many, key=shares.__getitem__)
@@ -137,10 +138,10 @@ def _of_crashes(ledger: Ledger) -> Iterator[str]:
         )
 
 
-def _of_the_replies(ledger: Ledger) -> Iterator[str]:
+def _of_the_replies(graded: GradedRun) -> Iterator[str]:
     """What a server did, or is said to be, that the scores do not show."""
-    calls = [call for record in ledger.run.records for call in record.calls]
-    for role, facts in ledger.run.manifest.models.items():
+    calls = [call for record in graded.run.records for call in record.calls]
+    for role, facts in graded.run.manifest.models.items():
         own = [call for call in calls if call.role == role]
         of_all = f"of the {role} model's {len(own):,} recorded replies"
         if filtered := sum(call.finish == "filtered" for call in own):
@@ -157,11 +158,11 @@ def _of_the_replies(ledger: Ledger) -> Iterator[str]:
             )
 
 
-def tally(ledger: Ledger, assessments: Sequence[Assessment]) -> str:
+def tally(graded: GradedRun, assessments: Sequence[Assessment]) -> str:
     counts = Counter(claim.verdict for claim in assessments)
     if not (tested := len(assessments) - counts["not_tested"]):
         return f"This run tests none of the {len(assessments)} claims that we list."
-    subjects = _without_a_model(ledger, assessments)
+    subjects = _without_a_model(graded, assessments)
     text = f"This run can test {tested} of the {len(assessments)} claims that we list"
     if subjects == [_TABLES]:
         held = counts["reproduced"] or "none"
@@ -175,59 +176,59 @@ def tally(ledger: Ledger, assessments: Sequence[Assessment]) -> str:
     return f"{text}{about}: {digits.listed(parts)}."
 
 
-def _without_a_model(ledger: Ledger, assessments: Sequence[Assessment]) -> list[str]:
+def _without_a_model(graded: GradedRun, assessments: Sequence[Assessment]) -> list[str]:
     """What the tested claims are about, if none of them needs a model."""
     of_tables = {claim.id for claim in load_paper().claims if claim.measure == "tables"}
     subjects = []
     for claim in (claim for claim in assessments if claim.verdict != "not_tested"):
         if claim.id in of_tables:
             subjects.append(_TABLES)
-        elif claim.measured and set(claim.measured.methods) <= set(ledger.replays):
+        elif claim.measured and set(claim.measured.methods) <= set(graded.replays):
             subjects.append("Codex's published programs")
         else:
             return []
     return list(dict.fromkeys(subjects))
 
 
-def _curves(ledger: Ledger, results: Results) -> Iterator[Chart]:
+def _curves(graded: GradedRun, results: Results) -> Iterator[Chart]:
     """Where the run compares ways of retrying, in the words that the profile gives them all."""
-    profile = ledger.run.manifest.profile
+    profile = graded.run.manifest.profile
     shown = [
         c
         for c in results.curves
         if profile.settings_of(c.method).prompts == profile.settings.prompts
     ]
     methods = [curve.method for curve in shown]
-    is_about_training = results.primary and ledger.is_policy(results.primary.whole.a)
-    if sum(map(ledger.gated, methods)) < 2 or is_about_training:
+    is_about_training = results.primary and graded.is_policy(results.primary.whole.a)
+    if sum(map(graded.gated, methods)) < 2 or is_about_training:
         return
-    lines = {cells.named(ledger, curve.method): curve.points for curve in shown}
+    lines = {cells.named(graded, curve.method): curve.points for curve in shown}
     published = load_paper().text.reams if shown[0].set == MATHQ else None
     yield Chart(
         "headline",
         f"{prose.on(shown[0].n, shown[0].set)}, each step of a line is one more try at those still "
-        f"unsolved, and its mark is the method's strict score. {cells.ran(ledger, methods)}",
+        f"unsolved, and its mark is the method's strict score. {cells.ran(graded, methods)}",
         partial(charts.against_cost, lines=lines, published=published),
         max(1.7, 0.11 * len(lines) + 0.25),
     )
 
 
-def _picture(ledger: Ledger, results: Results) -> Iterator[Chart]:
+def _picture(graded: GradedRun, results: Results) -> Iterator[Chart]:
     paper = load_paper().text
     published = {"zero-shot": paper.zero_shot, "reams": paper.reams}
-    published |= dict.fromkeys(ledger.replays, paper.codex)
-    set_name, methods = focus(ledger, results) or (MATHQ, [])
-    shown = [(set_name, method) for method in sorted(methods[:MOST_DOTS], key=ledger.gated)]
-    shown += [(MATHQ, method) for method in ledger.replays[-1:]]
+    published |= dict.fromkeys(graded.replays, paper.codex)
+    set_name, methods = focus(graded, results) or (MATHQ, [])
+    shown = [(set_name, method) for method in sorted(methods[:MOST_DOTS], key=graded.gated)]
+    shown += [(MATHQ, method) for method in graded.replays[-1:]]
     rows = []
     for name, method in shown:
-        strict, lenient = rate(ledger, name, method), rate(ledger, name, method, solved=LENIENT)
+        strict, lenient = rate(graded, name, method), rate(graded, name, method, solved=LENIENT)
         if strict and lenient:
-            is_replay = method in ledger.replays
-            label = "Codex's programs on mathQ" if is_replay else prose.subject(ledger, method)
+            is_replay = method in graded.replays
+            label = "Codex's programs on mathQ" if is_replay else prose.subject(graded, method)
             rows.append(
                 charts.Estimate(
-                    label + "†" * ledger.gated(method),
+                    label + "†" * graded.gated(method),
                     strict.value,
                     None if is_replay else strict.interval,
                     lenient.value,
@@ -239,9 +240,9 @@ def _picture(ledger: Ledger, results: Results) -> Iterator[Chart]:
         keys = (strictly, "lenient bound", "the paper, with its models")
         notes = (
             f"Solve rates on {prose.problem_set(set_name)}.",
-            "† The answer key tells it when to try again." * any(map(ledger.gated, methods)),
-            "Codex's programs are fixed, so they have no CI." * bool(ledger.replays),
-            cells.ran(ledger, [method for _, method in shown], dagger=False),
+            "† The answer key tells it when to try again." * any(map(graded.gated, methods)),
+            "Codex's programs are fixed, so they have no CI." * bool(graded.replays),
+            cells.ran(graded, [method for _, method in shown], dagger=False),
         )
         yield Chart(
             "headline",

@@ -9,9 +9,9 @@ from functools import cache
 from reams.base.files import DATA
 from reams.judge.lenient import RULES, Rule
 from reproduce.analysis import digits
-from reproduce.analysis.ledger import Ledger
-from reproduce.analysis.overrules import item_of
-from reproduce.report.document import Block, Column, Heading, Paragraph, Table
+from reproduce.analysis.grades.graded_run import GradedRun
+from reproduce.analysis.grades.overrules import item_of
+from reproduce.report.render.document import Block, Column, Heading, Paragraph, Table
 
 
 @dataclass(frozen=True)
@@ -48,22 +48,22 @@ def _on_real_programs() -> str:
     )
 
 
-def disputes(ledger: Ledger) -> Counter[Rule]:
+def disputes(graded: GradedRun) -> Counter[Rule]:
     """How many distinct outputs each rule accepts."""
     grades = (
-        g for by_seed in ledger.grades.values() for own in by_seed.values() for g in own.values()
+        g for by_seed in graded.grades.values() for own in by_seed.values() for g in own.values()
     )
     return Counter({item_of(record): rule for g in grades for record, rule in g.disputed}.values())
 
 
-def grading(ledger: Ledger) -> Iterator[Block]:
+def grading(graded: GradedRun) -> Iterator[Block]:
     yield Heading("How accurate is the judge?", name="grading")
     text = (
         "Every report quotes the same tests, and each was measured before the judge was corrected "
         "on it. The lenient rules accept any printed value, a simulation, output before a crash, "
         "looser rounding, another order, a part of the answer and a few rarer cases."
     )
-    if counts := disputes(ledger):
+    if counts := disputes(graded):
         text += (
             f" In this run they accept {digits.counted(counts.total(), 'output')} that the judge "
             "refuses. “reams review” shows those to a reviewer, whose verdicts then replace ours."
@@ -83,8 +83,8 @@ def grading(ledger: Ledger) -> Iterator[Block]:
     )
 
 
-def lenient_rules(ledger: Ledger) -> Table:
-    counts = disputes(ledger)
+def lenient_rules(graded: GradedRun) -> Table:
+    counts = disputes(graded)
     return Table(
         "lenient-rules",
         "The lenient rules, and how many distinct outputs each was the first to accept.",

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 
 from reproduce.analysis import digits
-from reproduce.analysis.ledger import MATHQ, Ledger
+from reproduce.analysis.grades.graded_run import MATHQ, GradedRun
 from reproduce.analysis.paper import load_paper
-from reproduce.analysis.training import arms_in
-from reproduce.report import cells, prose
-from reproduce.report.document import Block, Heading, Listing, Listings, Paragraph
+from reproduce.analysis.rl.training import arms_in
+from reproduce.report.render.document import Block, Heading, Listing, Listings, Paragraph
 from reproduce.report.sections.examples import fitted
+from reproduce.report.writing import cells, prose
 from rl_codet5.arms import Arm
 
 # The title of each prompt that is shown, with the method and the role that use it.
@@ -22,16 +22,16 @@ _PROMPTS = {
 MOST_PROMPT_LINES = 14
 
 
-def method(ledger: Ledger) -> Iterator[Block]:
-    manifest = ledger.run.manifest
+def method(graded: GradedRun) -> Iterator[Block]:
+    manifest = graded.run.manifest
     yield Heading("Method")
     written = [name for name in manifest.methods if manifest.methods[name].roles]
     if written:
-        yield Paragraph(_models(ledger, written), "Models.", see=["models", "methods"])
-    yield from _prompts(ledger)
-    if arms := list(arms_in(ledger).values()):
-        yield Paragraph(_training(ledger, arms), "Training.", see=["training-cost"])
-    yield Paragraph(_grading(ledger), "Grading.", see=["grading"])
+        yield Paragraph(_models(graded, written), "Models.", see=["models", "methods"])
+    yield from _prompts(graded)
+    if arms := list(arms_in(graded).values()):
+        yield Paragraph(_training(graded, arms), "Training.", see=["training-cost"])
+    yield Paragraph(_grading(graded), "Grading.", see=["grading"])
     yield Paragraph(
         "A solve rate has an exact 95% confidence interval, or CI (Clopper and Pearson, 1934). Two "
         "methods are compared on the problems that both had, by the exact paired test of McNemar "
@@ -44,8 +44,8 @@ def method(ledger: Ledger) -> Iterator[Block]:
     )
 
 
-def _models(ledger: Ledger, methods: list[str]) -> str:
-    manifest, paper = ledger.run.manifest, load_paper()
+def _models(graded: GradedRun, methods: list[str]) -> str:
+    manifest, paper = graded.run.manifest, load_paper()
     sizes: dict[str, int] = {}
     for experiment in manifest.experiments:
         if {*experiment.methods} & {*methods}:
@@ -54,7 +54,7 @@ def _models(ledger: Ledger, methods: list[str]) -> str:
         f"{digits.counted(n, 'problem')} of {prose.problem_set(name)}" for name, n in sizes.items()
     ]
     sets = sets if len(sets) <= 4 else [*sets[:3], f"problems of {len(sets) - 3} more sets"]
-    text = f"This run used {cells.models_of(ledger, methods)}. "
+    text = f"This run used {cells.models_of(graded, methods)}. "
     text += f"It had {digits.listed(sets)}."
     if "reason" in manifest.models and manifest.models["reason"] == manifest.models.get("code"):
         text += " One model both explains and writes programs, where the paper has two."
@@ -66,22 +66,22 @@ def _models(ledger: Ledger, methods: list[str]) -> str:
     return text
 
 
-def _prompts(ledger: Ledger) -> Iterator[Block]:
+def _prompts(graded: GradedRun) -> Iterator[Block]:
     shown = [
         Listing(title, fitted(text, MOST_PROMPT_LINES))
         for name, (title, methods, role) in _PROMPTS.items()
-        if (text := _as_used(ledger, name, methods.split(), role))
+        if (text := _as_used(graded, name, methods.split(), role))
     ]
     if not shown:
         return
     asks = {listing.title for listing in shown}
-    yield Paragraph(_decoding(ledger, _PROMPTS["explain"][0] in asks), "Prompts.")
+    yield Paragraph(_decoding(graded, _PROMPTS["explain"][0] in asks), "Prompts.")
     half = (len(shown) + 1) // 2
     yield Listings([part for part in (shown[:half], shown[half:]) if part])
 
 
-def _decoding(ledger: Ledger, explains: bool) -> str:
-    manifest = ledger.run.manifest
+def _decoding(graded: GradedRun, explains: bool) -> str:
+    manifest = graded.run.manifest
     settings, code = manifest.profile.settings, manifest.profile.models["code"]
     is_begun = code.prefill if code.server else code.thinking is not True
     start = settings.prompts.program_start.strip()
@@ -104,10 +104,10 @@ def _decoding(ledger: Ledger, explains: bool) -> str:
     return prose.sentences(said)
 
 
-def _as_used(ledger: Ledger, name: str, methods: list[str], role: str) -> str | None:
+def _as_used(graded: GradedRun, name: str, methods: list[str], role: str) -> str | None:
     """The stored prompt, in the form for a chat model or for a plain one, as the records show."""
-    prompts = dict(ledger.run.manifest.profile.settings.prompts)
-    records = (record for record in ledger.run.records if record.method in methods)
+    prompts = dict(graded.run.manifest.profile.settings.prompts)
+    records = (record for record in graded.run.records if record.method in methods)
     asked = min((c.prompt for r in records for c in r.calls if c.role == role), default=None)
     if asked is None:
         return None
@@ -117,9 +117,9 @@ def _as_used(ledger: Ledger, name: str, methods: list[str], role: str) -> str | 
     return str(prompts[name]) if name in prompts else None
 
 
-def _training(ledger: Ledger, arms: list[Arm]) -> str:
+def _training(graded: GradedRun, arms: list[Arm]) -> str:
     data = [arm.config.data for arm in arms]
-    has_gsm8k = "gsm8k-train" not in ledger.run.manifest.omitted
+    has_gsm8k = "gsm8k-train" not in graded.run.manifest.omitted
     sources = {
         "generated problems": any(each.generated_weight for each in data),
         "GSM8K (Cobbe et al., 2021)": has_gsm8k and any(each.gsm8k_weight for each in data),
@@ -133,7 +133,7 @@ def _training(ledger: Ledger, arms: list[Arm]) -> str:
         "the step that did best on a validation split, and is scored on one greedy program."
     )
     prompt = arms[-1].config.prompt
-    calls = (c for r in ledger.run.records if ledger.is_policy(r.method) for c in r.calls)
+    calls = (c for r in graded.run.records if graded.is_policy(r.method) for c in r.calls)
     if (asked := min((call.prompt for call in calls), default=None)) is None:
         return text
     if asked.startswith(prompt.partition("{question}")[0]):
@@ -141,7 +141,7 @@ def _training(ledger: Ledger, arms: list[Arm]) -> str:
     return f"{text} It is asked as REAMS asks its code model."
 
 
-def _grading(ledger: Ledger) -> str:
+def _grading(graded: GradedRun) -> str:
     text = (
         "Each program runs in a sandbox. A judge picks out its final answer without looking at the "
         "key, and then compares the two. A plot is judged from the figure's data. This strict "
@@ -149,7 +149,7 @@ def _grading(ledger: Ledger) -> str:
         "kinder, so each score also has a lenient upper bound."
     )
     if faulty := sum(
-        "fault" in problem.tags for problem in ledger.problems.get(MATHQ, {}).values()
+        "fault" in problem.tags for problem in graded.problems.get(MATHQ, {}).values()
     ):
         text += (
             f" For {faulty} of this run's mathQ problems, the published answer is wrong, "

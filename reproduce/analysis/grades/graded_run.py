@@ -8,8 +8,8 @@ from functools import cached_property
 from reams.base.errors import InputError
 from reams.judge import Verdict
 from reams.judge.lenient import Rule
-from reproduce.analysis.leniency import lenient_rule
-from reproduce.analysis.overrules import Overrule, overrule_of, read_overrules
+from reproduce.analysis.grades.leniency import lenient_rule
+from reproduce.analysis.grades.overrules import Overrule, overrule_of, read_overrules
 from reproduce.analysis.paper import load_paper
 from reproduce.config.built_in import BUILT_IN
 from reproduce.config.registry import is_replay
@@ -20,7 +20,7 @@ from rl_codet5.data.sets import RL_SETS
 from rl_codet5.methods import SAMPLES
 
 MATHQ = "mathq"
-# A note that the ledger adds to a record.
+# A note that grading adds to a record.
 OVERRULED = "overruled by a reviewer"
 
 
@@ -65,7 +65,7 @@ class Unfinished:
 
 
 @dataclass(frozen=True)
-class Ledger:
+class GradedRun:
     run: Run
     problems: dict[str, dict[str, StoredProblem]]
     grades: dict[tuple[str, str], dict[int, dict[str, Grade]]]
@@ -141,7 +141,7 @@ def method_order(method: str) -> tuple[int, str]:
     return [*BUILT_IN, method].index(method), method
 
 
-def read_ledger(run: Run) -> Ledger:
+def grade_run(run: Run) -> GradedRun:
     overrules = read_overrules(run)
     problems: dict[str, dict[str, StoredProblem]] = defaultdict(dict)
     for problem in run.problems:
@@ -177,7 +177,7 @@ def read_ledger(run: Run) -> Ledger:
                 )
                 for key in keys
             }
-    return Ledger(run, dict(problems), grades, dict(attempts), tuple(unfinished), overrules)
+    return GradedRun(run, dict(problems), grades, dict(attempts), tuple(unfinished), overrules)
 
 
 def _planned(

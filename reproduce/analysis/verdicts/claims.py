@@ -7,12 +7,19 @@ from typing import Literal
 from reams.methods.prompts import Prompts
 from reams.problem import COURSES, MATH_TOPICS
 from reproduce.analysis import digits
-from reproduce.analysis.estimates import LENIENT, STRICT, gain, in_categories, rate, rates_in
-from reproduce.analysis.ledger import MATHQ, Ledger
+from reproduce.analysis.grades.graded_run import MATHQ, GradedRun
+from reproduce.analysis.inference.estimates import (
+    LENIENT,
+    STRICT,
+    gain,
+    in_categories,
+    rate,
+    rates_in,
+)
+from reproduce.analysis.measures.programs import libraries
 from reproduce.analysis.paper import Claim, load_paper
-from reproduce.analysis.paper_checks import summed
-from reproduce.analysis.programs import libraries
 from reproduce.analysis.statistics import Interval, ratio_interval
+from reproduce.analysis.verdicts.paper_checks import summed
 
 ClaimVerdict = Literal["reproduced", "not_reproduced", "inconclusive", "not_tested"]
 
@@ -59,24 +66,24 @@ def decide(interval: Interval | None, tolerance: Interval) -> ClaimVerdict:
     return "inconclusive"
 
 
-def assessments(ledger: Ledger) -> tuple[Assessment, ...]:
-    return tuple(_rule(ledger, claim) for claim in load_paper().claims)
+def assessments(graded: GradedRun) -> tuple[Assessment, ...]:
+    return tuple(_rule(graded, claim) for claim in load_paper().claims)
 
 
-def _rule(ledger: Ledger, claim: Claim) -> Assessment:
+def _rule(graded: GradedRun, claim: Claim) -> Assessment:
     assessment = Assessment(
         claim.id, "not_tested", claim.untestable, claim.statement, claim.place, "", claim.tolerance
     )
     if claim.tolerance is None:
         return assessment
-    if ledger.run.manifest.is_rehearsal:
+    if graded.run.manifest.is_rehearsal:
         return replace(assessment, evidence="A rehearsal gives no verdict.")
     tolerance = claim.tolerance[0] / 100, claim.tolerance[1] / 100
     if claim.measure == "tables":
         return _from_the_tables(assessment, claim, tolerance)
     candidates = (
-        _measure(ledger, claim, set_name, methods)
-        for set_name in dict.fromkeys((MATHQ, ledger.benchmark or MATHQ))
+        _measure(graded, claim, set_name, methods)
+        for set_name in dict.fromkeys((MATHQ, graded.benchmark or MATHQ))
         for methods in claim.methods
     )
     measured = next(filter(None, candidates), None)
@@ -86,8 +93,8 @@ def _rule(ledger: Ledger, claim: Claim) -> Assessment:
         return replace(assessment, evidence="Its experiment did not run.")
 
     paper = load_paper()
-    writers = {role: name for method in methods for role, name in ledger.writers(method).items()}
-    replayed = methods[0] in ledger.replays
+    writers = {role: name for method in methods for role, name in graded.writers(method).items()}
+    replayed = methods[0] in graded.replays
     stand_ins = dict.fromkeys(n for role, n in writers.items() if paper.is_stand_in(role, n))
     reasons = []
     if stand_ins:
@@ -98,28 +105,28 @@ def _rule(ledger: Ledger, claim: Claim) -> Assessment:
         reasons.append(f"other problems ({measured.set})")
     if reasons:
         evidence = f"Run on {' and '.join(reasons)}."
-        return replace(assessment, evidence=evidence, direction=_direction(ledger, measured))
+        return replace(assessment, evidence=evidence, direction=_direction(graded, measured))
 
-    models = digits.listed(dict.fromkeys(m for method in methods for m in ledger.models(method)))
-    evidence = f"{measured.text}{', answer-gated' * ledger.gated(methods[0])}. Model: {models}."
+    models = digits.listed(dict.fromkeys(m for method in methods for m in graded.models(method)))
+    evidence = f"{measured.text}{', answer-gated' * graded.gated(methods[0])}. Model: {models}."
     if replayed:
         evidence = f"{measured.text}, from the published programs."
     assessment = replace(
         assessment, verdict=decide(measured.interval, tolerance), evidence=evidence
     )
     return (
-        _under_every_prompt(ledger, claim, assessment, tolerance)
+        _under_every_prompt(graded, claim, assessment, tolerance)
         if "code" in writers
         else assessment
     )
 
 
 def _under_every_prompt(
-    ledger: Ledger, claim: Claim, assessment: Assessment, tolerance: Interval
+    graded: GradedRun, claim: Claim, assessment: Assessment, tolerance: Interval
 ) -> Assessment:
     """The paper gives no prompts, so the kindest of ours decides, and one alone refutes nothing."""
     assert assessment.measured
-    profile = ledger.run.manifest.profile
+    profile = graded.run.manifest.profile
     forms: dict[Prompts, dict[str, str]] = {}
     for name in profile.methods:
         if (its := profile.settings_of(name)) == profile.settings.model_copy(
@@ -131,7 +138,7 @@ def _under_every_prompt(
     starts = {profile.settings.prompts.program_start}
     for prompts, names in forms.items():
         methods = [names.get(method, "") for method in assessment.measured.methods]
-        if all(methods) and (other := _measure(ledger, claim, MATHQ, methods)):
+        if all(methods) and (other := _measure(graded, claim, MATHQ, methods)):
             verdicts.add(decide(other.interval, tolerance))
             starts.add(prompts.program_start)
             evidence += f" Under the prompt of {methods[0]}: {other.text}."
@@ -142,21 +149,21 @@ def _under_every_prompt(
 
 
 def _measure(
-    ledger: Ledger, claim: Claim, set_name: str, methods: Sequence[str]
+    graded: GradedRun, claim: Claim, set_name: str, methods: Sequence[str]
 ) -> Measurement | None:
-    among = in_categories(ledger, set_name, _PARTS[claim.part]) if claim.part in _PARTS else None
+    among = in_categories(graded, set_name, _PARTS[claim.part]) if claim.part in _PARTS else None
     if len(methods) == 2:
-        return _gain(ledger, claim, set_name, methods, among)
-    strict, lenient = (rate(ledger, set_name, methods[0], among, rule) for rule in _GRADINGS)
+        return _gain(graded, claim, set_name, methods, among)
+    strict, lenient = (rate(graded, set_name, methods[0], among, rule) for rule in _GRADINGS)
     if strict is None or lenient is None:
         return None
     n = strict.n
     if claim.measure == "libraries":
-        return _courses_with_both(ledger, set_name, methods[0], n)
+        return _courses_with_both(graded, set_name, methods[0], n)
     bounds = strict.interval and lenient.interval and (strict.interval[0], lenient.interval[1])
     low, high = (digits.percent(found.value, n) for found in (strict, lenient))
     text = f"{low} of {n} by strict grading and {high} by lenient"
-    if methods[0] in ledger.replays and n == _problems_in(claim):
+    if methods[0] in graded.replays and n == _problems_in(claim):
         # These are all the programs that there are, so only the grading is in doubt.
         bounds = strict.value, lenient.value
     else:
@@ -165,11 +172,11 @@ def _measure(
 
 
 def _gain(
-    ledger: Ledger, claim: Claim, set_name: str, methods: Sequence[str], among: list[str] | None
+    graded: GradedRun, claim: Claim, set_name: str, methods: Sequence[str], among: list[str] | None
 ) -> Measurement | None:
     """A fair grader treats both methods alike, so the gain is taken under each grading."""
     a, b = methods
-    strict, lenient = (gain(ledger, set_name, a, b, among, rule) for rule in _GRADINGS)
+    strict, lenient = (gain(graded, set_name, a, b, among, rule) for rule in _GRADINGS)
     if strict is None or lenient is None:
         return None
     n, is_relative = strict.n, claim.measure == "relative gain"
@@ -181,7 +188,7 @@ def _gain(
     for found, rule in zip((strict, lenient), _GRADINGS, strict=True):
         value, interval = found.value, found.interval
         if is_relative:
-            base = rates_in(ledger, found, among, rule)[1]
+            base = rates_in(graded, found, among, rule)[1]
             value /= base.value
             interval = interval and base.interval and ratio_interval(interval, base.interval)
         values.append(value)
@@ -215,9 +222,9 @@ def _from_the_tables(assessment: Assessment, claim: Claim, tolerance: Interval) 
     )
 
 
-def _courses_with_both(ledger: Ledger, set_name: str, method: str, n: int) -> Measurement:
+def _courses_with_both(graded: GradedRun, set_name: str, method: str, n: int) -> Measurement:
     """A census, with no sampling error. A problem that was not run could only add a course."""
-    used = libraries(ledger, set_name, method)
+    used = libraries(graded, set_name, method)
     both = sum({"numpy", "sympy"} <= used.get(course, {}).keys() for course in COURSES)
     value = both / len(COURSES)
     whole = n >= len(COURSES) * load_paper().course_problems
@@ -225,7 +232,7 @@ def _courses_with_both(ledger: Ledger, set_name: str, method: str, n: int) -> Me
     return Measurement(set_name, (method,), n, value, (value, value if whole else 1.0), text)
 
 
-def _direction(ledger: Ledger, measured: Measurement) -> str | None:
+def _direction(graded: GradedRun, measured: Measurement) -> str | None:
     """A gain has a sign that can carry over to other models. A solve rate does not."""
     if len(measured.methods) < 2:
         return None
@@ -233,7 +240,7 @@ def _direction(ledger: Ledger, measured: Measurement) -> str | None:
         return "cannot be told"
     if measured.interval[0] > 0:
         return "a gain, " + (
-            "by construction" if ledger.contains(*measured.methods) else "as claimed"
+            "by construction" if graded.contains(*measured.methods) else "as claimed"
         )
     if measured.interval[1] < 0:
         return "a loss, against the claim"

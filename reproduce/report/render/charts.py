@@ -12,9 +12,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import MaxNLocator
 
-from reproduce.analysis.curves import Point
+from reproduce.analysis.measures.curves import Point
 from reproduce.analysis.statistics import Interval
-from reproduce.report.document import Chart
+from reproduce.report.render.document import Chart
 
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW, GREY = (
     *("#0072B2", "#E69F00", "#009E73", "#D55E00"),

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from reproduce.analysis import statistics
-from reproduce.analysis.estimates import Gain, gain
-from reproduce.analysis.ledger import Ledger
+from reproduce.analysis.grades.graded_run import GradedRun
+from reproduce.analysis.inference.estimates import Gain, gain
 from reproduce.analysis.statistics import Interval
 from reproduce.config.built_in import BUILT_IN
 
@@ -65,26 +65,26 @@ class Cohort:
     methods: tuple[str, ...]
 
 
-def planned_gains(ledger: Ledger) -> tuple[Gain, ...]:
-    pairs = dict.fromkeys((pair.a, pair.b) for pair in ledger.run.manifest.profile.comparisons)
+def planned_gains(graded: GradedRun) -> tuple[Gain, ...]:
+    pairs = dict.fromkeys((pair.a, pair.b) for pair in graded.run.manifest.profile.comparisons)
     return tuple(
         found
-        for set_name in ledger.sets
+        for set_name in graded.sets
         for a, b in pairs
-        if {a, b} <= set(ledger.methods(set_name)) and (found := gain(ledger, set_name, a, b))
+        if {a, b} <= set(graded.methods(set_name)) and (found := gain(graded, set_name, a, b))
     )
 
 
 def secondary_tests(
-    ledger: Ledger, gains: Iterable[Gain], primary: Gain | None
+    graded: GradedRun, gains: Iterable[Gain], primary: Gain | None
 ) -> tuple[Secondary, ...]:
     """One test for each pair, corrected among those that ask the same question of the same set."""
     distinct: dict[object, Gain] = {}
-    for found in (*gains, *_reported_gains(ledger)):
+    for found in (*gains, *_reported_gains(graded)):
         if found.p is not None and (primary is None or found.pair != primary.pair):
             distinct.setdefault(found.pair, found)
     own = list(distinct.values())
-    families = [(found.set, _question(ledger, found.a, found.b)) for found in own]
+    families = [(found.set, _question(graded, found.a, found.b)) for found in own]
     corrected = statistics.holm_within(families, [found.p for found in own])
     return tuple(
         Secondary(question, found, p or 0.0)
@@ -92,33 +92,33 @@ def secondary_tests(
     )
 
 
-def _reported_gains(ledger: Ledger) -> Iterator[Gain]:
+def _reported_gains(graded: GradedRun) -> Iterator[Gain]:
     """The report speaks of these whether the profile lists them or not, so they count as tests."""
     pairs = [("reams", control) for control in CONTROLS]
     pairs += [(method, "zero-shot") for method in WITHOUT_A_KEY]
-    return filter(None, (gain(ledger, name, a, b) for name in ledger.sets for a, b in pairs))
+    return filter(None, (gain(graded, name, a, b) for name in graded.sets for a, b in pairs))
 
 
-def comparisons(ledger: Ledger, gains: Sequence[Gain]) -> tuple[Comparison, ...]:
+def comparisons(graded: GradedRun, gains: Sequence[Gain]) -> tuple[Comparison, ...]:
     """Each seed apart, for results.json. The report gives only the tests over all seeds."""
-    rows = [row for found in gains for row in _by_seed(ledger, found)]
-    families = [(row.set, _question(ledger, row.a, row.b)) for row in rows]
+    rows = [row for found in gains for row in _by_seed(graded, found)]
+    families = [(row.set, _question(graded, row.a, row.b)) for row in rows]
     corrected = statistics.holm_within(families, [row.p for row in rows])
     return tuple(replace(row, p_holm=p) for row, p in zip(rows, corrected, strict=True))
 
 
-def _question(ledger: Ledger, a: str, b: str) -> str:
+def _question(graded: GradedRun, a: str, b: str) -> str:
     """REAMS and zero-shot are in most pairs, so it is the other method that poses the question."""
-    if ledger.is_policy(a) or ledger.is_policy(b):
+    if graded.is_policy(a) or graded.is_policy(b):
         return TRAINING
-    own = ledger.run.manifest.profile.methods
+    own = graded.run.manifest.profile.methods
     if any(name in own or name not in BUILT_IN for name in (a, b)):
         return OWN_METHODS
     families = (BUILT_IN[name].family for name in (a, b))
     return next((QUESTIONS[family] for family in families if family in QUESTIONS), REASONING)
 
 
-def _by_seed(ledger: Ledger, found: Gain) -> Iterator[Comparison]:
+def _by_seed(graded: GradedRun, found: Gain) -> Iterator[Comparison]:
     n = found.n
     for seed, only_a, only_b, solved_b in zip(
         found.seeds, found.only_a, found.only_b, found.solved_b, strict=True
@@ -126,7 +126,7 @@ def _by_seed(ledger: Ledger, found: Gain) -> Iterator[Comparison]:
         row = Comparison(
             found.set, found.a, found.b, seed, n, only_a, only_b, (only_a - only_b) / n
         )
-        if ledger.is_trained(found.a) or ledger.is_trained(found.b):
+        if graded.is_trained(found.a) or graded.is_trained(found.b):
             yield row
             continue
         row = replace(row, interval=statistics.paired_interval(only_a, only_b, n))
@@ -134,7 +134,7 @@ def _by_seed(ledger: Ledger, found: Gain) -> Iterator[Comparison]:
             detectable = statistics.detectable_difference(n, only_a + only_b)
             yield replace(row, p=statistics.mcnemar(only_a, only_b), detectable=detectable)
             continue
-        if ledger.contains(found.a, found.b):
+        if graded.contains(found.a, found.b):
             rescued, failed = only_a, n - solved_b
             row = row if only_b else replace(row, interval=statistics.clopper_pearson(only_a, n))
         else:
@@ -143,9 +143,9 @@ def _by_seed(ledger: Ledger, found: Gain) -> Iterator[Comparison]:
         yield replace(row, rescue=rescue)
 
 
-def cohorts(ledger: Ledger, set_name: str) -> list[Cohort]:
+def cohorts(graded: GradedRun, set_name: str) -> list[Cohort]:
     """Each distinct sample that methods ran on, largest first."""
-    samples = {m: tuple(ledger.shared(set_name, [m])) for m in ledger.methods(set_name)}
+    samples = {m: tuple(graded.shared(set_name, [m])) for m in graded.methods(set_name)}
     return [
         Cohort(set_name, sample, tuple(m for m, own in samples.items() if {*sample} <= {*own}))
         for sample in sorted(dict.fromkeys(samples.values()), key=len, reverse=True)

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from pydantic import Field
 
-from reproduce.analysis.estimates import Gain, gain
-from reproduce.analysis.ledger import Ledger, method_order
+from reproduce.analysis.grades.graded_run import GradedRun, method_order
+from reproduce.analysis.inference.estimates import Gain, gain
 from reproduce.config.registry import trained_arms
 from reproduce.store.folder import parsed, read_lines
 from reproduce.store.records import Stored
@@ -69,9 +69,9 @@ class TrainingGain:
     """None where nothing was gained, or where the two methods are not one training apart."""
 
 
-def arms_in(ledger: Ledger) -> dict[str, Arm]:
+def arms_in(graded: GradedRun) -> dict[str, Arm]:
     """The arms that the run trains, with their settings."""
-    return trained_arms(ledger.run.manifest.profile, ledger.run.manifest.methods)
+    return trained_arms(graded.run.manifest.profile, graded.run.manifest.methods)
 
 
 def read_logs(folder: Path) -> dict[tuple[str, int], tuple[LoggedStep, ...]]:
@@ -106,16 +106,16 @@ def _summaries(folder: Path, kind: type[Summary]) -> list[Summary]:
     return [parsed(path.read_bytes(), kind, path) for path in paths]
 
 
-def training_gains(ledger: Ledger, trainings: tuple[Training, ...]) -> tuple[TrainingGain, ...]:
+def training_gains(graded: GradedRun, trainings: tuple[Training, ...]) -> tuple[TrainingGain, ...]:
     """Each arm over its start, then PPO over its controls, then the profile's arms over PPO."""
-    starts = {name: arm.origin or UNTRAINED for name, arm in arms_in(ledger).items()}
+    starts = {name: arm.origin or UNTRAINED for name, arm in arms_in(graded).items()}
     pairs = sorted(starts.items(), key=lambda pair: method_order(pair[0]))
     pairs += [(PPO, f"codet5-{control}") for control in ("random", "expert", "sft")]
     pairs += [(name, PPO) for name in starts if name not in ARMS]
     gains = []
-    for set_name in ledger.sets:
+    for set_name in graded.sets:
         for a, b in dict.fromkeys(pairs):
-            if (found := gain(ledger, set_name, a, b)) is None:
+            if (found := gain(graded, set_name, a, b)) is None:
                 continue
             spent = [t for t in trainings if t.method == a and t.seed in found.seeds]
             seconds = tokens = None

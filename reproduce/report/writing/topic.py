@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from reproduce.analysis.estimates import Gain
+from reproduce.analysis.inference.estimates import Gain
 from reproduce.analysis.results import Results
-from reproduce.report.document import Block, Chart, Heading, Paragraph, Table
+from reproduce.report.render.document import Block, Chart, Heading, Paragraph, Table
 
 
 @dataclass(frozen=True)

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from reproduce.analysis import digits
-from reproduce.analysis.estimates import Gain, Rate
-from reproduce.analysis.ledger import Ledger
+from reproduce.analysis.grades.graded_run import GradedRun
+from reproduce.analysis.inference.estimates import Gain, Rate
+from reproduce.analysis.measures.scores import crashed
+from reproduce.analysis.measures.splits import Split
 from reproduce.analysis.paper import load_paper
-from reproduce.analysis.scores import crashed
-from reproduce.analysis.splits import Split
 from reproduce.analysis.statistics import Interval
 from reproduce.report import explorer
-from reproduce.report.document import Cell, Column, Table
+from reproduce.report.render.document import Cell, Column, Table
 
 NOT_RUN = Cell("not run", tone="muted")
 METHOD = Column("Method", "left")
@@ -22,24 +22,24 @@ MOST_COLUMNS = 7
 Row = Sequence[Cell | str]
 
 
-def named(ledger: Ledger, method: str) -> str:
-    return f"{method}†" if ledger.gated(method) else method
+def named(graded: GradedRun, method: str) -> str:
+    return f"{method}†" if graded.gated(method) else method
 
 
-def pair_named(ledger: Ledger, gain: Gain) -> str:
-    return f"{named(ledger, gain.a)} − {named(ledger, gain.b)}"
+def pair_named(graded: GradedRun, gain: Gain) -> str:
+    return f"{named(graded, gain.a)} − {named(graded, gain.b)}"
 
 
-def linked(ledger: Ledger, set_name: str, *methods: str) -> Cell:
+def linked(graded: GradedRun, set_name: str, *methods: str) -> Cell:
     """A method's name, leading to its attempts; or a pair's, leading to where they disagree."""
-    text = " − ".join(named(ledger, method) for method in methods)
-    return Cell(text, explore=filters(ledger, set_name, *methods))
+    text = " − ".join(named(graded, method) for method in methods)
+    return Cell(text, explore=filters(graded, set_name, *methods))
 
 
-def filters(ledger: Ledger, set_name: str, *methods: str) -> dict[str, str]:
+def filters(graded: GradedRun, set_name: str, *methods: str) -> dict[str, str]:
     """The explorer's view of one method, or of where two disagree, under their first seeds."""
     return {"set": set_name} | {
-        role: explorer.label(ledger, method, next(iter(ledger.grades[set_name, method])))
+        role: explorer.label(graded, method, next(iter(graded.grades[set_name, method])))
         for role, method in zip(("method", "rival"), methods, strict=False)
     }
 
@@ -72,8 +72,8 @@ def level_cell(rate: Rate | None) -> Cell:
     return Cell(level(rate), counts(rate)) if rate else NOT_RUN
 
 
-def crashes(ledger: Ledger, set_name: str, method: str) -> str:
-    share = crashed(ledger.every(set_name, method))
+def crashes(graded: GradedRun, set_name: str, method: str) -> str:
+    share = crashed(graded.every(set_name, method))
     return "none ran" if share is None else f"{share:.0%}"
 
 
@@ -86,36 +86,36 @@ def difference(value: float, interval: Interval | None, n: int) -> str:
     return f"{digits.points(value, n)} ({span})"
 
 
-def stand_ins(ledger: Ledger, methods: Iterable[str]) -> set[str]:
-    writers = {pair for method in methods for pair in ledger.writers(method).items()}
+def stand_ins(graded: GradedRun, methods: Iterable[str]) -> set[str]:
+    writers = {pair for method in methods for pair in graded.writers(method).items()}
     return {name for role, name in writers if load_paper().is_stand_in(role, name)}
 
 
-def models_of(ledger: Ledger, methods: Sequence[str]) -> str:
+def models_of(graded: GradedRun, methods: Sequence[str]) -> str:
     """Each model that wrote for these methods, with its roles, and whether it is a stand-in."""
     roles: dict[str, list[str]] = {}
     for method in methods:
-        for role, name in ledger.writers(method).items():
+        for role, name in graded.writers(method).items():
             roles.setdefault(name, []).append(role)
-    standing_in = stand_ins(ledger, methods)
+    standing_in = stand_ins(graded, methods)
     models = [
         f"{name} ({', '.join(dict.fromkeys(own))}{'; stand-in' * (name in standing_in)})"
         for name, own in roles.items()
     ]
-    models += dict.fromkeys(ledger.models(m)[0] for m in methods if m in ledger.replays)
+    models += dict.fromkeys(graded.models(m)[0] for m in methods if m in graded.replays)
     return digits.listed(models)
 
 
-def ran(ledger: Ledger, methods: Iterable[str], dagger: bool | None = None) -> str:
+def ran(graded: GradedRun, methods: Iterable[str], dagger: bool | None = None) -> str:
     """The note under every table and figure that holds a measurement."""
-    known = [method for method in methods if method in ledger.run.manifest.methods]
+    known = [method for method in methods if method in graded.run.manifest.methods]
     if dagger is None:
-        dagger = any(map(ledger.gated, known))
-    return f"Models: {models_of(ledger, known)}.{_DAGGER * dagger}"
+        dagger = any(map(graded.gated, known))
+    return f"Models: {models_of(graded, known)}.{_DAGGER * dagger}"
 
 
 def score_tables(
-    ledger: Ledger,
+    graded: GradedRun,
     name: str,
     caption: str,
     columns: Sequence[str],
@@ -123,14 +123,14 @@ def score_tables(
 ) -> Iterator[Table]:
     """From a row for each set and method. Blind and answer-gated scores never share a column."""
     for gated, kind in ((False, "blind"), (True, "answer-gated")):
-        own = {key: row for key, row in rows.items() if ledger.gated(key[1]) == gated}
+        own = {key: row for key, row in rows.items() if graded.gated(key[1]) == gated}
         if own:
             yield Table(
                 f"{name}-{kind}",
                 f"{caption}: {kind} methods.",
                 [METHOD, *map(Column, columns)],
-                under_sets((s, [named(ledger, m), *row]) for (s, m), row in own.items()),
-                ran(ledger, [method for _, method in own]),
+                under_sets((s, [named(graded, m), *row]) for (s, m), row in own.items()),
+                ran(graded, [method for _, method in own]),
             )
 
 
@@ -143,7 +143,7 @@ def under_sets(rows: Iterable[tuple[str, Row]]) -> list[Row]:
 
 
 def split_tables(
-    ledger: Ledger, name: str, caption: str, part: str, splits: Sequence[Split]
+    graded: GradedRun, name: str, caption: str, part: str, splits: Sequence[Split]
 ) -> Iterator[Table]:
     """A column for each method, and a row for each part of each set."""
     methods = list(dict.fromkeys(split.method for split in splits))
@@ -154,10 +154,10 @@ def split_tables(
         yield Table(
             name,
             caption,
-            [Column(part, "left"), *(Column(named(ledger, method)) for method in shown)],
+            [Column(part, "left"), *(Column(named(graded, method)) for method in shown)],
             under_sets(
                 (set_name, [label, *(rate_cell(rates.get((set_name, label, m))) for m in shown)])
                 for set_name, label in dict.fromkeys(key[:2] for key in rates)
             ),
-            ran(ledger, shown),
+            ran(graded, shown),
         )

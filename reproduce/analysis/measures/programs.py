@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from importlib import import_module
 
 from reams.methods.programs import PLOTTING_IMPORT, SYMPY_IMPORT
-from reproduce.analysis.comparisons import cohorts
-from reproduce.analysis.estimates import Rate, rate
-from reproduce.analysis.ledger import Grade, Ledger
+from reproduce.analysis.grades.graded_run import Grade, GradedRun
+from reproduce.analysis.inference.comparisons import cohorts
+from reproduce.analysis.inference.estimates import Rate, rate
 from reproduce.store.records import Record
 
 # A pattern and not a parser, since a program that was cut short still shows its imports.
@@ -83,10 +83,10 @@ def imports(program: str) -> set[str]:
     return {found[0] for name in named if (found := re.match(r"\w+", name.strip()))}
 
 
-def libraries(ledger: Ledger, set_name: str, method: str) -> dict[str, dict[str, int]]:
+def libraries(graded: GradedRun, set_name: str, method: str) -> dict[str, dict[str, int]]:
     """By category: how many of the method's chosen programs use each library."""
     counts: dict[str, Counter[str]] = {}
-    for grade in ledger.each(set_name, method):
+    for grade in graded.each(set_name, method):
         used = _used(grade.chosen) if grade.chosen else ()
         counts.setdefault(grade.problem.category, Counter()).update(used)
     return {category: dict(sorted(found.items())) for category, found in counts.items()}
@@ -124,23 +124,23 @@ def cause_of(grade: Grade) -> str:
     return _BY_STATUS.get(grade.chosen.status or "ok", "no answer shown")
 
 
-def failures(ledger: Ledger) -> tuple[Failures, ...]:
+def failures(graded: GradedRun) -> tuple[Failures, ...]:
     found = []
-    calls = (call for record in ledger.run.records for call in record.calls)
+    calls = (call for record in graded.run.records for call in record.calls)
     listed = CAUSES + ("filtered",) * any(call.finish == "filtered" for call in calls)
-    for set_name in ledger.sets:
-        for method in ledger.methods(set_name):
-            grades = list(ledger.each(set_name, method))
+    for set_name in graded.sets:
+        for method in graded.methods(set_name):
+            grades = list(graded.each(set_name, method))
             causes = Counter(cause_of(grade) for grade in grades if not grade.solved)
             found.append(Failures(set_name, method, len(grades), {c: causes[c] for c in listed}))
     return tuple(found)
 
 
-def stages(ledger: Ledger) -> tuple[Stage, ...]:
+def stages(graded: GradedRun) -> tuple[Stage, ...]:
     """A first try that is zero-shot's is counted there, if zero-shot ran."""
     found = []
-    for (set_name, method), by_seed in ledger.grades.items():
-        shared = ledger.contains(method, "zero-shot") and (set_name, "zero-shot") in ledger.grades
+    for (set_name, method), by_seed in graded.grades.items():
+        shared = graded.contains(method, "zero-shot") and (set_name, "zero-shot") in graded.grades
         ends: dict[tuple[bool, str], list[tuple[str, bool]]] = {}
         grades = (grade for own in by_seed.values() for grade in own.values())
         for record in (record for grade in grades for record in grade.attempts):
@@ -164,10 +164,10 @@ def stages(ledger: Ledger) -> tuple[Stage, ...]:
     return tuple(found)
 
 
-def cost(ledger: Ledger, set_name: str, method: str, among: tuple[str, ...]) -> Cost | None:
-    if (solved := rate(ledger, set_name, method, among)) is None:
+def cost(graded: GradedRun, set_name: str, method: str, among: tuple[str, ...]) -> Cost | None:
+    if (solved := rate(graded, set_name, method, among)) is None:
         return None
-    grades = [by_id[name] for by_id in ledger.grades[set_name, method].values() for name in among]
+    grades = [by_id[name] for by_id in graded.grades[set_name, method].values() for name in among]
     attempts = [record for grade in grades for record in grade.attempts]
     calls = [call for record in attempts for call in record.calls]
     return Cost(
@@ -181,11 +181,11 @@ def cost(ledger: Ledger, set_name: str, method: str, among: tuple[str, ...]) -> 
     )
 
 
-def costs(ledger: Ledger) -> tuple[Cost, ...]:
+def costs(graded: GradedRun) -> tuple[Cost, ...]:
     """On the benchmark, for each sample that methods share."""
     return tuple(
         found
-        for cohort in (cohorts(ledger, ledger.benchmark) if ledger.benchmark else ())
+        for cohort in (cohorts(graded, graded.benchmark) if graded.benchmark else ())
         for method in cohort.methods
-        if (found := cost(ledger, cohort.set, method, cohort.problems))
+        if (found := cost(graded, cohort.set, method, cohort.problems))
     )

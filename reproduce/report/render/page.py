@@ -7,8 +7,8 @@ from importlib import resources
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from reproduce.report.document import Document, anchor
-from reproduce.report.mathematics import with_mathematics
+from reproduce.report.render.document import Document, anchor
+from reproduce.report.render.mathematics import with_mathematics
 
 TEMPLATES = Environment(
     loader=PackageLoader(__package__),

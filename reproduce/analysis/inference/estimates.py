@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from reams.problem import COURSES, MATH_TOPICS
 from reproduce.analysis import statistics
-from reproduce.analysis.ledger import Grade, Ledger
+from reproduce.analysis.grades.graded_run import Grade, GradedRun
 from reproduce.analysis.statistics import Interval
 from rl_codet5.data.sets import VALIDATION
 
@@ -69,7 +69,7 @@ class Gain:
 
 
 def rate(
-    ledger: Ledger,
+    graded: GradedRun,
     set_name: str,
     method: str,
     among: Sequence[str] | None = None,
@@ -77,22 +77,22 @@ def rate(
     only_seeds: Collection[int] = (),
 ) -> Rate | None:
     """The mean over seeds. None where the method finished none of these problems."""
-    names = _narrowed(ledger.shared(set_name, [method]), among)
+    names = _narrowed(graded.shared(set_name, [method]), among)
     if not names:
         return None
-    seeds = list(ledger.grades[set_name, method])
+    seeds = list(graded.grades[set_name, method])
     seeds = [seed for seed in seeds if seed in only_seeds] or seeds
-    wins, missed = _grids(ledger, set_name, method, seeds, names, solved)
+    wins, missed = _grids(graded, set_name, method, seeds, names, solved)
     low = statistics.clopper_pearson(_mean_count(wins), len(names))[0]
     high = statistics.clopper_pearson(_mean_count(wins | missed), len(names))[1]
-    shared = _shared_noise(ledger, set_name, [method], names, wins.astype(float))
-    is_sample = _supports_inference(ledger, set_name, {method: seeds})
+    shared = _shared_noise(graded, set_name, [method], names, wins.astype(float))
+    is_sample = _supports_inference(graded, set_name, {method: seeds})
     interval = _widened((low, high), shared, 0.0) if is_sample else None
     return Rate(len(names), _counts(wins), float(wins.mean()), interval, _counts(missed))
 
 
 def gain(
-    ledger: Ledger,
+    graded: GradedRun,
     set_name: str,
     a: str,
     b: str,
@@ -100,31 +100,31 @@ def gain(
     solved: Solved = STRICT,
 ) -> Gain | None:
     """The mean over seeds. A method that has one seed meets every seed of the other."""
-    names = _narrowed(ledger.shared(set_name, [a, b]), among)
+    names = _narrowed(graded.shared(set_name, [a, b]), among)
     if not names:
         return None
-    seeds_a, seeds_b = (list(ledger.grades[set_name, method]) for method in (a, b))
+    seeds_a, seeds_b = (list(graded.grades[set_name, method]) for method in (a, b))
     if min(len(seeds_a), len(seeds_b)) > 1:
         seeds_a = seeds_b = [seed for seed in seeds_a if seed in seeds_b]
         if not seeds_a:
             return None
-    own_a, missed_a = _grids(ledger, set_name, a, seeds_a, names, solved)
-    own_b, missed_b = _grids(ledger, set_name, b, seeds_b, names, solved)
+    own_a, missed_a = _grids(graded, set_name, a, seeds_a, names, solved)
+    own_b, missed_b = _grids(graded, set_name, b, seeds_b, names, solved)
     wins_a, wins_b = np.broadcast_arrays(own_a, own_b)
-    contained = ledger.contains(a, b) or ledger.contains(b, a)
+    contained = graded.contains(a, b) or graded.contains(b, a)
 
     def exact(first: Grid, second: Grid) -> Interval:
-        if ledger.contains(a, b) and not (second & ~first).any():
+        if graded.contains(a, b) and not (second & ~first).any():
             return statistics.clopper_pearson(_mean_count(first & ~second), len(names))
         return statistics.pooled_interval(first, second)
 
     worst, best = (own_a, own_b | missed_b), (own_a | missed_a, own_b)
     bounds = exact(*worst)[0], exact(*best)[1]
     differences = wins_a.astype(float) - wins_b
-    shared = _shared_noise(ledger, set_name, [a, b], names, differences)
-    is_sample = _supports_inference(ledger, set_name, {a: seeds_a, b: seeds_b})
+    shared = _shared_noise(graded, set_name, [a, b], names, differences)
+    is_sample = _supports_inference(graded, set_name, {a: seeds_a, b: seeds_b})
     p = max(_exact_p(worst, best), statistics.resampled_test(*shared) if shared else 0.0)
-    floor = 0.0 if ledger.contains(a, b) else -1.0
+    floor = 0.0 if graded.contains(a, b) else -1.0
     return Gain(
         set_name,
         a,
@@ -144,32 +144,34 @@ def gain(
 
 
 def rates_in(
-    ledger: Ledger, found: Gain, among: Sequence[str] | None = None, solved: Solved = STRICT
+    graded: GradedRun, found: Gain, among: Sequence[str] | None = None, solved: Solved = STRICT
 ) -> list[Rate]:
     """The two methods' rates, on just the problems and seeds of their difference."""
-    names = _narrowed(ledger.shared(found.set, [found.a, found.b]), among)
-    rates = (rate(ledger, found.set, m, names, solved, found.seeds) for m in (found.a, found.b))
+    names = _narrowed(graded.shared(found.set, [found.a, found.b]), among)
+    rates = (rate(graded, found.set, m, names, solved, found.seeds) for m in (found.a, found.b))
     return list(filter(None, rates))
 
 
-def in_parts(ledger: Ledger, set_name: str) -> dict[str, list[str]]:
+def in_parts(graded: GradedRun, set_name: str) -> dict[str, list[str]]:
     """The problems of the courses and of MATH, if the set has both."""
-    parts = {name: in_categories(ledger, set_name, own) for name, own in PARTS.items()}
+    parts = {name: in_categories(graded, set_name, own) for name, own in PARTS.items()}
     return parts if all(parts.values()) else {}
 
 
-def in_categories(ledger: Ledger, set_name: str, categories: Sequence[str]) -> list[str]:
-    problems = ledger.problems.get(set_name, {})
+def in_categories(graded: GradedRun, set_name: str, categories: Sequence[str]) -> list[str]:
+    problems = graded.problems.get(set_name, {})
     return [name for name, problem in problems.items() if problem.category in categories]
 
 
-def _supports_inference(ledger: Ledger, set_name: str, seeds: Mapping[str, Sequence[int]]) -> bool:
+def _supports_inference(
+    graded: GradedRun, set_name: str, seeds: Mapping[str, Sequence[int]]
+) -> bool:
     """A single training does not, and nor do the problems that chose a training's checkpoint.
 
     A saved adapter is one training, except as the fixed baseline of an arm that has several seeds.
     """
-    trainings = {method: len(own) for method, own in seeds.items() if ledger.is_trained(method)}
-    saved = ledger.run.manifest.profile.methods
+    trainings = {method: len(own) for method, own in seeds.items() if graded.is_trained(method)}
+    saved = graded.run.manifest.profile.methods
     arms = [count for method, count in trainings.items() if method not in saved]
     return not trainings or (set_name != VALIDATION and 1 not in (arms or trainings.values()))
 
@@ -187,7 +189,7 @@ def _narrowed(names: list[str], among: Sequence[str] | None) -> list[str]:
 
 
 def _grids(
-    ledger: Ledger,
+    graded: GradedRun,
     set_name: str,
     method: str,
     seeds: Sequence[int],
@@ -195,7 +197,7 @@ def _grids(
     solved: Solved,
 ) -> tuple[Grid, Grid]:
     """What is solved and what is undecided, with a row for each seed."""
-    grades = [[ledger.grades[set_name, method][seed][name] for name in names] for seed in seeds]
+    grades = [[graded.grades[set_name, method][seed][name] for name in names] for seed in seeds]
     wins = np.array([[solved(grade) for grade in row] for row in grades], dtype=bool)
     return wins, np.array([[grade.missed_retry for grade in row] for row in grades]) & ~wins
 
@@ -209,7 +211,7 @@ def _mean_count(grid: Grid) -> float:
 
 
 def _shared_noise(
-    ledger: Ledger,
+    graded: GradedRun,
     set_name: str,
     methods: Sequence[str],
     names: Sequence[str],
@@ -220,11 +222,11 @@ def _shared_noise(
     A problem's seeds share its difficulty, and so do the problems of one template or group. A
     training's seed decides all of its answers, but a sampling seed draws afresh for each problem.
     """
-    tags = {name: ledger.problems[set_name][name].tags for name in names}
+    tags = {name: graded.problems[set_name][name].tags for name in names}
     clusters = [own.get("template", own.get("group", (name,))) for name, own in tags.items()]
     if len(values) == 1 and len({*clusters}) == len(names):
         return None
-    is_trained = any(map(ledger.is_trained, methods))
+    is_trained = any(map(graded.is_trained, methods))
     return values if is_trained else values.mean(axis=0, keepdims=True), clusters
 
 

@@ -3,18 +3,18 @@
 from collections.abc import Iterator, Sequence
 
 from reproduce.analysis import digits
-from reproduce.analysis.ledger import Ledger
+from reproduce.analysis.grades.graded_run import GradedRun
 from reproduce.analysis.pairing import Pairing, RunScores, pair, references
 from reproduce.analysis.results import Results
-from reproduce.report import cells
-from reproduce.report.document import Block, Column, Table
+from reproduce.report.render.document import Block, Column, Table
+from reproduce.report.writing import cells
 
 
-def reference(ledger: Ledger, results: Results) -> Iterator[Block]:
+def reference(graded: GradedRun, results: Results) -> Iterator[Block]:
     # The replay has no model, so it is the same in every run.
-    scores = tuple(score for score in results.scores if score.method not in ledger.replays)
+    scores = tuple(score for score in results.scores if score.method not in graded.replays)
     ours = "this run", RunScores(results.format, scores, results.problems)
-    for name, theirs in references(besides=ledger.run.manifest).items():
+    for name, theirs in references(besides=graded.run.manifest).items():
         rows = pair(ours, [(f"the reference “{name}”", theirs)])
         yield from paired_tables(f"reference-{name}", rows)
 

@@ -3,9 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from reproduce.analysis.estimates import Rate, rate
-from reproduce.analysis.ledger import Ledger
-from reproduce.analysis.programs import cost
+from reproduce.analysis.grades.graded_run import GradedRun
+from reproduce.analysis.inference.estimates import Rate, rate
+from reproduce.analysis.measures.programs import cost
 
 BLIND = "reams-blind"
 
@@ -47,10 +47,10 @@ class Blind:
     tokens: float
 
 
-def workflows(ledger: Ledger) -> tuple[Workflow, ...]:
+def workflows(graded: GradedRun) -> tuple[Workflow, ...]:
     found = []
-    for set_name in ledger.sets:
-        if not (grades := list(ledger.each(set_name, "reams"))):
+    for set_name in graded.sets:
+        if not (grades := list(graded.each(set_name, "reams"))):
             continue
         first = [m for m in grades if m.solved and m.chosen and m.chosen.attempt == 0]
         rescues = [m.chosen for m in grades if m.solved and m.chosen and m.chosen.attempt > 0]
@@ -71,12 +71,12 @@ def workflows(ledger: Ledger) -> tuple[Workflow, ...]:
     return tuple(found)
 
 
-def few_shot_examples(ledger: Ledger) -> tuple[Examples, ...]:
+def few_shot_examples(graded: GradedRun) -> tuple[Examples, ...]:
     found = []
-    for set_name in ledger.sets:
+    for set_name in graded.sets:
         retries = [
             (record.calls[-1].examples, record.verdict)
-            for grade in ledger.each(set_name, "codex-few-shot")
+            for grade in graded.each(set_name, "codex-few-shot")
             for record in grade.attempts[1:]
             if record.calls
         ]
@@ -85,11 +85,11 @@ def few_shot_examples(ledger: Ledger) -> tuple[Examples, ...]:
     return tuple(found)
 
 
-def blind_solver(ledger: Ledger) -> tuple[Blind, ...]:
+def blind_solver(graded: GradedRun) -> tuple[Blind, ...]:
     found = []
-    for set_name in ledger.sets:
-        spent = cost(ledger, set_name, BLIND, tuple(ledger.shared(set_name, [BLIND])))
-        answered = rate(ledger, set_name, BLIND, solved=lambda grade: grade.chosen is not None)
+    for set_name in graded.sets:
+        spent = cost(graded, set_name, BLIND, tuple(graded.shared(set_name, [BLIND])))
+        answered = rate(graded, set_name, BLIND, solved=lambda grade: grade.chosen is not None)
         if spent and answered:
             right = spent.rate.value / answered.value if answered.value else None
             found.append(Blind(set_name, spent.rate, answered, right, spent.tokens))

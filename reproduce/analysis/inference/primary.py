@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from reproduce.analysis.estimates import LENIENT, Gain, gain, in_parts
-from reproduce.analysis.ledger import Ledger
+from reproduce.analysis.grades.graded_run import GradedRun
+from reproduce.analysis.inference.estimates import LENIENT, Gain, gain, in_parts
 
 
 @dataclass(frozen=True)
@@ -16,17 +16,17 @@ class Primary:
     """The courses and MATH apart. They describe the result, and are no further tests of it."""
 
 
-def primary(ledger: Ledger) -> Primary | None:
+def primary(graded: GradedRun) -> Primary | None:
     """None where the profile names no primary test, or its two methods have not both finished."""
-    if not (planned := ledger.run.manifest.profile.primary):
+    if not (planned := graded.run.manifest.profile.primary):
         return None
     set_name, a, b = PurePath(planned.set).name, planned.a, planned.b
-    whole, lenient = gain(ledger, set_name, a, b), gain(ledger, set_name, a, b, solved=LENIENT)
+    whole, lenient = gain(graded, set_name, a, b), gain(graded, set_name, a, b, solved=LENIENT)
     if whole is None or lenient is None:
         return None
     parts = {
         name: found
-        for name, among in in_parts(ledger, set_name).items()
-        if (found := gain(ledger, set_name, a, b, among))
+        for name, among in in_parts(graded, set_name).items()
+        if (found := gain(graded, set_name, a, b, among))
     }
     return Primary(whole, lenient, parts if len(parts) > 1 else {})

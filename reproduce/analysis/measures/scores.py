@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from reams.methods.programs import CRASHES
-from reproduce.analysis.ledger import Grade, Ledger
+from reproduce.analysis.grades.graded_run import Grade, GradedRun
 from reproduce.analysis.statistics import Interval, clopper_pearson
 
 SOLVED, FAILED, NOT_RUN = "1", "0", "-"
@@ -42,16 +42,16 @@ class Score:
     """The share of its programs that crashed. None if it ran none."""
 
 
-def scores(ledger: Ledger) -> tuple[Score, ...]:
+def scores(graded: GradedRun) -> tuple[Score, ...]:
     return tuple(
-        _score(ledger, set_name, method, seed, grades)
-        for (set_name, method), by_seed in ledger.grades.items()
+        _score(graded, set_name, method, seed, grades)
+        for (set_name, method), by_seed in graded.grades.items()
         for seed, grades in by_seed.items()
     )
 
 
 def _score(
-    ledger: Ledger, set_name: str, method: str, seed: int, grades: dict[str, Grade]
+    graded: GradedRun, set_name: str, method: str, seed: int, grades: dict[str, Grade]
 ) -> Score:
     categories = defaultdict(list)
     for grade in grades.values():
@@ -65,16 +65,16 @@ def _score(
         whole.n,
         whole.interval,
         {category: _count(part) for category, part in categories.items()},
-        ledger.gated(method),
-        ledger.models(method),
+        graded.gated(method),
+        graded.models(method),
         dict(sorted(Counter(grade.verdict for grade in grades.values()).items())),
         sum(grade.missed_retry for grade in grades.values()),
         "".join(
             NOT_RUN if name not in grades else SOLVED if grades[name].solved else FAILED
-            for name in ledger.problems[set_name]
+            for name in graded.problems[set_name]
         ),
         sum(grade.lenient for grade in grades.values()),
-        ledger.is_trained(method),
+        graded.is_trained(method),
         crashed(grades.values()),
     )
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from reproduce.analysis.estimates import ACCEPTED, LENIENT, STRICT, Rate, Solved, rate
-from reproduce.analysis.ledger import MATHQ, Grade, Ledger
+from reproduce.analysis.grades.graded_run import MATHQ, Grade, GradedRun
+from reproduce.analysis.inference.estimates import ACCEPTED, LENIENT, STRICT, Rate, Solved, rate
 from reproduce.analysis.statistics import clopper_pearson
 from reproduce.store.records import StoredProblem
 
@@ -37,21 +37,21 @@ _KEPT: dict[str, Callable[[StoredProblem], bool]] = {
 _LEVELS = {"easy": 1, "medium": 2, "hard": 3}
 
 
-def sensitivity(ledger: Ledger) -> tuple[Split, ...]:
+def sensitivity(graded: GradedRun) -> tuple[Split, ...]:
     found = []
-    for set_name, method in ledger.grades:
-        rates = {part: rate(ledger, set_name, method, solved=rule) for part, rule in _RULES.items()}
+    for set_name, method in graded.grades:
+        rates = {part: rate(graded, set_name, method, solved=rule) for part, rule in _RULES.items()}
         if set_name == MATHQ:
             for part, kept in _KEPT.items():
-                among = [name for name, problem in ledger.problems[MATHQ].items() if kept(problem)]
-                rates[part] = rate(ledger, set_name, method, among)
+                among = [name for name, problem in graded.problems[MATHQ].items() if kept(problem)]
+                rates[part] = rate(graded, set_name, method, among)
         found += [Split(set_name, method, part, value) for part, value in rates.items() if value]
     return tuple(found)
 
 
-def _by_tag(ledger: Ledger, set_name: str, tag: str) -> dict[str, list[str]]:
+def _by_tag(graded: GradedRun, set_name: str, tag: str) -> dict[str, list[str]]:
     parts = defaultdict(list)
-    for name, problem in ledger.problems[set_name].items():
+    for name, problem in graded.problems[set_name].items():
         if tag in problem.tags:
             parts[str(problem.tags[tag])].append(name)
     return {part: parts[part] for part in sorted(parts, key=_rank)}
@@ -63,39 +63,39 @@ def _rank(part: str) -> int:
     return int(level) if level.isdecimal() else _LEVELS.get(level, 0)
 
 
-def by_tag(ledger: Ledger, tag: str) -> tuple[Split, ...]:
+def by_tag(graded: GradedRun, tag: str) -> tuple[Split, ...]:
     return tuple(
         Split(set_name, method, part, found)
-        for set_name in ledger.sets
-        for part, among in _by_tag(ledger, set_name, tag).items()
-        for method in ledger.methods(set_name)
-        if (found := rate(ledger, set_name, method, among))
+        for set_name in graded.sets
+        for part, among in _by_tag(graded, set_name, tag).items()
+        for method in graded.methods(set_name)
+        if (found := rate(graded, set_name, method, among))
     )
 
 
-def whole_groups(ledger: Ledger) -> tuple[Split, ...]:
+def whole_groups(graded: GradedRun) -> tuple[Split, ...]:
     """How often every problem of a group is right, under the first seed."""
     found = []
-    for set_name in ledger.sets:
-        groups = _by_tag(ledger, set_name, "group").values()
-        for method in ledger.methods(set_name):
-            solved = {grade.problem.id: grade.solved for grade in ledger.each(set_name, method)}
+    for set_name in graded.sets:
+        groups = _by_tag(graded, set_name, "group").values()
+        for method in graded.methods(set_name):
+            solved = {grade.problem.id: grade.solved for grade in graded.each(set_name, method)}
             whole = [all(map(solved.get, group)) for group in groups if solved.keys() >= {*group}]
             if n := len(whole):
-                interval = None if ledger.is_trained(method) else clopper_pearson(sum(whole), n)
+                interval = None if graded.is_trained(method) else clopper_pearson(sum(whole), n)
                 right = Rate(n, (sum(whole),), sum(whole) / n, interval, (0,))
                 found.append(Split(set_name, method, "Whole group right", right))
     return tuple(found)
 
 
-def without_question(ledger: Ledger) -> tuple[Split, ...]:
+def without_question(graded: GradedRun) -> tuple[Split, ...]:
     """SVAMP with and without its question sentence, on the problems that ran both ways."""
     full, cut = "svamp", "svamp-no-question"
     found = []
-    for method in ledger.methods(cut):
-        among = ledger.shared(full, [method]) or None
-        if without := rate(ledger, cut, method, among):
-            if whole := rate(ledger, full, method, ledger.shared(cut, [method])):
+    for method in graded.methods(cut):
+        among = graded.shared(full, [method]) or None
+        if without := rate(graded, cut, method, among):
+            if whole := rate(graded, full, method, graded.shared(cut, [method])):
                 found.append(Split(full, method, "With the question", whole))
             found.append(Split(full, method, "Without it", without))
     return tuple(found)

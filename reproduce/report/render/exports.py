@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 
-from reproduce.report.document import Cell, Table
+from reproduce.report.render.document import Cell, Table
 
 # The first line of every .tex file, by which one left from an earlier report is known.
 SIGNATURE = "% Written by `reams report`. It needs \\usepackage{booktabs}.\n"

@@ -11,8 +11,8 @@ from itertools import permutations
 from statistics import fmean
 
 from reams.problems.sets import SETS
-from reproduce.analysis.estimates import Rate, rate
-from reproduce.analysis.ledger import Grade, Ledger
+from reproduce.analysis.grades.graded_run import Grade, GradedRun
+from reproduce.analysis.inference.estimates import Rate, rate
 from reproduce.store.records import StoredProblem
 
 VARIED = "-varied"
@@ -54,20 +54,20 @@ class FixedRule:
     n: int
 
 
-def policy_scores(ledger: Ledger) -> tuple[PolicyScore, ...]:
+def policy_scores(graded: GradedRun) -> tuple[PolicyScore, ...]:
     return tuple(
-        _score(ledger, set_name, method, greedy)
-        for set_name, method in ledger.grades
-        if ledger.is_policy(method) and not set_name.endswith(VARIED)
-        if (greedy := rate(ledger, set_name, method))
+        _score(graded, set_name, method, greedy)
+        for set_name, method in graded.grades
+        if graded.is_policy(method) and not set_name.endswith(VARIED)
+        if (greedy := rate(graded, set_name, method))
     )
 
 
-def _score(ledger: Ledger, set_name: str, method: str, greedy: Rate) -> PolicyScore:
-    by_seed = ledger.grades[set_name, method]
+def _score(graded: GradedRun, set_name: str, method: str, greedy: Rate) -> PolicyScore:
+    by_seed = graded.grades[set_name, method]
     grades = [grade for own in by_seed.values() for grade in own.values()]
     samples = min(sum(count for _, count in grade.samples) for grade in grades)
-    varied = ledger.grades.get((set_name + VARIED, method), {})
+    varied = graded.grades.get((set_name + VARIED, method), {})
     kept = [
         varied[seed][name].solved
         for seed, own in by_seed.items()
@@ -80,7 +80,7 @@ def _score(ledger: Ledger, set_name: str, method: str, greedy: Rate) -> PolicySc
         greedy,
         samples,
         fmean(map(_right_samples, grades)) / samples if samples else None,
-        rate(ledger, set_name, method, solved=lambda g: _right_samples(g) > 0) if samples else None,
+        rate(graded, set_name, method, solved=lambda g: _right_samples(g) > 0) if samples else None,
         len(kept),
         kept.count(False),
     )
@@ -90,11 +90,11 @@ def _right_samples(grade: Grade) -> int:
     return sum(count for record, count in grade.samples if record.verdict == "correct")
 
 
-def fixed_rules(ledger: Ledger) -> tuple[FixedRule, ...]:
+def fixed_rules(graded: GradedRun) -> tuple[FixedRule, ...]:
     found = []
-    for name in dict.fromkeys(s for s, method in ledger.grades if ledger.is_policy(method)):
+    for name in dict.fromkeys(s for s, method in graded.grades if graded.is_policy(method)):
         if name in _WORD_PROBLEMS:
-            problems = list(ledger.problems[name].values())
+            problems = list(graded.problems[name].values())
             counts = Counter(rule for problem in problems for rule in _rules_that_solve(problem))
             found += [FixedRule(name, *best, len(problems)) for best in counts.most_common(1)]
     return tuple(found)

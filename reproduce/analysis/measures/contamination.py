@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from statistics import median
 
 from reproduce.analysis import statistics
-from reproduce.analysis.ledger import MATHQ, Grade, Ledger
+from reproduce.analysis.grades.graded_run import MATHQ, Grade, GradedRun
 from reproduce.analysis.statistics import Interval
 
 VARIED = "mathq-varied"
@@ -54,13 +54,13 @@ class Nearness:
     near_copies: tuple[str, ...]
 
 
-def variations(ledger: Ledger) -> tuple[Variation, ...]:
+def variations(graded: GradedRun) -> tuple[Variation, ...]:
     found = []
-    for method in ledger.methods(VARIED):
-        original = {grade.problem.id: grade.solved for grade in ledger.each(MATHQ, method)}
+    for method in graded.methods(VARIED):
+        original = {grade.problem.id: grade.solved for grade in graded.each(MATHQ, method)}
         pairs = [
             (original[grade.problem.id], grade.solved)
-            for grade in ledger.each(VARIED, method)
+            for grade in graded.each(VARIED, method)
             if grade.problem.id in original
         ]
         if not pairs:
@@ -74,15 +74,15 @@ def variations(ledger: Ledger) -> tuple[Variation, ...]:
     return tuple(found)
 
 
-def nearness(ledger: Ledger) -> tuple[Nearness, ...]:
+def nearness(graded: GradedRun) -> tuple[Nearness, ...]:
     published = {
         name: tokens_of(problem.published_program)
-        for name, problem in ledger.problems.get(MATHQ, {}).items()
+        for name, problem in graded.problems.get(MATHQ, {}).items()
         if problem.published_program
     }
     categories: dict[str, list[str]] = {}
     for name in published:
-        categories.setdefault(ledger.problems[MATHQ][name].category, []).append(name)
+        categories.setdefault(graded.problems[MATHQ][name].category, []).append(name)
     following = {
         name: other
         for names in categories.values()
@@ -91,8 +91,8 @@ def nearness(ledger: Ledger) -> tuple[Nearness, ...]:
     }
     found = []
     for set_name in (MATHQ, VARIED):
-        for method in ledger.methods(set_name):
-            written = _own_programs(ledger.each(set_name, method), ledger.gated(method))
+        for method in graded.methods(set_name):
+            written = _own_programs(graded.each(set_name, method), graded.gated(method))
             if not (names := [name for name in written if name in following]):
                 continue
             own = {name: similarity(written[name], published[name]) for name in names}

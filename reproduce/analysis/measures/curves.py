@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from reproduce.analysis.comparisons import cohorts
-from reproduce.analysis.ledger import Grade, Ledger
+from reproduce.analysis.grades.graded_run import Grade, GradedRun
+from reproduce.analysis.inference.comparisons import cohorts
 
 
 @dataclass(frozen=True)
@@ -29,15 +29,15 @@ class Curve:
     points: tuple[Point, ...]
 
 
-def curves(ledger: Ledger) -> tuple[Curve, ...]:
+def curves(graded: GradedRun) -> tuple[Curve, ...]:
     """On the benchmark's largest sample, for the language models' methods that had all of it."""
     found = []
-    for cohort in cohorts(ledger, ledger.benchmark)[:1] if ledger.benchmark else ():
+    for cohort in cohorts(graded, graded.benchmark)[:1] if graded.benchmark else ():
         for method in cohort.methods:
-            if not ledger.is_policy(method):
-                seeds = ledger.grades[cohort.set, method].values()
+            if not graded.is_policy(method):
+                seeds = graded.grades[cohort.set, method].values()
                 grades = [by_id[name] for by_id in seeds for name in cohort.problems]
-                most, gated = max(len(grade.attempts) for grade in grades), ledger.gated(method)
+                most, gated = max(len(grade.attempts) for grade in grades), graded.gated(method)
                 points = (_after(tries, grades, gated) for tries in range(1, most + 1))
                 own = tuple(points) if gated else (_after(most, grades, gated),)
                 found.append(Curve(cohort.set, method, len(cohort.problems), own))

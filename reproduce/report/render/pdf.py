@@ -11,7 +11,7 @@ from typing import Any
 import matplotlib
 import typst
 
-from reproduce.report.document import Block, Chart, Document, Heading, Table, anchor
+from reproduce.report.render.document import Block, Chart, Document, Heading, Table, anchor
 
 _FIGURE = b"""
 #set document(date: none)

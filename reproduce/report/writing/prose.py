@@ -4,22 +4,22 @@ from collections.abc import Iterable
 
 from reams.problems.sets import SETS
 from reproduce.analysis import digits
-from reproduce.analysis.estimates import Gain, rates_in
-from reproduce.analysis.ledger import Ledger
+from reproduce.analysis.grades.graded_run import GradedRun
+from reproduce.analysis.inference.estimates import Gain, rates_in
 from reproduce.analysis.statistics import ALPHA
 from reproduce.config.built_in import BUILT_IN
-from reproduce.report import cells
+from reproduce.report.writing import cells
 from rl_codet5.data.sets import RL_SETS, VALIDATION
 
 
-def method(ledger: Ledger, name: str) -> str:
-    is_own = name in ledger.run.manifest.profile.methods
+def method(graded: GradedRun, name: str) -> str:
+    is_own = name in graded.run.manifest.profile.methods
     return name if is_own or name not in BUILT_IN else BUILT_IN[name].title or name
 
 
-def subject(ledger: Ledger, name: str) -> str:
+def subject(graded: GradedRun, name: str) -> str:
     """At the start of a sentence. A name that a user chose keeps its case."""
-    words = method(ledger, name)
+    words = method(graded, name)
     return words if words == name else words[0].upper() + words[1:]
 
 
@@ -38,16 +38,16 @@ def points(gain: Gain, p: bool = False) -> str:
     return digits.with_ci(f"{size} {unit}", gain.interval, gain.n, test)
 
 
-def both_solved(ledger: Ledger, gain: Gain, p: bool = False) -> str:
-    a, b = map(cells.level, rates_in(ledger, gain))
+def both_solved(graded: GradedRun, gain: Gain, p: bool = False) -> str:
+    a, b = map(cells.level, rates_in(graded, gain))
     return (
-        f"{method(ledger, gain.a)} solved {a} and {method(ledger, gain.b)} {b}, "
+        f"{method(graded, gain.a)} solved {a} and {method(graded, gain.b)} {b}, "
         f"a difference of {points(gain, p)}"
     )
 
 
-def scored(ledger: Ledger, gains: Iterable[Gain]) -> str:
-    parts = [f"{points(gain)} against {method(ledger, gain.b)}" for gain in gains]
+def scored(graded: GradedRun, gains: Iterable[Gain]) -> str:
+    parts = [f"{points(gain)} against {method(graded, gain.b)}" for gain in gains]
     return f"scored {digits.listed(parts)}."
 
 
@@ -56,9 +56,9 @@ def p_value(p: float) -> str:
     return f"p < {shown[1:]}" if shown.startswith("<") else f"p = {shown}"
 
 
-def outcome(ledger: Ledger, gain: Gain, p: float | None) -> str:
+def outcome(graded: GradedRun, gain: Gain, p: float | None) -> str:
     """A sentence on which of two methods did better, by a p-value that may have been corrected."""
-    a, b = subject(ledger, gain.a), method(ledger, gain.b)
+    a, b = subject(graded, gain.a), method(graded, gain.b)
     if gain.interval is None:
         chose = "on the problems that chose their checkpoints"
         why = chose if gain.set == VALIDATION else "from a single training"

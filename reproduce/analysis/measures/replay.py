@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from reproduce.analysis.estimates import PARTS
-from reproduce.analysis.ledger import MATHQ, Grade, Ledger
-from reproduce.analysis.programs import exception_of
+from reproduce.analysis.grades.graded_run import MATHQ, Grade, GradedRun
+from reproduce.analysis.inference.estimates import PARTS
+from reproduce.analysis.measures.programs import exception_of
 from reproduce.store.records import StoredProblem
 
 MANUAL = "Labelled manual (not counted)"
@@ -69,8 +69,8 @@ class Replay:
     """The causes that a lenient rule forgives."""
 
 
-def replays(ledger: Ledger) -> tuple[Replay, ...]:
-    by_method = {method: list(ledger.each(MATHQ, method)) for method in ledger.replays}
+def replays(graded: GradedRun) -> tuple[Replay, ...]:
+    by_method = {method: list(graded.each(MATHQ, method)) for method in graded.replays}
     return tuple(_replay(method, grades) for method, grades in by_method.items() if grades)
 
 

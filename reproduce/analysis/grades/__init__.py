@@ -1,0 +1,1 @@
+"""A run's records, with the verdicts that stand."""

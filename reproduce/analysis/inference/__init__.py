@@ -1,0 +1,1 @@
+"""Rates and differences, with their intervals and tests."""

@@ -1,0 +1,1 @@
+"""What the records show of each method: its scores, costs, failures and retries."""

@@ -1,0 +1,1 @@
+"""The trainings, and the policies that they gave."""

@@ -1,0 +1,1 @@
+"""The paper's claims, against this run and against the paper's own tables."""

@@ -1,0 +1,1 @@
+"""A document as HTML, PDF, CSV, LaTeX and SVG."""
