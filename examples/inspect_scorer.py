@@ -20,7 +20,10 @@ def final_answer() -> Scorer:
     """Grades the reply itself. A sample whose target cannot be read is left unscored."""
 
     async def score(state: TaskState, target: Target) -> Score:
-        found = await to_thread.run_sync(reams.grade, state.output.completion, target.text)
+        # Any one of a list of targets will do.
+        reply, question = state.output.completion, state.input_text
+        judged = [await to_thread.run_sync(reams.grade, reply, key, question) for key in target]
+        found = max(judged, key=lambda j: (j.verdict == "correct", j.verdict != "unjudgeable"))
         if found.verdict == "unjudgeable":
             return Score.unscored(explanation=found.reason)
         value = CORRECT if found.verdict == "correct" else INCORRECT
@@ -35,9 +38,12 @@ def program_output() -> Scorer:
 
     async def score(state: TaskState, target: Target) -> Score:
         # In a thread, so that the other samples go on meanwhile.
-        replies, answers = [state.output.completion], [target.text]
-        [reward] = await to_thread.run_sync(execution_reward, replies, answers)
-        return Score(value=CORRECT if reward else INCORRECT)
+        replies, questions = (
+            [state.output.completion] * len(target),
+            [state.input_text] * len(target),
+        )
+        rewards = await to_thread.run_sync(execution_reward, replies, list(target), questions)
+        return Score(value=CORRECT if any(rewards) else INCORRECT)
 
     return score
 

@@ -13,69 +13,99 @@ from typing import Any
 from reams.base.errors import InputError
 from reams.judge import grade
 from reams.replies.code_blocks import code_in
-from reams.replies.thoughts import split_thoughts
-from reams.replies.worked_solution import final_answer
+from reams.replies.conclusion import conclusion, marks_an_answer, without_programs
+from reams.replies.thoughts import MARKS
 from reams.sandbox.shared import shared_sandbox
 
 __all__ = ["answer_reward", "compute_score", "execution_reward"]
 
-_PRINTS = re.compile(r"\bp?print\(")
+_PRINTS = re.compile(r"(?:^|[:;])[ \t]*+(?:\w+\.)?p?print\(", re.MULTILINE)
+_PRINT_LINE = re.compile(r"^[ \t]*+print\(.*", re.MULTILINE)
 
 
-def execution_reward(completions: Sequence[Any], answer: Sequence[Any], **_: Any) -> list[float]:
+def execution_reward(
+    completions: Sequence[Any], answer: Sequence[Any], prompts: Any = None, **_: Any
+) -> list[float | None]:
     """Run the program in each completion, and grade what it prints against its answer."""
+    cases = _cases(completions, answer, prompts)
+    rewards = [0.0 if _is_readable(key) else None for _, key, _ in cases]
     rows = defaultdict(list)
-    for row, reply in enumerate(_replies(completions, answer)):
-        rows[code_in(reply)].append(row)
-    keys, rewards = list(answer), [0.0] * len(completions)
+    for row, (reply, _key, prompt) in enumerate(cases):
+        if rewards[row] is not None:
+            rows[code_in(conclusion(reply, prompt))].append(row)
     # A program that was written twice runs once, and each is graded while later ones run.
     executions = shared_sandbox().stream(list(rows)) if rows else ()
     # The programs of one group often print the same, and grading can cost as much as running.
-    remembered = cache(_reward)
+    remembered = cache(_printed)
     for same, execution in zip(rows.values(), executions, strict=True):
-        if execution.status == "ok":
-            for row in same:
-                reward = remembered if isinstance(keys[row], str) else _reward
-                rewards[row] = reward(execution.stdout, keys[row])
+        for row in same if execution.status == "ok" else ():
+            _reply, key, prompt = cases[row]
+            reward = remembered if isinstance(key, str) else _printed
+            rewards[row] = reward(execution.stdout, key, prompt)
     return rewards
 
 
-def answer_reward(completions: Sequence[Any], answer: Sequence[Any], **_: Any) -> list[float]:
+def answer_reward(
+    completions: Sequence[Any], answer: Sequence[Any], prompts: Any = None, **_: Any
+) -> list[float | None]:
     """Grade the final answer of each completion against its answer. Nothing is run."""
-    return list(map(_reward, _replies(completions, answer), answer))
+    return [
+        float(grade(reply, key, prompt).verdict == "correct") if _is_readable(key) else None
+        for reply, key, prompt in _cases(completions, answer, prompts)
+    ]
 
 
 def compute_score(
     data_source: Any, solution_str: str, ground_truth: Any, extra_info: Any = None, **_: Any
 ) -> float:
-    """`execution_reward` if the reply holds a program that prints, and else `answer_reward`."""
-    is_program = _PRINTS.search(code_in(_reply(solution_str)))
+    """`answer_reward`, unless the last turn states no answer and holds a program that prints."""
+    prompt = prompt_in(extra_info)
+    last_turn = conclusion(_reply(solution_str), _prompt(prompt))
+    is_stated = marks_an_answer(_PRINT_LINE.sub("", without_programs(last_turn)))
+    is_program = not is_stated and _PRINTS.search(code_in(last_turn))
     reward = execution_reward if is_program else answer_reward
-    return reward([solution_str], [ground_truth])[0]
+    return reward([solution_str], [ground_truth], [prompt])[0] or 0.0
 
 
-def _replies(completions: Sequence[Any], answers: Sequence[Any]) -> list[str]:
-    listed = (
-        hasattr(column, "__len__") and not isinstance(column, str | bytes | Mapping)
-        for column in (completions, answers)
-    )
-    if not all(listed) or len(completions) != len(answers):
-        raise InputError("Give a list of completions, and a list with an answer for each.")
-    return list(map(_reply, completions))
+def prompt_in(extra_info: Any) -> Any:
+    """verl passes no prompt, so a data set keeps it in `extra_info`."""
+    fields = extra_info if isinstance(extra_info, Mapping) else {}
+    return fields.get("prompt", fields.get("question"))
+
+
+def _cases(completions: Any, answers: Any, prompts: Any) -> list[tuple[str, Any, str]]:
+    """Each reply, with its answer and its prompt."""
+    columns = [completions, answers] if prompts is None else [completions, answers, prompts]
+    listed = (hasattr(c, "__len__") and not isinstance(c, str | bytes | Mapping) for c in columns)
+    if not all(listed) or len(set(map(len, columns))) > 1:
+        raise InputError(
+            "Give a list of completions, and a list with an answer for each. Prompts, if you give "
+            "them, are a list of that length too."
+        )
+    asked = [""] * len(answers) if prompts is None else map(_prompt, prompts)
+    return list(zip(map(_reply, completions), answers, asked, strict=True))
 
 
 def _reply(completion: Any) -> str:
-    """The text of a completion, or of a chat's last turn by the model, without its thoughts."""
-    if isinstance(completion, list | tuple):
-        turns = [
-            message
-            for message in completion
-            if not isinstance(message, Mapping) or message.get("role", "assistant") == "assistant"
-        ]
-        completion = turns[-1] if turns else None
-    content = completion.get("content") if isinstance(completion, Mapping) else completion
-    parts = content if isinstance(content, list | tuple) else [content]
-    return split_thoughts("".join(map(_text, parts)))[1]
+    """The text of a completion, or of a chat's last turn by the model unless that calls a tool."""
+    turn = _last(completion, "assistant")
+    return "" if isinstance(turn, Mapping) and turn.get("tool_calls") else _content(turn)
+
+
+def _prompt(prompt: Any) -> str:
+    return _content(_last(prompt, "user"))
+
+
+def _last(chat: Any, role: str) -> Any:
+    if not isinstance(chat, list | tuple):
+        return chat
+    turns = [m for m in chat if not isinstance(m, Mapping) or m.get("role", role) == role]
+    return turns[-1] if turns else None
+
+
+def _content(message: Any) -> str:
+    content = message.get("content") if isinstance(message, Mapping) else message
+    return "".join(map(_text, content if isinstance(content, list | tuple) else [content]))
 
 
 def _text(part: Any) -> str:
@@ -85,16 +115,25 @@ def _text(part: Any) -> str:
     return text if isinstance(text, str) else ""
 
 
-def _reward(output: str, answer: Any) -> float:
-    # The columns of GSM8K and MATH hold worked solutions.
-    key = (final_answer(answer) or answer) if isinstance(answer, str) else answer
-    judgement = grade(output, key)
+def _printed(output: str, key: Any, prompt: str) -> float:
+    """A program that prints several candidates has not answered."""
+    for mark in MARKS:
+        prompt = prompt.replace(mark, "")  # The thoughts that it opened are not the program's.
+    judgement = grade(output, key, prompt)
+    return float(judgement.verdict == "correct" and not judgement.rivals)
+
+
+def _is_readable(key: Any) -> bool:
+    """Only a key has its row skipped, so no reply escapes a zero by breaking the judge."""
+    judgement = grade("0", key)
     if judgement.verdict == "unjudgeable":
         _warn_once(judgement.reason[:500])
-    return float(judgement.verdict == "correct")
+    return judgement.verdict != "unjudgeable"
 
 
 @lru_cache(maxsize=1024)
 def _warn_once(reason: str) -> None:
     # A log line, since a warning raises where warnings are errors.
-    logging.getLogger(__name__).warning("An answer could not be judged, and earns 0. %s", reason)
+    logging.getLogger(__name__).warning(
+        "An answer cannot be judged, and gives no reward. %s", reason
+    )

@@ -39,7 +39,11 @@ class Environment:
         executions = dict(zip(distinct, self.sandbox.run(distinct), strict=True))
         cases = {
             (entry.problem, program): Case(
-                entry.answer, run.stdout, tuple(figure.data for figure in run.figures), program
+                entry.answer,
+                run.stdout,
+                tuple(figure.data for figure in run.figures),
+                program,
+                entry.problem.question,
             )
             for entry, program in zip(entries, programs, strict=True)
             if (run := executions[program]).status == "ok"

@@ -20,10 +20,13 @@ from reams.judge.values import shapes
 from reams.judge.values.tree import Node, Seq, TooLarge, Verbatim
 from reams.judge.verdict import Case, Judgement
 from reams.problem import AnswerSpec
+from reams.replies.conclusion import conclusion
+from reams.replies.thoughts import opens_thoughts
+from reams.replies.worked_solution import final_answer
 
 # An answer comes at the end, so only this much of the end is read.
 MAX_CHARACTERS, MAX_LINES = 16_000, 300
-# Thoughts and programs are first taken out of this much.
+# Programs are first taken out of this much.
 MAX_REPLY = 200_000
 LINES_BEFORE_BOX = 4
 
@@ -69,7 +72,7 @@ class Judge:
             return False
 
 
-def grade(output: str, answer: AnswerSpec | float) -> Judgement:
+def grade(output: str, answer: AnswerSpec | float, question: str | None = None) -> Judgement:
     """Judge a model's reply, or what a program printed, against an answer (docs/judge.md).
 
     It never raises: an answer that cannot be read is `unjudgeable`.
@@ -79,7 +82,9 @@ def grade(output: str, answer: AnswerSpec | float) -> Judgement:
             output = output.decode(errors="replace")
         text = "" if output is None else str(output)
         key = answer if isinstance(answer, Mapping) else "" if answer is None else str(answer)
-        return Judge().judge([Case(key, text, figures=None)])[0]
+        # The columns of GSM8K and MATH hold worked solutions.
+        key = (final_answer(key) or key) if isinstance(key, str) else key
+        return Judge().judge([Case(key, text, figures=None, question=str(question or ""))])[0]
     except InputError as error:
         return Judgement("unjudgeable", str(error))
     except Exception as error:
@@ -90,7 +95,9 @@ def _integers(case: Case) -> Judgement | None:
     """Most rewards in training compare one integer with another, and need no parser."""
     key = isinstance(case.answer, str) and _INTEGER.fullmatch(case.answer)
     given = key and _INTEGER.fullmatch(case.output)
-    if not key or not given or (case.program and is_simulation(case.program)):
+    if not key or not given or opens_thoughts(case.question):
+        return None
+    if case.program and is_simulation(case.program):
         return None
     final = case.output.strip()
     if int(key[1]) == int(given[1]):
@@ -102,7 +109,9 @@ def _judge(case: Case) -> Judgement:
     answer = read_answer(case.answer)
     try:
         simulation = case.program is not None and is_simulation(case.program)
-        output = read_output(case.output, whole=not _SPREAD_OUT.isdisjoint(kinds_in(answer)))
+        output = read_output(
+            case.output, not _SPREAD_OUT.isdisjoint(kinds_in(answer)), case.question
+        )
         return decide(answer, replace(output, figures=case.figures, simulation=simulation))
     except TooLarge as error:
         return Judgement("wrong", f"The output is past the judge's limits: {error}.")
@@ -129,8 +138,8 @@ def _from_first_box(output: str) -> str:
     return "\n".join(before.split("\n")[-LINES_BEFORE_BOX:]) + box + rest
 
 
-def read_output(output: str, whole: bool = False) -> Output:
-    text = _tail(spoken(output[-MAX_REPLY:]))
+def read_output(output: str, whole: bool = False, question: str = "") -> Output:
+    text = _tail(spoken(conclusion(output, question)[-MAX_REPLY:]))
     return _scanned(text if whole else _from_first_box(text))
 
 

@@ -19,6 +19,8 @@ class Case:
     """The data of each figure that the program drew; None if figures were not captured."""
     program: str | None = None
     """Read, never run: it shows a simulation, and a program that only prints a literal."""
+    question: str = ""
+    """The question, or the whole prompt. It shows givens, echoes, and thoughts that it opened."""
 
 
 @dataclass(frozen=True)

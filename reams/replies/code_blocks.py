@@ -44,21 +44,21 @@ def code_in(reply: str, languages: tuple[str, ...] = PYTHON) -> str:
     printers = set(_OUTPUT)
     for language, code in blocks[start:]:
         # A block with no language is more often the output that the model expects.
-        is_code = language in languages or (not language and _shows(code, set(printers)))
+        is_code = language in languages or (not language and _shows(code, printers, set()))
         if not parts or (is_code and not code.startswith(">>>")):
             parts.append(code)
-            if _shows(code, printers):
+            if _shows(code, printers, printers):
                 return "\n\n".join(parts)
     return parts[0]
 
 
-def _shows(code: str, printers: set[str]) -> bool:
-    """Whether running the code calls one of `printers`. Its functions that do are added."""
+def _shows(code: str, printers: set[str], own: set[str]) -> bool:
+    """Whether running the code calls one of `printers`. Its functions that do go into `own`."""
     for statement in _UNINDENTED.split(re.sub(r"^[ \t]*#.*", "", code, flags=re.MULTILINE)):
-        if not printers.isdisjoint(_CALLED.findall(statement)):
+        if any(name in printers or name in own for name in _CALLED.findall(statement)):
             if not (defined := _DEFINITION.match(statement)):
                 return True
-            printers.add(defined[1])
+            own.add(defined[1])
     return False
 
 

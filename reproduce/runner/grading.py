@@ -25,7 +25,8 @@ def judgement_of(attempt: Attempt, problem: StoredProblem, judge: Judge) -> Judg
         # Its last number would be a piece of the working.
         return Judgement("no_answer", "The reply was cut off before it ended.")
     figures = tuple(figure.data for figure in execution.figures) if execution else ()
-    return judge.judge([Case(problem.answer, attempt.output, figures, attempt.program)])[0]
+    case = Case(problem.answer, attempt.output, figures, attempt.program, problem.question)
+    return judge.judge([case])[0]
 
 
 def record_of(

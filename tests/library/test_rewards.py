@@ -1,6 +1,8 @@
 """The rewards, on the completions and keys that trainers really pass."""
 
 import runpy
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -62,6 +64,80 @@ def test_reply_is_graded_without_being_run(form):
     assert answer_reward([form(reply) for reply in replies], ["1/2"] * 4) == [1, 0, 0, 0]
 
 
+def called(code, result):
+    """A call of a tool and its result, as verl decodes them under Qwen's template."""
+    call = f'<tool_call>\n{{"name": "python", "arguments": {{"code": "{code}"}}}}\n</tool_call>'
+    return f"{call}\nuser\n<tool_response>\n{result}\n</tool_response>\nassistant\n"
+
+
+def ran(code, result):
+    return f"```python\n{code}\n```\n```output\n{result}\n```\n"
+
+
+@pytest.mark.parametrize("tool", [called, ran])
+def test_transcript_earns_what_its_last_turn_concludes(tool):
+    box, right, crash = r"So $\boxed{42}$.", tool("print(6 * 7)", 42), tool("print(x)", "NameError")
+    earned = {
+        right + box: 1,
+        crash + right + box: 1,
+        tool("print(6 * 7 == 42)", True) + box: 1,
+        "It may be \\boxed{41}.\n" + right + "There are 42 pens.": 1,
+        right + r"So $\boxed{41}$.": 0,
+        f"{box}\n{right}There are 41 pens.": 0,
+        right: 0,
+        right[: right.rindex("42") + 2]: 0,
+    }
+    assert {reply: compute_score("", reply, "42") for reply in earned} == earned
+    assert answer_reward(list(earned), ["42"] * len(earned)) == list(earned.values())
+
+
+def test_stated_answer_overrules_a_program_that_was_not_run():
+    earned = {
+        r"One could call print(x) here. It is \boxed{42}.": 1,
+        "```python\nprint(1 / 0)\n```\n```python\nprint(42)\n```\n\\boxed{42}": 1,
+        "```python\nprint(42)\n```\n\\boxed{41}": 0,
+        "x = 6 * 7\nprint('The answer is', x)": 1,
+        "for i in range(43): print(i)": 0,
+    }
+    assert {reply: compute_score("", reply, "42") for reply in earned} == earned
+
+
+def test_thoughts_that_the_prompt_opened_must_be_closed():
+    prompt = "What is 6 * 7?<|Assistant|><think>\n"
+    for reward, reply in ((answer_reward, "42"), (execution_reward, RIGHT)):
+        assert reward([reply, f"Easy.</think>\n{reply}"], [42, 42], prompts=[prompt] * 2) == [0, 1]
+    assert compute_score("", r"\boxed{42}", "42", {"prompt": prompt}) == 0
+    assert compute_score("", r"\boxed{42}", "42", {"question": "What is 6 * 7?"}) == 1
+
+
+@pytest.mark.parametrize(
+    ("reply", "earned"),
+    [
+        (r"<think>It is \boxed{7}", 0),
+        (r"[THINK]It is \boxed{7}", 0),
+        (r"[THINK]It is \boxed{8}[/THINK]It is 7.", 1),
+        ("<think>a</think>\n<think>It is 7.", 0),
+        ("Okay, so I think it is 7. Wait, let me check that by", 0),
+        ("Okay, so it is 8. Wait, it is 7.\n\\boxed{7}", 1),
+        ("#### 7\n\nQuestion: What is 4 + 4?\n#### 8", 1),
+    ],
+)
+def test_grade_and_the_rewards_read_a_reply_alike(reply, earned):
+    key = "3 + 4 = 7 pens.\n#### 7"
+    assert (reams.grade(reply, key).verdict == "correct") == earned
+    assert answer_reward([reply], [key]) == [compute_score("", reply, key)] == [earned]
+
+
+def test_chat_that_ends_in_a_call_has_no_answer():
+    chat = [{"role": "assistant", "content": "It may be 42.", "tool_calls": [{}]}]
+    assert answer_reward([chat], ["42"]) == [0]
+
+
+def test_import_leaves_the_environment_alone():
+    code = "import os; old = dict(os.environ); import reams.rewards; assert os.environ == old"
+    subprocess.run([sys.executable, "-c", code], env={"PYTHONPATH": str(KIT)}, check=True)
+
+
 def test_one_program_is_graded_against_each_of_its_keys():
     assert execution_reward([RIGHT] * 4, [42, "41", 42.0, np.int64(42)]) == [1, 0, 1, 1]
     assert execution_reward(np.array([RIGHT] * 2), np.array([41, 42])) == [0, 1]
@@ -90,9 +166,11 @@ def test_verl_file_scores_programs_and_answers(reply, either, program, answer):
 
 
 @pytest.mark.parametrize("key", [None, "", "(((", float("nan"), {"kind": "unheard of"}])
-def test_unreadable_key_earns_nothing_and_is_logged_once(caplog, key):
+def test_unreadable_key_is_skipped_and_logged_once(caplog, key):
     _warn_once.cache_clear()
-    assert execution_reward([RIGHT] * 2, [key] * 2) == answer_reward(["", ""], [key] * 2) == [0, 0]
+    assert execution_reward([RIGHT, "1 / 0"], [key] * 2) == [None, None]
+    assert answer_reward(["", "42"], [key] * 2) == [None, None]
+    assert compute_score("", RIGHT, key) == 0
     assert len(caplog.records) == 1
 
 
@@ -120,7 +198,7 @@ ANYTHING = st.recursive(
 )
 @given(ANYTHING, ANYTHING)
 def test_no_completion_and_no_key_raises(completion, key):
-    assert answer_reward([completion], [key])[0] in (0, 1)
+    assert answer_reward([completion], [key], [completion])[0] in (0, 1, None)
     assert compute_score(None, completion, key) in (0, 1)
 
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from reams.judge.reading.latex import boxed, from_latex
 from reams.judge.reading.pprint import flatten
+from reams.replies.conclusion import without_programs
 
 _GREEK = {
     chr(code): unicodedata.name(chr(code)).split()[-1].lower() for code in range(0x3B1, 0x3CA)
@@ -27,8 +28,6 @@ _CHARACTERS = str.maketrans(
     }
 )
 _ESCAPE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
-_THOUGHTS = re.compile(r"</think(?:ing)?>(?=\s*\S)")
-_PROGRAM = re.compile(r"^```(?:python|py)\n(?:(?!```).*\n)*```$", re.MULTILINE)
 _REWRITES = [
     (re.compile(pattern, re.MULTILINE), replacement)
     for pattern, replacement in (
@@ -58,8 +57,7 @@ _REWRITES = [
 
 
 def spoken(output: str) -> str:
-    """A reply without its thoughts and its programs. What its answer tags hold stands alone."""
-    output = _THOUGHTS.split(output.replace("\r\n", "\n"))[-1]
+    """A conclusion without its programs. What its answer tags hold stands alone."""
     before, closed, _ = output.rpartition("</answer>")
     if closed and "<answer>" in before:
         inner = before.rpartition("<answer>")[2].strip()
@@ -67,7 +65,7 @@ def spoken(output: str) -> str:
         return (
             boxed(inner) if is_bare and len(re.findall(r"(?<!\S)[a-z]{2,} ", inner)) < 2 else inner
         )
-    return _PROGRAM.sub("", output)
+    return without_programs(output)
 
 
 @lru_cache(maxsize=64)

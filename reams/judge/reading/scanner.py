@@ -86,7 +86,7 @@ class Scanner:
         if token.text.lower() in NUMBER_WORDS:
             follows_sign = self.tokens[at - 1].text == "="
             is_expected = (self.sentence.expects_value or follows_sign) and after.text != "of"
-            return is_expected if at else not after.text
+            return is_expected if at else not after.text or (token.text != "One" and not self.alone)
         if ORDINAL.fullmatch(token.text):
             # Mostly it only names a thing, as in `the 5th term is 12`.
             is_last = self.tokens[at + 1 + (after.kind == "name")].text in ("", ".")
