@@ -136,9 +136,12 @@ def replay(stages: Stages, engine: str, file: Path | None) -> Measured:
             write = rival_engines.llama_server(file, slots, longest, stack)
         else:
             write = rival_engines.openvino(file, slots, round(model.spec.memory_gb))
+        blank = Replayed(0, Request(Prompt(""), 0), Encoded("", [], 0), None, (), 0)
+        # An engine may put off part of its loading until the first request.
+        first = replace(blank, prompt=Encoded("", [1, 2], 0), limit=2, expected=[1, 2], tokens=[])
+        list(write([first]))
         family = (psutil.Process(), *psutil.Process().children())
         measured.loading = sum(sum(each.cpu_times()[:2]) for each in family) - started
-        blank = Replayed(0, Request(Prompt(""), 0), Encoded("", [], 0), None, (), 0)
         for stage in stages:
             replies = [
                 replace(
@@ -163,7 +166,7 @@ def agreement(chosen: list[list[int]], expected: list[list[int]], is_kept: bool)
     """
     same = compared = 0
     for its, tokens in zip(chosen, expected, strict=True):
-        matches = [a == b for a, b in zip(its[:-1], tokens[:-1], strict=True)]
+        matches = [a == b for a, b in zip(its, tokens[:-1], strict=False)]
         start = len(list(takewhile(bool, matches)))
         same += sum(matches) if is_kept else start
         compared += len(matches) if is_kept else min(start + 1, len(matches))
