@@ -110,13 +110,13 @@ def cli(request, tmp_path, monkeypatch, capsys):
     """
     from reams.sandbox import connect
     from reproduce.analysis.grades.graded_run import grade_run
-    from reproduce.analysis.results import RESULTS, analyse
+    from reproduce.analysis.results import RESULTS, Results
     from reproduce.cli import reams_app
     from reproduce.host import launch, session
     from reproduce.store.folder import load_run
 
     def write_results(folder):
-        (folder / RESULTS).write_text(analyse(grade_run(load_run(folder))).as_json(), "utf-8")
+        (folder / RESULTS).write_text(Results(grade_run(load_run(folder))).as_json(), "utf-8")
         return folder / RESULTS
 
     def shared_worker(limits, options=()):

@@ -1,6 +1,5 @@
-"""Two runs, paired problem by problem: for `reams compare`, and against the reference runs."""
+"""Two runs, paired problem by problem: for `reams compare`."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,8 +10,7 @@ from reproduce.analysis.grades.graded_run import grade_run
 from reproduce.analysis.measures.scores import NOT_RUN, SOLVED, Score, scores
 from reproduce.analysis.results import FORMAT, RESULTS, fingerprints
 from reproduce.analysis.statistics import Interval
-from reproduce.store.folder import MANIFEST, RECORDS, REFERENCES, load_run, parsed
-from reproduce.store.records import Manifest
+from reproduce.store.folder import RECORDS, load_run, parsed
 from rl_codet5.arms import ARMS
 
 
@@ -66,19 +64,6 @@ def read_scores(folder: Path) -> RunScores:
             f"{path} has format {saved.format}, and this kit reads up to {FORMAT}. Upgrade the kit."
         )
     return saved
-
-
-def references(besides: Manifest) -> dict[str, RunScores]:
-    """Without the run itself, if it is one of them or was regraded from one."""
-
-    def is_itself(folder: Path) -> bool:
-        if not (besides.created and (path := folder / MANIFEST).is_file()):
-            return False
-        stored = json.loads(path.read_bytes())
-        return bool((stored["created"], stored["data"]) == (besides.created, besides.data))
-
-    folders = sorted(path.parent for path in REFERENCES.glob(f"*/{RESULTS}"))
-    return {folder.name: read_scores(folder) for folder in folders if not is_itself(folder)}
 
 
 def pair(first: tuple[str, RunScores], others: Sequence[tuple[str, RunScores]]) -> list[Pairing]:

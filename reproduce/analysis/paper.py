@@ -66,7 +66,7 @@ class Paper(ConfigTable):
             return name
         if facts.precision != AS_SERVED:
             # An adapter's digest follows the plus sign.
-            return name + " with an adapter" * ("+" in facts.revision)
+            return f"{name} with an adapter" if "+" in facts.revision else name
         if stated == "int4":
             return f"{name} in 4 bits"
         return name if stated or says_8_bits_or_more(name) else name + UNKNOWN_PRECISION

@@ -1,15 +1,13 @@
 """Intervals and tests for solved-or-not data. docs/statistics.md gives the reasons for each."""
 
 import functools
-import gc
 import math
 from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
+import scipy  # It loads each part on first use. We avoid scipy.stats, which is slow to load.
 from numpy.typing import NDArray
-from scipy import optimize, special, stats
-from statsmodels.stats import contingency_tables, multitest, proportion
 
 ALPHA = 0.05
 POWER = 0.8
@@ -30,15 +28,15 @@ _NODES, _WEIGHTS = (_NODES + 1) / 2, _WEIGHTS / 2
 @functools.cache
 def clopper_pearson(solved: float, n: float) -> Interval:
     """The exact interval of the paper's section 6.2. `solved` may be a mean over seeds."""
-    if n == 0:
-        return 0.0, 1.0
-    low, high = proportion.proportion_confint(solved, n, ALPHA, method="beta")
+    failed = n - solved
+    low = scipy.special.betaincinv(solved, failed + 1, ALPHA / 2) if solved > 0 else 0
+    high = scipy.special.betaincinv(solved + 1, failed, 1 - ALPHA / 2) if failed > 0 else 1
     return float(low), float(high)
 
 
 def mcnemar(only_a: int, only_b: int) -> float:
     """The exact two-sided p-value, from the problems that only one of two methods solved."""
-    return float(contingency_tables.mcnemar([[0, only_a], [only_b, 0]], exact=True).pvalue)
+    return min(1.0, 2 * float(scipy.special.bdtr(min(only_a, only_b), only_a + only_b, 0.5)))
 
 
 def pooled_exact_test(a: NDArray[np.bool_], b: NDArray[np.bool_]) -> float:
@@ -48,11 +46,12 @@ def pooled_exact_test(a: NDArray[np.bool_], b: NDArray[np.bool_]) -> float:
     a's share of them is hypergeometric. This is the exact form of the Cochran-Mantel-Haenszel test,
     with a stratum for each problem. With one seed each, it is `mcnemar`.
     """
-    tries = len(a) + len(b)
     chances = np.ones(1)
     successes, problems = np.unique(a.sum(axis=0) + b.sum(axis=0), return_counts=True)
     for solved, count in zip(successes, problems, strict=True):
-        one = stats.hypergeom.pmf(np.arange(len(a) + 1), tries, solved, len(a))
+        own = np.arange(len(a) + 1)
+        ways = scipy.special.comb(len(a), own) * scipy.special.comb(len(b), solved - own)
+        one = ways / ways.sum()
         for _ in range(count):
             chances = np.convolve(chances, one)
     observed = int(a.sum())
@@ -94,30 +93,26 @@ def _lower_limit(wins: float, losses: float, n: float) -> float:
     if wins == 0:
         return -clopper_pearson(discordant, n)[1]
     # The cautious limit of t is its lower one for a gain, and its upper one for a loss.
-    gain = special.betainc(wins, losses + 1, 0.5) < ALPHA / 2
+    gain = scipy.special.betainc(wins, losses + 1, 0.5) < ALPHA / 2
     if gain:
-        t = special.betaincinv(discordant, n - discordant + 1, _NODES)
+        t = scipy.special.betaincinv(discordant, n - discordant + 1, _NODES)
     elif discordant < n:
-        t = special.betaincinv(discordant + 1, n - discordant, _NODES)
+        t = scipy.special.betaincinv(discordant + 1, n - discordant, _NODES)
     else:
         t = np.ones_like(_NODES)
 
     def excess(difference: float) -> float:
         b = np.clip((difference / t + 1) / 2, 0, 1)
-        return float(_WEIGHTS @ special.betainc(wins, losses + 1, b)) - ALPHA / 2
+        return float(_WEIGHTS @ scipy.special.betainc(wins, losses + 1, b)) - ALPHA / 2
 
-    return float(optimize.brentq(excess, -1, 1))
+    return float(scipy.optimize.brentq(excess, -1, 1))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    if not p_values:
-        return []
-    # statsmodels ends with a full garbage collection, which would walk all of a run's records.
-    gc.freeze()
-    try:
-        return [float(p) for p in multitest.multipletests(p_values, ALPHA, method="holm")[1]]
-    finally:
-        gc.unfreeze()
+    """Holm's step-down correction, in the order of the input."""
+    order = np.argsort(p_values)
+    steps = np.maximum.accumulate(np.sort(p_values) * np.arange(len(order), 0, -1))
+    return [min(1.0, float(p)) for p in steps[np.argsort(order)]]
 
 
 def holm_within(families: Sequence[object], p_values: Sequence[float | None]) -> list[float | None]:
@@ -136,23 +131,25 @@ def detectable_difference(n: int, discordant: int = 0) -> float | None:
 
     Methods that disagree more are harder to tell apart, so the default is the best case.
     """
-    pairs = np.arange(n + 1)
-    most_losses = stats.binom.ppf(ALPHA / 2, pairs, 0.5) - 1
+    # Fewer than six discordant problems can never reject.
+    pairs = np.arange(6, max(n, 5) + 1)
+    most_losses = np.ceil(scipy.special.bdtrik(ALPHA / 2, pairs, 0.5)) - 1
 
     def spare_power(difference: float) -> float:
         share = max(discordant / n, difference)
-        rejects = stats.binom.cdf(most_losses, pairs, (1 - difference / share) / 2)
-        return float(stats.binom.pmf(pairs, n, share) @ rejects) - POWER
+        chances = np.diff(scipy.special.bdtr(np.arange(n + 1), n, share))[5:]
+        rejects = scipy.special.bdtr(most_losses, pairs, (1 - difference / share) / 2)
+        return float(chances @ rejects) - POWER
 
     if spare_power(1.0) < 0:
         return None
-    return float(optimize.brentq(spare_power, 1e-9, 1.0, xtol=1e-5))
+    return float(scipy.optimize.brentq(spare_power, 1e-9, 1.0, xtol=1e-5))
 
 
 def detectable_like(interval: Interval, n: int) -> float | None:
     """The same for the test that gave this interval, with its disagreements and its seeds."""
     best_case = detectable_difference(n)
-    margins = 1 + special.ndtri(POWER) / special.ndtri(1 - ALPHA / 2)
+    margins = 1 + scipy.special.ndtri(POWER) / scipy.special.ndtri(1 - ALPHA / 2)
     return best_case and min(1.0, max(best_case, margins * (interval[1] - interval[0]) / 2))
 
 
@@ -182,11 +179,13 @@ def resampled_test(values: NDArray[np.float64], clusters: Sequence[Hashable]) ->
         return 1.0
     if _margin(variances, _TINY) <= mean:
         return 0.0
-    return float(optimize.brentq(lambda alpha: _margin(variances, alpha) - mean, _TINY, 1))
+    return float(scipy.optimize.brentq(lambda alpha: _margin(variances, alpha) - mean, _TINY, 1))
 
 
 def _margin(variances: Sequence[tuple[float, int]], alpha: float) -> float:
-    return math.sqrt(sum(v * special.stdtrit(freedom, alpha / 2) ** 2 for v, freedom in variances))
+    return math.sqrt(
+        sum(v * scipy.special.stdtrit(freedom, alpha / 2) ** 2 for v, freedom in variances)
+    )
 
 
 def _variances(

@@ -33,8 +33,7 @@ def compare(
         raise InputError("Name at least two runs: reams compare RUN RUN...")
 
     from reproduce.analysis.pairing import pair, read_scores
-    from reproduce.report.paired import paired_tables
-    from reproduce.report.terminal import as_text
+    from reproduce.report.terminal import compared
 
     first, *others = [(str(run), read_scores(run)) for run in runs]
     rows = pair(first, others)
@@ -48,8 +47,7 @@ def compare(
     if as_json:
         print("\n".join(json.dumps(asdict(row)) for row in rows))
     else:
-        tables = [table for own in by_run.values() for table in paired_tables("compare", own)]
-        print("\n\n".join(map(as_text, tables)))
+        print("\n\n".join(map(compared, by_run.values())))
 
 
 def review(

@@ -7,7 +7,7 @@ __all__ = ["summary", "write_report"]
 
 def write_report(folder: Path) -> Path:
     """Write results.json, report.html, report.pdf, tables/ and figures/; give the HTML's path."""
-    # SciPy, statsmodels and matplotlib take seconds to import, which a dry run need not pay.
+    # SciPy and matplotlib take a second to import, which a dry run need not pay.
     from reproduce.report import build
 
     return build.write(folder)

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from reams.base.files import write_atomically
 from reproduce.analysis.grades.graded_run import GradedRun, grade_run
-from reproduce.analysis.results import RESULTS, Results, analyse
+from reproduce.analysis.results import RESULTS, Results
 from reproduce.report import explorer
-from reproduce.report.compose import compose
+from reproduce.report.frame.compose import compose
 from reproduce.report.render import charts, exports
 from reproduce.report.render.document import Chart, Document, Table
 from reproduce.report.render.page import render_page
@@ -19,7 +19,7 @@ PAGE = "report.html"
 
 def write(folder: Path) -> Path:
     graded = grade_run(load_run(folder))
-    results = analyse(graded)
+    results = Results(graded)
     files = dict(_files(graded, results, compose(graded, results)))
     for name, content in files.items():
         path, data = folder / name, content.encode() if isinstance(content, str) else content
@@ -54,18 +54,8 @@ def _files(
 
 def _every_cell(results: Results) -> Iterator[tuple[object, ...]]:
     """Plain numbers, for a reader's own analysis."""
-    yield (
-        "set",
-        "method",
-        "seed",
-        "answer_gated",
-        "models",
-        "category",
-        "solved",
-        "n",
-        "low",
-        "high",
-    )
+    titles = ("set", "method", "seed", "answer_gated", "models")
+    yield *titles, "category", "solved", "n", "low", "high"
     for score in results.scores:
         about = score.set, score.method, score.seed, score.answer_gated, " + ".join(score.models)
         yield *about, "(all)", score.solved, score.n, *(round(x, 4) for x in score.interval)

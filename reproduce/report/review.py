@@ -47,7 +47,8 @@ def write_review(folder: Path, out: Path, limit: int | None, seed: int, sample: 
     else:
         undecided = [record for record in known if not overrule_of(record, graded.overrules)]
         shown = draw(undecided, limit or SAMPLE, seed)
-        done = "No output is disputed. " * (not sample) + f"Drew {counted(len(shown), 'output')}."
+        done = f"Drew {counted(len(shown), 'output')}."
+        done = done if sample else f"No output is disputed. {done}"
     decided = {
         overrule.item: record
         for record in known

@@ -1,71 +1,80 @@
 """What the terminal shows of a run, and of a comparison between runs."""
 
+import io
 from collections.abc import Sequence
 from pathlib import Path
 
+import rich.table
+from rich.console import Console
+
 from reproduce.analysis import digits
 from reproduce.analysis.grades.graded_run import grade_run
-from reproduce.analysis.inference.estimates import LENIENT, rate
 from reproduce.analysis.inference.primary import primary
 from reproduce.analysis.measures.programs import stages
 from reproduce.analysis.measures.replay import replays
+from reproduce.analysis.pairing import Pairing
 from reproduce.analysis.verdicts.claims import assessments
-from reproduce.report.findings import primary as primary_finding
-from reproduce.report.findings import replay as replay_finding
+from reproduce.report.frame.cautions import cautions, rehearsal_notices
 from reproduce.report.render.document import Table
-from reproduce.report.sections.front import cautions, tally
-from reproduce.report.sections.rehearsal import rehearsal_notices
+from reproduce.report.topics.claims import tally
+from reproduce.report.topics.primary import outcome
+from reproduce.report.topics.rates import score_table
+from reproduce.report.topics.replay import in_numbers
 from reproduce.report.writing import cells
 from reproduce.store.folder import load_run
+
+# Windows cannot write a minus sign to a pipe.
+_PLAIN = str.maketrans("−†\N{NO-BREAK SPACE}", "-* ")
 
 
 def summarise(folder: Path) -> str:
     graded = grade_run(load_run(folder))
     if graded.run.manifest.is_rehearsal:
-        return "\n".join(map(" ".join, rehearsal_notices(graded.run)))
-    rows = []
-    for set_name in graded.sets:
-        rows += [[set_name]] * bool(graded.methods(set_name))
-        for method in graded.methods(set_name):
-            if found := rate(graded, set_name, method):
-                lenient = rate(graded, set_name, method, solved=LENIENT) or found
-                score = [cells.counts(found), cells.rate_text(found), cells.level(lenient)]
-                name = method + " *" * graded.gated(method)
-                rows.append(
-                    [
-                        name,
-                        *score,
-                        cells.crashes(graded, set_name, method),
-                        digits.listed(graded.models(method)),
-                    ]
-                )
-    header = ["", "solved", "rate (95% CI)", "lenient bound", "crashed", "model"]
-    lines = _aligned([header, *rows]) if rows else []
-    if any(graded.gated(method) for _, method in graded.grades):
-        lines.append("* Answer-gated: it is told whether its answer is right, and tries again.")
-    lines += [""] * bool(lines)
+        return "\n".join(f"{each.lead} {each.text}" for each in rehearsal_notices(graded.run))
+    lines = []
+    if scored := [(name, method) for name in graded.sets for method in graded.methods(name)]:
+        lines += [_as_text(score_table(graded, "scores", scored, {})), ""]
     if first := primary(graded):
-        outcome = primary_finding.headline(graded, first)
-        lines.append(f"{outcome} {primary_finding.in_numbers(graded, first)}")
-    if replayed := replays(graded):
-        lines.append(f"Codex's programs are published. {replay_finding.in_numbers(replayed[-1])}")
-    lines.append(tally(graded, assessments(graded)))
+        finding = outcome(graded, first)
+        lines.append(f"{finding.lead} {finding.text}")
+    lines += map(in_numbers, replays(graded)[-1:])
+    lines.append(tally(assessments(graded)))
     lines += [f"{caution.lead} {caution.text}" for caution in cautions(graded, stages(graded))]
     return "\n".join(lines)
 
 
-def as_text(table: Table) -> str:
-    header = [" ".join(filter(None, (column.group, column.title))) for column in table.columns]
-    rows = [[f"{c.text} ({c.detail})" if c.detail else c.text for c in row] for row in table.cells]
-    # Windows cannot write a minus sign to a pipe.
-    return "\n".join([table.caption, *_aligned([header, *rows]), table.note]).replace("−", "-")
+def compared(rows: Sequence[Pairing]) -> str:
+    """The rows of one pair of runs, for `reams compare`."""
+
+    def shown(row: Pairing) -> cells.Row:
+        return [
+            f"{row.method}†" if row.answer_gated else row.method,
+            *map(str, (row.seed, row.n, row.solved_a, row.solved_b, row.only_a, row.only_b)),
+            cells.difference(row.difference, row.interval, row.n),
+            digits.p_value(row.p_holm),
+        ]
+
+    titles = ("Seed", "n", "Solved in a", "Solved in b", "Only a", "Only b", "a − b", "Holm's p")
+    models_a = digits.listed(dict.fromkeys(m for row in rows for m in row.models_a))
+    models_b = digits.listed(dict.fromkeys(m for row in rows for m in row.models_b))
+    table = Table(
+        "compared",
+        f"{rows[0].a} (a) and {rows[0].b} (b), on the problems that they share. Differences are in "
+        "points, and † marks an answer-gated method.",
+        [cells.METHOD, *cells.centred(*titles)],
+        cells.under_sets((row.set, shown(row)) for row in rows),
+        f"Models in a: {models_a}. Models in b: {models_b}.",
+    )
+    return _as_text(table)
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    """A row of one cell is a heading. A user's text cannot move the cursor."""
-    rows = [["".join(c if c.isprintable() else "?" for c in text) for text in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*(r for r in rows if r[1:]), strict=True)]
-    return [
-        ("  " + "  ".join(map(str.ljust, row, widths))).rstrip() if row[1:] else row[0]
-        for row in rows
-    ]
+def _as_text(table: Table) -> str:
+    grid = rich.table.Table(*(f"{c.group} {c.title}".strip() for c in table.columns), box=None)
+    for first, *others in table.cells:
+        texts = [f"  {first.text}" if others else first.text, *(cell.text for cell in others)]
+        # A user's text cannot move the cursor.
+        grid.add_row(*("".join(c if c.isprintable() else "?" for c in text) for text in texts))
+    text = io.StringIO()
+    Console(file=text, width=1000, color_system=None, markup=False, emoji=False).print(grid)
+    lines = map(str.rstrip, text.getvalue().splitlines())
+    return "\n".join([table.caption, *lines, table.note]).translate(_PLAIN)

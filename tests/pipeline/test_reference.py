@@ -8,7 +8,7 @@ from reams.base.errors import ReamsError
 from reams.problems.sample import sample
 from reams.problems.sets import load_problems
 from reproduce.analysis.grades.graded_run import grade_run
-from reproduce.analysis.results import analyse
+from reproduce.analysis.results import Results
 from reproduce.config.overrides import narrowed
 from reproduce.config.profile import load_profile
 from reproduce.host import session
@@ -40,7 +40,7 @@ def test_quotes_are_removed_and_restored_exactly():
 @pytest.mark.public_data
 def test_an_export_holds_no_public_text_and_verifies(kit, scripted, tmp_path, monkeypatch):
     def write_results(out):
-        (out / "results.json").write_text(analyse(grade_run(load_run(out))).as_json())
+        (out / "results.json").write_text(Results(grade_run(load_run(out))).as_json())
 
     monkeypatch.setattr(session, "_report", write_results)
     echoed = sample(load_problems("mathq"), 3, 1)[0].published_program
@@ -80,7 +80,7 @@ def test_an_export_holds_no_public_text_and_verifies(kit, scripted, tmp_path, mo
                     line |= {"status": "timeout"} if "status" in line else {}
             path.write_bytes(gzip.compress("".join(json.dumps(x) + "\n" for x in lines).encode()))
         restore(reference, folder := tmp_path / f"slow-{is_right}")
-        (reference / "results.json").write_text(analyse(grade_run(load_run(folder))).as_json())
+        (reference / "results.json").write_text(Results(grade_run(load_run(folder))).as_json())
 
     time_out_one(is_right=True)
     with pytest.raises(ReamsError, match=r"out of time in only one .* is now correct"):

@@ -1,6 +1,5 @@
 import pytest
 
-from reproduce.analysis import pairing
 from reproduce.analysis.grades.graded_run import grade_run
 from reproduce.analysis.grades.overrules import item_of
 from reproduce.report import write_report
@@ -14,14 +13,6 @@ MARKUP = '=1+1 </script><b id="injected">#panic("x") \\input{x} $_ & 50%'
 @pytest.fixture(scope="session")
 def markup():
     return MARKUP
-
-
-@pytest.fixture(scope="session", autouse=True)
-def no_references(tmp_path_factory):
-    """These tests must not change when the kit's reference runs do."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pairing, "REFERENCES", tmp_path_factory.mktemp("references"))
-        yield
 
 
 @pytest.fixture
@@ -59,7 +50,7 @@ def overrule():
 
 
 @pytest.fixture(scope="session")
-def reported(tmp_path_factory, no_references, rewrite, overrule):
+def reported(tmp_path_factory, rewrite, overrule):
     """A small run with every kind of experiment and with markup in its texts, and its report."""
     layout = [(name, max(13, n // 10), methods) for name, n, methods in FULL]
     folder = write_run(tmp_path_factory.mktemp("reported"), layout, seeds=(0, 1))

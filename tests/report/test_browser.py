@@ -108,7 +108,7 @@ def test_nothing_runs_off_the_page_and_no_figure_is_empty(page, width):
     page.select_option("#method", "reams")
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     sizes = page.eval_on_selector_all("figure img", "all => all.map(img => img.naturalHeight)")
-    assert len(sizes) >= 8
+    assert len(sizes) >= 6
     assert min(sizes) > 100
 
 
@@ -155,7 +155,7 @@ def test_the_focus_follows_a_link_each_time(page):
         page.keyboard.press("Tab")
         expect(page.locator("#set")).to_be_focused()
     page.locator(".point > a").first.press("Enter")
-    expect(page.locator("#section-results-primary")).to_be_focused()
+    expect(page.locator("#section-primary")).to_be_focused()
 
 
 def test_the_replay_links_to_programs_that_are_counted_as_in_the_report(page, reported):
@@ -164,9 +164,9 @@ def test_the_replay_links_to_programs_that_are_counted_as_in_the_report(page, re
     expect(page.locator("#all")).to_be_visible()
     assert listed(page) == set(next(iter(replay["causes"].values())))
     page.select_option("#verdict", "correct")
-    assert len(listed(page)) == replay["by_label"]["Labelled automatic"]["correct"]
+    assert len(listed(page)) == replay["groups"]["automatic"]["correct"]
     page.select_option("#verdict", "manual")
-    assert len(listed(page)) == replay["by_label"]["Labelled manual (not counted)"]["programs"]
+    assert len(listed(page)) == replay["groups"]["manual"]["programs"]
 
 
 @pytest.mark.parametrize(("media", "width"), [("screen", 1280), ("print", 700)])

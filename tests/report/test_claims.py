@@ -8,7 +8,7 @@ from reproduce.analysis.measures.programs import imports, libraries
 from reproduce.analysis.paper import load_paper
 from reproduce.analysis.statistics import clopper_pearson
 from reproduce.analysis.verdicts.claims import assessments, decide
-from reproduce.analysis.verdicts.paper_checks import attainable, check_paper
+from reproduce.analysis.verdicts.paper_checks import codex_gaps, summed
 from reproduce.config.profile import load_profile
 from reproduce.store.folder import load_run, read_manifest, write_manifest
 
@@ -168,16 +168,9 @@ def test_which_models_are_the_papers(role, name, stand_in):
 
 
 def test_the_paper_against_itself():
-    checks = {check.subject: check for check in check_paper(load_paper())}
-    assert checks["Tables 1 and 2, intervals"].agrees
-    assert checks["Tables against text, reams"].agrees
-    assert (
-        "205 zero-shot solves; section 7 comes to 220"
-        in checks["Tables against text, zero-shot"].finding
-    )
-    assert checks["Abstract, REAMS"].is_slip and not checks["Abstract, REAMS"].agrees
-    assert not checks["Tables against text, zero-shot"].is_slip
-    assert [attainable(p, n) for p, n in ((75.55, 90), (88, 25), (99, 25))] == [True, True, False]
+    paper = load_paper()
+    assert [summed(paper, system) for system in ("zero-shot", "reams")] == [(205, 205), (239, 239)]
+    assert len(gaps := codex_gaps(paper)) == 14 and (82, 92, "18.06") in gaps
 
 
 def test_imports_are_found_in_a_program_that_was_cut_short():

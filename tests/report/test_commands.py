@@ -19,7 +19,7 @@ def test_compare_pairs_shared_problems(make_run, capsys):
     assert (row["method"], row["n"], row["only_a"], row["only_b"]) == ("zero-shot", 8, 8, 0)
     assert row["p"] == pytest.approx(2 / 2**8)
     compare([a, b, a])
-    assert capsys.readouterr().out.count("Models in a: coder") == 3
+    assert capsys.readouterr().out.count("zero-shot") == 2, "a table for each other run"
 
 
 def test_compare_pairs_runs_that_differ_only_in_their_seeds(make_run, capsys):

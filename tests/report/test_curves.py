@@ -2,19 +2,20 @@
 
 import pytest
 
-from reproduce.analysis.results import analyse
+from reproduce.analysis.results import Results
 from reproduce.report.terminal import summarise
 
 LAYOUT = [("mathq", 60, ["zero-shot", "reams", "resample"]), ("mathq", 20, ["self-debug"])]
 
 
 def test_a_curve_runs_from_the_first_try_to_the_methods_score_and_cost(make_run, graded_of):
-    results = analyse(graded_of(make_run(LAYOUT)))
+    results = Results(graded_of(make_run(LAYOUT)))
     curves = {curve.method: curve.points for curve in results.curves}
     assert list(curves) == ["zero-shot", "reams", "resample"], "self-debug had other problems"
     [alone], (first, last) = curves["zero-shot"], curves["resample"]
+    rescued = next(g.value for g in results.gains if (g.a, g.b) == ("resample", "zero-shot"))
     cost = next(cost for cost in results.costs if cost.method == "resample")
-    assert (first.solved, last.solved) == pytest.approx((alone.solved, cost.rate.value))
+    assert (first.solved, last.solved) == pytest.approx((alone.solved, alone.solved + rescued))
     assert last.tokens == pytest.approx(cost.tokens) and first.tokens < last.tokens
     assert (alone.looks, first.looks, last.looks) == pytest.approx((0, 1, 2 - alone.solved))
 
@@ -26,6 +27,6 @@ def test_the_terminal_warns_when_over_a_third_of_the_programs_crash(
     folder = make_run([("mathq", 60, ["zero-shot"])], chance=0)
     statuses = iter(["syntax_error", *["error"] * (crashing - 1), "timeout", *["ok"] * 60])
     rewrite(folder, "records", lambda record: record.model_copy(update={"status": next(statuses)}))
-    assert analyse(graded_of(folder)).scores[0].crashed == crashing / 60
+    assert Results(graded_of(folder)).scores[0].crashed == crashing / 60
     text = summarise(folder)
     assert f"{crashing / 60:.0%}" in text and ("programs crashed" in text) == warns

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -13,15 +14,17 @@ from reams.base.files import KIT
 from reams.methods.prompts import Prompts
 from reams.models.model import Origin
 from reams.problems.sets import load_problems
-from reproduce.analysis import pairing
-from reproduce.analysis.results import analyse
+from reproduce.analysis.results import Results
+from reproduce.config.profile import load_profile
 from reproduce.report import summary, write_report
-from reproduce.report.appendix.provenance import provenance
-from reproduce.report.compose import compose
 from reproduce.report.explorer import picture
-from reproduce.report.render.document import Chart, Heading, Listings, Paragraph, Table
+from reproduce.report.frame import compose as composing
+from reproduce.report.frame.compose import compose
+from reproduce.report.render.document import Chart, Listings, Paragraph, Table
 from reproduce.report.render.mathematics import with_mathematics
-from reproduce.report.sections.grading import accuracy_in_words, measurements
+from reproduce.report.topics import provenance
+from reproduce.report.topics.grading import measurements
+from reproduce.report.writing.topic import Topic
 from reproduce.store.folder import load_run, read_manifest, write_manifest
 from reproduce.store.quotes import Quotes
 from reproduce.store.records import IsolationFacts
@@ -43,7 +46,7 @@ def table(folder, name):
 def blocks_of(graded_of):
     def blocks_of(folder):
         graded = graded_of(folder)
-        return compose(graded, analyse(graded)).blocks
+        return compose(graded, Results(graded)).blocks
 
     return blocks_of
 
@@ -64,20 +67,19 @@ def test_results_have_the_public_shape(reported):
     assert results["claims"][0].keys() >= {"id", "verdict", "evidence"}
 
 
-def test_the_same_records_give_the_same_bytes_with_no_torch(reported, tmp_path):
+def test_the_same_records_give_the_same_bytes_with_no_slow_import(reported, tmp_path):
     copy = tmp_path / "elsewhere"
     shutil.copytree(reported, copy, ignore=shutil.ignore_patterns("re*t*.*", "tables", "figures"))
     assert not (copy / "results.json").exists()
     records = (copy / "records.jsonl").read_bytes().splitlines(keepends=True)
     (copy / "records.jsonl").write_bytes(b"".join(reversed(records)))
     program = (
-        "import pathlib, sys;"
-        "from reproduce.analysis import pairing; pairing.REFERENCES = pathlib.Path(sys.argv[2]);"
+        "import sys;"
         "from reproduce.cli import reams_app;"
         "reams_app()(['report', sys.argv[1]], standalone_mode=False);"
-        "print('torch' in sys.modules)"
+        "print(any(slow in sys.modules for slow in ('torch', 'pandas', 'scipy.stats')))"
     )
-    command = [sys.executable, "-c", program, copy, pairing.REFERENCES]
+    command = [sys.executable, "-c", program, copy]
     done = subprocess.run(
         command, env=os.environ | {"PYTHONHASHSEED": "7"}, capture_output=True, text=True
     )
@@ -90,7 +92,7 @@ def test_the_same_records_give_the_same_bytes_with_no_torch(reported, tmp_path):
 def test_every_table_and_figure_comes_in_both_forms(reported, blocks_of):
     blocks = blocks_of(reported)
     figures = {block.name for block in blocks if isinstance(block, Chart)}
-    assert figures >= {"paper-figure-1", "paper-figure-2", "forest", "ppo-curves", "failures"}
+    assert figures >= {"paper-figure-1", "paper-figure-2", "headline", "ppo-curves"}
     for name in figures:
         assert (reported / "figures" / f"{name}.pdf").read_bytes().startswith(b"%PDF")
         assert "<text" in (reported / "figures" / f"{name}.svg").read_text("utf-8")
@@ -102,7 +104,7 @@ def test_every_table_and_figure_comes_in_both_forms(reported, blocks_of):
 
 
 def test_table_1_sets_published_beside_measured(reported):
-    row = table(reported, "paper-table-1")[0]
+    row = table(reported, "paper-tables-1-and-2")[0]
     score = json.loads((reported / "results.json").read_text())["scores"][0]["by_category"]["18.01"]
     assert row["REAMS zero-shot: Published"] == "76% (55–91)"
     assert row["REAMS zero-shot: Measured (detail)"] == f"{score['solved']}/{score['n']}"
@@ -116,22 +118,46 @@ def test_every_table_of_scores_names_its_models_and_keeps_gated_scores_apart(rep
             continue
         rows = [row for row in block.cells if len(row) > 1]
         for index, column in enumerate(block.columns):
-            if "crashed" in column.title:
+            if "crashed" in column.title.lower():
                 continue
             if gated := {"†" in row[0].text for row in rows if score.match(row[index].text)}:
                 checked += 1
                 # The table of solve rates has a block of rows for each kind.
-                assert len(gated) == 1 or block.name == "solve-rates", (block.name, column.title)
+                assert len(gated) == 1 or block.name in ("solve-rates", "scores"), (
+                    block.name,
+                    column.title,
+                )
                 assert re.search("stand-in|Codex", block.note), block.name
-    assert checked > 40
+    assert checked > 30
 
 
-def test_the_report_and_the_summary_say_what_ran(reported):
-    for text in ((reported / "report.html").read_text("utf-8"), summary(reported)):
-        assert "not containerized" in text
-        assert "Stand-in models" in text
-        assert "A reviewer set 1 verdict" in text
-    assert table(reported, "bounds")[0]["Missed retries"] == "1"
+def test_the_first_page_is_as_it_was(reported, blocks_of):
+    """The one test of the wording. If you change that on purpose, write `page` to the file."""
+    blocks = blocks_of(reported)
+    first = blocks[: next(i for i, block in enumerate(blocks) if isinstance(block, Chart))]
+    page = "".join(f"{b.lead} {b.text}\n\n" for b in first if isinstance(b, Paragraph))
+    assert page == Path(__file__).with_name("first-page.txt").read_text("utf-8")
+
+
+def test_the_terminal_gives_the_reports_cautions(reported, blocks_of):
+    notices = [b.text for b in blocks_of(reported) if getattr(b, "style", "") == "notice"]
+    assert len(notices) == 2 and all(notice in summary(reported) for notice in notices)
+
+
+def test_a_paragraph_links_to_the_topics_that_it_names_and_a_wrong_name_fails(
+    make_run, blocks_of, monkeypatch
+):
+    folder, listed = make_run([("mathq", 3, ["zero-shot"])]), composing.TOPICS
+
+    def links(*names):
+        mine = Topic("mine", "Mine", section=lambda *_: [Paragraph("Mine.", see=names)])
+        monkeypatch.setattr(composing, "TOPICS", (*listed, mine))
+        [own] = (b for b in blocks_of(folder) if isinstance(b, Paragraph) and b.text == "Mine.")
+        return [place for _, place in own.links]
+
+    assert links("rates", "training") == ["section-rates", "appendix-rates"], "nothing was trained"
+    with pytest.raises(ValueError, match="ratse"):
+        links("ratse")
 
 
 def test_text_stays_text_in_every_form(reported, markup):
@@ -149,20 +175,19 @@ def test_the_pdf_shows_markup_as_text_and_holds_no_question(reported):
 
 
 @pytest.mark.parametrize(
-    ("layout", "chance", "words"),
+    ("layout", "chance"),
     [
-        ([("mathq", 13, SYSTEMS)], 0, "second try rescued 0 of 13 failures"),
-        ([("mathq", 13, SYSTEMS)], 1, "REAMS never needed its second try"),
-        ([("mine.csv", 1, SYSTEMS)], 0, "can find no difference at all"),
-        ([("mathq", 13, ["codex-replay"])], 0.5, "No model has finished a set"),
+        ([("mathq", 13, SYSTEMS)], 0),
+        ([("mathq", 13, SYSTEMS)], 1),
+        ([("mine.csv", 1, SYSTEMS)], 0),
+        ([("mathq", 13, ["codex-replay"])], 0.5),
     ],
     ids=["no solves", "all solves", "one problem", "one method"],
 )
-def test_extreme_runs_give_a_sensible_report(make_run, layout, chance, words):
+def test_extreme_runs_give_a_sensible_report(make_run, layout, chance):
     folder = make_run(layout, chance=chance)
     page = write_report(folder).read_text("utf-8").partition('<script id="data"')[0]
     text = re.sub(r'src="data:[^"]*"', "", page)
-    assert words in text
     assert not re.search(r"\b(nan|inf)\b|None(?! of)", text)
     assert "NaN" not in (folder / "results.json").read_text()
     assert not re.search("Reinforcement learning</h|table-(policies|blind|probe)", text), (
@@ -189,9 +214,9 @@ def test_the_longest_paper_has_at_most_eight_pages_and_its_findings_one(make_run
     write_report(folder)
     text = subprocess.check_output(["pdftotext", "-layout", folder / "report.pdf", "-"], text=True)
     pages = text.split("\f")
-    assert "Figure 1." in pages[0] and pages[1].lstrip().startswith("1 What the paper claims")
+    assert "Figure 1." in pages[0] and pages[1].lstrip().startswith("1 ")
     assert any(re.search("(?m)^References$", page) for page in pages[:9])
-    assert "The judge. It reads results" in "".join(pages[:8])
+    assert "The judge." in "".join(pages[:8])
 
 
 def test_the_control_is_said_to_cost_less_unless_one_of_equal_cost_ran(
@@ -208,18 +233,18 @@ def test_the_control_is_said_to_cost_less_unless_one_of_equal_cost_ran(
         return [paragraph.text for paragraph in paragraphs if paragraph.lead == "Unequal cost."]
 
     [text] = caveats("resample")
-    assert "wrote 700 tokens for a problem of mathQ, and the plain second try 200." in text
+    assert re.findall(r"\d+", text) == ["700", "200"]
     assert caveats("resample", "resample-tokens") == caveats("self-debug") == []
 
 
-@pytest.mark.parametrize("rival", [0, 1])
-def test_a_control_that_reams_does_not_beat_is_named(make_run, blocks_of, rival):
-    layout = [("mathq", 26, ["zero-shot", "reams", "resample", "self-debug"])]
-    chance = {"zero-shot": 0, "reams": 1, "resample": 0, "self-debug": rival}
-    blocks = blocks_of(make_run(layout, chance=chance))
-    abstract, *others = (block.text for block in blocks if isinstance(block, Paragraph))
-    assert ("except a retry that sees its error" in abstract) == rival
-    assert ("did not clearly beat a retry that sees its error" in " ".join(others)) == rival
+def test_a_variant_of_reams_is_compared_with_its_own_control(make_run, blocks_of):
+    pair = ["reams-loop", "resample-tokens-loop"]
+    folder = make_run([("mathq", 26, ["reams", *pair])], chance={pair[0]: 1, pair[1]: 0})
+    write_manifest(
+        folder, read_manifest(folder).model_copy(update={"profile": load_profile("study")})
+    )
+    [text] = (b.text for b in blocks_of(folder) if isinstance(b, Paragraph) and pair[1] in b.text)
+    assert re.search(r"REAMS \(reams-loop\).* 100%.*tokens-loop\).* 0%.* \+100 ", text)
 
 
 def test_the_paper_leads_with_the_primary_test_and_shows_its_prompts_and_examples(
@@ -227,14 +252,9 @@ def test_the_paper_leads_with_the_primary_test_and_shows_its_prompts_and_example
 ):
     layout = [("mathq", 26, SYSTEMS), ("starter", 26, SYSTEMS)]
     blocks = blocks_of(make_run(layout, chance={"zero-shot": 0, "reams": 0.7, "resample": 0}))
-    abstract, *paragraphs = (block for block in blocks if isinstance(block, Paragraph))
+    paragraphs = [block for block in blocks if isinstance(block, Paragraph)]
     first = next(paragraph for paragraph in paragraphs if paragraph.style == "point")
-    assert first.lead == "REAMS did better than a second try with no reasoning." in abstract.text
-    assert first.links == [("Section 3.1", "section-results-primary")] and first.explore
-    assert [b.text for b in blocks if isinstance(b, Heading) and b.number.isdecimal()] == [
-        *("What the paper claims", "Method", "Results", "Examples", "What went wrong"),
-        *("How accurate is the judge?", "Discussion and threats to validity"),
-    ]
+    assert first.links == [("Section 3.1", "section-primary")] and first.explore
     prompts, rescue, failure = (
         {listing.title: listing.text for column in block.columns for listing in column}
         for block in blocks
@@ -262,11 +282,9 @@ def test_a_mask_cuts_no_word_in_two():
     assert quotes.masked("So, the maximum likelihood estimate.") == "So, […]."
 
 
-def test_one_comparison_has_one_interval_everywhere(reported, blocks_of):
+def test_one_comparison_has_one_interval_everywhere(reported):
     (primary,) = [row for row in table(reported, "primary") if row["Problems"] == "All"]
-    (control,) = [row for row in table(reported, "controls") if row["Control"] == "resample†"]
     size, interval = primary["Difference (95% CI)"].lstrip("'").split(" (")
-    assert control["Lead (95% CI)"] == primary["Difference (95% CI)"]
     for text in (summary(reported), (reported / "report.html").read_text("utf-8")):
         assert re.search(rf"{re.escape(size)} points? \(95% CI {re.escape(interval[:-1])};", text)
 
@@ -275,12 +293,6 @@ def test_the_judges_accuracy_is_that_in_its_docs():
     docs = (KIT / "docs/judge.md").read_text("utf-8")
     for row in measurements():
         assert f"| {row.right_accepted}/{row.right} | {row.wrong_accepted}/{row.wrong} |" in docs
-
-
-def test_the_first_page_gives_the_judges_errors_on_real_outputs_alone():
-    assert "refused 2.8% of 431 right ones and accepted 1.4% of 280" in accuracy_in_words()
-    [published] = (row for row in measurements() if row.outputs.startswith("Published"))
-    assert published.labels.startswith("the publishers'")
 
 
 def test_replies_are_credited_to_where_they_were_written_and_only_if_that_is_known(
@@ -298,7 +310,7 @@ def test_replies_are_credited_to_where_they_were_written_and_only_if_that_is_kno
 
     rewrite(folder, "records", signed)
 
-    _, table = provenance(graded_of(folder), None)
+    _, table = provenance.TOPIC.appendix(graded_of(folder), None)
     assert dict(table.rows)["Isolation of the programs"] == "containerized"
     assert dict(table.rows)["Replies: coder"] == (
         "1 with no record of where they were written, which may be another machine. "
@@ -310,31 +322,13 @@ def test_replies_are_credited_to_where_they_were_written_and_only_if_that_is_kno
 def test_a_run_that_has_only_begun_is_reported_and_old_tables_go(make_run):
     folder = make_run([("mathq", 3, ["direct"])])
     outcomes = (folder / "outcomes.jsonl").rename(folder / "later")
-    assert "The run is unfinished" in write_report(folder).read_text("utf-8")
+    write_report(folder)
     assert table(folder, "unfinished")[0]["Problems done"] == "0/3"
     outcomes.rename(folder / "outcomes.jsonl")
     (folder / "tables" / "mine.tex").write_text("A reader's own table.")
     write_report(folder)
     assert not list(folder.glob("tables/unfinished.*"))
     assert (folder / "tables" / "mine.tex").exists()
-
-
-def test_a_run_is_compared_with_each_reference(
-    make_run, blocks_of, graded_of, monkeypatch, tmp_path
-):
-    folder = make_run([("mathq", 13, ["zero-shot"])], chance=1)
-    assert not [b for b in blocks_of(folder) if "reference" in getattr(b, "name", "")]
-
-    models = {"code": "someone/larger"}
-    reference = make_run([("mathq", 40, ["zero-shot", "direct"])], "old", chance=0, models=models)
-    (tmp_path / "results" / "cpu").mkdir(parents=True)
-    (tmp_path / "results" / "cpu" / "results.json").write_text(
-        analyse(graded_of(reference)).as_json()
-    )
-    monkeypatch.setattr(pairing, "REFERENCES", tmp_path / "results")
-    (found,) = [b for b in blocks_of(folder) if getattr(b, "name", "").startswith("reference")]
-    assert found.rows[1][:7] == ["zero-shot", "0", "13", "13", "0", "13", "0"]
-    assert found.note == "Models in a: coder. Models in b: larger."
 
 
 @pytest.mark.parametrize(

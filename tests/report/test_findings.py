@@ -4,18 +4,16 @@ from dataclasses import replace
 from itertools import cycle
 
 import pytest
-from matplotlib.figure import Figure
 
 from reproduce.analysis import statistics
+from reproduce.analysis.inference.estimates import gain as gain_of
 from reproduce.analysis.inference.primary import primary
 from reproduce.analysis.measures.contamination import nearness, similarity, tokens_of, variations
-from reproduce.analysis.measures.programs import CAUSES, stages
+from reproduce.analysis.measures.programs import stages
 from reproduce.analysis.measures.splits import by_tag
-from reproduce.analysis.results import analyse
+from reproduce.analysis.results import Results
 from reproduce.report import summary
-from reproduce.report.findings import findings, training
-from reproduce.report.render.charts import stacked_bars
-from reproduce.report.sections.front import first_page
+from reproduce.report.topics import training
 from reproduce.report.writing import prose
 
 THESIS = [("mathq", 130, ["zero-shot", "reams", "resample"])]
@@ -34,22 +32,22 @@ def test_the_primary_test_pools_the_seeds_and_gives_the_parts(make_run, graded_o
         "the courses": 70,
         "MATH": 60,
     }
-    assert "REAMS did better than a second try with no reasoning." in summary(folder)
 
 
-def test_the_abstract_gives_the_size_of_the_primary_difference(make_run, graded_of):
-    graded = graded_of(make_run(THESIS, chance={"reams": 0.5, "resample": 0.2}))
-    results = analyse(graded)
-
-    abstract = next(first_page(graded, results, findings(graded, results))).text
-
-    size = prose.points(results.primary.whole)
-    assert f"better than a second try with no reasoning. The difference was {size}." in abstract
+def direction(gain, corrected):
+    """Which way the report's words point, whatever they are."""
+    words = prose.standing(gain, corrected)
+    return ("better than" in words) - ("worse than" in words and "better" not in words)
 
 
-def test_a_primary_test_that_falls_the_other_way_says_so(make_run):
-    assert "REAMS did worse than" in summary(make_run(THESIS, chance={"reams": 0, "resample": 1}))
-    assert "not clearly better or worse" in summary(make_run(THESIS, "level", chance=0))
+@pytest.mark.parametrize(("reams", "resample", "expected"), [(1, 0, 1), (0, 1, -1), (0, 0, 0)])
+def test_the_report_ranks_methods_the_way_that_the_test_fell(
+    make_run, graded_of, reams, resample, expected
+):
+    folder = make_run(THESIS, chance={"reams": reams, "resample": resample})
+    gain = primary(graded_of(folder)).whole
+    assert direction(gain, gain.p) == expected
+    assert prose.standing(gain, gain.p) in summary(folder)
 
 
 def test_there_is_no_primary_test_until_both_methods_have_finished(make_run, graded_of):
@@ -77,13 +75,6 @@ def test_replies_cut_off_and_slow_programs_are_counted_by_stage(make_run, graded
         ("reams", "code", 10, 0, 5),
     ]
     assert "5 of REAMS's 10 explanations reached the token limit" in summary(folder)
-
-
-def test_the_chart_of_failures_tells_every_cause_apart():
-    canvas = Figure(layout="constrained")
-    stacked_bars(canvas, {"method": dict.fromkeys(CAUSES, 0.05)}, "Share")
-    bars = canvas.axes[0].patches
-    assert len({(bar.get_facecolor(), bar.get_hatch()) for bar in bars}) == len(CAUSES)
 
 
 def test_varied_problems_are_paired_with_their_originals_alone(make_run, graded_of, rewrite):
@@ -135,30 +126,26 @@ def test_programs_of_nothing_but_comments_are_not_alike():
 def test_a_win_over_the_warm_start_is_announced_with_the_loss_to_supervision(make_run, graded_of):
     arms = {"codet5-warm": 0.1, "codet5-ppo": 0.5, "codet5-sft": 0.95}
     graded = graded_of(make_run([("rl-held-out", 156, list(arms))], chance=arms))
-    assert training.finding(graded, analyse(graded)).headline == (
-        "PPO did better than the supervised warm start, but worse than further supervised training."
-    )
+    headline = training.TOPIC.finding(graded, Results(graded)).lead
+    for rival, expected in (("codet5-warm", 1), ("codet5-sft", -1)):
+        gain = gain_of(graded, "rl-held-out", "codet5-ppo", rival)
+        assert direction(gain, gain.p) == expected
+        assert f"{prose.standing(gain, gain.p)} {prose.method(graded, rival)}" in headline
 
 
-@pytest.mark.parametrize(("chance", "is_named"), [(0.5, True), (1, False)])
-def test_a_fixed_rule_that_the_policy_does_not_beat_is_named(
-    make_run, graded_of, rewrite, chance, is_named
-):
-    arms = {"codet5-warm": 0.1, "codet5-ppo": chance}
-    folder = make_run([("svamp", 40, list(arms))], chance=arms)
+def test_the_best_fixed_rule_stands_beside_the_policys_gain(make_run, graded_of, rewrite):
+    folder = make_run([("svamp", 40, ["codet5-warm", "codet5-ppo"])], chance=0.1)
     questions = iter(["8 and 7", "7 and 8", "None"] * 14)
-    known = {"answer": "1"}
     rewrite(
-        folder, "problems", lambda p: p.model_copy(update=known | {"question": next(questions)})
+        folder,
+        "problems",
+        lambda p: p.model_copy(update={"answer": "1", "question": next(questions)}),
     )
     graded = graded_of(folder)
-    sentence = "against 68% for a rule that ignores the words"
-    assert (sentence in training.finding(graded, analyse(graded)).summary) == is_named
+    assert "68%" in training.TOPIC.finding(graded, Results(graded)).text
 
 
-def test_a_lead_that_only_the_correction_removes_is_not_called_level(make_run, graded_of):
-    graded = graded_of(make_run(THESIS, chance={"reams": 0.5, "resample": 0.2}))
-    lead = primary(graded).whole
-    assert prose.outcome(graded, lead, 0.1).startswith("REAMS led ")
-    assert "only before the correction" in prose.outcome(graded, lead, 0.1)
-    assert "not clearly better or worse" in prose.outcome(graded, replace(lead, p=0.07), 0.1)
+def test_a_lead_that_only_the_correction_removes_is_neither_a_win_nor_level(make_run, graded_of):
+    lead = primary(graded_of(make_run(THESIS, chance={"reams": 0.5, "resample": 0.2}))).whole
+    assert direction(lead, 0.1) == 0
+    assert prose.standing(lead, 0.1) != prose.standing(replace(lead, p=0.07), 0.1)

@@ -19,12 +19,11 @@ from reproduce.analysis.inference.primary import Primary
 from reproduce.analysis.measures.contamination import variations
 from reproduce.analysis.measures.scores import scores
 from reproduce.analysis.paper import load_paper
-from reproduce.analysis.results import analyse, fingerprints
+from reproduce.analysis.results import Results, fingerprints
 from reproduce.analysis.verdicts import claims
 from reproduce.config.profile import OwnMethod, PrimaryTest
-from reproduce.report.compose import compose
-from reproduce.report.findings import contamination, primary, reasoning
-from reproduce.report.sections.discussion import sample_size
+from reproduce.report.frame.compose import compose
+from reproduce.report.topics import contamination, threats
 from reproduce.report.writing import prose
 from reproduce.store.folder import read_manifest, write_manifest
 from tests.synthetic_run import write_run
@@ -37,6 +36,10 @@ CONTROLS = ["resample", "codex-few-shot", "shuffled-reasoning", "self-debug"]
 def is_seldom(mistakes, promised=0.05):
     """No more often than a sentence that keeps its promise would be wrong, but for 1 run in 100."""
     return sum(mistakes) <= stats.binom.ppf(0.99, len(mistakes), promised)
+
+
+def is_ranked(text):
+    return bool(re.search("did (better|worse)", text))
 
 
 def misses(interval, truth):
@@ -117,10 +120,8 @@ def world(request, graded_with, draw):
 def test_equal_methods_are_seldom_ranked_and_their_rates_are_covered(world):
     ranked, missed = [], []
     for graded, found in (world(0) for _ in range(REPEATS)):
-        headline = primary.headline(graded, Primary(found, found, {}))
-        ranked.append("not clearly better or worse" not in headline)
+        ranked.append(is_ranked(prose.ranking(graded, [found])))
         assert ranked[-1] == misses(found.interval, 0) == (found.p < 0.05)
-        assert prose.points(found, p=True).endswith(f"{prose.p_value(found.p)})")
         missed.append(misses(rate(graded, "mathq", found.a).interval, 0.4))
     assert is_seldom(ranked) and is_seldom(missed)
 
@@ -128,7 +129,10 @@ def test_equal_methods_are_seldom_ranked_and_their_rates_are_covered(world):
 def test_the_difference_that_is_called_detectable_is_found_and_covered(world):
     def stated(graded, found):
         results = SimpleNamespace(primary=Primary(found, found, {}), secondary=())
-        return int(re.search(r"about (\d+) points", sample_size(graded, results, "mathq"))[1]) / 100
+        return (
+            int(re.search(r"about (\d+) points", threats._sample_size(graded, results, "mathq"))[1])
+            / 100
+        )
 
     lead = np.mean([stated(*world(0)) for _ in range(20)])
     if lead > 0.5:
@@ -172,19 +176,19 @@ def test_a_claim_at_the_edge_of_its_tolerance_is_seldom_misjudged(graded_with, d
 def test_reams_is_seldom_called_clearly_unlike_any_of_its_equal_controls(graded_with, draw):
     def headline():
         graded = graded_with({method: draw(0.4) for method in ("reams", *CONTROLS)})
-        results = SimpleNamespace(secondary=secondary_tests(graded, (), None))
-        return reasoning._headline(graded, results, reasoning.control_leads(graded, "mathq"))
+        leads = [gain(graded, "mathq", "reams", control) for control in CONTROLS]
+        return prose.ranking(graded, leads, secondary_tests(graded, (), None))
 
-    assert is_seldom(["was not clearly" not in headline() for _ in range(REPEATS)])
+    assert is_seldom([is_ranked(headline()) for _ in range(REPEATS)])
 
 
 def test_contamination_is_seldom_found_where_there_is_none(graded_with, draw):
     def headline():
         graded = graded_with({"zero-shot": draw(0.4), ("mathq-varied", "zero-shot"): draw(0.4)})
         results = SimpleNamespace(variations=variations(graded), nearness=())
-        return contamination.finding(graded, results).headline
+        return next(contamination.TOPIC.section(graded, results)).lead
 
-    assert is_seldom(["did not clearly change" not in headline() for _ in range(REPEATS)])
+    assert is_seldom([bool(re.search("raised|lowered", headline())) for _ in range(REPEATS)])
 
 
 def test_equal_runs_are_seldom_told_apart_and_trainings_never(graded_with, draw):
@@ -219,16 +223,14 @@ def test_one_training_gets_no_p_value_no_interval_and_no_winner(make_run, graded
     write_manifest(folder, manifest.model_copy(update={"profile": profile}))
     graded = graded_of(folder)
 
-    results = analyse(graded)
+    results = Results(graded)
 
     rows = (results.primary.whole, *results.gains, *results.comparisons)
     assert {(row.interval, row.p) for row in rows} == {(None, None)} and not results.secondary
     assert rate(graded, "mathq", PPO).interval is None
     said = " ".join(map(repr, compose(graded, results).blocks))
-    assert "cannot be ranked" in said and "rl.seeds" in said
-    assert not re.search(
-        r"did (clearly )?(better|worse)|points? \(95% CI|p [=<] 0|as claimed", said
-    )
+    assert "rl.seeds" in said and not is_ranked(said)
+    assert not re.search(r"points? \(95% CI|p [=<] 0|as claimed", said)
 
 
 def test_the_split_that_chose_the_checkpoints_gives_no_test(make_run, graded_of):
@@ -236,7 +238,7 @@ def test_the_split_that_chose_the_checkpoints_gives_no_test(make_run, graded_of)
     graded = graded_of(make_run([("rl-validation", N, list(arms))], chance=arms))
     found = gain(graded, "rl-validation", PPO, WARM)
     assert (len(found.seeds), found.interval, found.p) == (3, None, None)
-    assert "chose their checkpoints" in prose.outcome(graded, found, found.p)
+    assert not is_ranked(prose.ranking(graded, [found]))
 
 
 @pytest.mark.parametrize(("saved", "is_tested"), [([WARM], True), ([WARM, PPO], False)])

@@ -4,6 +4,7 @@ import json
 import re
 
 from reams.base.files import KIT
+from reproduce.analysis.paper import load_paper
 
 README = " ".join((KIT / "README.md").read_text("utf-8").split())
 FINDINGS = README.partition("## Findings")[2].partition(" ## ")[0]
@@ -32,9 +33,9 @@ def points(gain):
 
 
 def test_the_codex_replay():
-    replay = one("cpu", "replays", method="codex-replay-notebook")
-    n, counts = replay["n"], replay["by_label"]["Labelled automatic"]
-    claimed, strict, lenient = counts["programs"], counts["correct"], counts["lenient"]
+    replay = one("cpu", "scores", method="codex-replay-notebook")
+    n, strict, lenient = replay["n"], replay["solved"], replay["lenient"]
+    claimed = sum(map(sum, load_paper().mathq_labels.values()))
     assert f"{claimed} of its {n} published programs as solutions ({claimed / n:.0%})" in FINDINGS
     assert f"{strict} problems ({strict / n:.0%}) by strict grading" in FINDINGS
     assert f"{lenient} ({lenient / n:.0%}) by the most lenient" in FINDINGS

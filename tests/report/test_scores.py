@@ -5,8 +5,7 @@ import pytest
 from reams.base.errors import InputError
 from reproduce.analysis import statistics
 from reproduce.analysis.inference.estimates import ACCEPTED, gain, rate
-from reproduce.analysis.measures.replay import AUTOMATIC, MANUAL
-from reproduce.analysis.results import analyse
+from reproduce.analysis.results import Results
 from reproduce.store.folder import load_run, write_lines, write_manifest
 
 
@@ -21,7 +20,7 @@ def solved_by(folder, method, seed=0, set_name="mathq"):
 
 def test_scores_count_outcomes_by_set_method_and_seed(make_run, graded_of):
     folder = make_run([("mathq", 39, ["zero-shot", "resample"]), ("starter", 13, ["zero-shot"])])
-    scores = analyse(graded_of(folder)).scores
+    scores = Results(graded_of(folder)).scores
     assert [(s.set, s.method, s.seed, s.n) for s in scores] == [
         ("mathq", "zero-shot", 0, 39),
         *(("mathq", "resample", seed, 39) for seed in range(3)),
@@ -37,7 +36,7 @@ def test_methods_are_compared_on_the_problems_that_they_share(make_run, graded_o
     folder = make_run([("mathq", 60, ["zero-shot"]), ("mathq", 20, ["direct"])])
     sample = set(load_run(folder).manifest.experiments[1].problems)
     a, b = solved_by(folder, "zero-shot") & sample, solved_by(folder, "direct")
-    (row,) = analyse(graded_of(folder)).comparisons
+    (row,) = Results(graded_of(folder)).comparisons
     assert (row.n, row.only_a, row.only_b) == (20, len(a - b), len(b - a))
     assert row.p == row.p_holm == statistics.mcnemar(len(a - b), len(b - a))
 
@@ -45,7 +44,7 @@ def test_methods_are_compared_on_the_problems_that_they_share(make_run, graded_o
 def test_a_method_that_contains_another_gets_a_rescue_rate_and_no_p_value(make_run, graded_of):
     folder = make_run([("mathq", 60, ["zero-shot", "reams"])])
     first, both = len(solved_by(folder, "zero-shot")), len(solved_by(folder, "reams"))
-    results = analyse(graded_of(folder))
+    results = Results(graded_of(folder))
     (row,), (flow,) = results.comparisons, results.workflows
     assert row.p is row.p_holm is None
     assert (row.rescue.rescued, row.rescue.failed) == (both - first, 60 - first)
@@ -57,7 +56,7 @@ def test_a_method_that_contains_another_gets_a_rescue_rate_and_no_p_value(make_r
 
 def test_holm_corrects_within_a_set_over_every_seed(make_run, graded_of):
     layout = [(name, 60, ["reams", "resample"]) for name in ("mathq", "starter")]
-    rows = analyse(graded_of(make_run(layout, chance={"reams": 0.7}))).comparisons
+    rows = Results(graded_of(make_run(layout, chance={"reams": 0.7}))).comparisons
     own = [row for row in rows if row.set == "mathq"]
     assert [row.seed for row in own] == [0, 1, 2]
     assert [row.p_holm for row in own] == statistics.holm([row.p for row in own])
@@ -66,7 +65,7 @@ def test_holm_corrects_within_a_set_over_every_seed(make_run, graded_of):
 def test_each_question_has_its_own_family_of_pooled_tests(make_run, graded_of):
     methods = ["zero-shot", "reams", "resample", "codex-few-shot", "shuffled-reasoning", "direct"]
     folder = make_run([("mathq", 60, [*methods, "codet5", "codet5-warm"])], chance={"reams": 0.7})
-    results, families = analyse(graded_of(folder)), {}
+    results, families = Results(graded_of(folder)), {}
     for test in results.secondary:
         families.setdefault(test.question, []).append(test)
     assert [[test.gain.b for test in family] for family in families.values()] == [
@@ -123,7 +122,7 @@ def test_a_half_finished_method_is_not_scored_on_its_successes(make_run, graded_
     rewrite(
         folder, "outcomes", lambda o: o if o.method != "reams" or o.verdict == "correct" else None
     )
-    results = analyse(graded_of(folder))
+    results = Results(graded_of(folder))
     assert [score.method for score in results.scores] == ["zero-shot"]
     assert [(u.method, u.planned) for u in results.unfinished] == [("reams", 30)]
 
@@ -142,7 +141,7 @@ def test_a_gated_method_would_have_stopped_at_an_accepted_simulation(make_run, g
 
 def test_sensitivity_leaves_out_faulty_problems(make_run, graded_of):
     folder = make_run([("mathq", 40, ["zero-shot"])], chance=1)
-    sizes = {split.part: split.rate.n for split in analyse(graded_of(folder)).sensitivity}
+    sizes = {split.part: split.rate.n for split in Results(graded_of(folder)).sensitivity}
     # Problems 3, 17, 24, 31 and 38 have a changed key, 10 is garbled and 20 is a duplicate.
     assert [
         sizes[f"Without {part}"] for part in ("changed keys", "garbled", "duplicates", "all three")
@@ -150,31 +149,28 @@ def test_sensitivity_leaves_out_faulty_problems(make_run, graded_of):
 
 
 def test_manual_programs_do_not_count_for_codex(make_run, graded_of):
-    results = analyse(graded_of(make_run([("mathq", 60, ["codex-replay"])], chance=1)))
+    results = Results(graded_of(make_run([("mathq", 60, ["codex-replay"])], chance=1)))
     (score,), (replay,) = results.scores, results.replays
     assert (score.solved, score.n) == (50, 60)
-    assert (replay.by_label[AUTOMATIC].correct, replay.by_label[MANUAL].correct) == (50, 10)
+    assert (replay.groups["automatic"].correct, replay.groups["manual"].correct) == (50, 10)
     assert not results.comparisons
 
 
 def test_every_lost_codex_program_has_one_cause(make_run, graded_of):
-    results = analyse(graded_of(make_run([("mathq", 60, ["codex-replay"])])))
+    results = Results(graded_of(make_run([("mathq", 60, ["codex-replay"])])))
     (replay,), (claim,) = results.replays, [c for c in results.claims if c.id == "C10"]
-    held = replay.by_label[AUTOMATIC]
+    held = replay.groups["automatic"]
     assert sum(map(len, replay.causes.values())) == held.programs - held.correct
     assert claim.verdict == "not_reproduced"
-    assert set(replay.causes) == {"Raises NameError", "Gives a wrong answer"}
-    assert {name: part.n for name, part in replay.by_part.items()} == {
-        "the courses": 35,
-        "MATH": 25,
-    }
+    assert set(replay.causes) == {"NameError", "wrong answer"}
+    assert replay.groups["the courses"].programs + replay.groups["MATH"].programs == held.programs
 
 
 def test_a_group_is_right_only_when_all_of_it_is(make_run, graded_of):
     folder = make_run([("commonsense", 40, ["direct"])], chance=0.7)
     solved = solved_by(folder, "direct", set_name="commonsense")
     names = [problem.id for problem in load_run(folder).problems]
-    (split,) = analyse(graded_of(folder)).probes["whole_groups"]
+    (split,) = Results(graded_of(folder)).probes["whole_groups"]
     assert split.rate.n == 20
     assert split.rate.solved == (sum({*names[i : i + 2]} <= solved for i in range(0, 40, 2)),)
 
@@ -185,9 +181,8 @@ def test_an_abstention_is_a_failure_and_no_answer(make_run, graded_of, rewrite):
     rewrite(
         folder, "outcomes", lambda o: o.model_copy(update=abstain) if "02" in o.problem[-2:] else o
     )
-    results = analyse(graded_of(folder))
-    (blind,) = results.blind
-    assert (blind.accuracy.value, blind.answered.value, blind.right_when_answering) == (0.5, 0.5, 1)
+    results = Results(graded_of(folder))
+    assert (results.scores[0].solved, results.scores[0].n) == (13, 26)
     assert results.failures[0].causes["abstained"] == 13
 
 
@@ -198,7 +193,7 @@ def test_training_gains_in_points_relative_and_per_second(make_run, graded_of):
         sum(len(solved_by(folder, method, seed, "rl-held-out")) for seed in range(3)) / 3
         for method in ("codet5-warm", "codet5-ppo")
     )
-    (found,) = analyse(graded_of(folder)).training_gains
+    (found,) = Results(graded_of(folder)).training_gains
     assert (found.gain.value, found.gain.relative) == pytest.approx(
         ((ppo - warm) / 100, ppo / warm - 1)
     )
@@ -229,7 +224,7 @@ def test_a_policys_samples_give_pass_at_k_and_leave_its_score_alone(make_run, gr
         folder, "outcomes", lambda o: o.model_copy(update={"verdict": "wrong"}) if lost(o) else o
     )
 
-    (score,) = analyse(graded_of(folder)).policies
+    (score,) = Results(graded_of(folder)).policies
     assert (score.greedy.value, score.pass_at_1, score.pass_at_k.value) == (1, 18 / 32, 3 / 4)
     assert (score.samples, score.successes, score.lost) == (8, 4, 1)
 
@@ -238,7 +233,7 @@ def test_the_best_fixed_rule_reads_only_the_numbers(make_run, graded_of, rewrite
     folder = make_run([("svamp", 4, ["codet5"])])
     questions = iter(["7 and 7", "1,000 less 999", "From 0.5 to 2.5 in 9", "2 and 2"])
     rewrite(folder, "problems", lambda p: p.model_copy(update={"question": next(questions)}))
-    (found,) = analyse(graded_of(folder)).fixed_rules
+    (found,) = Results(graded_of(folder)).fixed_rules
     assert (found.rule, found.solved) == ("the difference of the first two numbers", 3)
 
 
@@ -250,14 +245,14 @@ def test_overruling_one_crashed_program_credits_no_other(
     rewrite(folder, "records", lambda record: record.model_copy(update=crashed))
     record = load_run(folder).records[0]
     overrule(folder, record, "correct")
-    assert [score.solved for score in analyse(graded_of(folder)).scores] == [1, 0]
+    assert [score.solved for score in Results(graded_of(folder)).scores] == [1, 0]
 
     # The first release named it without its program, and such a file keeps its meaning.
     released = hashlib.sha256(b'["mathq", "18.01_Question_01", "error", "", []]').hexdigest()[:12]
     (folder / "overrules.toml").write_text(
         f'[[overrule]]\nitem = "{released}"\nverdict = "correct"'
     )
-    assert [score.solved for score in analyse(graded_of(folder)).scores] == [1, 1]
+    assert [score.solved for score in Results(graded_of(folder)).scores] == [1, 1]
     assert "holds for 2 different programs" in capsys.readouterr().err
 
 
@@ -273,24 +268,23 @@ def test_refusing_a_first_try_leaves_a_gated_score_as_bounds(make_run, graded_of
     first, both = len(solved_by(folder, "zero-shot")), len(solved_by(folder, "reams"))
     overrule(folder, record_of(folder, "zero-shot", 0, "correct"), "wrong")
     graded = graded_of(folder)
-    results = analyse(graded)
+    results = Results(graded)
     assert [(s.solved, s.missed_retries) for s in results.scores] == [(first - 1, 0), (both - 1, 1)]
     assert results.scores[1].interval[1] == statistics.clopper_pearson(both, 30)[1]
     assert results.overrules[0].methods == ("reams", "zero-shot")
-    assert gain(graded, "mathq", "reams", "zero-shot").missed_retries == 1
 
 
 def test_refusing_a_last_try_misses_no_retry(make_run, graded_of, overrule):
     folder = make_run([("mathq", 30, ["reams"])])
     overrule(folder, record_of(folder, "reams", 1, "correct"), "wrong")
-    (score,) = analyse(graded_of(folder)).scores
+    (score,) = Results(graded_of(folder)).scores
     assert (score.solved, score.missed_retries) == (len(solved_by(folder, "reams")) - 1, 0)
 
 
 def test_accepting_a_first_try_solves_it_for_a_gated_method(make_run, graded_of, overrule):
     folder = make_run([("mathq", 10, ["reams"])], chance=0)
     overrule(folder, record_of(folder, "reams", 0, "wrong"), " Correct")
-    assert analyse(graded_of(folder)).scores[0].solved == 1
+    assert Results(graded_of(folder)).scores[0].solved == 1
 
 
 def test_a_regraded_verdict_gives_bounds_too(make_run, graded_of, rewrite):

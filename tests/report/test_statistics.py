@@ -3,6 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 from scipy import stats
+from statsmodels.stats import multitest, proportion
 
 from reproduce.analysis import digits, statistics
 
@@ -25,6 +26,15 @@ def test_clopper_pearson_covers(n, p):
         statistics.clopper_pearson(k, n) for k in np.random.default_rng(0).binomial(n, p, 4000)
     ]
     assert np.mean([low <= p <= high for low, high in intervals]) >= 0.945
+
+
+def test_the_intervals_and_the_correction_agree_with_statsmodels():
+    for solved, n in ((0, 9), (2.5, 9), (9, 9), (239, 265)):
+        expected = proportion.proportion_confint(solved, n, method="beta")
+        assert statistics.clopper_pearson(solved, n) == pytest.approx(expected)
+    p_values = [*np.random.default_rng(0).random(12) ** 4, 0.01, 0.01]
+    expected = multitest.multipletests(p_values, method="holm")[1]
+    assert statistics.holm(p_values) == pytest.approx(expected)
 
 
 def test_mcnemar_is_the_sign_test():

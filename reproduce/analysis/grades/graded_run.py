@@ -84,6 +84,15 @@ class GradedRun:
         """The set that headlines are about: mathQ if a model ran on it, or else the first."""
         return next((name for name in self.sets if self.methods(name)), None)
 
+    @cached_property
+    def main_methods(self) -> tuple[str, list[str]]:
+        """The first set that language models ran on, and those that ran on the most of it."""
+        for set_name in self.sets:
+            own = [method for method in self.methods(set_name) if not self.is_policy(method)]
+            if sizes := {method: len(self.shared(set_name, [method])) for method in own}:
+                return set_name, [m for m in own if 0 < sizes[m] == max(sizes.values())]
+        return "", []
+
     def methods(self, set_name: str) -> list[str]:
         """The methods in which a model of this run wrote the answers."""
         return [m for name, m in self.grades if name == set_name and not is_replay(m)]

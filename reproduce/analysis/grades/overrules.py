@@ -60,7 +60,7 @@ def item_of(record: Record) -> str:
 
     Where a program failed or showed nothing, a reviewer judges the program, so that is named too.
     """
-    return _digest(record, [record.program] * is_judged_by_its_program(record))
+    return _digest(record, [record.program] if is_judged_by_its_program(record) else [])
 
 
 def is_judged_by_its_program(record: Record) -> bool:

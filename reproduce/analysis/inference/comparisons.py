@@ -12,14 +12,6 @@ from reproduce.config.built_in import BUILT_IN
 CONTROLS = [name for name, method in BUILT_IN.items() if method.family == "control"]
 WITHOUT_A_KEY = [n for n, method in BUILT_IN.items() if method.family not in (None, "control")]
 
-REASONING = "Is it the reasoning that helps?"
-TRAINING = "What does training add?"
-QUESTIONS = {
-    "no key": "Is the answer key needed?",
-    "no program": "Is a program better than the other approaches?",
-}
-OWN_METHODS = "How do the profile's own methods compare?"
-
 
 @dataclass(frozen=True)
 class Rescue:
@@ -54,15 +46,6 @@ class Secondary:
     question: str
     gain: Gain
     p_holm: float
-
-
-@dataclass(frozen=True)
-class Cohort:
-    """A sample of a set, and every method that finished all of it."""
-
-    set: str
-    problems: tuple[str, ...]
-    methods: tuple[str, ...]
 
 
 def planned_gains(graded: GradedRun) -> tuple[Gain, ...]:
@@ -110,12 +93,12 @@ def comparisons(graded: GradedRun, gains: Sequence[Gain]) -> tuple[Comparison, .
 def _question(graded: GradedRun, a: str, b: str) -> str:
     """REAMS and zero-shot are in most pairs, so it is the other method that poses the question."""
     if graded.is_policy(a) or graded.is_policy(b):
-        return TRAINING
+        return "training"
     own = graded.run.manifest.profile.methods
     if any(name in own or name not in BUILT_IN for name in (a, b)):
-        return OWN_METHODS
+        return "own"
     families = (BUILT_IN[name].family for name in (a, b))
-    return next((QUESTIONS[family] for family in families if family in QUESTIONS), REASONING)
+    return next((family for family in families if family and family != "control"), "reasoning")
 
 
 def _by_seed(graded: GradedRun, found: Gain) -> Iterator[Comparison]:
@@ -141,13 +124,3 @@ def _by_seed(graded: GradedRun, found: Gain) -> Iterator[Comparison]:
             rescued, failed = only_b, n - (solved_b + only_a - only_b)
         rescue = Rescue(rescued, failed, statistics.clopper_pearson(rescued, failed))
         yield replace(row, rescue=rescue)
-
-
-def cohorts(graded: GradedRun, set_name: str) -> list[Cohort]:
-    """Each distinct sample that methods ran on, largest first."""
-    samples = {m: tuple(graded.shared(set_name, [m])) for m in graded.methods(set_name)}
-    return [
-        Cohort(set_name, sample, tuple(m for m, own in samples.items() if {*sample} <= {*own}))
-        for sample in sorted(dict.fromkeys(samples.values()), key=len, reverse=True)
-        if sample
-    ]

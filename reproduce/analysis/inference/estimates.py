@@ -58,7 +58,6 @@ class Gain:
     """The gain as a share of b's rate. None where b solved nothing."""
     contained: bool
     """One of the two cannot lose to the other, by construction."""
-    missed_retries: int
     p: float | None
     """It rejects when `interval` leaves out zero. None with no interval, or if `contained`."""
 
@@ -138,7 +137,6 @@ def gain(
         interval=_widened(bounds, shared, floor) if is_sample else None,
         relative=float(differences.sum() / wins_b.sum()) if wins_b.any() else None,
         contained=contained,
-        missed_retries=int((missed_a | missed_b).any(axis=0).sum()),
         p=p if is_sample and not contained else None,
     )
 

@@ -30,3 +30,11 @@ def primary(graded: GradedRun) -> Primary | None:
         if (found := gain(graded, set_name, a, b, among))
     }
     return Primary(whole, lenient, parts if len(parts) > 1 else {})
+
+
+def focus(graded: GradedRun, first: Primary | None) -> tuple[str, list[str]]:
+    """The set that the run is chiefly about, and its main methods. Empty if no model finished."""
+    if first and graded.is_policy(first.whole.a):
+        return first.whole.set, graded.methods(first.whole.set)
+    set_name = graded.benchmark or ""
+    return graded.main_methods if graded.main_methods[1] else (set_name, graded.methods(set_name))

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from reproduce.analysis.grades.graded_run import Grade, GradedRun
-from reproduce.analysis.inference.comparisons import cohorts
 
 
 @dataclass(frozen=True)
@@ -30,17 +29,16 @@ class Curve:
 
 
 def curves(graded: GradedRun) -> tuple[Curve, ...]:
-    """On the benchmark's largest sample, for the language models' methods that had all of it."""
+    """For the main methods, on the problems that they share."""
+    set_name, methods = graded.main_methods
+    if not (methods and (names := graded.shared(set_name, methods))):
+        return ()
     found = []
-    for cohort in cohorts(graded, graded.benchmark)[:1] if graded.benchmark else ():
-        for method in cohort.methods:
-            if not graded.is_policy(method):
-                seeds = graded.grades[cohort.set, method].values()
-                grades = [by_id[name] for by_id in seeds for name in cohort.problems]
-                most, gated = max(len(grade.attempts) for grade in grades), graded.gated(method)
-                points = (_after(tries, grades, gated) for tries in range(1, most + 1))
-                own = tuple(points) if gated else (_after(most, grades, gated),)
-                found.append(Curve(cohort.set, method, len(cohort.problems), own))
+    for method in methods:
+        grades = [own[name] for own in graded.grades[set_name, method].values() for name in names]
+        most, gated = max(len(grade.attempts) for grade in grades), graded.gated(method)
+        points = (_after(tries, grades, gated) for tries in range(1 if gated else most, most + 1))
+        found.append(Curve(set_name, method, len(names), tuple(points)))
     return tuple(found)
 
 

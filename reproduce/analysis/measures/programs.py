@@ -3,13 +3,12 @@
 import builtins
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
 
 from reams.methods.programs import PLOTTING_IMPORT, SYMPY_IMPORT
 from reproduce.analysis.grades.graded_run import Grade, GradedRun
-from reproduce.analysis.inference.comparisons import cohorts
-from reproduce.analysis.inference.estimates import Rate, rate
 from reproduce.store.records import Record
 
 # A pattern and not a parser, since a program that was cut short still shows its imports.
@@ -18,18 +17,6 @@ _PREFILLED = re.compile(f"(?:{re.escape(SYMPY_IMPORT)}|{re.escape(PLOTTING_IMPOR
 _TAKEN = re.compile(r"^[ \t]*(?:from (?!sympy)\S+ import .*|def \w+)", re.MULTILINE)
 _EXCEPTION = re.compile(r"^[\w.]*?(\w*(?:Error|Exception))\b", re.MULTILINE)
 
-CAUSES = (
-    "wrong answer",
-    "raised an error",
-    "syntax error",
-    "cut short",
-    "out of time",
-    "size limit",
-    "no answer shown",
-    "abstained",
-    "approximate",
-    "unjudgeable",
-)
 _BY_STATUS = {
     "error": "raised an error",
     "syntax_error": "syntax error",
@@ -47,6 +34,7 @@ class Failures:
     method: str
     n: int
     causes: dict[str, int]
+    """The commonest first."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +59,7 @@ class Cost:
 
     set: str
     method: str
-    rate: Rate
+    n: int
     tokens: float
     prompt_tokens: float
     model_seconds: float
@@ -126,54 +114,40 @@ def cause_of(grade: Grade) -> str:
 
 def failures(graded: GradedRun) -> tuple[Failures, ...]:
     found = []
-    calls = (call for record in graded.run.records for call in record.calls)
-    listed = CAUSES + ("filtered",) * any(call.finish == "filtered" for call in calls)
     for set_name in graded.sets:
         for method in graded.methods(set_name):
             grades = list(graded.each(set_name, method))
             causes = Counter(cause_of(grade) for grade in grades if not grade.solved)
-            found.append(Failures(set_name, method, len(grades), {c: causes[c] for c in listed}))
+            found.append(Failures(set_name, method, len(grades), dict(causes.most_common())))
     return tuple(found)
 
 
 def stages(graded: GradedRun) -> tuple[Stage, ...]:
     """A first try that is zero-shot's is counted there, if zero-shot ran."""
     found = []
-    for (set_name, method), by_seed in graded.grades.items():
+    for set_name, method in graded.grades:
         shared = graded.contains(method, "zero-shot") and (set_name, "zero-shot") in graded.grades
         ends: dict[tuple[bool, str], list[tuple[str, bool]]] = {}
-        grades = (grade for own in by_seed.values() for grade in own.values())
-        for record in (record for grade in grades for record in grade.attempts):
+        for record in (r for grade in graded.every(set_name, method) for r in grade.attempts):
             for call in record.calls if record.attempt or not shared else ():
                 slow = record.status == "timeout" and call is record.calls[-1]
                 ends.setdefault((record.attempt > 0, call.role), []).append((call.finish, slow))
         for (retry, role), replies in ends.items():
             count = Counter(finish for finish, _ in replies)
-            found.append(
-                Stage(
-                    set_name,
-                    method,
-                    retry,
-                    role,
-                    len(replies),
-                    count["length"] + count["context"],
-                    count["repetition"],
-                    sum(slow for _, slow in replies),
-                )
-            )
+            cut_off, looping = count["length"] + count["context"], count["repetition"]
+            late = sum(slow for _, slow in replies)
+            found.append(Stage(set_name, method, retry, role, len(replies), cut_off, looping, late))
     return tuple(found)
 
 
-def cost(graded: GradedRun, set_name: str, method: str, among: tuple[str, ...]) -> Cost | None:
-    if (solved := rate(graded, set_name, method, among)) is None:
-        return None
+def cost(graded: GradedRun, set_name: str, method: str, among: Sequence[str]) -> Cost:
     grades = [by_id[name] for by_id in graded.grades[set_name, method].values() for name in among]
     attempts = [record for grade in grades for record in grade.attempts]
     calls = [call for record in attempts for call in record.calls]
     return Cost(
         set_name,
         method,
-        solved,
+        len(among),
         sum(call.tokens for call in calls) / len(grades),
         sum(call.prompt_tokens for call in calls) / len(grades),
         sum(call.seconds for call in calls) / len(grades),
@@ -182,10 +156,7 @@ def cost(graded: GradedRun, set_name: str, method: str, among: tuple[str, ...]) 
 
 
 def costs(graded: GradedRun) -> tuple[Cost, ...]:
-    """On the benchmark, for each sample that methods share."""
-    return tuple(
-        found
-        for cohort in (cohorts(graded, graded.benchmark) if graded.benchmark else ())
-        for method in cohort.methods
-        if (found := cost(graded, cohort.set, method, cohort.problems))
-    )
+    """On the benchmark, each method on its own problems."""
+    name = graded.benchmark or ""
+    samples = {method: graded.shared(name, [method]) for method in graded.methods(name)}
+    return tuple(cost(graded, name, method, among) for method, among in samples.items() if among)

@@ -65,7 +65,7 @@ def policy_scores(graded: GradedRun) -> tuple[PolicyScore, ...]:
 
 def _score(graded: GradedRun, set_name: str, method: str, greedy: Rate) -> PolicyScore:
     by_seed = graded.grades[set_name, method]
-    grades = [grade for own in by_seed.values() for grade in own.values()]
+    grades = graded.every(set_name, method)
     samples = min(sum(count for _, count in grade.samples) for grade in grades)
     varied = graded.grades.get((set_name + VARIED, method), {})
     kept = [

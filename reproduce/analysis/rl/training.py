@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
-from typing import TypeVar
 
 from pydantic import Field
 
@@ -29,6 +28,11 @@ class LoggedStep(Stored):
     no_signal_rate: float | None = None
 
 
+class SourceUse(Stored):
+    left_out: dict[str, int] = Field(default_factory=dict)
+    """How many problems, by the reason."""
+
+
 class Training(Stored):
     """A finished training's summary. Its costs leave out those of the arm that it starts from."""
 
@@ -44,21 +48,7 @@ class Training(Stored):
     cpu_seconds: float = 0.0
     reward_seconds: float = 0.0
     warnings: tuple[str, ...] = ()
-
-
-class SourceUse(Stored):
-    left_out: dict[str, int] = Field(default_factory=dict)
-    """How many problems, by the reason."""
-
-
-class TrainingData(Stored):
-    """What a training's summary says of its sources."""
-
-    method: str
     sources: dict[str, SourceUse] = Field(default_factory=dict)
-
-
-Summary = TypeVar("Summary", Training, TrainingData)
 
 
 @dataclass(frozen=True)
@@ -86,24 +76,19 @@ def read_logs(folder: Path) -> dict[tuple[str, int], tuple[LoggedStep, ...]]:
 
 
 def read_trainings(folder: Path) -> tuple[Training, ...]:
-    found = _summaries(folder, Training)
+    paths = folder.glob("training/*/seed-*/summary.json")
+    found = [parsed(path.read_bytes(), Training, path) for path in paths]
     return tuple(sorted(found, key=lambda training: (method_order(training.method), training.seed)))
 
 
 def read_left_out(folder: Path) -> list[tuple[str, str, str, int]]:
     """Each method, source, reason and count. They are the same for every seed."""
-    by_method = {data.method: data for data in _summaries(folder, TrainingData)}
     return [
         (method, source, reason, count)
-        for method in sorted(by_method, key=method_order)
-        for source, use in by_method[method].sources.items()
+        for method, training in {each.method: each for each in read_trainings(folder)}.items()
+        for source, use in training.sources.items()
         for reason, count in use.left_out.items()
     ]
-
-
-def _summaries(folder: Path, kind: type[Summary]) -> list[Summary]:
-    paths = folder.glob("training/*/seed-*/summary.json")
-    return [parsed(path.read_bytes(), kind, path) for path in paths]
 
 
 def training_gains(graded: GradedRun, trainings: tuple[Training, ...]) -> tuple[TrainingGain, ...]:

@@ -108,7 +108,8 @@ def _rule(graded: GradedRun, claim: Claim) -> Assessment:
         return replace(assessment, evidence=evidence, direction=_direction(graded, measured))
 
     models = digits.listed(dict.fromkeys(m for method in methods for m in graded.models(method)))
-    evidence = f"{measured.text}{', answer-gated' * graded.gated(methods[0])}. Model: {models}."
+    gated = ", answer-gated" if graded.gated(methods[0]) else ""
+    evidence = f"{measured.text}{gated}. Model: {models}."
     if replayed:
         evidence = f"{measured.text}, from the published programs."
     assessment = replace(
@@ -195,7 +196,9 @@ def _gain(
         intervals.append(interval)
         size = digits.points(value, n) + ("%" if is_relative else " points")
         texts.append(digits.with_ci(size, interval, n))
-    text = f"{texts[0]} {on}" + f", and {texts[1]} by lenient grading" * (texts[0] != texts[1])
+    text = f"{texts[0]} {on}"
+    if texts[0] != texts[1]:
+        text += f", and {texts[1]} by lenient grading"
     if strict.interval is None:
         text += _NO_TEST
     first, second = intervals

@@ -10,7 +10,7 @@ from typing import Any
 from reams.base.changes import differences
 from reams.base.errors import InputError, ReamsError
 from reproduce.analysis.grades.graded_run import grade_run
-from reproduce.analysis.results import RESULTS, analyse
+from reproduce.analysis.results import RESULTS, Results
 from reproduce.config.job import Isolation
 from reproduce.host import session
 from reproduce.host.references.archive import reference_names, restore
@@ -28,7 +28,7 @@ def verify(references: Sequence[Path], keep: Path | None, isolation: Isolation) 
             session.regrade(restored, again, isolation, report=keep is not None)
             run, faults = _compared(load_run(restored), load_run(again))
             saved = _numbers((reference / RESULTS).read_text("utf-8"))
-            faults += differences(saved, _held(_numbers(analyse(grade_run(run)).as_json()), saved))
+            faults += differences(saved, _held(_numbers(Results(grade_run(run)).as_json()), saved))
         if faults:
             raise ReamsError(f"{reference} is not confirmed:\n" + "\n".join(faults[:20]))
         print(f"Confirmed {reference.name}: {len(run.records)} verdicts, and every score and test.")

@@ -3,7 +3,6 @@
 import io
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import matplotlib.style
@@ -12,17 +11,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import MaxNLocator
 
+from reproduce.analysis.inference.estimates import Gain
 from reproduce.analysis.measures.curves import Point
-from reproduce.analysis.statistics import Interval
 from reproduce.report.render.document import Chart
 
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW, GREY = (
-    *("#0072B2", "#E69F00", "#009E73", "#D55E00"),
-    *("#CC79A7", "#56B4E9", "#F0E442", "#555555"),
-)
-_COLOURS = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW, GREY, "#BBBBBB")
+BLUE, GREY = "#0072B2", "#555555"
+_COLOURS = (BLUE, "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "black")
 _MARKERS = "osD^vP<X>"
-_HATCHES = ("", "", "////", "||||", "....", "", "", "", "xxxx")
+
 
 # The PDF's text width, so that a figure's letters keep their size.
 WIDTH_INCHES = 6.6
@@ -34,7 +30,6 @@ _STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
-    "hatch.linewidth": 0.4,
     # A label may be a user's text, in which a dollar sign is a dollar sign.
     "text.parse_math": False,
     "svg.hashsalt": "reams",
@@ -59,64 +54,19 @@ def _label(text: str, longest: int = LONGEST_LABEL) -> str:
     return text if len(text) <= longest else f"{text[: longest - 1]}…"
 
 
-@dataclass(frozen=True)
-class Estimate:
-    """A row of a dot plot, in fractions. A row with no value is a heading."""
-
-    label: str
-    value: float | None = None
-    interval: Interval | None = None
-    bound: float | None = None
-    """A second value, such as the score by lenient grading."""
-    ticks: Sequence[float] = ()
-    """Other values to mark: each seed's own, or the paper's."""
-
-
-def dots(
-    canvas: Canvas,
-    rows: Sequence[Estimate],
-    axis: str,
-    keys: Sequence[str] = ("", "", ""),
-    whole: bool = False,
-) -> None:
-    """`keys` names the values, the bounds and the ticks."""
+def forest(canvas: Canvas, gains: Mapping[str, Gain], axis: str) -> None:
+    """A row for each difference, with its interval."""
     axes = canvas.subplots()
-    styles: Sequence[Mapping[str, Any]] = (
-        {"marker": "o", "color": BLUE, "markersize": 4.5, "zorder": 4},
-        {"marker": "D", "color": RED, "markersize": 4.5, "markerfacecolor": "white", "zorder": 3},
-        {"marker": "|", "color": "black", "markersize": 8, "markeredgewidth": 0.8 + 0.8 * whole},
-    )
-    handles = []
-    for kind, (key, style) in enumerate(zip(keys, styles, strict=True)):
-        marked = [
-            (100 * x, y)
-            for y, row in enumerate(rows)
-            for x in ([row.value], [row.bound], row.ticks)[kind]
-            if x is not None
-        ]
-        if marked:
-            xs, ys = zip(*marked, strict=True)
-            handles += axes.plot(xs, ys, ls="", label=key, clip_on=False, **style)
-    for y, row in enumerate(rows):
-        if row.interval:
-            axes.plot(100 * np.array(row.interval), [y, y], color=BLUE, lw=1.3)
-    axes.set_yticks(range(len(rows)), [_label(row.label) for row in rows])
-    for label, row in zip(axes.get_yticklabels(), rows, strict=True):
-        label.set_fontweight("bold" if row.value is None else "normal")
-    axes.set(xlabel=axis, ylim=(len(rows) - 0.4, -0.6))
-    if whole:
-        axes.set_xlim(-1.5, 100)
-    else:
-        axes.axvline(0, color=GREY, lw=0.7, ls="--")
+    for y, gain in enumerate(gains.values()):
+        axes.plot(100 * gain.value, y, "o", color=BLUE, markersize=4.5, clip_on=False)
+        if gain.interval:
+            axes.plot(100 * np.array(gain.interval), [y, y], color=BLUE, lw=1.3)
+    axes.set_yticks(range(len(gains)), [_label(label) for label in gains])
+    axes.set(xlabel=axis, ylim=(len(gains) - 0.4, -0.6))
+    axes.axvline(0, color=GREY, lw=0.7, ls="--")
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x", color="#E8E8E8")
-    if any(keys):
-        canvas.legend(handles=handles, loc="outside upper right", ncols=3)
-
-
-def dots_height(rows: Sequence[Estimate], legend: bool = True) -> float:
-    return 0.55 + 0.25 * legend + 0.155 * len(rows)
 
 
 def heat_map(
@@ -136,28 +86,6 @@ def heat_map(
     axes.spines[:].set_visible(False)
 
 
-def stacked_bars(canvas: Canvas, shares: Mapping[str, Mapping[str, float]], axis: str) -> None:
-    axes = canvas.subplots()
-    left = np.zeros(len(shares))
-    for number, part in enumerate(next(iter(shares.values()))):
-        again, index = divmod(number, len(_COLOURS))
-        widths = np.array([100 * row[part] for row in shares.values()])
-        if (shown := np.flatnonzero(widths)).size:
-            style: dict[str, Any] = {
-                "color": _COLOURS[index],
-                "hatch": "----" if again else _HATCHES[index],
-                "ec": "white",
-                "lw": 0.6,
-            }
-            axes.barh(shown, widths[shown], 0.72, left[shown], label=part, **style)
-        left += widths
-    axes.set_yticks(range(len(shares)), [_label(name) for name in shares])
-    axes.set(xlabel=axis, xlim=(0, 100), ylim=(len(shares) - 0.4, -0.6))
-    axes.tick_params(axis="y", length=0)
-    parts = len(axes.containers)
-    canvas.legend(loc="outside upper center", ncols=parts if parts <= 5 else -(-parts // 2))
-
-
 def against_cost(
     canvas: Canvas, lines: Mapping[str, Sequence[Point]], published: float | None
 ) -> None:
@@ -165,7 +93,7 @@ def against_cost(
     by_tokens, by_looks = canvas.subplots(1, 2, sharey=True, width_ratios=(3, 2))
     handles = {}
     for index, (label, points) in enumerate(lines.items()):
-        style: dict[str, Any] = {"color": (*_COLOURS[:6], "black")[index % 7], "clip_on": False}
+        style: dict[str, Any] = {"color": _COLOURS[index % len(_COLOURS)], "clip_on": False}
         solved = [100 * point.solved for point in points]
         for axes, cost in ((by_tokens, "tokens"), (by_looks, "looks")):
             spent = [getattr(point, cost) for point in points]
@@ -213,12 +141,12 @@ def curves(
     grid = canvas.subplots(-(-len(panels) // columns), columns, sharey=bool(axis), squeeze=False)
     for axes, (title, lines) in zip(grid.flat, panels.items(), strict=False):
         for method, seeds in lines.items():
-            index, colours = methods.index(method), (*_COLOURS[:6], "black")
+            index = methods.index(method)
             for curve in seeds:
                 (handles[_label(method)],) = axes.plot(
                     list(curve),
                     list(curve.values()),
-                    color=colours[index % len(colours)],
+                    color=_COLOURS[index % len(_COLOURS)],
                     linestyle=dashes[index % len(dashes)],
                     linewidth=0.9,
                     marker="." if len(curve) < 15 else "",

@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from matplotlib.figure import Figure as Canvas
+if TYPE_CHECKING:  # The review page draws nothing, and matplotlib is slow to import.
+    from matplotlib.figure import Figure as Canvas
 
 Tone = Literal["", "good", "bad", "unsure", "muted", "strong"]
 
@@ -17,7 +18,7 @@ class Heading:
     text: str
     level: int = 1
     name: str = ""
-    """By which a paragraph can refer to it."""
+    """Its topic's."""
     part: Literal["unnumbered", "main", "appendix"] = "main"
     number: str = ""
     kind: str = field(default="heading", init=False)
@@ -30,11 +31,11 @@ class Paragraph:
     """Opening words, in bold."""
     style: Literal["plain", "point", "notice", "abstract", "reference"] = "plain"
     see: Sequence[str] = ()
-    """The names of its evidence: sections, tables and figures. Absent ones are passed over."""
+    """The names of the topics that hold its evidence."""
     explore: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """In the HTML, further links to the explorer: the words of each, and its filters."""
     links: Sequence[tuple[str, str]] = ()
-    """The label and the anchor of each thing in `see`, once the document is numbered."""
+    """The label and the anchor of each heading in `see`, once the document is numbered."""
     kind: str = field(default="paragraph", init=False)
 
 
@@ -106,7 +107,7 @@ class Chart:
     name: str
     """The stem of its files in figures/."""
     caption: str
-    draw: Callable[[Canvas], None]
+    draw: Callable[["Canvas"], None]
     height: float
     """In inches."""
     number: str = ""
@@ -125,29 +126,12 @@ class Document:
 
 def anchor(block: Heading | Table | Chart) -> str:
     if isinstance(block, Heading):
-        return f"section-{block.name or _file_stem(block.text)}"
+        kind = "appendix" if block.part == "appendix" else "section"
+        return f"{kind}-{block.name or _file_stem(block.text)}"
     return f"{block.kind}-{block.name}"
 
 
-def numbered(blocks: Iterable[Block]) -> list[Block]:
-    """Number every part, and turn what each paragraph refers to into links."""
-    done = list(_numbered(blocks))
-    targets: dict[str, list[tuple[str, str]]] = {}
-    for block in done:
-        if isinstance(block, Heading | Table | Chart) and block.name:
-            noun = block.kind.capitalize()
-            if isinstance(block, Heading):
-                noun = "Appendix" if block.part == "appendix" else "Section"
-            targets.setdefault(block.name, []).append((f"{noun} {block.number}", anchor(block)))
-    return [
-        replace(block, links=[link for name in block.see for link in targets.get(name, ())])
-        if isinstance(block, Paragraph)
-        else block
-        for block in done
-    ]
-
-
-def _numbered(blocks: Iterable[Block]) -> Iterator[Block]:
+def numbered(blocks: Iterable[Block]) -> Iterator[Block]:
     """Tables and figures go by section, as in 3.1, so that none is taken for the paper's."""
     labels = {"main": map(str, count(1)), "appendix": iter(string.ascii_uppercase)}
     section, within = "", Counter[str]()

@@ -57,7 +57,7 @@ def as_csv(table: Table) -> str:
 
     def flat(cells: Iterable[Cell]) -> list[str]:
         pairs = zip(cells, detailed, strict=True)
-        return [part for cell, both in pairs for part in (cell.text, cell.detail)[: 1 + both]]
+        return [part for c, both in pairs for part in ((c.text, c.detail) if both else (c.text,))]
 
     titles = [": ".join(filter(None, (column.group, column.title))) for column in table.columns]
     header = ["Part"] * len(heading) + flat(Cell(title, f"{title} (detail)") for title in titles)

@@ -1,6 +1,6 @@
 """The cells, notes and kinds of table that the sections share."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from reproduce.analysis import digits
 from reproduce.analysis.grades.graded_run import GradedRun
@@ -24,10 +24,6 @@ Row = Sequence[Cell | str]
 
 def named(graded: GradedRun, method: str) -> str:
     return f"{method}†" if graded.gated(method) else method
-
-
-def pair_named(graded: GradedRun, gain: Gain) -> str:
-    return f"{named(graded, gain.a)} − {named(graded, gain.b)}"
 
 
 def linked(graded: GradedRun, set_name: str, *methods: str) -> Cell:
@@ -98,40 +94,27 @@ def models_of(graded: GradedRun, methods: Sequence[str]) -> str:
         for role, name in graded.writers(method).items():
             roles.setdefault(name, []).append(role)
     standing_in = stand_ins(graded, methods)
-    models = [
-        f"{name} ({', '.join(dict.fromkeys(own))}{'; stand-in' * (name in standing_in)})"
-        for name, own in roles.items()
-    ]
+    models = []
+    for name, own in roles.items():
+        mark = "; stand-in" if name in standing_in else ""
+        models.append(f"{name} ({', '.join(dict.fromkeys(own))}{mark})")
     models += dict.fromkeys(graded.models(m)[0] for m in methods if m in graded.replays)
     return digits.listed(models)
 
 
-def ran(graded: GradedRun, methods: Iterable[str], dagger: bool | None = None) -> str:
+def ran(graded: GradedRun, methods: Iterable[str], dagger: bool = False) -> str:
     """The note under every table and figure that holds a measurement."""
     known = [method for method in methods if method in graded.run.manifest.methods]
-    if dagger is None:
-        dagger = any(map(graded.gated, known))
-    return f"Models: {models_of(graded, known)}.{_DAGGER * dagger}"
+    note = f"Models: {models_of(graded, known)}."
+    return note + _DAGGER if dagger or any(map(graded.gated, known)) else note
 
 
-def score_tables(
-    graded: GradedRun,
-    name: str,
-    caption: str,
-    columns: Sequence[str],
-    rows: Mapping[tuple[str, str], Row],
-) -> Iterator[Table]:
-    """From a row for each set and method. Blind and answer-gated scores never share a column."""
-    for gated, kind in ((False, "blind"), (True, "answer-gated")):
-        own = {key: row for key, row in rows.items() if graded.gated(key[1]) == gated}
-        if own:
-            yield Table(
-                f"{name}-{kind}",
-                f"{caption}: {kind} methods.",
-                [METHOD, *map(Column, columns)],
-                under_sets((s, [named(graded, m), *row]) for (s, m), row in own.items()),
-                ran(graded, [method for _, method in own]),
-            )
+def left(*titles: str) -> list[Column]:
+    return [Column(title, "left") for title in titles]
+
+
+def centred(*titles: str, under: str = "") -> list[Column]:
+    return [Column(title, group=under) for title in titles]
 
 
 def under_sets(rows: Iterable[tuple[str, Row]]) -> list[Row]:
@@ -143,7 +126,12 @@ def under_sets(rows: Iterable[tuple[str, Row]]) -> list[Row]:
 
 
 def split_tables(
-    graded: GradedRun, name: str, caption: str, part: str, splits: Sequence[Split]
+    graded: GradedRun,
+    name: str,
+    caption: str,
+    part: str,
+    splits: Sequence[Split],
+    cell: Callable[[Rate | None], Cell] = rate_cell,
 ) -> Iterator[Table]:
     """A column for each method, and a row for each part of each set."""
     methods = list(dict.fromkeys(split.method for split in splits))
@@ -156,7 +144,7 @@ def split_tables(
             caption,
             [Column(part, "left"), *(Column(named(graded, method)) for method in shown)],
             under_sets(
-                (set_name, [label, *(rate_cell(rates.get((set_name, label, m))) for m in shown)])
+                (set_name, [label, *(cell(rates.get((set_name, label, m))) for m in shown)])
                 for set_name, label in dict.fromkeys(key[:2] for key in rates)
             ),
             ran(graded, shown),

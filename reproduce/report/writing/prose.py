@@ -1,20 +1,25 @@
 """Methods, sets and numbers as a sentence gives them."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from reams.problems.sets import SETS
 from reproduce.analysis import digits
 from reproduce.analysis.grades.graded_run import GradedRun
+from reproduce.analysis.inference.comparisons import Secondary
 from reproduce.analysis.inference.estimates import Gain, rates_in
 from reproduce.analysis.statistics import ALPHA
 from reproduce.config.built_in import BUILT_IN
 from reproduce.report.writing import cells
-from rl_codet5.data.sets import RL_SETS, VALIDATION
+from rl_codet5.data.sets import RL_SETS
 
 
 def method(graded: GradedRun, name: str) -> str:
-    is_own = name in graded.run.manifest.profile.methods
-    return name if is_own or name not in BUILT_IN else BUILT_IN[name].title or name
+    """A variant is called by its base, with its own name in brackets."""
+    profile = graded.run.manifest.profile
+    if (base := profile.base_of(name)) != name:
+        return f"{BUILT_IN[base].title or base} ({name})"
+    is_own = name in profile.methods or name not in BUILT_IN
+    return name if is_own else BUILT_IN[name].title or name
 
 
 def subject(graded: GradedRun, name: str) -> str:
@@ -31,24 +36,11 @@ def on(n: int, set_name: str) -> str:
     return f"On {digits.counted(n, 'problem')} of {problem_set(set_name)}"
 
 
-def points(gain: Gain, p: bool = False) -> str:
+def points(gain: Gain, p: float | None = None) -> str:
     size = digits.points(gain.value, gain.n)
-    test = f"; {p_value(gain.p)}" if p and gain.p is not None else ""
     unit = "point" if size in ("+1", "−1") else "points"
+    test = "" if p is None else f"; {p_value(p)}"
     return digits.with_ci(f"{size} {unit}", gain.interval, gain.n, test)
-
-
-def both_solved(graded: GradedRun, gain: Gain, p: bool = False) -> str:
-    a, b = map(cells.level, rates_in(graded, gain))
-    return (
-        f"{method(graded, gain.a)} solved {a} and {method(graded, gain.b)} {b}, "
-        f"a difference of {points(gain, p)}"
-    )
-
-
-def scored(graded: GradedRun, gains: Iterable[Gain]) -> str:
-    parts = [f"{points(gain)} against {method(graded, gain.b)}" for gain in gains]
-    return f"scored {digits.listed(parts)}."
 
 
 def p_value(p: float) -> str:
@@ -56,24 +48,31 @@ def p_value(p: float) -> str:
     return f"p < {shown[1:]}" if shown.startswith("<") else f"p = {shown}"
 
 
-def outcome(graded: GradedRun, gain: Gain, p: float | None) -> str:
-    """A sentence on which of two methods did better, by a p-value that may have been corrected."""
-    a, b = subject(graded, gain.a), method(graded, gain.b)
-    if gain.interval is None:
-        chose = "on the problems that chose their checkpoints"
-        why = chose if gain.set == VALIDATION else "from a single training"
-        return f"{a} cannot be ranked against {b} {why}."
-    if p is None:
-        return f"{a} and {b} share a first try, so no test applies."
-    if gain.p is not None and gain.p < ALPHA <= p:
-        return (
-            f"{a} {'led' if gain.value > 0 else 'trailed'} {b}, but the difference is significant "
-            "only before the correction for multiple tests."
-        )
-    if p >= ALPHA:
-        return f"{a} was not clearly better or worse than {b}."
-    return f"{a} did {'better' if gain.value > 0 else 'worse'} than {b}."
+def comparison(graded: GradedRun, gain: Gain, p: float | None = None) -> str:
+    """The one sentence that gives a comparison's numbers."""
+    a, b = map(cells.level, rates_in(graded, gain))
+    return (
+        f"{on(gain.n, gain.set)}, {method(graded, gain.a)} solved {a} and "
+        f"{method(graded, gain.b)} {b}, a difference of {points(gain, p)}."
+    )
 
 
-def sentences(parts: Iterable[str | None]) -> str:
-    return " ".join(filter(None, parts))
+def ranking(graded: GradedRun, gains: Sequence[Gain], tests: Sequence[Secondary] = ()) -> str:
+    """One method against all of its rivals, so that no win is told without the losses."""
+    corrected = {test.gain.pair: test.p_holm for test in tests}
+    rivals: dict[str, list[str]] = {}
+    for gain in gains:
+        verb = standing(gain, corrected.get(gain.pair, gain.p))
+        rivals.setdefault(verb, []).append(method(graded, gain.b))
+    clauses = (f"{verb} {digits.listed(names)}" for verb, names in rivals.items())
+    return f"{subject(graded, gains[0].a)} {'. It '.join(clauses)}."
+
+
+def standing(gain: Gain, corrected: float | None) -> str:
+    if gain.p is None or corrected is None:
+        return "cannot be ranked by any test against"
+    if corrected < ALPHA:
+        return "did better than" if gain.value > 0 else "did worse than"
+    if gain.p < ALPHA:
+        return "differed, but only before the correction for multiple tests, from"
+    return "was not clearly better or worse than"

@@ -5,28 +5,16 @@ from collections.abc import Iterator, Mapping
 
 from reams.methods.interface import Call
 from reams.models.names import short_name
-from reproduce.analysis.digits import counted
+from reproduce.analysis import digits
 from reproduce.analysis.grades.graded_run import GradedRun
 from reproduce.analysis.results import Results
 from reproduce.report.render.document import Block, Column, Paragraph, Table
+from reproduce.report.writing.topic import Topic
 from reproduce.store.folder import Run
 from reproduce.store.records import IsolationFacts
 
-# The manifest lists every package. These are the ones that a score can depend on.
-_PACKAGES = (
-    "python",
-    "torch",
-    "transformers",
-    "trl",
-    "peft",
-    "sympy",
-    "numpy",
-    "scipy",
-    "z3-solver",
-)
 
-
-def provenance(graded: GradedRun, results: Results) -> Iterator[Block]:
+def _appendix(graded: GradedRun, results: Results) -> Iterator[Block]:
     manifest, run = graded.run.manifest, graded.run
     yield Paragraph(
         f"Every measured number here is derived from the run's {len(run.records):,} recorded "
@@ -34,19 +22,17 @@ def provenance(graded: GradedRun, results: Results) -> Iterator[Block]:
         "runs and judges the programs again; neither loads a model. manifest.json holds the whole "
         "profile and every package's version."
     )
-    versions = [
-        f"{name} {manifest.packages[name]}" for name in _PACKAGES if name in manifest.packages
-    ]
     shards = Counter(map(_listed, manifest.merged_from))
     facts = {
         "Started": manifest.created,
         "Regraded from the folder": manifest.regraded_from,
-        "Merged from": ". ".join(f"{counted(n, 'shard')} on {its}" for its, n in shards.items()),
+        "Merged from": ". ".join(
+            f"{digits.counted(n, 'shard')} on {its}" for its, n in shards.items()
+        ),
         "Resumed with": ". Then ".join(dict.fromkeys(map(_listed, manifest.resumed_with))),
         "Kit": ", commit ".join(filter(None, (manifest.version, manifest.commit))),
         "Seeds": ", ".join(map(str, manifest.seeds)),
         "Hardware at the start": _listed(manifest.hardware),
-        "Packages": ", ".join(versions),
         **_isolation(manifest.isolation),
         **{f"Model: {r}": f"{m.known_as} at {m.revision}" for r, m in manifest.models.items()},
         **_replies(run),
@@ -102,3 +88,6 @@ def _isolation(facts: IsolationFacts | None) -> dict[str, str]:
         "Guards missing": ", ".join(missing) or "none",
         **{f"Image: {name}": digest for name, digest in facts.images.items()},
     }
+
+
+TOPIC = Topic("provenance", "Provenance", appendix=_appendix)

@@ -6,25 +6,27 @@ from collections.abc import Iterator, Sequence
 
 from reams.problems.sets import SETS
 from reproduce.analysis.grades.graded_run import Grade, GradedRun
+from reproduce.analysis.inference.primary import focus
 from reproduce.analysis.results import Results
 from reproduce.report.explorer import answer_text
-from reproduce.report.findings.rates import main_methods
-from reproduce.report.render.document import Block, Heading, Listing, Listings, Paragraph
+from reproduce.report.render.document import Block, Listing, Listings, Paragraph
 from reproduce.report.writing import cells, prose
+from reproduce.report.writing.listings import MOST_LINES, fitting, height
+from reproduce.report.writing.topic import Topic
 from reproduce.store.quotes import Quotes
 from reproduce.store.records import Record
 
-# What fits in a column of the PDF, if an example is to take under half a page.
-LINE_CHARACTERS, MOST_LINES = 58, 46
 _OURS = (*(name for name, each in SETS.items() if not each.sources), "rl-held-out", "rl-unseen")
 
-Columns = list[list[Listing]]
 
-
-def examples(graded: GradedRun, results: Results) -> Iterator[Block]:
-    if (chosen := _method(graded, results)) is None:
+def _section(graded: GradedRun, results: Results) -> Iterator[Block]:
+    set_name, methods = focus(graded, results.primary)
+    if not methods:
         return
-    sets, method = chosen
+    method = results.primary.whole.a if results.primary else methods[0]
+    method = "reams" if results.workflows else method
+    # The sets whose questions can be shown come first.
+    sets = sorted(graded.sets, key=lambda name: (name not in _OURS, name != set_name))
     grades = [[g for g in graded.each(name, method) if g.attempts] for name in sets]
     is_gated = graded.gated(method)
     kinds = {
@@ -41,7 +43,6 @@ def examples(graded: GradedRun, results: Results) -> Iterator[Block]:
     }
     if not shown:
         return
-    yield Heading("Examples")
     text = (
         f"These are from {prose.method(graded, method)}. Each is of median length among those of "
         "its kind that fit the page, and was chosen by nothing else."
@@ -62,42 +63,21 @@ def examples(graded: GradedRun, results: Results) -> Iterator[Block]:
             lead,
             explore={"open it": view},
         )
-        yield Listings([_cut(column) for column in _columns(grade)])
-
-
-def fitted(text: str, most: int) -> str:
-    """The text, or as much as takes `most` lines in the PDF, with a word on what is left out."""
-    lines = _lines(text)
-    if len(lines) <= most:
-        return text.strip("\n")
-    return "\n".join([*lines[: most - 1], f"[{len(lines) - most + 1} more lines are not shown.]"])
-
-
-def _method(graded: GradedRun, results: Results) -> tuple[list[str], str] | None:
-    """REAMS if it ran, and the sets to look in. Those whose questions can be shown come first."""
-    if results.workflows:
-        return sorted(
-            (flow.set for flow in results.workflows), key=lambda s: s not in _OURS
-        ), "reams"
-    if results.primary:
-        return [results.primary.whole.set], results.primary.whole.a
-    if found := main_methods(graded):
-        return [found[0]], found[1][0]
-    return ([name], graded.methods(name)[-1]) if (name := graded.benchmark) else None
+        yield Listings([fitting(column) for column in _columns(grade)])
 
 
 def _typical(grades: Sequence[Grade]) -> Grade:
     # Only a few hundred are measured, since a set may have many thousands.
     heights = {
-        index: max(map(_height, _columns(grades[index])))
+        index: max(map(height, _columns(grades[index])))
         for index in range(0, len(grades), len(grades) // 300 + 1)
     }
     ordered = sorted(heights, key=heights.__getitem__)
-    fitting = [index for index in ordered if heights[index] <= MOST_LINES] or ordered[:1]
-    return grades[fitting[len(fitting) // 2]]
+    short = [index for index in ordered if heights[index] <= MOST_LINES] or ordered[:1]
+    return grades[short[len(short) // 2]]
 
 
-def _columns(grade: Grade) -> Columns:
+def _columns(grade: Grade) -> list[list[Listing]]:
     """The explanation beside the programs, or else each try in a column."""
     problem, last = grade.problem, grade.chosen or grade.attempts[-1]
     quotes = Quotes({} if problem.set in _OURS else {"question": problem.question})
@@ -123,28 +103,8 @@ def _try(title: str, record: Record) -> list[Listing]:
     return [Listing(title, program), Listing(f"Its output ({verdict})", result)]
 
 
-def _cut(column: Sequence[Listing]) -> list[Listing]:
-    """Where no example fits, the longest texts give way."""
-    most = MOST_LINES
-    while (
-        _height(cut := [Listing(e.title, fitted(e.text, most), e.is_code) for e in column])
-        > MOST_LINES
-        and most > 2
-    ):
-        most -= 1
-    return cut
-
-
-def _height(column: Sequence[Listing]) -> int:
-    return sum(len(_lines(listing.text)) + 1 for listing in column)
-
-
-def _lines(text: str) -> list[str]:
-    wrapped = (
-        textwrap.wrap(line, LINE_CHARACTERS) for line in text[:20_000].strip("\n").split("\n")
-    )
-    return [line for lines in wrapped for line in lines or [""]]
-
-
 def _line(text: str) -> str:
     return textwrap.shorten(text, 400, placeholder=" …")
+
+
+TOPIC = Topic("examples", "Examples", section=_section)

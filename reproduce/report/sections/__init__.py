@@ -1,1 +1,0 @@
-"""The main text, a module for each section."""

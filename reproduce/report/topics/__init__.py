@@ -1,0 +1,44 @@
+"""The report's topics. Each is declared in its own file, and listed here and nowhere else."""
+
+from reproduce.report.topics import (
+    blind,
+    claims,
+    comparisons,
+    contamination,
+    examples,
+    failures,
+    grading,
+    method,
+    own_figures,
+    primary,
+    probes,
+    provenance,
+    published,
+    rates,
+    reasoning,
+    replay,
+    threats,
+    training,
+)
+
+# In the order of the findings, the sections and the appendix.
+TOPICS = (
+    claims.TOPIC,
+    method.TOPIC,
+    primary.TOPIC,
+    rates.TOPIC,
+    reasoning.TOPIC,
+    blind.TOPIC,
+    contamination.TOPIC,
+    training.TOPIC,
+    replay.TOPIC,
+    own_figures.TOPIC,
+    examples.TOPIC,
+    failures.TOPIC,
+    grading.TOPIC,
+    threats.TOPIC,
+    published.TOPIC,
+    comparisons.TOPIC,
+    probes.TOPIC,
+    provenance.TOPIC,
+)

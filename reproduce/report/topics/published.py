@@ -1,0 +1,175 @@
+"""The paper's Tables 1, 2 and 5 and its Figures 1 and 2, with this run's values."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from statistics import fmean
+
+from baselines.codex_replay import AS_SCRIPT
+from reams.problem import COURSES, MATH_TOPICS
+from reproduce.analysis import digits
+from reproduce.analysis.grades.graded_run import MATHQ, GradedRun
+from reproduce.analysis.inference.estimates import in_categories, rate
+from reproduce.analysis.measures.programs import libraries
+from reproduce.analysis.paper import Published, load_paper
+from reproduce.analysis.results import Results
+from reproduce.report.render import charts
+from reproduce.report.render.document import Block, Cell, Chart, Column, Table
+from reproduce.report.writing import cells
+from reproduce.report.writing.topic import Topic
+
+_SYSTEMS = {
+    "codex-zero-shot": "Codex zero-shot",
+    "codex-few-shot": "Codex few-shot†",
+    "zero-shot": "REAMS zero-shot",
+    "reams": "REAMS with reasoning†",
+}
+_LIBRARIES = ("numpy", "sympy", "matplotlib", "math", "random", "scipy")
+
+# What fits across the page in Figure 1, and down it.
+MOST_LIBRARIES, MOST_CATEGORIES = 8, 20
+
+
+def _appendix(graded: GradedRun, results: Results) -> Iterator[Block]:
+    yield from _tables_1_and_2(graded)
+    yield from _table_5(graded)
+    for method in ("zero-shot", AS_SCRIPT.name):
+        yield from _figure_1(graded, method)
+    yield from _figure_2(graded, results)
+
+
+def _tables_1_and_2(graded: GradedRun) -> Iterator[Block]:
+    """On the first set with the paper's categories: mathQ, or else the bundled problems."""
+    for set_name in graded.sets:
+        methods = [method for method in _SYSTEMS if (set_name, method) in graded.grades]
+        if methods and in_categories(graded, set_name, COURSES + MATH_TOPICS):
+            break
+    else:
+        return
+    paper, note = load_paper(), cells.ran(graded, methods, dagger=True)
+    if set_name != MATHQ:
+        note += " These are not the paper's problems, so the two sides cannot be compared."
+    if "codex-few-shot" in methods:
+        note += " Measured few-shot scores are for the procedure on the code model, not Codex."
+
+    def row(label: str, categories: Sequence[str], published: Mapping[str, Published]) -> cells.Row:
+        among, shown = in_categories(graded, set_name, categories), [Cell(label)]
+        for system in _SYSTEMS:
+            value = published[system]
+            interval = " ({}–{})".format(*value.interval) if value.interval else ""
+            shown.append(Cell(f"{value.percent:g}%{interval}"))
+            if system in methods:
+                shown.append(cells.rate_cell(rate(graded, set_name, system, among)))
+        return shown
+
+    columns = cells.left("Problems")
+    for system, title in _SYSTEMS.items():
+        sides = ("Published", "Measured") if system in methods else ("Published",)
+        columns += cells.centred(*sides, under=title)
+    means = {
+        system: Published(
+            percent=round(fmean(own[system].percent for own in paper.table1.values()))
+        )
+        for system in _SYSTEMS
+    }
+    others = (
+        f"{name} {own.percent:g}%" for name, own in paper.table2.items() if name not in _SYSTEMS
+    )
+    yield Table(
+        "paper-tables-1-and-2",
+        "The paper's Table 1, by course, and its Table 2, on the six MATH topics, as published and "
+        f"as measured on {set_name}. For all courses, the published values are the rows' means. "
+        f"Table 2 also quotes {digits.listed(others)}.",
+        columns,
+        [
+            *(row(course, [course], own) for course, own in paper.table1.items()),
+            row("All courses", COURSES, means),
+            row("MATH", MATH_TOPICS, paper.table2),
+        ],
+        note,
+    )
+
+
+def _table_5(graded: GradedRun) -> Iterator[Block]:
+    """By id alone, since a report may be published and the questions are not ours to publish."""
+    examples = load_paper().table5
+    grades = {
+        method: {grade.problem.id: grade for grade in graded.each(MATHQ, method)}
+        for method in ("zero-shot", "reams", *graded.replays[-1:])
+        if (MATHQ, method) in graded.grades
+    }
+    tried = [name for name in examples if any(name in own for own in grades.values())]
+    if not tried:
+        return
+
+    def end(name: str, method: str) -> Cell:
+        if (grade := grades[method].get(name)) is None:
+            return cells.NOT_RUN
+        final = " ".join(((grade.chosen and grade.chosen.final) or "").split())
+        shown = final if len(final) <= 24 else "a long answer"
+        right = grade.verdict == "correct"
+        return Cell(grade.verdict.replace("_", " "), shown, "good" if right else "")
+
+    yield Table(
+        "paper-table-5",
+        "The examples of the paper's Table 5, with each method's verdict and final answer. In the "
+        "HTML report, an id opens the question and the attempts.",
+        [Column("Problem", "left", width=2), Column("Published", width=1)]
+        + [Column(cells.named(graded, method), width=1) for method in grades],
+        [
+            [
+                Cell(name, explore={"set": MATHQ, "problem": name}),
+                examples[name],
+                *(end(name, m) for m in grades),
+            ]
+            for name in tried
+        ],
+        f"{cells.ran(graded, grades)} The run has {len(tried)} of the {len(examples)} examples.",
+    )
+
+
+def _figure_1(graded: GradedRun, method: str) -> Iterator[Block]:
+    set_name = next((name for name in graded.sets if (name, method) in graded.grades), "")
+    used = dict(list(libraries(graded, set_name, method).items())[:MOST_CATEGORIES])
+    if not (totals := sum(map(Counter, used.values()), Counter[str]())):
+        return
+    sizes = Counter(grade.problem.category for grade in graded.each(set_name, method))
+    counts = {f"{name or 'no category'} ({sizes[name]})": row for name, row in used.items()}
+    columns = [*dict.fromkeys([*_LIBRARIES, *dict(totals.most_common())])][:MOST_LIBRARIES]
+    yield Chart(
+        "paper-figure-1",
+        f"The paper's Figure 1: how many {method} programs on {set_name} use each library, by "
+        "category. An import that we wrote counts only if the program needs it. The first six "
+        f"libraries are those that the paper names. {cells.ran(graded, [method])}",
+        partial(charts.heat_map, counts=counts, columns=columns),
+        0.35 + 0.17 * len(counts),
+    )
+
+
+def _figure_2(graded: GradedRun, results: Results) -> Iterator[Block]:
+    if not results.workflows:
+        return
+    flow = results.workflows[0]
+    unsolved = flow.n - flow.first_try - flow.rescued
+    boxes = (
+        digits.counted(flow.n, "problem"),
+        "The code model\nwrites a program",
+        "Run it: is the\nanswer right?",
+        f"{flow.first_try + flow.rescued} solved",
+        "The reasoning\nmodel explains",
+        "The code model\nwrites a new one",
+        "Run it: is the\nanswer right?",
+        f"{unsolved} unsolved",
+    )
+    arrows = ["", "", f"yes: {flow.first_try}", f"no: {flow.n - flow.first_try}", "", ""]
+    arrows += [f"yes: {flow.rescued}", f"no: {unsolved}"]
+    yield Chart(
+        "paper-figure-2",
+        f"The paper's Figure 2: the workflow of reams†, with its counts on {flow.set} over all "
+        f"rounds. {cells.ran(graded, ['reams'])}",
+        partial(charts.workflow, boxes=boxes, arrows=arrows),
+        1.55,
+    )
+
+
+TOPIC = Topic("published", "The paper's tables and figures", appendix=_appendix)

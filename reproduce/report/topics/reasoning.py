@@ -1,0 +1,97 @@
+"""Whether it is the reasoning that helps: REAMS against other kinds of second try."""
+
+from collections.abc import Iterator
+from functools import partial
+from statistics import fmean
+
+from reproduce.analysis import digits
+from reproduce.analysis.grades.graded_run import GradedRun
+from reproduce.analysis.inference.comparisons import CONTROLS
+from reproduce.analysis.inference.estimates import Gain, gain
+from reproduce.analysis.results import Results
+from reproduce.report.render import charts
+from reproduce.report.render.document import Block, Chart, Paragraph
+from reproduce.report.writing import cells, prose
+from reproduce.report.writing.topic import Topic
+
+MOST_OTHER_SETS = 2
+
+
+def _leads(graded: GradedRun, set_name: str) -> list[Gain]:
+    return [lead for control in CONTROLS if (lead := gain(graded, set_name, "reams", control))]
+
+
+def _finding(graded: GradedRun, results: Results) -> Paragraph | None:
+    if not results.workflows:
+        return None
+    flow = results.workflows[0]
+    rescued = (
+        f"REAMS's second try rescued {flow.rescued} of {digits.counted(flow.retried, 'failure')}."
+    )
+    text = "Any second try can rescue some, and no control for that ran."
+    if leads := _leads(graded, flow.set):
+        text = prose.ranking(graded, leads, results.secondary)
+    views = {}
+    if (flow.set, "zero-shot") in graded.grades:
+        views["the rescues"] = cells.filters(graded, flow.set, "reams", "zero-shot")
+    return Paragraph(text, rescued, explore=views)
+
+
+def _section(graded: GradedRun, results: Results) -> Iterator[Block]:
+    if not results.workflows:
+        return
+    flow, *others = results.workflows
+    yield Paragraph(
+        "REAMS tries again only where it is told that it failed, so any second try would raise its "
+        "score. The paper has no control for that. Each of ours gets the same second chance. "
+        f"Of the {flow.rescued} rescues, the explanation had already stated the answer in "
+        f"{flow.stated}, and the program only printed a literal in {flow.literal}. On "
+        f"{digits.counted(flow.stated_in_vain, 'problem')} the explanation stated the answer and "
+        "the program still failed.",
+        see=["comparisons"],
+    )
+    profile = graded.run.manifest.profile
+    said = [
+        f"On {prose.problem_set(other.set)}: {prose.ranking(graded, own, results.secondary)}"
+        for other in others[:MOST_OTHER_SETS]
+        if (own := _leads(graded, other.set))
+    ]
+    said += [
+        prose.comparison(graded, found)
+        for found in results.gains
+        if found.set == flow.set and found.a != profile.base_of(found.a) == "reams"
+    ]
+    said += _of_the_controls(graded, flow.set)
+    if said:
+        yield Paragraph(" ".join(said))
+    if leads := _leads(graded, flow.set):
+        rows = {f"{cells.named(graded, lead.b)} (n = {lead.n})": lead for lead in leads}
+        yield Chart(
+            "lead-over-controls",
+            f"REAMS's lead over each control on {prose.problem_set(flow.set)}, with 95% confidence "
+            "intervals that are not corrected for the number of controls. "
+            f"{cells.ran(graded, ['reams', *(lead.b for lead in leads)])}",
+            partial(
+                charts.forest, gains=rows, axis="REAMS's solve rate less the control's (points)"
+            ),
+            0.55 + 0.155 * len(rows),
+        )
+
+
+def _of_the_controls(graded: GradedRun, set_name: str) -> Iterator[str]:
+    """Where a control had less than its name promises."""
+    retries = (r for grade in graded.each(set_name, "codex-few-shot") for r in grade.attempts[1:])
+    if examples := [record.calls[-1].examples for record in retries if record.calls]:
+        yield (
+            f"The retries of codex-few-shot had {fmean(examples):.1f} examples on average. These "
+            "are the model's own solutions in the same category, and a failure with none has "
+            "no retry."
+        )
+    if any(record.notes.get("same_model") for record in graded.run.records):
+        yield (
+            "One model has both roles here, so reasoner-codes only repeats the zero-shot program, "
+            "and says nothing about a second model."
+        )
+
+
+TOPIC = Topic("reasoning", "Does the reasoning help?", _finding, _section, is_result=True)

@@ -1,0 +1,80 @@
+"""What could make the results wrong, or keep them from carrying over."""
+
+from collections.abc import Iterator
+
+from reproduce.analysis import digits
+from reproduce.analysis.grades.graded_run import GradedRun
+from reproduce.analysis.inference.estimates import gain
+from reproduce.analysis.inference.primary import focus
+from reproduce.analysis.measures.programs import cost
+from reproduce.analysis.results import Results
+from reproduce.analysis.statistics import POWER, detectable_like
+from reproduce.report.render.document import Block, Paragraph
+from reproduce.report.writing import cells, prose
+from reproduce.report.writing.topic import Topic
+
+
+def _section(graded: GradedRun, results: Results) -> Iterator[Block]:
+    set_name, _ = focus(graded, results.primary)
+    threats = {
+        "Sample size.": _sample_size(graded, results, set_name),
+        "Unequal cost.": _unequal_cost(graded, set_name),
+    }
+    if cells.stand_ins(graded, graded.run.manifest.methods):
+        threats["Other models."] = (
+            "A stand-in may be weaker or stronger than the paper's models, and may gain more or "
+            "less from an explanation or from training. No result here need carry over to them."
+        )
+    if set_name:
+        threats["Our reading of the paper."] = (
+            "Prompts, decoding and training are our own choices where the paper is silent, and "
+            "other choices would give other scores. So may another processor or batch size."
+        )
+        threats["Contamination."] = (
+            "mathQ has been public since 2022 with its answers, and MATH, SVAMP and GSM8K for "
+            "longer. Any later model, the paper's included, may have been trained on them."
+        )
+    threats["The judge."] = (
+        "It reads results and not derivations, so it accepts an answer that is right by luck."
+    )
+    return (Paragraph(text, lead, "point") for lead, text in threats.items() if text)
+
+
+def _sample_size(graded: GradedRun, results: Results, set_name: str) -> str | None:
+    """Of the primary test, or else of the first on this set."""
+    tests = [results.primary.whole] if results.primary else []
+    tests += [test.gain for test in results.secondary if test.gain.set == set_name]
+    test = next((each for each in tests if each.p is not None), None)
+    if test is None or test.interval is None:
+        return None
+    smallest = detectable_like(test.interval, test.n)
+    text = (
+        f"{prose.on(test.n, test.set)}, the test of {prose.method(graded, test.a)} against "
+        f"{prose.method(graded, test.b)}"
+    )
+    if smallest is None:
+        return f"{text} can find no difference at all."
+    return (
+        f"{text} needs a true difference of about {100 * smallest:.0f} points to find it "
+        f"{POWER:.0%} of the time."
+    )
+
+
+def _unequal_cost(graded: GradedRun, set_name: str) -> str | None:
+    """Nothing needs saying where the control that is given as many tokens has run."""
+    pair = ("reams", "resample")
+    if gain(graded, set_name, *pair) is None or gain(graded, set_name, "reams", "resample-tokens"):
+        return None
+    among = graded.shared(set_name, pair)
+    ours, control = (cost(graded, set_name, method, among) for method in pair)
+    if ours.tokens <= control.tokens:
+        return None
+    return (
+        f"REAMS wrote {digits.rounded(ours.tokens)} tokens for a problem of "
+        f"{prose.problem_set(set_name)}, and the plain second try "
+        f"{digits.rounded(control.tokens)}. Their comparison does not show what more samples would "
+        "solve with as many tokens."
+    )
+
+
+TOPIC = Topic("threats", "Threats to validity", section=_section)
