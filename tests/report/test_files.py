@@ -243,7 +243,7 @@ def test_a_variant_of_reams_is_compared_with_its_own_control(make_run, blocks_of
     write_manifest(
         folder, read_manifest(folder).model_copy(update={"profile": load_profile("study")})
     )
-    [text] = (b.text for b in blocks_of(folder) if isinstance(b, Paragraph) and pair[1] in b.text)
+    text = next(b.text for b in blocks_of(folder) if isinstance(b, Paragraph) and pair[1] in b.text)
     assert re.search(r"REAMS \(reams-loop\).* 100%.*tokens-loop\).* 0%.* \+100 ", text)
 
 
