@@ -68,7 +68,8 @@ class RealReply:
     output: str
     recorded: bool
     held_out: bool
-    """A third of the problems, whose replies were not read while the judge was fixed."""
+    """It was not read while the judge was fixed."""
+    question: str | None = None
 
 
 def replies() -> Iterator[RealReply]:
@@ -80,6 +81,24 @@ def replies() -> Iterator[RealReply]:
         for number, (output, right) in enumerate(zip(row["response"], row["score"], strict=True)):
             answer, name = last_box(row["solution"]), f"qwen/{row['idx']}/{number}"
             yield RealReply(name, answer, output, right, row["idx"] % 3 == 0)
+
+
+def strong_replies() -> Iterator[RealReply]:
+    """QwQ, o1, o3-mini and Qwen2.5-14B. A label is 1 for right, 0 for wrong and ? for doubtful."""
+    for line in Path(__file__).with_name("labels.jsonl").read_text("utf-8").splitlines():
+        name, labels = json.loads(line).values()
+        model = name.split("/")[-2]
+        for number, (row, label) in enumerate(zip(rows(name), labels, strict=True)):
+            texts = (
+                text for field, text in row.items() if field.endswith(("(question)", "_answer"))
+            )
+            output = next(texts, None) or row["code"][0]
+            key = (row.get("answer") or last_box(row["solution"])).rpartition("####")[2].strip()
+            held_out = model == "o1" or (model != "QwQ" and number % 2 == 1)
+            if label != "?":
+                yield RealReply(
+                    f"{model}/{number}", key, output, label == "1", held_out, row.get("question")
+                )
 
 
 def _is_close(prediction: str, truth: str) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import math_verify
 
-from benchmarks.grading.published import RealReply, replies
+from benchmarks.grading.published import RealReply, replies, strong_replies
 from reams import grade
 
 # Every reply on which a grader here disagreed with the record was read. These are model-labelled.
@@ -22,7 +22,7 @@ RELABELLED = {
 
 
 def ours(reply: RealReply) -> bool:
-    return grade(reply.output, reply.answer).verdict == "correct"
+    return grade(reply.output, reply.answer, reply.question).verdict == "correct"
 
 
 def theirs(reply: RealReply) -> bool:
@@ -36,15 +36,17 @@ GRADERS: dict[str, Callable[[RealReply], bool]] = {"`reams.grade`": ours, "Math-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", choices=("development", "held-out"), help="default: both")
+    parser.add_argument("--strong", action="store_true", help="take the strong models' replies")
     parser.add_argument("--show", action="store_true", help="list the disagreements")
     options = parser.parse_args()
     logging.disable()
+    read = strong_replies if options.strong else replies
     table = [
         "| replies | grader | right accepted | wrong accepted | replies/s |",
         "| --- " * 5 + "|",
     ]
     for part in [options.part] if options.part else ["development", "held-out"]:
-        own = [reply for reply in replies() if reply.held_out == (part == "held-out")]
+        own = [reply for reply in read() if reply.held_out == (part == "held-out")]
         labels = [RELABELLED.get(reply.id, reply.recorded) for reply in own]
         for name, accepts in GRADERS.items():
             accepts(RealReply("", "x/2", r"\boxed{0.5x}", True, False))  # Loads what is lazy.

@@ -12,7 +12,7 @@ from reams.judge.values.precision import (
     common_place,
     decimals,
     is_single_power,
-    is_trigonometric_echo,
+    is_unevaluated,
     is_unfinished,
     same_number,
 )
@@ -47,6 +47,8 @@ def matches(answer: Answer, given: Node, place: int | None = None, boxed: bool =
             if isinstance(given, Seq) and _is_another_interval(answer, given, boxed):
                 return False
             wanted = shapes.vector(key) or ()
+            if not answer.strict and shapes.constant(given) == Num(Fraction(0)):
+                return False  # It may be the zero vector, but a string's `(0, 0)` may be a point.
             entries = shapes.vector(given) or _components(given, len(wanted))
             entries = entries if len(entries) == len(wanted) else shapes.coefficients(given) or ()
             return same_entries(entries, wanted, answer.tolerance)
@@ -79,7 +81,8 @@ def _by_linear_algebra(answer: Answer, given: Node) -> bool:
         match answer.kind:
             case "family":
                 particular = options.get("particular", False)
-                return families.same_family(value, key, options.get("domain"), particular)
+                domain = options.get("domain")
+                return value == key or families.same_family(value, key, domain, particular)
             case "series":
                 return families.same_series(value, key, options.get("terms", 3))
             case "direction":
@@ -100,7 +103,7 @@ def is_left_undone(answer: Answer, given: Node, boxed: bool) -> bool:
     )
     if given == answer.value or is_excused:
         return False
-    return is_unfinished(given) or is_trigonometric_echo(given, answer.value)
+    return is_unfinished(given) or is_unevaluated(given, answer.value)
 
 
 def _is_whole(node: Node) -> bool:

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import Any
 
 from reams.judge.comparison import is_left_undone, matches
@@ -11,6 +12,7 @@ from reams.judge.key.answer import Answer, show
 from reams.judge.kinds import spelled, word_answers
 from reams.judge.reading.labels import best_score, ends_with_name
 from reams.judge.reading.lines import FAILURE
+from reams.judge.reading.question import givens
 from reams.judge.reading.statement import Statement
 from reams.judge.reading.vocabulary import UNIT_LETTERS
 from reams.judge.selection import multiline
@@ -21,7 +23,7 @@ from reams.judge.selection.parts import form_of, share, takes_values
 from reams.judge.values import shapes
 from reams.judge.values.evaluate import number_of
 from reams.judge.values.precision import common_place, same_number
-from reams.judge.values.tree import Node, Num, Seq, Sym, Verbatim, call
+from reams.judge.values.tree import Apply, Node, Num, Seq, Sym, Verbatim, call, size, walk
 from reams.judge.verdict import Judgement, Verdict
 
 # An estimate counts as one within this part of the value. A small probability is known less well,
@@ -29,6 +31,7 @@ from reams.judge.verdict import Judgement, Verdict
 ESTIMATE_ERROR, ESTIMATE_TRIALS = 0.05, 1000
 MAX_QUOTED = 120
 
+_TO_REWRITE = re.compile(r"\b(?:Simplify|Rationalize|Expand|Factor|Evaluate|Compute)\b")
 _BEST_FIRST: tuple[Verdict, ...] = ("correct", "approximate", "wrong", "no_answer", "unjudgeable")
 
 
@@ -41,6 +44,7 @@ class Output:
     simulation: bool = False
     place: int | None = None
     """The digit to which the parts of an answer were all printed."""
+    question: str = ""
 
 
 def decide(answer: Answer, output: Output) -> Judgement:
@@ -59,7 +63,7 @@ def decide(answer: Answer, output: Output) -> Judgement:
             return _table(answer, output)
         case kind if kind in spelled.SCRIPTS:
             return _spelled(answer, output)
-    choice = _choice(answer, output.statements)
+    choice = _choice(answer, output.statements, output.question)
     if choice is None:
         return Judgement("no_answer", "The output states no value of the kind that is asked for.")
     if isinstance(choice.value, Verbatim) and FAILURE.search(choice.text):
@@ -67,6 +71,8 @@ def decide(answer: Answer, output: Output) -> Judgement:
     found = _value(answer, choice, output)
     if answer.kind in ("decomposition", "eigen", "property"):
         return found
+    if choice.rule and len(output.statements) > len(choice.statements):
+        found = replace(found, reason=f"{found.reason} It was chosen because {choice.rule}.")
     return replace(found, rivals=passed_over(form_of(answer), choice, output.statements))
 
 
@@ -81,7 +87,7 @@ def _badness(judgement: Judgement) -> tuple[int, bool]:
     return _BEST_FIRST.index(judgement.verdict), judgement.final is None
 
 
-def _choice(answer: Answer, statements: Sequence[Statement]) -> Choice | None:
+def _choice(answer: Answer, statements: Sequence[Statement], question: str) -> Choice | None:
     match answer.kind:
         case "decomposition":
             return multiline.factors(statements, answer.value)
@@ -98,7 +104,7 @@ def _choice(answer: Answer, statements: Sequence[Statement]) -> Choice | None:
                 return None
             used = tuple(statement for choice in chosen for statement in choice.statements)
             return Choice(Seq("", tuple(choice.value for choice in chosen)), used)
-    return choose(form_of(answer), statements)
+    return choose(form_of(answer), statements, question)
 
 
 def quoted(text: str) -> str:
@@ -117,6 +123,8 @@ def _value(answer: Answer, choice: Choice, output: Output) -> Judgement:
         return Judgement("approximate", f"{subject} is a simulation's estimate of {wanted}.", final)
     if _is_of_something_else(answer, last):
         return Judgement("wrong", f"{subject} is another quantity; the key is {wanted}.", final)
+    if _is_echo(answer, choice.value, output.question):
+        return Judgement("wrong", f"{subject} only repeats the question.", final)
     is_one_box = last.boxed and len(choice.statements) == 1
     if any(matches(answer, v, output.place, is_one_box) for v in _readings(answer, choice)):
         return Judgement("correct", f"{subject} matches {wanted}.", final)
@@ -128,7 +136,19 @@ def _readings(answer: Answer, choice: Choice) -> list[Node]:
     last = choice.statements[-1]
     if answer.kind == "expression" and last.unit in UNIT_LETTERS and last.boxed:
         readings.append(call("*", choice.value, Sym(last.unit)))  # `2 m` was no length after all.
+    if last.unit == "°" and Sym("pi") in walk(answer.value):
+        readings.append(call("*", choice.value, Num(Fraction(1, 180)), Sym("pi")))
+    if answer.kind == "expression" and last.boxed and re.fullmatch("[A-Za-z]{2,3}", last.text):
+        readings.append(call("*", *map(Sym, last.text)))  # `ba` was no word.
     return readings
+
+
+def _is_echo(answer: Answer, value: Node, question: str) -> bool:
+    """The expression that was to be worked out, as the question wrote it."""
+    if answer.kind not in ("number", "expression") or not isinstance(value, Apply):
+        return False
+    is_simpler = size(answer.value) < size(value) or _TO_REWRITE.search(question)
+    return bool(is_simpler) and value != answer.value and value in givens(question)
 
 
 def _is_of_something_else(answer: Answer, last: Statement) -> bool:

@@ -14,6 +14,7 @@ from reams.judge.key.spec import read_answer
 from reams.judge.program_flags import is_simulation, prints_only_literals
 from reams.judge.reading.lines import read_statements
 from reams.judge.reading.notation import plain, spoken
+from reams.judge.reading.question import options, without_echoes
 from reams.judge.selection.answer_form import AnswerForm
 from reams.judge.selection.final import Choice, choose
 from reams.judge.values import shapes
@@ -28,7 +29,7 @@ from reams.replies.worked_solution import final_answer
 MAX_CHARACTERS, MAX_LINES = 16_000, 300
 # Programs are first taken out of this much.
 MAX_REPLY = 200_000
-LINES_BEFORE_BOX = 4
+LINES_BEFORE_BOX, LINES_AFTER_BOX = 4, 60
 
 # These kinds are looked for outside a box too.
 _SPREAD_OUT = frozenset({"table", "eigen", "decomposition", "word"})
@@ -112,7 +113,15 @@ def _judge(case: Case) -> Judgement:
         output = read_output(
             case.output, not _SPREAD_OUT.isdisjoint(kinds_in(answer)), case.question
         )
-        return decide(answer, replace(output, figures=case.figures, simulation=simulation))
+        found = decide(answer, replace(output, figures=case.figures, simulation=simulation))
+        if answer.kind == "choice" and found.verdict == "no_answer" and len(answer.spellings) == 1:
+            # It gives no letter, but may give the value of just one option.
+            offered = options(case.question).items()
+            right = {
+                a: j for a, text in offered if (j := grade(case.output, text)).verdict == "correct"
+            }
+            return right.get(answer.spellings[0][0], found) if len(right) == 1 else found
+        return found
     except TooLarge as error:
         return Judgement("wrong", f"The output is past the judge's limits: {error}.")
     except ReamsError:
@@ -124,23 +133,26 @@ def _judge(case: Case) -> Judgement:
 def _tail(output: str) -> str:
     output = output.rstrip()
     if len(output) > MAX_CHARACTERS:
-        cut = output[-MAX_CHARACTERS:]
-        # The rest of a line that was cut is no value.
-        output = cut.partition("\n")[2] if "\n" in cut else f"[... {cut}"
+        # The rest of a line or sentence that was cut is no value.
+        *cut, rest = re.split(r"\n|[.!?] ", output[-MAX_CHARACTERS:], maxsplit=1)
+        output = rest if cut else f"[... {rest}"
     return "\n".join(output.split("\n")[-MAX_LINES:])
 
 
-def _from_first_box(output: str) -> str:
-    """A box overrules the working, so only the lines that may label it are kept before it."""
-    before, box, rest = output.partition("\\boxed")
-    if not box or rest.startswith("{}"):
+def _around_boxes(output: str) -> str:
+    """A box overrules the working, so only the lines near the boxes are kept."""
+    first, last = output.find("\\boxed"), output.rfind("\\boxed")
+    if first < 0 or output.startswith("\\boxed{}", first):
         return output
-    return "\n".join(before.split("\n")[-LINES_BEFORE_BOX:]) + box + rest
+    before = output[:first].split("\n")[-LINES_BEFORE_BOX:]
+    after = output[last : last + MAX_CHARACTERS // 2].split("\n")[:LINES_AFTER_BOX]
+    return "\n".join(before) + output[first:last] + "\n".join(after)
 
 
 def read_output(output: str, whole: bool = False, question: str = "") -> Output:
-    text = _tail(spoken(conclusion(output, question)[-MAX_REPLY:]))
-    return _scanned(text if whole else _from_first_box(text))
+    text = spoken(conclusion(output, question)[-MAX_REPLY:])
+    text = without_echoes(_tail(text if whole else _around_boxes(text)), question)
+    return replace(_scanned(text), question=question)
 
 
 @lru_cache(maxsize=256)

@@ -36,6 +36,8 @@ _WORDS = re.compile(
 _NUMBERED = re.compile(
     r"(?!About|Approx|Around|Answer|Total|The )[A-Z][a-z]{2,} \d+(?:st|nd|rd|th)?\.?"
 )
+# After these words a number is only a piece of the answer: `all powers of 3`.
+_DESCRIBES = re.compile(r"(?i)(?:\b(?:powers|multiples|divisors) of|\bdivisible by|\bexcept)$")
 _SCIENTIFIC = re.compile(r"\d[eE][-+]?\d")
 
 
@@ -102,6 +104,8 @@ def inferred(answer: Answer) -> Answer:
     read = read_alone(text.replace("\n", "; ") if is_lines else text)
     statements = [entry for statement in read for entry in _entries(statement)]
     found = [_of_statement(answer, statement) for statement in statements]
+    if len(found) == 1 and _DESCRIBES.search(statements[0].label):
+        return with_word(replace(answer, kind="word"))
     if len(found) == 1:
         return _with_other_readings(found[0], statements[0], answer.text)
     if len({part.names for part in found}) == 1 and not any(part.children for part in found):

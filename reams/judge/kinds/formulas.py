@@ -123,11 +123,12 @@ def _primes() -> Iterator[int]:
 def renamings(given: Node, key: Node, free: Sequence[str] = ()) -> list[dict[str, str]]:
     """The ways in which the output's own symbols may stand for the key's."""
     own, missing = sorted(symbols(given) - symbols(key)), symbols(key) - symbols(given)
-    loose = [name for name in missing if name in free or name in VARIABLES]
+    loose = [name for name in missing if name in free or name in (*VARIABLES, "c")]
     if len(own) > min(len(loose), 3):
         return []
     ways = (dict(zip(own, names, strict=True)) for names in permutations(loose, len(own)))
-    return [w for w in ways if all(new in free or old in VARIABLES for old, new in w.items())]
+    alike = (VARIABLES, {"C", "c"})
+    return [w for w in ways if all(new in free or {old, new} in alike for old, new in w.items())]
 
 
 def _pairs(

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from reams.judge.reading.labels import best_score
 from reams.judge.reading.lines import BOX
+from reams.judge.reading.vocabulary import SHORT_WORDS
 
 # Each pair of opposites, the one that a bare `True` stands for first.
 _OPPOSITES = (
@@ -31,6 +32,17 @@ _REASON = re.compile(
 _OPERATOR = r"(?:\*\*|[+*/^]| [+*/] )"
 _OPERATOR_BEFORE = re.compile(rf"[\w)]{_OPERATOR}$")
 _OPERATOR_AFTER = re.compile(rf"{_OPERATOR}[\w(]| - [\d.]+$")
+_GRAMMAR = SHORT_WORDS - {"and", "or"} | {
+    "a",
+    "therefore",
+    "thus",
+    "hence",
+    "since",
+    "which",
+    "had",
+}
+_PIECES = re.compile(r"\w+|[^\s'\"*]")
+_JOINERS = (",", "/", "and")
 _TITLE = re.compile(r"\b([A-Z][a-z]{1,2})\.(?= )")
 _SENTENCE_END = re.compile(r"[.;!]\s+|(?<![?:])\n")
 _CLAUSE_END = re.compile(_SENTENCE_END.pattern + r"|(?<=True|alse),?\s(?![(])")
@@ -98,7 +110,8 @@ def _in_box(answer: Word, content: str) -> tuple[bool, str] | None:
     if answer.reject or answer.truth is not None:
         return found
     others = _pattern(answer.accept).sub("", content)
-    return bool(found and found[0] and not re.search(r"[,/&]|\band\b", others)), content
+    is_list = re.search(r"[,/&]|\band\b", others) or len(set(others.lower().split()) - _GRAMMAR) > 1
+    return bool(found and found[0] and not is_list), content
 
 
 def _opinions(answer: Word, sentence: str) -> Iterator[bool]:
@@ -120,12 +133,22 @@ def _opinions(answer: Word, sentence: str) -> Iterator[bool]:
         asserted = not _NEGATION.search(before) or found[0].lower().startswith(("no", "neither"))
         asserted ^= boolean is not None and not _BOOLEANS[boolean[1].lower()]
         if _spelling(found[0]) in accepted:
-            is_hedged = re.search(r"\bor\W*$|', '$", before) or re.match(r"\W*or\b|', '", after)
-            yield asserted and not (
-                is_hedged and not answer.reject and not _NEGATION.search(before)
-            )
+            is_listed = not answer.reject and _is_listed(before, after)
+            yield asserted and (not is_listed or bool(_NEGATION.search(before)))
         elif asserted or answer.has_opposite:
             yield not asserted
+
+
+def _is_listed(before: str, after: str) -> bool:
+    """Whether other words stand in a row with this one, with no grammar between."""
+    sides = (reversed(_PIECES.findall(before)), _PIECES.findall(after))
+    return any(re.match(r"\||,+w(?!w)|w{4}", "".join(map(_shape, side))) for side in sides)
+
+
+def _shape(piece: str) -> str:
+    """`|` for `or`, a comma for what else joins a list, and `w` for a word that may be an item."""
+    is_item = piece.isalpha() and len(piece) > 1 and piece.lower() not in _GRAMMAR
+    return "|" if piece == "or" else "," if piece in _JOINERS else "w" if is_item else " "
 
 
 def _spelling(phrase: str) -> str:

@@ -18,11 +18,22 @@ _UNIT = re.compile(
     rf"|(?<=\d) +\(([A-Za-z][A-Za-z. /'-]{{1,40}}|[{''.join(UNIT_LETTERS)}])\)"
     rf"|(?<=[\d)]) *((?:{'|'.join(UNITS)}){_POWER}))$"
 )
+_REWRITES = (
+    (r"^(\d+) (\d+)/(\d+)\b", r"mixed(\1, \2, \3)"),
+    (r"(?<=\d) ?x ?(?=10\^)", "·"),
+    (r"^(\d\d?),(0\d),(\d{3})$", r"\1\2\3"),
+    (r"\bfor (?:all|every)\s+[a-z]\b[^,]*", ""),
+)
+_OPEN_ENDED = re.compile(r"\d.{0,20}\bor\s+(?:any|more|less|fewer|some|other)")
 
 
 def read_alone(text: str) -> list[Statement]:
     """`text` is in plain notation. All of it is read, or else it is Unreadable."""
+    for pattern, replacement in _REWRITES:
+        text = re.sub(pattern, replacement, text.strip())
     text, unit = text.strip().rstrip(".,; "), ""
+    if _OPEN_ENDED.search(text):
+        raise Unreadable("it allows other values too")
     if re.fullmatch(r"-?[1-9]\d{0,2}(?: \d{3})+", text):
         text = text.replace(" ", "")
     if (found := _UNIT.search(text, max(0, len(text) - 80))) and _is_unit(text, found):

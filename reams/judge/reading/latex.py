@@ -31,7 +31,7 @@ _TEMPLATES = {
 _SIGNS = {
     **dict.fromkeys(("left", "right", "middle", "big", "Big", "bigg", "Bigg", "bigl", "bigr"), ""),
     **dict.fromkeys(("Bigl", "Bigr", "!", "displaystyle", "textstyle", "limits", "rm", "bf"), ""),
-    **dict.fromkeys(("$", "euro", "pounds", "angle", "triangle", "therefore"), ""),
+    **dict.fromkeys(("$", "euro", "pounds", "angle", "triangle", "therefore", "noindent"), ""),
     **dict.fromkeys((",", ";", ":", " ", "\n", "quad", "qquad", "(", ")", "[", "]"), " "),
     **dict.fromkeys(("cdot", "times", "ast"), "·"),
     **dict.fromkeys(("approx", "equiv", "simeq"), "="),
@@ -55,7 +55,7 @@ _FACTORS = re.compile(r".?frac|.?binom|sqrt|root|logbase|lfloor|lceil")
 _OPERAND_END = re.compile(r"(?:[\d)!]|(?<![A-Za-z'])[A-Za-z]|pi) *$")
 _PIECE = re.compile(r"\\([A-Za-z]+|.)|[\^_]\{|\{|[^\\^_{]+|.", re.DOTALL)
 _ONE_PIECE = re.compile(r"\\[A-Za-z]+|.?")
-_BARE_BOX = re.compile(r"[^\s$]*(?<![.,])")
+_BARE_BOX = re.compile(r"(?![A-Za-z]{2})[^\s$]*(?<![.,])")
 _BRACE = re.compile(r"\\.|[{}]")
 _MATRIX = re.compile(
     r"(?:\\left[\[(]\s*)?\\begin\{([bp]?matrix|smallmatrix|array)\}(?:\{[lcr| ]*\})?"
@@ -70,7 +70,7 @@ _REWRITES = [
         # Spaces mean nothing in LaTeX, and much in a program's output.
         (r"(?<=\S) {1,9}(?=[\^_] ?[{\\])|(?<=[\^_{]) +(?=\S)|(?<=[^\s\\]) {1,9}(?=\})", ""),
         (r"(?<=\})\s{1,9}(?=\{)|(?<=frac) +|(?<=\d) (?=![})])", ""),
-        (r"(?<=\d)(?:\{,\}|,\\! *|\\,)(?=\d{3}(?!\d))", ""),
+        (r"(?<=\d)(?:\{,\}|, ?\\! *|\\,)(?=\d{3}(?!\d))", ""),
         (r"\^(?:\\circ|\{\\circ\})", "°"),
         (r"\^\{((?:\\prime ?)+)\}|\^(\\prime)", r"\1\2"),
         (r"(?<=\d)\^?\\(?:text|mathrm|textrm)\{(st|nd|rd|th)\}", r"\1"),

@@ -41,7 +41,7 @@ _REWRITES = [
             r"(?<=\.)(\d{1,20}) {0,3}[·x*] {0,3}10(?:\^|\*\*)(?:\(([-+]?\d+)\)|([-+]?\d+))",
             r"\1e\2\3",
         ),
-        (r"<([^<>=&\n,]{1,80}(?:,[^<>=&\n,]{1,80})+)(?<![- ])>", r"(\1)"),
+        (r"(?<![\w)])<([^<>=&\n,]{1,80}(?:,[^<>=&\n,]{1,80})+)(?<![- ])>", r"(\1)"),
         # `{x | x < 3}` is its condition.
         (r"\{ *[a-z](?: *: *Reals)? *[|:] *(?=[^{}\n]{0,80}[<>!])([^{}\n]{1,160})\}", r"(\1)"),
         (r"(?<=[A-Za-z])(?=\|[^|\s](?:[^|\n]{0,80}[^|\s])?\|)", " "),
@@ -71,6 +71,7 @@ def spoken(output: str) -> str:
 @lru_cache(maxsize=64)
 def plain(text: str) -> str:
     text = _ESCAPE.sub("", text).replace("\r\n", "\n").replace("\r", "\n").replace("$,$", "$, $")
+    text = text.replace("US$", "$")
     text = from_latex(flatten(text))
     text = text.replace("$", "").replace("`", "") if text.isascii() else _from_unicode(text)
     for pattern, replacement in _REWRITES:

@@ -146,7 +146,9 @@ class Parser:
                 break
             name = joiner
             self.at += 1
-            parts.append(self._comparison())
+            part = self._comparison()
+            is_point = isinstance(part, Sym) and self._accept("=")  # `x < 1 or x = 2`
+            parts.append(call("=", part, self._sum()) if is_point else part)
         return Apply(name, tuple(parts)) if name else parts[0]
 
     def _comparison(self) -> Node:
@@ -212,7 +214,7 @@ class Parser:
         if token.kind == "name" and is_prose(token.text):
             if is_tight and self._is_symbol(self.at):
                 return self._power()
-            glued = not token.spaced and token.text not in UNITS | SHORT_WORDS
+            glued = not token.spaced and token.text not in UNITS and not self._is_word(token.text)
             applied = self._is_used_as_symbol(self.at) and token.text[:2] not in UNITS
             short = len(token.text) <= 3
             return self._power() if (glued and (short or applied)) or (applied and short) else None
@@ -337,8 +339,12 @@ class Parser:
             return construct(name, arguments)
         return self._letters(name)
 
+    def _is_word(self, name: str) -> bool:
+        """In an answer's brackets, as in `e^(-at)`, even `at` is a product."""
+        return name in SHORT_WORDS and not (self.alone and self._open)
+
     def _letters(self, name: str) -> Node:
-        if is_prose(name) and name not in SHORT_WORDS:
+        if is_prose(name) and not self._is_word(name):
             letters = re.findall(r"[A-Za-z](?:_?\d)?", name)
             if 1 < len(letters) <= 3 and "".join(letters) == name and self.token.text != "=":
                 return Apply("letters", tuple(Sym(letter.replace("_", "")) for letter in letters))
@@ -435,8 +441,9 @@ def _multiplies(name: str, argument: Node) -> bool:
     """Whether `name(argument)` is a product, as `x(x + 1)` is, and no function's value."""
     if name in ("pi", "i") or (is_symbol(name) and name in symbols(argument)):
         return True
-    is_function = name in ("u", "H", "theta", "O", "f", "g", "delta", "Gamma")
-    return is_call(argument, "+") and is_symbol(name) and not is_function
+    is_function = name in ("u", "H", "theta", "O", "f", "g", "delta", "Gamma", "im")
+    is_factor = is_symbol(name) or (len(name) == 2 and is_product(name))
+    return is_call(argument, "+") and is_factor and not is_function
 
 
 def _repeatable(node: Node) -> Node:

@@ -301,7 +301,9 @@ class Scanner:
         inner = self.line[self.tokens[at].end : self.tokens[close].start]
         if self.depth < MAX_REMARK_DEPTH and self.tokens[close + 1].text not in (":", "="):
             remarks = Scanner(inner, self.number, self.depth + 1).scan()
-            self.found += [(0, replace(s, sentence=self.sentences)) for s in remarks]
+            is_hedge = self.alone and inner.lstrip().startswith("or ")
+            rank = self.sentence.best if is_hedge else 0
+            self.found += [(rank, replace(s, sentence=self.sentences)) for s in remarks]
         return close + 1
 
 

@@ -23,9 +23,9 @@ _OUTER_NUMERAL = re.compile(
     re.ASCII,
 )
 _INNER_NUMERAL = re.compile(r"(?:\d+(?:\.(?!\.)\d*)?|\.\d+)" + _EXPONENT, re.ASCII)
-# `5th`, `6-sided` and `carbon-14` are words.
+# `5th`, `16:00`, `R&D`, `6-sided` and `carbon-14` are words.
 _COMPOUND = re.compile(
-    r"\d+(?:st|nd|rd|th)\b|[A-Za-z0-9]+(?:-([A-Za-z]{3,}))+(?![\w(*])"
+    r"(?:\d+(?:st|nd|rd|th)|\d\d?:00|[A-Z]+&[A-Z]s?)\b|[A-Za-z0-9]+(?:-([A-Za-z]{3,}))+(?![\w(*])"
     r"|([A-Za-z]{4,})-\d+(?![\w(*/^]|\.\d)"
 )
 _GLUED_FUNCTION = re.compile(r"(?:sin|cos|tan|ln|sqrt)(?=\d|[xt]\b|pi\b)")

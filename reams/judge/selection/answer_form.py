@@ -19,6 +19,8 @@ class AnswerForm:
     """The entries of a tuple or of a set's members, or the rows of a matrix."""
     names: tuple[str, ...] = ()
     variables: frozenset[str] = frozenset()
+    strict: bool = True
+    """Of a string, only the conclusion is judged, so one reply cannot guess once for each kind."""
 
     @property
     def is_scalar(self) -> bool:

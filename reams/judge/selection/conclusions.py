@@ -2,19 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
 
 from reams.judge.reading.labels import explained, stem, subject
 from reams.judge.reading.statement import Statement
 from reams.judge.reading.vocabulary import words
 from reams.judge.values import shapes
-from reams.judge.values.tree import Apply, Node, Num, Seq
+from reams.judge.values.tree import Node, Seq
 
 # A label with one of these claims to be the answer, whatever the question.
 FINAL = words("answer result final")
 CONCLUDING = FINAL | words("total solution count value output sum number probability")
-
-MAX_RESIDUAL = 1e-6
 
 _CHECKS = words("check checking verify verification verifying sanity")
 # A label made of these alone is about the computation, unless it names the answer.
@@ -27,7 +24,9 @@ _RUN_WORDS = _BOOKKEEPING | words(
 )
 _ANSWER = re.compile(r"\b(?:answer|ans)s?\b", re.IGNORECASE)
 _NOT_YET = re.compile(
-    r"expected answer|(?:to|we|'s|will) (?:\w+ ){0,3}answer(?! is)", re.IGNORECASE
+    r"(?:expected|each|every|per) (?:\w+ )?answer|answers? \w+ worth"
+    r"|(?:to|we|'s|will) (?:\w+ ){0,3}answer(?! is)",
+    re.IGNORECASE,
 )
 _SIMULATED = re.compile(r"simulat|monte|empirical", re.IGNORECASE)
 _EXACT = re.compile(r"exact|theor|analy|formula", re.IGNORECASE)
@@ -37,8 +36,7 @@ def conclusions(statements: Sequence[Statement], names: Sequence[str]) -> list[S
     pool = [s for s in statements if not _is_truth_value(s.value)]
     if any(s.boxed for s in pool):
         return [s for s in pool if s.boxed]
-    residuals = [later for earlier, later in pairwise(pool) if _is_residual(later, earlier)]
-    pool = [s for s in pool if not _is_bookkeeping(s, names) and s not in residuals[-20:]] or pool
+    pool = [s for s in pool if not _is_bookkeeping(s, names)] or pool
     if any(map(is_exact, pool)):
         pool = [s for s in pool if is_exact(s) or is_marked(s) or not is_simulated(s)]
     return pool
@@ -62,14 +60,6 @@ def _is_truth_value(value: Node) -> bool:
     """`True`, or `(True, 0)` from SymPy's check of a solution."""
     first = value.items[0] if isinstance(value, Seq) and value.items else value
     return shapes.is_boolean(first)
-
-
-def _is_residual(statement: Statement, before: Statement) -> bool:
-    """A root, and then what a function of it leaves: `x = 1.33, f(x) = 9e-16`."""
-    left, value = statement.left, statement.value
-    is_tiny = isinstance(value, Num) and abs(value.value) < MAX_RESIDUAL
-    is_applied = isinstance(left, Apply) and before.left in left.args
-    return is_applied and is_tiny and statement.is_beside(before)
 
 
 def _is_bookkeeping(statement: Statement, names: Sequence[str]) -> bool:

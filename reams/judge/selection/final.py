@@ -1,14 +1,17 @@
 """Chooses the final answer among an output's statements.
 
-It is given a Question: the kind, size and names of what is asked. The key's value is not among
+It is given an AnswerForm: the kind, size and names of what is asked. The key's value is not among
 them, so a right value that is not the output's conclusion earns nothing.
 """
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from reams.judge.kinds.formulas import same_function
 from reams.judge.reading.labels import ends_with_preposition, explained, stem, terms
+from reams.judge.reading.question import givens
 from reams.judge.reading.statement import Statement
 from reams.judge.reading.vocabulary import words
 from reams.judge.selection.answer_form import AnswerForm, fits, may_hold
@@ -23,6 +26,7 @@ MAX_RUN = 60
 _CANDIDATE = words("solution root candidate possible")
 _STEPS = words("step iteration")
 _JOINERS = words("and or")
+_ASSERTS = re.compile(r"(?:[:=]|\bis|\bare)$")
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,8 @@ class Choice:
     """Those that make up the value, in order."""
     finer: Node | None = None
     """The same number, where the output also gives it exactly or with more digits."""
+    rule: str = ""
+    """Why it was preferred to the output's other values."""
 
     @property
     def text(self) -> str:
@@ -41,23 +47,31 @@ class Choice:
         return ", ".join(dict.fromkeys(statement.text for statement in self.statements))
 
 
-def choose(form: AnswerForm, statements: Sequence[Statement]) -> Choice | None:
-    """The last value, unless an earlier one has the better claim by its label or its form."""
-    pool = _from_mark(form, conclusions(statements, form.names))
+def choose(form: AnswerForm, statements: Sequence[Statement], question: str = "") -> Choice | None:
+    """The last box, else what is called the answer, else the last value, unless it is overruled."""
+    pool = conclusions(statements, form.names)
     if not pool:
         return None
+    marked = _marked(form, pool)
+    rule = (
+        "it is boxed" if pool[-1].boxed else "it is called the answer" if marked else "it is last"
+    )
+    pool = marked or pool
     last = max((i for i, s in enumerate(pool) if not s.aside), default=len(pool) - 1)
-    best = _gather(form, pool, last)
+    best = replace(_gather(form, pool, last), rule=rule)
     for index in reversed(range(max(0, len(pool) - 5 * MAX_RUN), len(pool))):
         statement = pool[index]
         is_taken = any(statement is s for s in best.statements)
         if (is_taken and not statement.listed) or not may_hold(form, statement):
             continue
-        if _has_form(form, best) and not explained(form.names, _label(statement)):
+        is_named = explained(form.names, _label(statement))
+        if _has_form(form, best) and not is_named and not statement.is_beside(best.statements[-1]):
             continue
         other = _gather(form, pool, index)
-        if _has_form(form, other) and _displaces(form, other, best):
-            best = other
+        if _has_form(form, other):
+            contest = _Contest(form, other, best, pool, question)
+            overruling = (name for name, holds in _OVERRULING.items() if holds(contest))
+            best = replace(other, rule=rule) if (rule := next(overruling, "")) else best
     return _with_finer(best, statements) if form.kind == "number" else best
 
 
@@ -90,12 +104,12 @@ def _is_restated(a: Node, b: Node) -> bool:
     return x is not None and y is not None and same_function(x, y)
 
 
-def _from_mark(form: AnswerForm, pool: list[Statement]) -> list[Statement]:
+def _marked(form: AnswerForm, pool: list[Statement]) -> list[Statement]:
     """What is called the answer is the answer, whatever follows it."""
     marked = [s for s in pool if is_marked(s) and may_hold(form, s) and not s.boxed]
     if marked and (form.is_scalar or fits(form, marked[-1].value)):
         return [s for s in pool if s.is_beside(marked[-1])]
-    return pool
+    return []
 
 
 def _has_form(form: AnswerForm, choice: Choice) -> bool:
@@ -110,31 +124,73 @@ def _label(statement: Statement) -> str:
     return f"{'' if is_object else statement.label} {unit if len(unit) > 2 else ''}"
 
 
-def _displaces(form: AnswerForm, other: Choice, best: Choice) -> bool:
-    """Whether a statement that is not the last is the answer all the same."""
-    labels = [_label(choice.statements[0]) for choice in (other, best)]
-    if best.statements[-1].listed and form.is_scalar:
-        labels[1] = best.statements[-1].label
-    named, current = (explained(form.names, label) for label in labels)
-    own, theirs = ({term.lower() for term in stem(label)} for label in labels)
-    candidate, last = other.statements[-1], best.statements[-1]
-    if candidate.aside:
-        # In `7 of the 9 orders`, the noun is the first number's too.
-        is_whole = candidate.label.endswith(("of", "of the")) and not last.unit and not theirs
-        has_claim = (bool(named) and not is_whole) or not _has_form(form, best)
-        return candidate.is_beside(last) and not current and has_claim
-    if not _has_form(form, best):
-        if isinstance(last.value, Verbatim) and not last.listed:
+class _Contest:
+    """An earlier value of the right form, against the one that stands so far."""
+
+    def __init__(
+        self, form: AnswerForm, other: Choice, best: Choice, pool: list[Statement], question: str
+    ) -> None:
+        self.form, self.pool, self.question = form, pool, question
+        self.other, self.best = other.statements[-1], best.statements[-1]
+        self.best_has_form = _has_form(form, best)
+        labels = [_label(choice.statements[0]) for choice in (other, best)]
+        if self.best.listed and form.is_scalar:
+            labels[1] = self.best.label
+        self.other_names, self.best_names = (explained(form.names, label) for label in labels)
+        self.other_terms, self.best_terms = ({t.lower() for t in stem(label)} for label in labels)
+
+    def is_named_in_passing(self) -> bool:
+        """`The maximum is 9 at x = 3`, where x is asked for. In `7 of the 9 orders`, 9 is not."""
+        if not self.other.aside or not self.other.is_beside(self.best) or self.best_names:
             return False
-        if not form.is_scalar:
-            return not theirs & FINAL
-        # A list or a formula after a number is its working only if the labels say so.
-        is_concluding = bool(theirs & (CONCLUDING - {"number"})) and not last.listed
-        return named > current if current else not is_concluding and bool(theirs or named)
-    # `mean` may overrule a later `variance`; `mean of the first half` may not.
-    is_plain = candidate.is_beside(last) or len(own - named - theirs - CONCLUDING) < len(named)
-    says_more = named > current and theirs & CONCLUDING <= own
-    return bool(theirs) and is_plain and says_more
+        is_whole = self.other.label.endswith(("of", "of the"))
+        is_whole &= not self.best.unit and not self.best_terms
+        return (bool(self.other_names) and not is_whole) or not self.best_has_form
+
+    def is_named_better(self) -> bool:
+        """`mean` overrules a later `variance`, and `mean of the first half` does not."""
+        extra = self.other_terms - self.other_names - self.best_terms - CONCLUDING
+        is_plain = self.other.is_beside(self.best) or len(extra) < len(self.other_names)
+        says_more = self.other_names > self.best_names
+        says_more &= self.best_terms & CONCLUDING <= self.other_terms
+        is_rival = self.best_has_form and bool(self.best_terms) and not self.other.aside
+        return is_rival and is_plain and says_more
+
+    def alone_has_form(self) -> bool:
+        """A matrix overrules its determinant. A number needs the labels on its side too."""
+        is_unread = isinstance(self.best.value, Verbatim) and not self.best.listed
+        if self.best_has_form or self.other.aside or is_unread or not self.form.strict:
+            return False
+        if not self.form.is_scalar:
+            return not self.best_terms & FINAL
+        if self.best_names:
+            return self.other_names > self.best_names
+        is_concluding = self.best_terms & (CONCLUDING - {"number"}) and not self.best.listed
+        return not is_concluding and bool(self.best_terms or self.other_names)
+
+    def is_result_beside_a_given(self) -> bool:
+        """`The 5 people brought 14 records`, where the question or the working began with 5."""
+        other, best = self.other, self.best
+        is_asserted = best.boxed or best.left is not None or _ASSERTS.search(best.label)
+        if self.form.kind != "number" or is_asserted or not other.is_beside(best):
+            return False
+        working = [s for s in self.pool if (s.line, s.sentence) < (best.line, best.sentence)]
+        results = [s.value for s in working if s.left is not None]
+        if best.value in results[-1:] or self.best_names:
+            return False
+        given = givens(self.question)
+        if other.value in results[-1:]:
+            return best.value in given or any(best.value == s.value for s in working)
+        return best.value in given and other.value not in given
+
+
+# An earlier value overrules by the first of these that holds.
+_OVERRULING: dict[str, Callable[[_Contest], bool]] = {
+    "its sentence names it": _Contest.is_named_in_passing,
+    "its label names the answer": _Contest.is_named_better,
+    "it is the last of the form that is asked for": _Contest.alone_has_form,
+    "it is a result, and the value beside it a given": _Contest.is_result_beside_a_given,
+}
 
 
 def _gather(form: AnswerForm, pool: Sequence[Statement], index: int) -> Choice:
@@ -148,6 +204,13 @@ def _gather(form: AnswerForm, pool: Sequence[Statement], index: int) -> Choice:
             joined = Seq("[]", tuple(s.value for s in _in_order(pieces)))
             if len(pieces) == form.size and fits(form, joined):
                 return Choice(joined, tuple(pieces))
+        case "set" if last.boxed and sum(s.is_beside(last) for s in before) > 1:
+            run = [s for s in before if s.is_beside(last)]
+            lists = (
+                v.items if isinstance(v, Seq) and not v.brackets else (v,)
+                for v in (s.value for s in run)
+            )
+            return Choice(Seq("", tuple(chain.from_iterable(lists))), tuple(run))
         case "set" if shapes.scalar(last.value):
             run = _members(before)
         case "equation" if last.left is not None and not isinstance(last.left, Verbatim):
@@ -169,12 +232,13 @@ def _is_endless(node: Node) -> bool:
 
 
 def _in_order(entries: Sequence[Statement]) -> Sequence[Statement]:
-    """Unknowns go by their names, whatever order a solver printed them in."""
+    """Unknowns such as x, y, z or a1, a2 go by their names, in whatever order they were printed."""
     names = [s.left.name for s in entries if isinstance(s.left, Sym) and len(s.left.name) <= 2]
-    if len(set(names)) < len(entries) or entries[-1].ordered:
+    letters = {name[0].lower() for name in names}
+    has_order = len(letters) == 1 or letters <= set("xyz") or letters <= set("abcd")
+    if len(set(names)) < len(entries) or entries[-1].ordered or not has_order:
         return entries
-    order = [name.replace("w", "~") if "x" in names else name for name in names]
-    return [entries[i] for i in sorted(range(len(entries)), key=order.__getitem__)]
+    return [entries[i] for i in sorted(range(len(entries)), key=names.__getitem__)]
 
 
 def _subject(statement: Statement) -> tuple[str, ...]:

@@ -130,7 +130,7 @@ def columns(statements: Sequence[Statement]) -> list[Choice]:
     return found + _columns(table)
 
 
-def headings(row: Statement, count: int) -> list[str]:
+def _headings(row: Statement, count: int) -> list[str]:
     """The titles of a table's columns, if the heading above a row has so many."""
     heading = row.context.partition("\n")[0].strip(" |")
     splits = (re.split(r"\s*\|\s*|\s{2,}|\t", heading), heading.split())
@@ -141,7 +141,7 @@ def _columns(table: list[list[tuple[Node, Statement]]]) -> list[Choice]:
     found = []
     for index, column in enumerate(zip(*table, strict=True)):
         values, statements = zip(*column, strict=True)
-        cells = headings(statements[0], len(table[0]))
+        cells = _headings(statements[0], len(table[0]))
         if cells and not statements[0].label:
             statements = tuple(replace(s, label=cells[index]) for s in statements)
         found.append(Choice(Seq("", values), statements))

@@ -21,7 +21,7 @@ def form_of(answer: Answer) -> AnswerForm:
         value = (shapes.members(value) or (Verbatim(""),))[0]
     entries = shapes.matrix(value) if answer.kind == "matrix" else shapes.vector(value)
     variables = frozenset(symbols(answer.value)) | {"x", "y", "z"}
-    return AnswerForm(answer.kind, len(entries or ()), answer.names, variables)
+    return AnswerForm(answer.kind, len(entries or ()), answer.names, variables, answer.strict)
 
 
 def _variants(part: Answer) -> list[Answer]:
@@ -40,7 +40,7 @@ def share(
 ) -> list[list[Statement]]:
     """Each part's statements. Unnamed ones go by order: the last ones, unless `from_start`."""
     names = tuple(name for part in parts for each in _variants(part) for name in each.names)
-    pool = conclusions(_as_rows(statements, names), names)
+    pool = conclusions(statements, names)
     required = [i for i, part in enumerate(parts) if not part.optional and takes_values(part)]
     owners = _owners(parts, pool)
     shares = [
@@ -70,22 +70,6 @@ def share(
         shares[index] = _take(parts[index], free, from_start)
         free = [s for s in free if not any(s is taken for taken in shares[index])]
     return shares
-
-
-def _as_rows(statements: Sequence[Statement], names: Sequence[str]) -> Sequence[Statement]:
-    """In a table, the first cell of a row may name the others, each with its column's title."""
-    rows = {}
-    for index, row in enumerate(statements):
-        first = row.text.partition(" ")[0]
-        match row.value:
-            case Seq("", (_, *cells)) if not row.label and best_score(names, first):
-                titles = [f"{title} for " for title in multiline.headings(row, len(cells) + 1)[1:]]
-                titles = titles if cells[1:] else [""]
-                labelled = zip(cells, titles, strict=False)
-                rows[index] = [replace(row, value=v, label=t + first) for v, t in labelled]
-    if len(rows) < 2:
-        return statements
-    return [cell for index, row in enumerate(statements) for cell in rows.get(index) or [row]]
 
 
 def _owners(parts: Sequence[Answer], pool: Sequence[Statement]) -> list[int | None]:

@@ -77,6 +77,8 @@ def _points(node: Node) -> list[Interval] | None:
     match node:
         case Seq("{}", points) if _are_real(*points):
             return [Interval(point, point, True, True) for point in points]
+        case Apply("=", (Sym(), point)) if _are_real(point):
+            return [Interval(point, point, True, True)]
     return None
 
 

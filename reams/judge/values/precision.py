@@ -52,7 +52,8 @@ def same_number(
         return error <= ZERO and (x == 0 or bool(printed) or not isinstance(x, Fraction))
     if is_whole and isinstance(x, Fraction) and not printed:
         return False
-    if not is_whole and error <= size * Fraction(FLOAT_ERROR):
+    is_finer = isinstance(k, Fraction) and k.denominator > 1 / FLOAT_ERROR and not printed
+    if not is_whole and not is_finer and error <= size * Fraction(FLOAT_ERROR):
         return True
     digits = max((number.digits for number in printed), default=0)
     is_float = digits >= SOLVER_DIGITS or (not printed and not isinstance(x, Fraction))
@@ -183,7 +184,8 @@ def is_single_power(node: Node) -> bool:
     return False
 
 
-def is_trigonometric_echo(given: Node, key: Node) -> bool:
-    """`tan(pi/4)` for 1. Like arithmetic, it is to be worked out where its value is rational."""
-    is_trigonometric = any(is_call(part, *_TRIGONOMETRIC) for part in walk(given))
-    return is_trigonometric and isinstance(number_of(key), Fraction) and not decimals(key)
+def is_unevaluated(given: Node, key: Node) -> bool:
+    """`tan(pi/4)` or `sqrt(144)`. Like arithmetic, it is to be worked out where it is rational."""
+    is_function = any(is_call(part, *_TRIGONOMETRIC) for part in walk(given))
+    is_function |= is_call(given, "sqrt", "cbrt", "log")
+    return is_function and isinstance(number_of(key), Fraction) and not decimals(key)

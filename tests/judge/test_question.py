@@ -1,0 +1,58 @@
+"""What the question tells the judge, and the rule that a reason names."""
+
+import pytest
+
+from reams import grade
+
+
+def accepts(output, answer, question=None):
+    return grade(output, answer, question).verdict == "correct"
+
+
+def test_a_pasted_question_is_no_answer():
+    question = "A jar holds 6 beans. Half of the 12 jars are full. How many beans fill one jar?"
+    for output in (question, f"Let me see. {question}", "A jar holds 6 beans."):
+        assert not any(accepts(output, key, question) for key in ("6", "12"))
+    assert accepts(f"{question}\nOne jar takes 6 beans.", "6", question)
+
+
+@pytest.mark.parametrize(
+    ("asked", "key"),
+    [(r"\sqrt{98}", r"7\sqrt{2}"), ("(4m - 2) + (3 - m)", "3m+1"), (r"\sin(\pi/3)", r"\sqrt{3}/2")],
+)
+def test_the_expression_that_was_asked_for_is_no_answer(asked, key):
+    question = f"Simplify ${asked}$."
+    assert "repeats the question" in grade(rf"\boxed{{{asked}}}", key, question).reason
+    assert accepts(rf"\boxed{{{key}}}", key, question)
+
+
+def test_a_given_is_told_from_a_result():
+    reply = "The farm needs 9 carts each time it picks 45 crates."
+    for given, result in (("45", "9"), ("9", "45")):
+        question = f"A farm has {given} of one. How many of the other?"
+        assert accepts(reply, result, question)
+        assert not accepts(reply, given, question)
+
+
+def test_an_option_may_be_given_by_its_value():
+    question = "How many are left? (A) 10 (B) 12 (C) 14"
+    assert [accepts(r"\boxed{12}", key, question) for key in "ABC"] == [False, True, False]
+    assert not accepts(r"\boxed{12}", "B")
+
+
+@pytest.mark.parametrize(
+    ("output", "answer", "rule"),
+    [
+        ("a = 2\nb = 3", "3", "it is last"),
+        ("\\boxed{3}\nb = 2", "3", "it is boxed"),
+        ("Answer: 3\nb = 2", "3", "it is called the answer"),
+        ("nullity: 3\nrank: 2", {"value": "3", "names": ["nullity"]}, "its label names the answer"),
+        ("The maximum is 9 at x = 3", {"value": "3", "names": ["x"]}, "its sentence names it"),
+        ("(1, 2, 3)\nsize: 3", {"value": "(1, 2, 3)"}, "it is the last of the form"),
+        ("Take 5 bags.\n5 * 2 = 10\nSo 10 eggs fill 5 bags.", "10", "it is a result"),
+    ],
+)
+def test_the_reason_names_the_deciding_rule(output, answer, rule):
+    found = grade(output, answer)
+    assert found.verdict == "correct"
+    assert f"It was chosen because {rule}" in found.reason
