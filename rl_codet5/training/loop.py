@@ -113,7 +113,10 @@ def validate(
     if job.arm.programs:
         solved = [rollout.solved for rollout in environment.run(entries, texts)]
     else:
-        cases = [Case(entry.answer, text) for entry, text in zip(entries, texts, strict=True)]
+        cases = [
+            Case(entry.answer, text, question=entry.problem.question)
+            for entry, text in zip(entries, texts, strict=True)
+        ]
         solved = [judgement.verdict == "correct" for judgement in environment.judge.judge(cases)]
     return fmean(ranks.gather(solved))
 
