@@ -108,7 +108,8 @@ def examples(session: nox.Session) -> None:
     # The kit's own environment has a far older TRL.
     session.install("torch==2.13.0", "trl>=1.20", "inspect-ai", "./grader")
     with TemporaryDirectory() as out, session.chdir("examples"):
-        session.run("python", "grpo.py", f"--output_dir={out}", *session.posargs)
+        for way in ([], ["--tool"]):
+            session.run("python", "grpo.py", *way, f"--output_dir={out}", *session.posargs)
         model = "--model=hf/HuggingFaceTB/SmolLM2-135M-Instruct"
         session.run("inspect", "eval", "inspect_scorer.py", model, f"--log-dir={out}")
 

@@ -3,6 +3,7 @@ r"""GRPO with TRL, where a reply is rewarded for a program that prints the answe
     pip install trl ./grader
     python examples/grpo.py --output_dir runs/grpo    # three steps of SmolLM2-135M, on a CPU
 
+With `--tool`, the model runs its code itself, sees the result, and is rewarded for its last turn.
 It takes every flag of TRL's GRPOConfig. On 8 GPUs, with vLLM writing the replies on each:
 
     pip install "trl[vllm]" ./grader
@@ -19,9 +20,11 @@ from typing import Any
 
 import torch
 from datasets import Dataset, load_dataset
-from trl import GRPOConfig, GRPOTrainer, TrlParser
+from transformers import AutoTokenizer
+from trl import GRPOConfig, GRPOTrainer, TrlParser, chat_template_utils
 
-from reams.rewards import execution_reward
+from reams import PythonTool
+from reams.rewards import answer_reward, execution_reward
 
 REQUEST = "{}\n\nWrite a short Python program that computes the answer and prints it."
 # A model this small writes no program unless it is shown one.
@@ -29,6 +32,31 @@ SHOWN = [
     {"role": "user", "content": REQUEST.format("Ann has 15 pens and buys 7. How many has she?")},
     {"role": "assistant", "content": "```python\nprint(15 + 7)\n```"},
 ]
+CALL = {"type": "function", "function": {"name": "python", "arguments": {"code": "15 + 7"}}}
+SHOWN_WITH_TOOL = [
+    {"role": "user", "content": "Ann has 15 pens and buys 7. How many has she?"},
+    {"role": "assistant", "content": "", "tool_calls": [CALL]},
+    {"role": "tool", "name": "python", "content": "22"},
+    {"role": "assistant", "content": "The answer is 22."},
+]
+
+
+class Notebook:
+    """TRL keeps one for each rollout of a batch, and offers its public methods as tools."""
+
+    def __init__(self) -> None:
+        self._tool = PythonTool(cpu_seconds=2)
+
+    def reset(self, **_: Any) -> None:
+        self._tool.close()
+
+    async def python(self, code: str) -> str:
+        """Run Python code. Variables are kept.
+
+        Args:
+            code: The code. The value of its last expression is shown.
+        """
+        return await self._tool.acall(code)
 
 
 @dataclass
@@ -37,6 +65,7 @@ class Options:
     problems: str | None = field(
         default=None, metadata={"help": "JSON Lines with `question` and `answer`."}
     )
+    tool: bool = False
 
 
 def toy_problems() -> Dataset:
@@ -52,10 +81,14 @@ def with_prompt(row: dict[str, Any]) -> dict[str, Any]:
     return {"prompt": [*SHOWN, {"role": "user", "content": REQUEST.format(row["question"])}]}
 
 
+def with_tool_prompt(row: dict[str, Any]) -> dict[str, Any]:
+    return {"prompt": [*SHOWN_WITH_TOOL, {"role": "user", "content": row["question"]}]}
+
+
 def main() -> None:
     parser = TrlParser((Options, GRPOConfig))
     gpu = torch.cuda.is_available()
-    parser.set_defaults(max_steps=3, max_completion_length=32, learning_rate=1e-5, logging_steps=1)
+    parser.set_defaults(max_steps=3, max_completion_length=80, learning_rate=1e-5, logging_steps=1)
     parser.set_defaults(use_cpu=not gpu, bf16=gpu, report_to="none")
     options, config = parser.parse_args_and_config()
 
@@ -63,12 +96,18 @@ def main() -> None:
         problems = load_dataset("json", data_files=options.problems, split="train")
     else:
         problems = toy_problems()
+    tokenizer = AutoTokenizer.from_pretrained(options.model)
+    if options.tool and not chat_template_utils.supports_tool_calling(tokenizer):
+        # SmolLM2's template has no tools. Qwen2.5's has them, and marks turns in the same way.
+        tokenizer.chat_template = chat_template_utils.qwen2_5_chat_template
     # TRL passes each other column to the reward by its name, so the key must be in `answer`.
     GRPOTrainer(
         model=options.model,
-        reward_funcs=execution_reward,
+        processing_class=tokenizer,
+        reward_funcs=answer_reward if options.tool else execution_reward,
+        environment_factory=Notebook if options.tool else None,
         args=config,
-        train_dataset=problems.map(with_prompt),
+        train_dataset=problems.map(with_tool_prompt if options.tool else with_prompt),
     ).train()
 
 

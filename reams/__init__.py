@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from reams.problem import Problem
     from reams.sandbox.execution import Execution
     from reams.sandbox.shared import execute
+    from reams.sandbox.tool import PythonTool
 
 __all__ = [
     "Attempt",
@@ -29,6 +30,7 @@ __all__ = [
     "Outcome",
     "Problem",
     "Prompt",
+    "PythonTool",
     "ReamsError",
     "Request",
     "Settings",
@@ -46,6 +48,7 @@ _HOMES = (
     "problem",
     "judge",
     "sandbox.shared",
+    "sandbox.tool",
     "models.model",
     "methods.interface",
     "methods.programs",
@@ -53,7 +56,7 @@ _HOMES = (
 )
 if not find_spec("reams.methods"):
     # This is reams-grader.
-    __all__ = ["Execution", "Judgement", "Problem", "ReamsError", "execute", "grade"]
+    __all__ = ["Execution", "Judgement", "Problem", "PythonTool", "ReamsError", "execute", "grade"]
 
 
 def __getattr__(name: str) -> object:

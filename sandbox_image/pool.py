@@ -22,6 +22,8 @@ from sandbox_image.limits import scratch
 from sandbox_image.link import Report
 from sandbox_image.runtime import imports, preload
 from sandbox_image.runtime.script import Collect, Script
+from sandbox_image.sessions.forker import fork_sessions
+from sandbox_image.sessions.keeper import keep_sessions
 from sandbox_image.slot import Slot
 
 
@@ -37,11 +39,14 @@ class SlotLinks:
     report: Report = field(default_factory=Report)
     small: tuple[socket.socket, socket.socket] = field(default_factory=_link)
     full: tuple[socket.socket, socket.socket] = field(default_factory=_link)
+    keeper: tuple[socket.socket, socket.socket] = field(default_factory=_link)
+    """From the keeper of sessions that works beside the slot, to its own forker."""
 
 
 class Pool:
     def __init__(self, listener: socket.socket, plan: ConfinementPlan) -> None:
         self._listener, self._plan = listener, plan
+        self._sessions = _link()
         # Under bubblewrap, each slot has a pool, and namespaces, to itself.
         self._links = [
             SlotLinks(n) for n in range(1 if plan.mechanism == "bubblewrap" else plan.slots)
@@ -69,17 +74,29 @@ class Pool:
         if plan.mechanism != "landlock":
             self._start_all(self._serve_slot)
         self._start_all(lambda links: self._serve_forks(links, links.full[1], collect))
+        if plan.mechanism == "landlock":
+            self._start_all(lambda links: keep_sessions(plan, self._sessions[1], links.keeper[0]))
+            self._start_all(self._fork_sessions)
 
         failed = os.waitstatus_to_exitcode(os.wait()[1]) > 0
         os._exit(int(failed))
 
     def _serve_slot(self, links: SlotLinks) -> None:
         small = links.small if self._plan.mechanism == "landlock" else links.full
-        Slot(self._plan, links.number, links.report, small[0], links.full[0]).serve(self._listener)
+        ends = small[0], links.full[0], self._sessions[0]
+        Slot(self._plan, links.number, links.report, *ends).serve(self._listener)
 
     def _serve_forks(self, links: SlotLinks, slot: socket.socket, collect: Collect) -> None:
+        self._keep_from_programs(links)
+        Forker(self._plan, links.number, slot, Script(links.report, collect)).serve()
+
+    def _fork_sessions(self, links: SlotLinks) -> None:
+        self._keep_from_programs(None)
+        fork_sessions(self._plan, links.keeper[1])
+
+    def _keep_from_programs(self, own: SlotLinks | None) -> None:
         for other in self._links:
-            if other is not links:
+            if other is not own:
                 other.report.close()
         # Programs get an import path and an environment that name only what they can read.
         sys.path[:] = [entry for entry in sys.path if self._plan.can_read(Path(entry))]
@@ -87,7 +104,6 @@ class Pool:
         os.environ.pop("PWD", None)
         named = os.environ["PYTHONPATH"].split(os.pathsep)
         os.environ["PYTHONPATH"] = os.pathsep.join(entry for entry in named if entry in sys.path)
-        Forker(self._plan, links.number, slot, Script(links.report, collect)).serve()
 
     def _start_all(self, serve: Callable[[SlotLinks], None]) -> None:
         pool = os.getpid()

@@ -36,14 +36,14 @@ class Slot:
         report: Report,
         small: socket.socket,
         full: socket.socket,
+        sessions: socket.socket,
     ) -> None:
         """`small` and `full` lead to the forkers without and with the libraries."""
+        self._sessions = sessions
         self._plan, self._report, self._small, self._full = plan, report, small, full
         self._program, self._scratch = plan.program(number), plan.scratch(number)
         self._writable = plan.swept or [self._scratch]
-        folders = {entry for entry in sys.path if plan.can_read(Path(entry))}
-        folders |= {str(Path(__file__).parent), str(self._program.parent)}
-        self._folders = sorted(folders, key=len, reverse=True)
+        self._folders = library_folders(plan, self._program)
 
     def serve(self, listener: socket.socket) -> None:
         while True:
@@ -54,6 +54,9 @@ class Slot:
     def _answer(self, client: socket.socket) -> tuple[dict[str, Any], list[bytes]]:
         try:
             request, source = wire.receive(client)
+            if "session" in request:
+                socket.send_fds(self._sessions, [b"."], [client.fileno()])
+                return {}, []
             if "limits" not in request:
                 return {"protections": self._plan.protections, "slots": self._plan.slots}, []
             return self._run(client, wire.ProgramLimits(**request["limits"]), source)
@@ -92,12 +95,23 @@ class Slot:
             raise RuntimeError(f"{self._scratch} cannot be emptied: {error}") from error
 
 
+def library_folders(plan: ConfinementPlan, program: Path) -> list[str]:
+    """What the client cuts from tracebacks, longest first."""
+    folders = {entry for entry in sys.path if plan.can_read(Path(entry))}
+    folders |= {str(Path(__file__).parent), str(program.parent)}
+    return sorted(folders, key=len, reverse=True)
+
+
+def stopped(breach: Breach, limits: wire.ProgramLimits) -> dict[str, Any]:
+    status = "timeout" if breach in ("cpu", "wall") else "limit"
+    return {"status": status, "note": NOTES[breach].format(limits)}
+
+
 def _conclude(watch: Watch, ending: int, limits: wire.ProgramLimits) -> dict[str, Any]:
     """The status rests on what the slot saw. The report can only say why a failure failed."""
     code = watch.events[link.REAPED][0]
     if watch.breach:
-        status = "timeout" if watch.breach in ("cpu", "wall") else "limit"
-        return {"status": status, "note": NOTES[watch.breach].format(limits)}
+        return stopped(watch.breach, limits)
     if -code in (signal.SIGKILL, signal.SIGTERM) and not watch.sent_signals:
         note = "Stopped: the program was killed from outside, most likely for want of memory."
         return {"status": "limit", "note": note, "killed": True}
@@ -109,11 +123,11 @@ def _conclude(watch: Watch, ending: int, limits: wire.ProgramLimits) -> dict[str
     if code == 0:
         return {"status": "ok", "note": ""}
     if ending == Report.OUT_OF_MEMORY:
-        return {"status": "limit", "note": NOTES["memory"].format(limits)}
+        return stopped("memory", limits)
     if ending == Report.FIGURES_TOO_LARGE:
         note = f"Stopped: the program's figures take more than {Report.ROOM // 2**20} MB."
         return {"status": "limit", "note": note}
     if code == -signal.SIGXFSZ:
-        return {"status": "limit", "note": NOTES["disk"].format(limits)}
+        return stopped("disk", limits)
     note = f"The program was ended by a signal: {signal.strsignal(-code)}." if code < 0 else ""
     return {"status": "error", "note": note}

@@ -8,6 +8,9 @@ A request has `protocol` and one part. With `limits`, that part is a program, an
 from outside), and three parts: standard output, standard error and figures. Without `limits` it is
 a greeting, and the reply has `protections` and `slots`.
 
+A request with `session` keeps the connection, under Landlock only. The next request gives the
+session's `limits`, and each later one a cell, whose reply also says if the session has `ended`.
+
 Any request may get `fault` instead: the machinery failed, and the program has no result.
 """
 

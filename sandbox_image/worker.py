@@ -5,6 +5,8 @@
         slot        one for each core; watches a program        slot.py, limits/
         forker      forks for its slot, and reaps               forker.py
           child     confines itself, then runs one program      confine/, runtime/script.py
+        keeper      one for each core; with its own forker,     sessions/
+                    runs the cells of sessions
 
 If any process of the pool dies, the worker kills all that is left and starts a new pool.
 """

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -38,9 +39,6 @@ class Client:
         self._lock = threading.Lock()
         self._connections: set[socket.socket] = set()
         self._closed = False
-        wall_seconds = limits.wall_seconds or 3 * limits.cpu_seconds
-        self._request = {"limits": limits.model_dump() | {"wall_seconds": wall_seconds}}
-        self._reply_seconds = QUEUE_SECONDS + 100 * wall_seconds
 
         greeting, _ = self._ask({}, b"", START_SECONDS)
         self.protections: dict[str, bool] = greeting["protections"]
@@ -58,12 +56,26 @@ class Client:
         """Run each program as a script, several at once, and return the results in order."""
         return list(self.stream(programs))
 
-    def stream(self, programs: Sequence[str]) -> Iterator[Execution]:
+    def stream(self, programs: Sequence[str], limits: Limits | None = None) -> Iterator[Execution]:
         """As `run`, but yield each result as soon as those before it are in."""
         if isinstance(programs, str):
             raise TypeError("Give a sequence of programs, not one string.")
         self._check_open()
-        return self._threads.map(self._run_one, programs)
+        return self._threads.map(partial(self._run_one, _request(limits or self.limits)), programs)
+
+    def start_session(self, connection: socket.socket, limits: Limits) -> None:
+        """Make `connection` lead to a new session, which lasts until it is closed."""
+        if not self.protections["landlock"]:
+            raise MachineryError(
+                "A session needs Landlock, in Linux 5.13 or later, to keep rollouts apart. "
+                "On this kernel, `reams.execute(programs, notebook=True)` still runs single cells."
+            )
+        self._dial(connection, time.monotonic() + RESTART_SECONDS)
+        request = _request(limits)
+        connection.settimeout(_reply_seconds(request))
+        for step in ({"session": True}, request):
+            if fault := wire.exchange(connection, step, b"")[0].get("fault"):
+                raise MachineryError(fault)
 
     def close(self) -> None:
         """Hang up, which makes the worker end this client's programs."""
@@ -74,29 +86,29 @@ class Client:
                     connection.shutdown(socket.SHUT_RDWR)
         self._threads.shutdown()
 
-    def _run_one(self, program: str) -> Execution:
-        code = program.encode(errors="surrogatepass")
-        if len(code) > LARGEST_PROGRAM_BYTES:
-            note = f"The program is longer than {LARGEST_PROGRAM_BYTES // 2**20} MB.\n"
-            return Execution("limit", stderr=note)
-        reply, parts = self._ask(self._request, code, RESTART_SECONDS)
+    def _run_one(self, request: Mapping[str, Any], program: str) -> Execution:
+        if isinstance(code := encode(program), Execution):
+            return code
+        reply, parts = self._ask(request, code, RESTART_SECONDS)
         if reply.get("killed"):
             # Perhaps by an operator, or for a neighbour's memory. A second time, it is its own.
-            reply, parts = self._ask(self._request, code, RESTART_SECONDS)
+            reply, parts = self._ask(request, code, RESTART_SECONDS)
         return wire.read_execution(reply, parts)
 
     def _ask(
         self, request: Mapping[str, Any], code: bytes, patience: float
     ) -> tuple[dict[str, Any], list[bytes]]:
+        seconds = _reply_seconds(request)
         for attempt in range(TRIES):
             if attempt:
                 time.sleep(0.05 * attempt)
             try:
                 with self._connection(patience) as connection:
+                    connection.settimeout(seconds)
                     reply, parts = wire.exchange(connection, request, code)
             except TimeoutError:
                 raise MachineryError(
-                    f"The sandbox at {self.address} gave no reply in {self._reply_seconds:.0f} s. "
+                    f"The sandbox at {self.address} gave no reply in {seconds:.0f} s. "
                     "Run the command again."
                 ) from None
             except (OSError, EOFError) as error:
@@ -119,7 +131,6 @@ class Client:
             try:
                 self._dial(connection, time.monotonic() + patience)
                 self._check_open()
-                connection.settimeout(self._reply_seconds)
                 yield connection
             finally:
                 with self._lock:
@@ -143,6 +154,26 @@ class Client:
     def _check_open(self) -> None:
         if self._closed:
             raise MachineryError("The sandbox was closed before its programs had run.")
+
+
+def encode(program: str) -> bytes | Execution:
+    """The bytes to send, or the result of a program that is too long to send."""
+    if not isinstance(program, str):
+        raise TypeError(f"A program must be a string, not {type(program).__name__}.")
+    code = program.encode(errors="surrogatepass")
+    if len(code) > LARGEST_PROGRAM_BYTES:
+        note = f"The program is longer than {LARGEST_PROGRAM_BYTES // 2**20} MB.\n"
+        return Execution("limit", stderr=note)
+    return code
+
+
+def _request(limits: Limits) -> dict[str, Any]:
+    wall_seconds = limits.wall_seconds or 3 * limits.cpu_seconds
+    return {"limits": limits.model_dump() | {"wall_seconds": wall_seconds}}
+
+
+def _reply_seconds(request: Mapping[str, Any]) -> float:
+    return QUEUE_SECONDS + 100 * float(request.get("limits", {}).get("wall_seconds", 0))
 
 
 @contextmanager

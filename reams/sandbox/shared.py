@@ -8,11 +8,13 @@ from collections.abc import Iterable
 
 from pydantic import ValidationError
 
+from reams.base.config_table import first_fault
 from reams.base.errors import InputError, MachineryError
-from reams.sandbox.client import Client
+from reams.sandbox.client import Client, encode
 from reams.sandbox.execution import Execution
 from reams.sandbox.limits import Limits
 from reams.sandbox.local import LocalWorker
+from reams.sandbox.notebook import as_notebook_cell
 
 # A variable reaches a trainer's spawned and remote workers, where a call would not.
 CPU_SECONDS = "REAMS_CPU_SECONDS"
@@ -21,7 +23,13 @@ _lock = threading.Lock()
 _running: tuple[LocalWorker, Client] | None = None
 
 
-def execute(programs: Iterable[str]) -> list[Execution]:
+def execute(
+    programs: Iterable[str],
+    *,
+    notebook: bool = False,
+    cpu_seconds: float | None = None,
+    memory_mb: int | None = None,
+) -> list[Execution]:
     """Run each program as a script in the sandbox, several at once (docs/library.md).
 
     Whatever a program does is told by its `Execution`. A broken sandbox raises a `ReamsError`.
@@ -29,10 +37,21 @@ def execute(programs: Iterable[str]) -> list[Execution]:
     if isinstance(programs, str):
         raise TypeError("Give a sequence of programs, not one string.")
     programs = list(programs)
-    for program in programs:
-        if not isinstance(program, str):
-            raise TypeError(f"A program must be a string, not {type(program).__name__}.")
-    return shared_sandbox().run(programs) if programs else []
+    limits = limits_with(cpu_seconds=cpu_seconds, memory_mb=memory_mb)
+    for row, program in enumerate(programs):
+        # One that is not a string is refused before any has run.
+        if isinstance(encode(program), bytes) and notebook:
+            programs[row] = as_notebook_cell(program)
+    return list(shared_sandbox().stream(programs, limits)) if programs else []
+
+
+def limits_with(**given: float | None) -> Limits:
+    """The default limits, with those that are given in their place."""
+    given = {name: value for name, value in given.items() if value is not None}
+    try:
+        return Limits.model_validate(_limits().model_dump() | given)
+    except ValidationError as error:
+        raise InputError(f"{first_fault(error)}.") from None
 
 
 def shared_sandbox() -> Client:

@@ -23,7 +23,7 @@ class ConfinementPlan:
     """Whether the kernel lets a slot approve each fork and each signal."""
     slots: int
     folder: Path
-    """Holds a folder for each slot."""
+    """Holds a folder for each slot and each session."""
     links: Path
     """On the import path. It leads to the libraries that lie among the user's files."""
     readable: list[Path]
@@ -33,10 +33,10 @@ class ConfinementPlan:
     importable: list[str] | None = None
     """The modules that a program may import beyond the standard library, or None for any."""
 
-    def scratch(self, slot: int) -> Path:
+    def scratch(self, slot: int | str) -> Path:
         return self.folder / str(slot) / "scratch"
 
-    def program(self, slot: int) -> Path:
+    def program(self, slot: int | str) -> Path:
         """Beside the scratch folder, which starts empty. Tracebacks and `inspect` read it."""
         return self.folder / str(slot) / "program.py"
 

@@ -75,10 +75,10 @@ def address_space() -> int:
     return int(Path("/proc/self/statm").read_text().split()[0]) * _PAGE
 
 
-def end_program(leader: int) -> tuple[int, float]:
+def end_program(leader: int, only_child: bool = True) -> tuple[int, float]:
     """Kill a program's group and wait for all of it. Returns its exit code and its CPU time.
 
-    The caller adopts orphans and has no other child, so when none is left, nothing is left.
+    The caller adopts orphans, so when it has no child left in the group, nothing is left.
     """
     os.kill(leader, signal.SIGKILL)
     with suppress(ProcessLookupError):
@@ -86,7 +86,7 @@ def end_program(leader: int) -> tuple[int, float]:
     code, cpu_seconds = 0, 0.0
     with suppress(ChildProcessError):
         while True:
-            pid, status, usage = os.wait4(-1, _ALL_CHILDREN)
+            pid, status, usage = os.wait4(-1 if only_child else -leader, _ALL_CHILDREN)
             cpu_seconds += usage.ru_utime + usage.ru_stime
             if pid == leader:
                 code = os.waitstatus_to_exitcode(status)

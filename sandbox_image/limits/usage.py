@@ -29,12 +29,19 @@ class Usage:
         self._tasks = 1
         self._shared = 0
         self._cpu_by_pid: dict[int, float] = {}
-        self._cpu = self._asleep = 0.0
+        self._earlier = self._cpu = self._asleep = 0.0
         self._speed = Speed(limits.max_slowdown, limits.cpu_seconds)
 
     def start(self, pid: int, when: float) -> None:
         self._pid = pid
         self._started = self._measured = when
+
+    def start_again(self, when: float) -> None:
+        """A session's next cell has the whole time. Its files and processes still count."""
+        self._earlier = self._total_cpu(list(processes.read(self._pids())))
+        self._started = self._measured = when
+        self._cpu = self._asleep = 0.0
+        self._speed = Speed(self._limits.max_slowdown, self._limits.cpu_seconds)
 
     def admit_task(self, thread: bool) -> Breach | None:
         self._alone &= thread
@@ -73,14 +80,17 @@ class Usage:
             return "cpu"
         return "disk" if self._is_over_disk([]) else None
 
-    def _check_time(self, found: list[processes.Process], held_up: bool) -> Breach | None:
+    def _total_cpu(self, found: list[processes.Process]) -> float:
         # The first sum misses children that lived between two checks, and the second those that
         # nobody waited for.
         self._cpu_by_pid |= {process.pid: process.cpu_seconds for process in found}
-        cpu = max(
+        return max(
             sum(self._cpu_by_pid.values()),
             sum(process.cpu_seconds + process.children_cpu_seconds for process in found),
         )
+
+    def _check_time(self, found: list[processes.Process], held_up: bool) -> Breach | None:
+        cpu = self._total_cpu(found) - self._earlier
         now = time.monotonic()
         if found and not held_up and not any(process.runnable for process in found):
             idle = now - self._measured - max(0.0, cpu - self._cpu)

@@ -7,7 +7,7 @@ import select
 import signal
 import socket
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -20,6 +20,12 @@ from sandbox_image.wire import ProgramLimits
 TICK_SECONDS = 0.02
 # How long a program that is out of time gets to flush what it has printed.
 GRACE_SECONDS = 0.2
+
+
+def child_limits(limits: ProgramLimits, cells: int = 1) -> bytes:
+    """The exact limits on disk and time are held by the watch. These are a second line."""
+    seconds = cells * math.ceil(limits.cpu_seconds * limits.max_slowdown) + 2
+    return link.CHILD_LIMITS.pack(limits.memory_mb * 2**20, limits.disk_mb * 2**20 + 1, seconds)
 
 
 class Watch:
@@ -45,13 +51,7 @@ class Watch:
             self._pid, started = self.events[link.FORKED]
             self._usage.start(self._pid, started)
             self._on(self._forker.fileno(), self._hear)
-            self._on(client.fileno(), self._abandon, select.POLLRDHUP)
-            readers = [
-                partial(self._read, *pair)
-                for pair in zip(pipes, (self.stdout, self.stderr), strict=True)
-            ]
-            for pipe, reader in zip(pipes, readers, strict=True):
-                self._on(pipe, reader)
+            readers = self._attach(client, pipes)
             try:
                 self._follow()
             finally:
@@ -67,17 +67,20 @@ class Watch:
             for descriptor in self._owned:
                 os.close(descriptor)
 
+    def _attach(self, client: socket.socket, pipes: Sequence[int]) -> list[Callable[[], bool]]:
+        """Returns the readers of standard output and error."""
+        self._on(client.fileno(), self._abandon, select.POLLRDHUP)
+        for pipe, output in zip(pipes, (self.stdout, self.stderr), strict=True):
+            self._on(pipe, partial(self._read, pipe, output))
+        return [self._handlers[pipe] for pipe in pipes]
+
     def _start_program(self) -> tuple[int, int]:
-        limits = self._limits
         (stdout, their_stdout), (stderr, their_stderr) = os.pipe(), os.pipe()
         self._owned += [stdout, stderr]
-        # The exact limits on disk and time are held here. The child's own are a second line.
-        cpu_seconds = math.ceil(limits.cpu_seconds * limits.max_slowdown) + 2
-        child_limits = link.CHILD_LIMITS.pack(
-            limits.memory_mb * 2**20, limits.disk_mb * 2**20 + 1, cpu_seconds
-        )
         try:
-            socket.send_fds(self._forker, [child_limits], [their_stdout, their_stderr])
+            socket.send_fds(
+                self._forker, [child_limits(self._limits)], [their_stdout, their_stderr]
+            )
         finally:
             os.close(their_stdout)
             os.close(their_stderr)

@@ -23,6 +23,8 @@ from sandbox_image.runtime import seeds
 
 Collect = Callable[[], Sequence[tuple[Mapping[str, Any], bytes]]]
 
+# The last two are how the parser refuses code that is nested too deeply.
+NOT_PYTHON = (SyntaxError, ValueError, OverflowError, RecursionError, MemoryError)
 _WORKER = f"{Path(__file__).parents[1]}/"
 
 
@@ -39,9 +41,8 @@ class Script:
         """None, with the reason on standard error, if this is not Python."""
         try:
             return compile(source.decode().removeprefix("\ufeff"), path, "exec", dont_inherit=True)
-        except (SyntaxError, ValueError, OverflowError, RecursionError, MemoryError) as error:
-            # The last two are how the parser refuses code that is nested too deeply.
-            _print_error(error.with_traceback(None))
+        except NOT_PYTHON as error:
+            print_error(error.with_traceback(None))
             return None
 
     def run(self, code: CodeType, source: bytes) -> NoReturn:
@@ -54,17 +55,17 @@ class Script:
         try:
             exec(code, vars(main))
         except SystemExit as end:
-            status = _exit_status(end.code)
+            status = exit_status(end.code)
         except BaseException as error:
-            if _is_out_of_memory(error):
+            if is_out_of_memory(error):
                 self._report.store(Report.OUT_OF_MEMORY)
                 # Room is needed to write the traceback.
                 traceback.clear_frames(error.__traceback__)
                 vars(main).clear()
-                _print_error(error)
+                print_error(error)
                 _exit(1)
             status = 1
-            _print_error(error)
+            print_error(error)
 
         vars(threading)["_shutdown"]()
         atexit._run_exitfuncs()
@@ -73,7 +74,7 @@ class Script:
             status = 1
         # Freeing a program's objects is slow, and shows only if they print as they go.
         if b"__del__" in source or b"open(" in source:
-            _flush()
+            flush()
             sys.modules.pop("__main__", None)
             del main
             gc.collect()
@@ -89,21 +90,21 @@ class Script:
                     return False
                 self._report.store(Report.FINE, content)
         except Exception as error:
-            if _is_out_of_memory(error):
+            if is_out_of_memory(error):
                 self._report.store(Report.OUT_OF_MEMORY)
-            _print_error(error)
+            print_error(error)
             return False
         return True
 
 
-def _exit_status(code: object) -> int:
+def exit_status(code: object) -> int:
     if code is None or isinstance(code, int):
         return (code or 0) & 0xFF
     print(code, file=sys.stderr)
     return 1
 
 
-def _is_out_of_memory(error: BaseException) -> bool:
+def is_out_of_memory(error: BaseException) -> bool:
     if isinstance(error, OSError):
         return error.errno == errno.ENOMEM
     # A thread's stack, a shared library and Z3's heap are refused in words of their own.
@@ -113,7 +114,7 @@ def _is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, MemoryError)
 
 
-def _print_error(error: BaseException) -> None:
+def print_error(error: BaseException) -> None:
     """Print the traceback, less the worker's own frames."""
     with suppress(Exception):
         summary = traceback.TracebackException.from_exception(error)
@@ -126,14 +127,14 @@ def _print_error(error: BaseException) -> None:
         sys.stderr.flush()
 
 
-def _flush() -> None:
+def flush() -> None:
     for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
         with suppress(Exception):
             if stream:
                 stream.flush()
+    kernel.libc.fflush(None)
 
 
 def _exit(status: int) -> NoReturn:
-    _flush()
-    kernel.libc.fflush(None)
+    flush()
     os._exit(status)

@@ -1,9 +1,10 @@
 import pytest
 
-from baselines.codex_replay import AS_NOTEBOOK, AS_SCRIPT, as_notebook_cell
+from baselines.codex_replay import AS_NOTEBOOK, AS_SCRIPT
 from reams.base.errors import InputError
 from reams.methods.interface import Attempt, Outcome, Tools
 from reams.problem import Problem
+from reams.sandbox.notebook import as_notebook_cell
 from reproduce.store.journal import RunOnce
 
 # Each program, with what it shows as a script (None where it fails) and as a notebook's cell.

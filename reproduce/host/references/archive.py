@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from baselines.codex_replay import AS_SCRIPT, as_notebook_cell
+from baselines.codex_replay import AS_SCRIPT
 from reams.base.errors import InputError
 from reams.base.files import write_atomically
 from reams.problems import sets
+from reams.sandbox.notebook import as_notebook_cell
 from reproduce.analysis.results import RESULTS
 from reproduce.config.registry import is_replay
 from reproduce.store.folder import (
