@@ -6,8 +6,10 @@ import pytest
 
 from reams.judge import Case
 from reams.problem import CATEGORIES
-from reams.problems.bundled import NAMES, items
-from reams.problems.sets import load_problems
+from reams.problems.bundled import items
+from reams.problems.sets import SETS, load_problems
+
+NAMES = [name for name, each in SETS.items() if not each.sources]
 
 
 @pytest.mark.parametrize("name", NAMES)
