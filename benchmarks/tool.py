@@ -18,13 +18,14 @@ import psutil
 
 import reams
 
-# A first call, a later call, and what that shows. The plain program is both in one.
+# A first call, a later call, and the multiple of its number that this shows.
+# The plain program is both in one.
 KINDS = {
-    "arithmetic": ("n = {0}", "print(n * 7)", lambda n: str(7 * n)),
+    "arithmetic": ("n = {0}", "print(n * 7)", 7),
     "SymPy": (
         "import sympy as sp\nx = sp.symbols('x')\nf = sp.expand({0} * (x + 1)**3)",
         "print(sp.diff(f, x).subs(x, 1))",
-        lambda n: str(12 * n),
+        12,
     ),
 }
 
@@ -44,7 +45,7 @@ def milliseconds(call: Callable[[str], object], code: str) -> float:
 
 
 async def measure(kind: str, rollouts: int) -> None:
-    first, later, expected = KINDS[kind]
+    first, later, factor = KINDS[kind]
     tools = {n: reams.PythonTool() for n in range(1, rollouts + 1)}
     await asyncio.gather(*(tool.acall(first.format(n)) for n, tool in tools.items()))
     times = [
@@ -56,7 +57,7 @@ async def measure(kind: str, rollouts: int) -> None:
         for n, tool in list(tools.items())[:32]
     ]
     shown = await asyncio.gather(*(tool.acall(later) for tool in tools.values()))
-    if shown != [expected(n) for n in tools]:
+    if shown != [str(factor * n) for n in tools]:
         sys.exit("A rollout lost its variables.")
     call, plain, start = map(statistics.median, zip(*times, strict=True))
     print(f"| {kind} | {gigabytes():.2f} | {start:.1f} | {call:.1f} | {plain:.1f} |", flush=True)

@@ -9,6 +9,7 @@ from typing import Any
 
 from reams.base.changes import changes
 from reams.base.errors import InputError
+from reams.base.files import whole_lines
 from reproduce.store.atomic import atomic_folder
 from reproduce.store.damage import COPY_AGAIN
 from reproduce.store.folder import (
@@ -135,9 +136,7 @@ def _write(shards: Sequence[Run], manifest: Manifest, out: Path) -> None:
     write_lines(out / OUTCOMES, (outcomes[key] for key in keys))
     with (out / COMPLETIONS).open("wb") as joined:
         for shard in shards:
-            if (shard.folder / COMPLETIONS).exists():
-                with (shard.folder / COMPLETIONS).open("rb") as part:
-                    joined.writelines(line for line in part if line.endswith(b"\n"))
+            joined.writelines(whole_lines(shard.folder / COMPLETIONS))
             for name in (PLOTS, TRAINING):
                 if (shard.folder / name).is_dir():
                     shutil.copytree(shard.folder / name, out / name, dirs_exist_ok=True)
