@@ -14,7 +14,7 @@ from reproduce.commands.options import FieldOption, chosen_fields
 if TYPE_CHECKING:
     from reams.judge import Case
 
-ROLES = ("id", "output", "answer", "program", "figures")
+ROLES = ("id", "output", "answer", "program", "figures", "question")
 
 
 def judge(
@@ -27,9 +27,9 @@ def judge(
 ) -> None:
     """Judge outputs against mathQ's key or against your own answers.
 
-    Each line has `output`, and either a mathQ `id` or an `answer`. It may add the `program` that
-    printed the output, and its `figures`. A line comes out for each, in order, with `verdict` and
-    `reason`.
+    Each line has `output`, and either a mathQ `id` or an `answer`. It may add the `question`, the
+    `program` that printed the output, and its `figures`. A line comes out for each, in order, with
+    `verdict` and `reason`.
     """
     from reams.base.progress import say
     from reams.judge import Judge
@@ -96,7 +96,8 @@ def _case(line: dict[str, Any]) -> "Case":
     else:
         raise InputError("give an `answer`, or a mathQ `id` such as 18.01_Question_06.")
     check_answer(answer)
-    return Case(answer, output, figures, program)
+    question = line.get("question")
+    return Case(answer, output, figures, program, question if isinstance(question, str) else "")
 
 
 def _answer(value: object) -> AnswerSpec:

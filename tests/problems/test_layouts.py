@@ -71,6 +71,7 @@ LAYOUTS = {
     "verl, a list as text": (verl('["2"]'), "Q?", "2"),
     "TRL": ({"prompt": chat("Q?"), "solution": "2"}, "Q?", "2"),
     "TRL, in parts": ({"prompt": chat([{"type": "text", "text": "Q?"}]), "answer": 2}, "Q?", "2"),
+    "ShareGPT": ({"prompt": [{"from": "human", "value": "Q?"}], "answer": 2}, "Q?", "2"),
     "a chat with its reply": (
         {"messages": [*chat("Q?"), {"role": "assistant", "content": "2"}], "label": "2"},
         "Q?",
@@ -270,6 +271,13 @@ def test_the_judge_command_names_fields_and_goes_on_past_unreadable_lines(saved)
     assert [line["verdict"] for line in found] == ["correct", odd, odd, odd, "wrong", odd]
     assert [line.get("id") for line in found] == [0, 1, 2, 3, 4, None]
     assert "4 of 6 lines" in said
+
+
+def test_the_judge_command_uses_the_question(saved):
+    line = {"output": "The answer is 8.", "answer": "B"}
+    asked = [line, line | {"question": "Q?\n(A) 7\n(B) 8"}]
+    found, _ = reams("judge", saved("\n".join(map(json.dumps, asked))))
+    assert [line["verdict"] for line in found] == ["no_answer", "correct"]
 
 
 PUBLISHED = {

@@ -15,12 +15,20 @@ _PERHAPS_CONTEXT = ("context", "table", "instruction")
 
 
 def is_chat(value: object) -> TypeGuard[Sequence[Mapping[str, Any]]]:
-    """A list of messages, as TRL and verl store a prompt."""
+    """A list of messages, as TRL and verl store a prompt, or with ShareGPT's names."""
     return (
         isinstance(value, list)
         and bool(value)
-        and all(isinstance(item, dict) and {"role", "content"} <= item.keys() for item in value)
+        and all(isinstance(item, dict) and _turn(item) for item in value)
     )
+
+
+def _turn(message: Mapping[str, Any]) -> tuple[str, Any] | None:
+    """Who speaks, and what they say."""
+    for role, content in (("role", "content"), ("from", "value")):
+        if {role, content} <= message.keys():
+            return field_name(str(message[role])), message[content]
+    return None
 
 
 def question_of(row: Row) -> str:
@@ -65,7 +73,7 @@ def _context_name(row: Row) -> str | None:
 
 def _asked(messages: Sequence[Mapping[str, Any]]) -> object:
     """The user's last message. Earlier ones are examples, and a later one may be the answer."""
-    asked = [m["content"] for m in messages if field_name(str(m["role"])) in ("user", "human")]
+    asked = [said for who, said in filter(None, map(_turn, messages)) if who in ("user", "human")]
     if not asked:
         raise Fault("none of its messages has the role `user`. Give the question that role.")
     if not isinstance(asked[-1], list):
