@@ -92,10 +92,11 @@ def test_shards_are_resumed_and_merged(cli, project, monkeypatch):
     assert load_run(project / "runs/tiny-2-of-2").manifest.profile.models["code"].batch == 1
 
 
-def test_a_run_says_which_of_its_own_prompts_it_keeps(cli):
+def test_a_command_with_other_prompts_than_its_runs_is_refused(cli):
     line = "reproduce --profile tiny.toml --methods zero-shot --limit 1 --isolation local"
     cli(line + " --set 'settings.prompts.program_as_text=Mine: {text}'")
-    assert "not today's defaults: settings.prompts.program_as_text." in cli(line).err
+    said = cli(line, status=2).err
+    assert "settings.prompts.program_as_text was" in said and "reams resume" in said
 
 
 @pytest.mark.public_data

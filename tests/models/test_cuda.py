@@ -105,7 +105,7 @@ def test_int8_weights_are_8_bits_and_score_like_the_originals(tiny, device):
 # bitsandbytes looks at the processor once, when it is imported.
 ON_A_NEW_PROCESSOR = """
 import sys, kernels
-from reams.models import weights
+from reams.models.local import weights
 
 kernels.get_kernel = lambda name, **_: print(name)
 

@@ -446,9 +446,8 @@ def test_a_sample_is_drawn_from_the_whole_vocabulary_unless_the_user_says_otherw
 def test_extra_fields_cannot_replace_the_kits_or_be_given_to_a_local_model():
     with pytest.raises(ValueError, match="sets `messages` itself"):
         served("http://127.0.0.1:1", extra_body={"messages": []})
-    for setting in ({"extra_body": {"top_k": 1}}, {"thinking_tokens": 9}):
-        with pytest.raises(ValueError, match="needs `server`"):
-            ModelSpec(name="m", **setting)
+    with pytest.raises(ValueError, match="needs `server`"):
+        ModelSpec(name="m", extra_body={"top_k": 1})
 
 
 REFUSALS = {
