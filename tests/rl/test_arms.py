@@ -19,7 +19,7 @@ from reams.models.spec import ModelSpec
 from reams.problem import Problem
 from reproduce.config.overrides import narrowed
 from reproduce.config.profile import load_profile
-from reproduce.host.planning.plan import method_facts
+from reproduce.host.planning.plan import make_plan
 from rl_codet5 import Group
 from rl_codet5.config import TrainingSettings
 from rl_codet5.hooks import relative
@@ -326,13 +326,13 @@ def test_a_list_is_a_sweep(tmp_path):
         ("arms.codet5-expert.rl.ppo.clip = 0.1", "rl.ppo.clip would do nothing"),
         ('arms.codet5-ppo.start = "codet5"', "takes only `rl` settings"),
         ("arms.codet5-ppo.rl.ppo.clip = [0.1, 0.2]", "cannot be a sweep"),
-        ("arms.reams = {}", "the name of another method"),
+        ("arms.reams = {}", "already the name of a method"),
         ('experiments = [{ set = "dev", methods = ["reams"], samples = 8 }]', "not reams"),
     ],
 )
 def test_a_faulty_arm_is_explained(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
-        method_facts(profile_with(tmp_path, text))
+        make_plan(profile_with(tmp_path, text))
 
 
 @pytest.mark.parametrize(
