@@ -32,12 +32,10 @@ SHOWN = [
     {"role": "user", "content": REQUEST.format("Ann has 15 pens and buys 7. How many has she?")},
     {"role": "assistant", "content": "```python\nprint(15 + 7)\n```"},
 ]
-CALL = {"type": "function", "function": {"name": "python", "arguments": {"code": "15 + 7"}}}
-SHOWN_WITH_TOOL = [
-    {"role": "user", "content": "Ann has 15 pens and buys 7. How many has she?"},
-    {"role": "assistant", "content": "", "tool_calls": [CALL]},
-    {"role": "tool", "name": "python", "content": "22"},
-    {"role": "assistant", "content": "The answer is 22."},
+SOLVED = [
+    ("Ann has 15 pens and buys 7. How many has she?", "15 + 7", "22"),
+    ("What do 12 books cost at 14 dollars each?", "12 * 14", "168"),
+    ("Of 90 seats, 37 are taken. How many are free?", "90 - 37", "53"),
 ]
 
 
@@ -82,13 +80,22 @@ def with_prompt(row: dict[str, Any]) -> dict[str, Any]:
 
 
 def with_tool_prompt(row: dict[str, Any]) -> dict[str, Any]:
-    return {"prompt": [*SHOWN_WITH_TOOL, {"role": "user", "content": row["question"]}]}
+    shown: list[dict[str, Any]] = []
+    for question, code, result in SOLVED:
+        call = {"type": "function", "function": {"name": "python", "arguments": {"code": code}}}
+        shown += [
+            {"role": "user", "content": question},
+            {"role": "assistant", "content": "", "tool_calls": [call]},
+            {"role": "tool", "name": "python", "content": result},
+            {"role": "assistant", "content": f"The answer is {result}."},
+        ]
+    return {"prompt": [*shown, {"role": "user", "content": row["question"]}]}
 
 
 def main() -> None:
     parser = TrlParser((Options, GRPOConfig))
     gpu = torch.cuda.is_available()
-    parser.set_defaults(max_steps=3, max_completion_length=80, learning_rate=1e-5, logging_steps=1)
+    parser.set_defaults(max_steps=3, max_completion_length=110, learning_rate=1e-5, logging_steps=1)
     parser.set_defaults(use_cpu=not gpu, bf16=gpu, report_to="none")
     options, config = parser.parse_args_and_config()
 
