@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import ValidationError
 
 from reams.base.errors import MachineryError
 from reams.base.progress import say
@@ -32,12 +32,11 @@ from reams.models.server.errors import (
     TooLong,
 )
 from reams.models.server.name import HARMLESS, PROBE_TOKENS, ServerName
+from reams.models.server.schema import MISCOUNTED_TOKENS, Answer, Choice, Embeddings, Usage
 from reams.models.spec import ModelSpec
 from reams.replies.thoughts import MARKS, split_thoughts
 
 EMBEDDINGS_PER_REQUEST = 32
-# Servers differ on whether the first and the last token of a reply count.
-MISCOUNTED_TOKENS = 2
 # What a chat template puts around one message, at most.
 TURN_TOKENS = 16
 # Servers have samplers of their own, and these turn them off. SGLang takes no other top_k.
@@ -49,70 +48,6 @@ _FINISHES: dict[str | None, Finish] = {
     **dict.fromkeys(("stop", "eos", "eos_token", "stop_sequence", "end_turn"), "stop"),
     **dict.fromkeys(("length", "max_tokens", "model_length"), "length"),
 }
-
-
-class _Message(BaseModel):
-    content: str | None = None
-    refusal: str | None = None
-    # Where servers put the thoughts, if they take them out of the content.
-    reasoning_content: str | None = None
-    reasoning: str | None = None
-
-
-class _Choice(BaseModel):
-    message: _Message | None = None
-    text: str | None = None
-    finish_reason: str | None = None
-
-    @property
-    def content(self) -> str:
-        return self.text or (self.message and self.message.content) or ""
-
-    @property
-    def thoughts(self) -> str:
-        message = self.message or _Message()
-        return (message.reasoning_content or message.reasoning or "").strip()
-
-
-class _Details(BaseModel):
-    reasoning_tokens: int | None = None
-
-
-class _Usage(BaseModel):
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
-    total_tokens: int | None = None
-    completion_tokens_details: _Details | None = None
-
-    @property
-    def written(self) -> int:
-        """Some servers count hidden thoughts only in the total."""
-        return max(self.completion_tokens, (self.total_tokens or 0) - self.prompt_tokens)
-
-    @property
-    def hides_thoughts(self) -> bool:
-        details = self.completion_tokens_details or _Details()
-        uncounted = self.written - self.completion_tokens
-        return bool(details.reasoning_tokens) or uncounted > MISCOUNTED_TOKENS
-
-
-class _Answer(BaseModel):
-    """What the kit reads of a reply."""
-
-    choices: list[_Choice] = Field(min_length=1)
-    usage: _Usage | None = None
-    model: str | None = None
-    system_fingerprint: Any = None
-
-
-class _Embedding(BaseModel):
-    index: int = 0
-    embedding: list[float]
-
-
-class _Embeddings(BaseModel):
-    data: list[_Embedding] = []
-    model: str | None = None
 
 
 class ServerModel:
@@ -225,9 +160,9 @@ class ServerModel:
     def _thinks(self) -> bool:
         return self._seen_thinking or self._closings > 1
 
-    def _embeddings(self, count: int, reply: Any) -> _Embeddings:
+    def _embeddings(self, count: int, reply: Any) -> Embeddings:
         with suppress(ValidationError):
-            found = _Embeddings.model_validate(reply)
+            found = Embeddings.model_validate(reply)
             if len(found.data) == count and all(any(one.embedding) for one in found.data):
                 return found
         raise Hiccup(self.spec, "sent no embedding for some of the texts")
@@ -305,7 +240,7 @@ class ServerModel:
         else:
             self._note_the_name(answer.model)
             self.is_ollama = answer.system_fingerprint == "fp_ollama"
-            choice, usage = answer.choices[0], answer.usage or _Usage()
+            choice, usage = answer.choices[0], answer.usage or Usage()
             thoughts, text = self._thoughts_and_text(request, choice, usage)
             reply = replace(
                 blank,
@@ -317,14 +252,14 @@ class ServerModel:
             )
         return replace(reply, seconds=time.perf_counter() - started)
 
-    def _usable(self, reply: Any) -> _Answer:
+    def _usable(self, reply: Any) -> Answer:
         """Raise for anything that must not be scored as the model's reply."""
         try:
-            answer = _Answer.model_validate(reply)
+            answer = Answer.model_validate(reply)
         except ValidationError:
             fix = "Check that the URL ends in /v1"
             raise Hiccup(self.spec, "sends something that is not a completion", fix) from None
-        choice, usage = answer.choices[0], answer.usage or _Usage()
+        choice, usage = answer.choices[0], answer.usage or Usage()
         refusal = choice.message and choice.message.refusal
         if FILTERED.search(choice.finish_reason or "") or (refusal and not choice.content):
             raise Filtered
@@ -338,9 +273,7 @@ class ServerModel:
             raise Hiccup(self.spec, what, f"Set `context` for {self.name} to the server's own")
         return answer
 
-    def _thoughts_and_text(
-        self, request: Request, choice: _Choice, usage: _Usage
-    ) -> tuple[str, str]:
+    def _thoughts_and_text(self, request: Request, choice: Choice, usage: Usage) -> tuple[str, str]:
         text, is_cut = choice.content, _FINISHES[choice.finish_reason] == "length"
         thoughts = choice.thoughts or HIDDEN_THOUGHTS * usage.hides_thoughts
         marked = text.lstrip().startswith(tuple(MARKS)) and split_thoughts(text)[0]
