@@ -112,7 +112,7 @@ def cli(request, tmp_path, monkeypatch, capsys):
     from reproduce.analysis.grades.graded_run import grade_run
     from reproduce.analysis.results import RESULTS, Results
     from reproduce.cli import reams_app
-    from reproduce.host import launch, session
+    from reproduce.host import launch
     from reproduce.store.folder import load_run
 
     def write_results(folder):
@@ -132,7 +132,7 @@ def cli(request, tmp_path, monkeypatch, capsys):
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(launch, "local_sandbox", shared_worker)
-    monkeypatch.setattr(session, "write_report", write_results)
+    monkeypatch.setattr("reproduce.report.build.write_report", write_results)
     return run
 
 

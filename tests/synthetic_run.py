@@ -11,10 +11,20 @@ from matplotlib.figure import Figure
 from reams.judge import Verdict
 from reams.methods.interface import Call
 from reams.problem import CATEGORIES, COURSES
+from reproduce.analysis.grades.graded_run import grade_run
+from reproduce.analysis.results import Results
 from reproduce.config.built_in import BUILT_IN
 from reproduce.config.profile import load_profile
 from reproduce.config.registry import is_replay
-from reproduce.store.folder import OUTCOMES, PROBLEMS, RECORDS, write_lines, write_manifest
+from reproduce.report import terminal
+from reproduce.store.folder import (
+    OUTCOMES,
+    PROBLEMS,
+    RECORDS,
+    load_run,
+    write_lines,
+    write_manifest,
+)
 from reproduce.store.records import (
     Experiment,
     IsolationFacts,
@@ -219,3 +229,8 @@ def _write_training(folder: Path, method: str, seeds: Sequence[int], steps: int 
         own.mkdir(parents=True, exist_ok=True)
         (own / "log.jsonl").write_text("".join(lines))
         (own / "summary.json").write_text(json.dumps(summary))
+
+
+def summary(folder):
+    graded = grade_run(load_run(folder))
+    return terminal.summary(graded, Results(graded))

@@ -9,7 +9,6 @@ from reproduce.analysis import statistics
 from reproduce.analysis.grades.graded_run import grade_run
 from reproduce.analysis.measures.scores import NOT_RUN, SOLVED, Score, scores
 from reproduce.analysis.results import FORMAT, RESULTS, fingerprints
-from reproduce.analysis.statistics import Interval
 from reproduce.store.folder import RECORDS, load_run, parsed
 from rl_codet5.arms import ARMS
 
@@ -29,8 +28,11 @@ class RunScores:
 
 
 @dataclass(frozen=True)
-class Pairing:
-    """One method under one seed, in runs `a` and `b`, on the problems that they share."""
+class Pairing(statistics.Paired):
+    """One method under one seed, in runs `a` and `b`, on the problems that they share.
+
+    A trained method has no interval or p-value, since a row has one training on each side.
+    """
 
     a: str
     b: str
@@ -40,16 +42,7 @@ class Pairing:
     answer_gated: bool
     models_a: tuple[str, ...]
     models_b: tuple[str, ...]
-    n: int
-    solved_a: int
-    solved_b: int
-    only_a: int
-    only_b: int
-    difference: float
-    interval: Interval | None
-    p: float | None
-    p_holm: float | None
-    """These three are None for a trained method, since a row has one training on each side."""
+    p_holm: float | None = None
 
 
 def read_scores(folder: Path) -> RunScores:
@@ -88,9 +81,9 @@ def _rows(name_a: str, a: RunScores, name_b: str, b: RunScores) -> Iterator[Pair
         both = [(solved, ends_b[key]) for key, solved in a.ends(ours).items() if key in ends_b]
         if not both:
             continue
-        n, only_a, only_b = len(both), both.count((True, False)), both.count((False, True))
-        is_trained = ours.trained or theirs.trained or ours.method in ARMS
-        p = None if is_trained else statistics.mcnemar(only_a, only_b)
+        counts = statistics.paired(both)
+        if ours.trained or theirs.trained or ours.method in ARMS:
+            counts = replace(counts, interval=None, p=None)
         yield Pairing(
             a=name_a,
             b=name_b,
@@ -100,13 +93,5 @@ def _rows(name_a: str, a: RunScores, name_b: str, b: RunScores) -> Iterator[Pair
             answer_gated=ours.answer_gated,
             models_a=ours.models,
             models_b=theirs.models,
-            n=n,
-            solved_a=only_a + both.count((True, True)),
-            solved_b=only_b + both.count((True, True)),
-            only_a=only_a,
-            only_b=only_b,
-            difference=(only_a - only_b) / n,
-            interval=None if is_trained else statistics.paired_interval(only_a, only_b, n),
-            p=p,
-            p_holm=p,
+            **vars(counts),
         )

@@ -9,7 +9,7 @@ from pydantic_core import to_jsonable_python
 from reproduce.analysis.grades.graded_run import GradedRun
 from reproduce.analysis.inference.comparisons import comparisons, planned_gains, secondary_tests
 from reproduce.analysis.inference.primary import primary
-from reproduce.analysis.measures import contamination, programs, reasoning, splits
+from reproduce.analysis.measures import contamination, reasoning, splits
 from reproduce.analysis.measures.curves import curves
 from reproduce.analysis.measures.replay import replays
 from reproduce.analysis.measures.scores import scores
@@ -43,17 +43,12 @@ class Results:
         self.workflows = reasoning.workflows(graded)
         self.policies = policy_scores(graded)
         self.fixed_rules = fixed_rules(graded)
-        self.costs = programs.costs(graded)
         self.curves = curves(graded)
-        self.failures = programs.failures(graded)
-        self.stages = programs.stages(graded)
         self.variations = contamination.variations(graded)
-        self.nearness = contamination.nearness(graded)
         self.replays = replays(graded)
         self.sensitivity = splits.sensitivity(graded)
         self.probes = {
             "operations": splits.by_tag(graded, "operations"),
-            "without_question": splits.without_question(graded),
             "kind": splits.by_tag(graded, "kind"),
             "whole_groups": splits.whole_groups(graded),
             "difficulty": splits.by_tag(graded, "difficulty"),

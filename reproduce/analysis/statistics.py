@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -64,6 +65,27 @@ def paired_interval(only_a: float, only_b: float, n: float) -> Interval:
     It leaves out zero exactly when `mcnemar` rejects, so a table never contradicts itself.
     """
     return _lower_limit(only_a, only_b, n), 0.0 - _lower_limit(only_b, only_a, n)
+
+
+@dataclass(frozen=True)
+class Paired:
+    """Two tries at each of `n` problems."""
+
+    n: int
+    solved_a: int
+    solved_b: int
+    only_a: int
+    only_b: int
+    difference: float
+    interval: Interval | None
+    p: float | None
+
+
+def paired(ends: Sequence[tuple[bool, bool]]) -> Paired:
+    """`ends` says for each problem whether a solved it, and whether b did."""
+    n, both = len(ends), ends.count((True, True))
+    a, b = ends.count((True, False)), ends.count((False, True))
+    return Paired(n, both + a, both + b, a, b, (a - b) / n, paired_interval(a, b, n), mcnemar(a, b))
 
 
 def pooled_interval(a: NDArray[np.bool_], b: NDArray[np.bool_]) -> Interval:

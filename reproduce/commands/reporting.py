@@ -8,9 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from reams.base.errors import InputError
-from reams.base.progress import say
 from reproduce.commands.options import IsolationOption, RunArgument
-from reproduce.report import summary, write_report
 
 
 def report(
@@ -18,10 +16,9 @@ def report(
 ) -> None:
     """Write a run's report again from its records and overrules, and print the HTML's path."""
     from reproduce.host.references.archive import opened
+    from reproduce.report.build import write_report
 
-    page = write_report(run := opened(run))
-    say(f"{summary(run)}\n")
-    print(page)
+    print(write_report(opened(run)))
 
 
 def compare(

@@ -34,7 +34,6 @@ from reproduce.host.planning.served import (
     served_names,
     with_stated_precisions,
 )
-from reproduce.report import summary, write_report
 from reproduce.store import provenance
 from reproduce.store.folder import (
     BESIDE_THE_RECORDS,
@@ -283,9 +282,10 @@ def _report(out: Path) -> None:
         )
         return
     say("Writing the report")
-    page = write_report(out)
-    say(f"\n{summary(out)}\n")
-    print(f"Report: {page.resolve()}")
+    # SciPy and matplotlib take a second to import, which a dry run need not pay.
+    from reproduce.report.build import write_report
+
+    print(f"Report: {write_report(out).resolve()}")
 
 
 @contextmanager

@@ -1,12 +1,14 @@
 """From a run's folder to the report's files."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from reams.base.files import write_atomically
+from reams.base.progress import say
 from reproduce.analysis.grades.graded_run import GradedRun, grade_run
 from reproduce.analysis.results import RESULTS, Results
-from reproduce.report import explorer
+from reproduce.report import explorer, terminal
 from reproduce.report.frame.compose import compose
 from reproduce.report.render import charts, exports
 from reproduce.report.render.document import Chart, Document, Table
@@ -17,21 +19,27 @@ from reproduce.store.folder import load_run
 PAGE = "report.html"
 
 
-def write(folder: Path) -> Path:
+def write_report(folder: Path) -> Path:
+    """Write the files, show a summary on the terminal, and give the HTML's path."""
     graded = grade_run(load_run(folder))
     results = Results(graded)
     files = dict(_files(graded, results, compose(graded, results)))
+    for name in _exported_before(folder / PAGE) - files.keys():
+        (folder / name).unlink(missing_ok=True)
     for name, content in files.items():
         path, data = folder / name, content.encode() if isinstance(content, str) else content
         if not path.is_file() or path.read_bytes() != data:
             write_atomically(path, data)
-    # Such as the table of overrules, once the last one is withdrawn.
-    for path in folder.glob("tables/*.tex"):
-        ours = path.read_bytes().startswith(exports.SIGNATURE.encode())
-        if ours and f"tables/{path.name}" not in files:
-            path.unlink()
-            path.with_suffix(".csv").unlink(missing_ok=True)
+    say(f"\n{terminal.summary(graded, results)}\n")
     return folder / PAGE
+
+
+def _exported_before(page: Path) -> set[str]:
+    """The tables and figures of the last report, which some of the user's own may stand beside."""
+    text = page.read_text("utf-8", "replace") if page.is_file() else ""
+    shown = re.findall(r'<figure id="(table|figure)-([\w-]+)"', text)
+    forms = {"table": ("csv", "tex"), "figure": ("svg", "pdf")}
+    return {f"{kind}s/{name}.{form}" for kind, name in shown for form in forms[kind]}
 
 
 def _files(

@@ -2,44 +2,37 @@
 
 import io
 from collections.abc import Sequence
-from pathlib import Path
 
 import rich.table
 from rich.console import Console
 
 from reproduce.analysis import digits
-from reproduce.analysis.grades.graded_run import grade_run
-from reproduce.analysis.inference.primary import primary
-from reproduce.analysis.measures.programs import stages
-from reproduce.analysis.measures.replay import replays
+from reproduce.analysis.grades.graded_run import GradedRun
 from reproduce.analysis.pairing import Pairing
-from reproduce.analysis.verdicts.claims import assessments
-from reproduce.report.frame.cautions import cautions, rehearsal_notices
+from reproduce.analysis.results import Results
+from reproduce.report.frame.cautions import cautions
 from reproduce.report.render.document import Table
 from reproduce.report.topics.claims import tally
 from reproduce.report.topics.primary import outcome
 from reproduce.report.topics.rates import score_table
 from reproduce.report.topics.replay import in_numbers
 from reproduce.report.writing import cells
-from reproduce.store.folder import load_run
 
 # Windows cannot write a minus sign to a pipe.
 _PLAIN = str.maketrans("−†\N{NO-BREAK SPACE}", "-* ")
 
 
-def summarise(folder: Path) -> str:
-    graded = grade_run(load_run(folder))
-    if graded.run.manifest.is_rehearsal:
-        return "\n".join(f"{each.lead} {each.text}" for each in rehearsal_notices(graded.run))
+def summary(graded: GradedRun, results: Results) -> str:
+    """The scores and the verdicts in a few lines."""
     lines = []
-    if scored := [(name, method) for name in graded.sets for method in graded.methods(name)]:
-        lines += [_as_text(score_table(graded, "scores", scored, {})), ""]
-    if first := primary(graded):
-        finding = outcome(graded, first)
-        lines.append(f"{finding.lead} {finding.text}")
-    lines += map(in_numbers, replays(graded)[-1:])
-    lines.append(tally(assessments(graded)))
-    lines += [f"{caution.lead} {caution.text}" for caution in cautions(graded, stages(graded))]
+    if not graded.run.manifest.is_rehearsal:
+        if scored := [(name, method) for name in graded.sets for method in graded.methods(name)]:
+            lines += [_as_text(score_table(graded, "scores", scored, {})), ""]
+        if results.primary:
+            finding = outcome(graded, results.primary)
+            lines.append(f"{finding.lead} {finding.text}")
+        lines += [*map(in_numbers, results.replays[-1:]), tally(results.claims)]
+    lines += [f"{caution.lead} {caution.text}" for caution in cautions(graded)]
     return "\n".join(lines)
 
 

@@ -7,7 +7,7 @@ from reproduce.config.overrides import with_file_settings
 from reproduce.config.profile import load_profile
 from reproduce.host import session
 from reproduce.host.planning.plan import make_plan
-from reproduce.report import write_report
+from reproduce.report.build import write_report
 from reproduce.store.folder import load_run
 
 ROWS = "ask,is\nTwice 21?,42\nTwice 3?,2*(\nHalf of 84?,42\n"

@@ -18,9 +18,9 @@ from reproduce.config.profile import load_profile
 from reproduce.host.rehearsal import profile as rehearsing
 from reproduce.host.rehearsal import random_weights
 from reproduce.host.rehearsal.look_alike import architecture_of
-from reproduce.report import summary
 from reproduce.runner.rehearsal import seconds_per_token
 from reproduce.store.folder import REHEARSAL, TRAINING, load_run, read_manifest
+from tests.synthetic_run import summary
 
 ON_STARTER = 'experiments=[{set="starter", methods=["zero-shot", "reams", "resample"]}]'
 

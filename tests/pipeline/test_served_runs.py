@@ -23,7 +23,7 @@ from reproduce.config.profile import load_profile
 from reproduce.host import session
 from reproduce.host.planning.dry_run import describe
 from reproduce.host.planning.plan import method_facts
-from reproduce.report import write_report
+from reproduce.report.build import write_report
 from reproduce.runner import overlap, pipeline
 from reproduce.store.folder import load_run, read_manifest
 from reproduce.store.migrations import migrated
@@ -157,8 +157,8 @@ def test_problems_that_share_a_prompt_share_one_reply(kit, server, tmp_path):
 @pytest.mark.parametrize(
     ("name", "decides", "shown"),
     [
-        ("SmolLM2-135M-Instruct.gguf", False, "SmolLM2-135M-Instruct.gguf (stand-in)"),
-        ("", False, "unconfirmed CodeLlama-13b-Instruct-hf (stand-in)"),
+        ("SmolLM2-135M-Instruct.gguf", False, "SmolLM2-135M-Instruct.gguf (code; stand-in)"),
+        ("", False, "unconfirmed CodeLlama-13b-Instruct-hf (code; stand-in)"),
         ("codellama-13b-instruct.Q8_0.gguf", True, "answered as codellama-13b-instruct.Q8_0.gguf"),
         ("codellama:13b", False, "codellama:13b of unknown precision"),
     ],
@@ -221,7 +221,10 @@ def test_a_stated_precision_gives_a_verdict_and_filtered_prompts_refute_nothing(
     assert "A content filter withheld 26 of the code model" in page
     results = json.loads((out / "results.json").read_text())
     assert next(c for c in results["claims"] if c["id"] == "C2")["verdict"] == "inconclusive"
-    assert results["failures"][0]["causes"]["filtered"] == 26
+    assert (out / "tables/failures.csv").read_text().split() == [
+        "Method,Problems,Filtered",
+        "zero-shot,26,26",
+    ]
 
 
 def test_a_precision_can_be_stated_after_the_run_but_not_changed(kit, server):

@@ -2,7 +2,7 @@ import pytest
 
 from reproduce.analysis.grades.graded_run import grade_run
 from reproduce.analysis.grades.overrules import item_of
-from reproduce.report import write_report
+from reproduce.report.build import write_report
 from reproduce.store.folder import load_run, write_lines
 from tests.synthetic_run import FULL, write_run
 

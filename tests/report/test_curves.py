@@ -3,20 +3,22 @@
 import pytest
 
 from reproduce.analysis.results import Results
-from reproduce.report.terminal import summarise
+from reproduce.store.folder import load_run
+from tests.synthetic_run import summary
 
 LAYOUT = [("mathq", 60, ["zero-shot", "reams", "resample"]), ("mathq", 20, ["self-debug"])]
 
 
 def test_a_curve_runs_from_the_first_try_to_the_methods_score_and_cost(make_run, graded_of):
-    results = Results(graded_of(make_run(LAYOUT)))
+    results = Results(graded_of(folder := make_run(LAYOUT)))
     curves = {curve.method: curve.points for curve in results.curves}
     assert list(curves) == ["zero-shot", "reams", "resample"], "self-debug had other problems"
     [alone], (first, last) = curves["zero-shot"], curves["resample"]
     rescued = next(g.value for g in results.gains if (g.a, g.b) == ("resample", "zero-shot"))
-    cost = next(cost for cost in results.costs if cost.method == "resample")
+    calls = [c for r in load_run(folder).records if r.method == "resample" for c in r.calls]
     assert (first.solved, last.solved) == pytest.approx((alone.solved, alone.solved + rescued))
-    assert last.tokens == pytest.approx(cost.tokens) and first.tokens < last.tokens
+    assert last.tokens == pytest.approx(sum(call.tokens for call in calls) / (60 * 3))
+    assert first.tokens < last.tokens
     assert (alone.looks, first.looks, last.looks) == pytest.approx((0, 1, 2 - alone.solved))
 
 
@@ -28,5 +30,5 @@ def test_the_terminal_warns_when_over_a_third_of_the_programs_crash(
     statuses = iter(["syntax_error", *["error"] * (crashing - 1), "timeout", *["ok"] * 60])
     rewrite(folder, "records", lambda record: record.model_copy(update={"status": next(statuses)}))
     assert Results(graded_of(folder)).scores[0].crashed == crashing / 60
-    text = summarise(folder)
+    text = summary(folder)
     assert f"{crashing / 60:.0%}" in text and ("programs crashed" in text) == warns

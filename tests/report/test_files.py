@@ -16,7 +16,7 @@ from reams.models.model import Origin
 from reams.problems.sets import load_problems
 from reproduce.analysis.results import Results
 from reproduce.config.profile import load_profile
-from reproduce.report import summary, write_report
+from reproduce.report.build import write_report
 from reproduce.report.explorer import picture
 from reproduce.report.frame import compose as composing
 from reproduce.report.frame.compose import compose
@@ -28,7 +28,7 @@ from reproduce.report.writing.topic import Topic
 from reproduce.store.folder import load_run, read_manifest, write_manifest
 from reproduce.store.quotes import Quotes
 from reproduce.store.records import IsolationFacts
-from tests.synthetic_run import FULL
+from tests.synthetic_run import FULL, summary
 
 SYSTEMS = ["zero-shot", "reams", "codex-few-shot", "resample"]
 
@@ -92,7 +92,7 @@ def test_the_same_records_give_the_same_bytes_with_no_slow_import(reported, tmp_
 def test_every_table_and_figure_comes_in_both_forms(reported, blocks_of):
     blocks = blocks_of(reported)
     figures = {block.name for block in blocks if isinstance(block, Chart)}
-    assert figures >= {"paper-figure-1", "paper-figure-2", "headline", "ppo-curves"}
+    assert figures >= {"paper-figure-1", "headline", "ppo-curves"}
     for name in figures:
         assert (reported / "figures" / f"{name}.pdf").read_bytes().startswith(b"%PDF")
         assert "<text" in (reported / "figures" / f"{name}.svg").read_text("utf-8")
@@ -219,24 +219,6 @@ def test_the_longest_paper_has_at_most_eight_pages_and_its_findings_one(make_run
     assert "The judge." in "".join(pages[:8])
 
 
-def test_the_control_is_said_to_cost_less_unless_one_of_equal_cost_ran(
-    make_run, blocks_of, rewrite
-):
-    def priced(record):
-        calls = [replace(call, tokens=100 if call.role == "code" else 500) for call in record.calls]
-        return record.model_copy(update={"calls": tuple(calls)})
-
-    def caveats(*methods):
-        folder = make_run([("mathq", 13, ["zero-shot", "reams", *methods])], methods[-1], chance=0)
-        rewrite(folder, "records", priced)
-        paragraphs = (block for block in blocks_of(folder) if isinstance(block, Paragraph))
-        return [paragraph.text for paragraph in paragraphs if paragraph.lead == "Unequal cost."]
-
-    [text] = caveats("resample")
-    assert re.findall(r"\d+", text) == ["700", "200"]
-    assert caveats("resample", "resample-tokens") == caveats("self-debug") == []
-
-
 def test_a_variant_of_reams_is_compared_with_its_own_control(make_run, blocks_of):
     pair = ["reams-loop", "resample-tokens-loop"]
     folder = make_run([("mathq", 26, ["reams", *pair])], chance={pair[0]: 1, pair[1]: 0})
@@ -319,16 +301,16 @@ def test_replies_are_credited_to_where_they_were_written_and_only_if_that_is_kno
     )
 
 
-def test_a_run_that_has_only_begun_is_reported_and_old_tables_go(make_run):
-    folder = make_run([("mathq", 3, ["direct"])])
-    outcomes = (folder / "outcomes.jsonl").rename(folder / "later")
+def test_a_run_that_has_only_begun_is_reported_and_only_the_kits_old_files_go(make_run):
+    folder = make_run([("mathq", 3, ["zero-shot"])])
     write_report(folder)
-    assert table(folder, "unfinished")[0]["Problems done"] == "0/3"
-    outcomes.rename(folder / "outcomes.jsonl")
-    (folder / "tables" / "mine.tex").write_text("A reader's own table.")
-    write_report(folder)
-    assert not list(folder.glob("tables/unfinished.*"))
-    assert (folder / "tables" / "mine.tex").exists()
+    assert len([*folder.glob("figures/paper-figure-1.*"), *folder.glob("tables/cost.*")]) == 4
+    for mine in ("tables/mine.tex", "figures/mine.svg"):
+        (folder / mine).write_text("A reader's own.")
+    (folder / "outcomes.jsonl").unlink()
+    assert "The run is unfinished" in write_report(folder).read_text("utf-8")
+    assert [path.name for path in folder.glob("figures/*")] == ["mine.svg"]
+    assert not list(folder.glob("tables/cost.*")) and (folder / "tables/mine.tex").exists()
 
 
 @pytest.mark.parametrize(

@@ -8,16 +8,14 @@ import pytest
 from reproduce.analysis import statistics
 from reproduce.analysis.inference.estimates import gain as gain_of
 from reproduce.analysis.inference.primary import primary
-from reproduce.analysis.measures.contamination import nearness, similarity, tokens_of, variations
-from reproduce.analysis.measures.programs import stages
+from reproduce.analysis.measures.contamination import variations
 from reproduce.analysis.measures.splits import by_tag
 from reproduce.analysis.results import Results
-from reproduce.report import summary
-from reproduce.report.topics import training
+from reproduce.report.topics import rates, training
 from reproduce.report.writing import prose
+from tests.synthetic_run import summary
 
 THESIS = [("mathq", 130, ["zero-shot", "reams", "resample"])]
-PROGRAM = "x = symbols('x')\nf = x**3 - 4*x + 1\nprint(solve(diff(f, x), x))"
 
 
 def test_the_primary_test_pools_the_seeds_and_gives_the_parts(make_run, graded_of):
@@ -54,7 +52,7 @@ def test_there_is_no_primary_test_until_both_methods_have_finished(make_run, gra
     assert primary(graded_of(make_run([("mathq", 13, ["reams"])]))) is None
 
 
-def test_replies_cut_off_and_slow_programs_are_counted_by_stage(make_run, graded_of, rewrite):
+def test_replies_that_were_cut_off_are_counted(make_run, graded_of, rewrite):
     folder = make_run([("mathq", 10, ["zero-shot", "reams"])], chance=0)
 
     def limited(record):
@@ -62,18 +60,13 @@ def test_replies_cut_off_and_slow_programs_are_counted_by_stage(make_run, graded
             return record
         reasoning, program = record.calls
         calls = (replace(reasoning, finish="length"), program)
-        return record.model_copy(update={"calls": calls, "status": "timeout"})
+        return record.model_copy(update={"calls": calls})
 
     assert "cut off" not in summary(folder)
     rewrite(folder, "records", limited)
 
-    assert [
-        (s.method, s.role, s.replies, s.cut_off, s.timed_out) for s in stages(graded_of(folder))
-    ] == [
-        ("zero-shot", "code", 10, 0, 0),
-        ("reams", "reason", 10, 5, 0),
-        ("reams", "code", 10, 0, 5),
-    ]
+    *_, costs = rates.TOPIC.appendix(graded_of(folder), None)
+    assert [row[-1] for row in costs.rows] == ["0 of 10", "5 of 30"]
     assert "5 of REAMS's 10 explanations reached the token limit" in summary(folder)
 
 
@@ -84,9 +77,9 @@ def test_varied_problems_are_paired_with_their_originals_alone(make_run, graded_
         folder, "outcomes", lambda o: o.model_copy(update={"verdict": "wrong"}) if lost(o) else o
     )
 
-    (found,) = variations(graded_of(folder))
+    found = variations(graded_of(folder))["zero-shot"]
 
-    assert (found.n, found.solved_original, found.solved_varied) == (13, 13, 7)
+    assert (found.n, found.solved_b, found.solved_a) == (13, 13, 7)
     assert (found.difference, found.p) == pytest.approx((-6 / 13, 2 / 64))
 
 
@@ -100,27 +93,6 @@ def test_difficulties_go_from_the_lowest_to_the_highest(make_run, graded_of, rew
     )
 
     assert tuple(split.part for split in by_tag(graded_of(folder), "difficulty")) == levels
-
-
-def test_a_copy_of_a_published_program_is_found(make_run, graded_of, rewrite):
-    folder, copied = make_run([("mathq", 26, ["zero-shot"])]), "18.02_Question_01"
-    published = f'"""The question."""\nimport sympy\n{PROGRAM}'
-    rewrite(
-        folder,
-        "problems",
-        lambda p: p.model_copy(update={"published_program": published}) if p.id == copied else p,
-    )
-    written = {"program": f"from sympy import *\n# Its own comment.\n{PROGRAM}"}
-    rewrite(folder, "records", lambda r: r.model_copy(update=written) if r.problem == copied else r)
-
-    (found,) = nearness(graded_of(folder))
-
-    assert (found.n, found.near_copies) == (26, (copied,))
-    assert found.to_own < 0.2
-
-
-def test_programs_of_nothing_but_comments_are_not_alike():
-    assert similarity(tokens_of("# one"), tokens_of("import sympy")) == 0
 
 
 def test_a_win_over_the_warm_start_is_announced_with_the_loss_to_supervision(make_run, graded_of):

@@ -185,7 +185,7 @@ def test_reams_is_seldom_called_clearly_unlike_any_of_its_equal_controls(graded_
 def test_contamination_is_seldom_found_where_there_is_none(graded_with, draw):
     def headline():
         graded = graded_with({"zero-shot": draw(0.4), ("mathq-varied", "zero-shot"): draw(0.4)})
-        results = SimpleNamespace(variations=variations(graded), nearness=())
+        results = SimpleNamespace(variations=variations(graded))
         return next(contamination.TOPIC.section(graded, results)).lead
 
     assert is_seldom([bool(re.search("raised|lowered", headline())) for _ in range(REPEATS)])

@@ -6,6 +6,7 @@ from reams.base.errors import InputError
 from reproduce.analysis import statistics
 from reproduce.analysis.inference.estimates import ACCEPTED, gain, rate
 from reproduce.analysis.results import Results
+from reproduce.report.topics import failures
 from reproduce.store.folder import load_run, write_lines, write_manifest
 
 
@@ -48,7 +49,7 @@ def test_a_method_that_contains_another_gets_a_rescue_rate_and_no_p_value(make_r
     (row,), (flow,) = results.comparisons, results.workflows
     assert row.p is row.p_holm is None
     assert (row.rescue.rescued, row.rescue.failed) == (both - first, 60 - first)
-    assert (flow.first_try, flow.retried, flow.rescued) == (first, 60 - first, both - first)
+    assert (flow.retried, flow.rescued) == (60 - first, both - first)
     rescues = [r for r in load_run(folder).records if r.attempt and r.verdict == "correct"]
     assert flow.stated == sum(r.reasoning_states_answer for r in rescues)
     assert flow.literal == sum(r.literal for r in rescues)
@@ -183,7 +184,8 @@ def test_an_abstention_is_a_failure_and_no_answer(make_run, graded_of, rewrite):
     )
     results = Results(graded_of(folder))
     assert (results.scores[0].solved, results.scores[0].n) == (13, 26)
-    assert results.failures[0].causes["abstained"] == 13
+    _, table = failures.TOPIC.section(graded_of(folder), results)
+    assert (table.columns[-1].title, table.rows[0][-1]) == ("Abstained", "13")
 
 
 def test_training_gains_in_points_relative_and_per_second(make_run, graded_of):

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from reams.base.errors import InputError
 from reams.judge import Verdict
 from reams.judge.lenient import Rule
 from reproduce.analysis.grades.leniency import lenient_rule
@@ -13,7 +12,7 @@ from reproduce.analysis.grades.overrules import Overrule, overrule_of, read_over
 from reproduce.analysis.paper import load_paper
 from reproduce.config.built_in import BUILT_IN
 from reproduce.config.registry import is_replay
-from reproduce.store.folder import MANIFEST, Run
+from reproduce.store.folder import Run
 from reproduce.store.records import Record, StoredOutcome, StoredProblem
 from rl_codet5.arms import UNTRAINED
 from rl_codet5.data.sets import RL_SETS
@@ -166,7 +165,7 @@ def grade_run(run: Run) -> GradedRun:
     grades: dict[tuple[str, str], dict[int, dict[str, Grade]]] = {}
     unfinished = []
     with_samples = {(e.set, m) for e in run.manifest.experiments if e.samples for m in e.methods}
-    for (set_name, method), samples in _planned(run, problems).items():
+    for (set_name, method), samples in _planned(run).items():
         facts = run.manifest.methods[method]
         sampled = (set_name, method) in with_samples
         for seed in facts.seeds:
@@ -189,19 +188,10 @@ def grade_run(run: Run) -> GradedRun:
     return GradedRun(run, dict(problems), grades, dict(attempts), tuple(unfinished), overrules)
 
 
-def _planned(
-    run: Run, problems: dict[str, dict[str, StoredProblem]]
-) -> dict[tuple[str, str], list[set[str]]]:
+def _planned(run: Run) -> dict[tuple[str, str], list[set[str]]]:
     """The samples that each method was to run on, by set and method, in the report's order."""
     planned = defaultdict(list)
     for experiment in run.manifest.experiments:
-        unknown = [name for name in experiment.problems if name not in problems[experiment.set]]
-        unknown += [name for name in experiment.methods if name not in run.manifest.methods]
-        if unknown:
-            raise InputError(
-                f"{run.folder} is damaged: an experiment in {MANIFEST} names {unknown[0]!r}, "
-                "which the run does not describe. Restore the folder, or run into a new one."
-            )
         for method in experiment.methods:
             planned[experiment.set, method].append(set(experiment.problems))
     sets = sorted(

@@ -1,1 +1,1 @@
-"""What the records show of each method: its scores, costs, failures and retries."""
+"""What the records show of each method: its scores, failures and retries."""

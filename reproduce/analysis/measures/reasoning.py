@@ -1,4 +1,4 @@
-"""What REAMS's retries really did: Figure 2's counts, and how the rescues came about."""
+"""What REAMS's retries really did: how many they rescued, and how."""
 
 from dataclasses import dataclass
 
@@ -10,8 +10,6 @@ class Workflow:
     """The paths that a set's problems took through `reams`."""
 
     set: str
-    n: int
-    first_try: int
     retried: int
     rescued: int
     stated: int
@@ -27,14 +25,11 @@ def workflows(graded: GradedRun) -> tuple[Workflow, ...]:
     for set_name in graded.sets:
         if not (grades := list(graded.each(set_name, "reams"))):
             continue
-        first = [m for m in grades if m.solved and m.chosen and m.chosen.attempt == 0]
         rescues = [m.chosen for m in grades if m.solved and m.chosen and m.chosen.attempt > 0]
         unsolved = [grade for grade in grades if not grade.solved]
         found.append(
             Workflow(
                 set_name,
-                len(grades),
-                len(first),
                 len(rescues) + sum(len(grade.attempts) > 1 for grade in unsolved),
                 len(rescues),
                 sum(bool(record.reasoning_states_answer) for record in rescues),

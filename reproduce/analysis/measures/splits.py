@@ -103,16 +103,3 @@ def whole_groups(graded: GradedRun) -> tuple[Split, ...]:
                 right = Rate(n, (sum(whole),), sum(whole) / n, interval, (0,))
                 found.append(Split(set_name, method, "Whole group right", right))
     return tuple(found)
-
-
-def without_question(graded: GradedRun) -> tuple[Split, ...]:
-    """SVAMP with and without its question sentence, on the problems that ran both ways."""
-    full, cut = "svamp", "svamp-no-question"
-    found = []
-    for method in graded.methods(cut):
-        among = graded.shared(full, [method]) or None
-        if without := rate(graded, cut, method, among):
-            if whole := rate(graded, full, method, graded.shared(cut, [method])):
-                found.append(Split(full, method, "With the question", whole))
-            found.append(Split(full, method, "Without it", without))
-    return tuple(found)

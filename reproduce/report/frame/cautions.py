@@ -1,13 +1,12 @@
 """What a reader must know before any number."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from reams.base.progress import duration
 from reams.methods.interface import MOST_CUT_OFF
 from reams.methods.programs import MOST_CRASHES
 from reproduce.analysis import digits
 from reproduce.analysis.grades.graded_run import GradedRun
-from reproduce.analysis.measures.programs import Stage
 from reproduce.analysis.measures.scores import crashed
 from reproduce.analysis.rehearsal import real_run
 from reproduce.report.render.document import Paragraph
@@ -15,8 +14,10 @@ from reproduce.report.writing import cells
 from reproduce.store.folder import Run
 
 
-def cautions(graded: GradedRun, stages: Sequence[Stage]) -> Iterator[Paragraph]:
-    yield from rehearsal_notices(graded.run)
+def cautions(graded: GradedRun) -> Iterator[Paragraph]:
+    if graded.run.manifest.is_rehearsal:
+        yield from _of_a_rehearsal(graded.run)
+        return
     if names := sorted(cells.stand_ins(graded, graded.run.manifest.methods)):
         yield Paragraph(
             f"This run used {digits.listed(names)} in place of the paper's models. Its scores test "
@@ -24,13 +25,13 @@ def cautions(graded: GradedRun, stages: Sequence[Stage]) -> Iterator[Paragraph]:
             "Stand-in models.",
             "notice",
         )
-    if notes := [*_of_the_run(graded), *_of_failures(graded, stages), *_of_the_replies(graded)]:
+    if notes := [*_of_the_run(graded), *_of_failures(graded), *_of_the_replies(graded)]:
         yield Paragraph(" ".join(notes), "Note.", "notice")
 
 
-def rehearsal_notices(run: Run) -> Iterator[Paragraph]:
-    if not (rehearsal := run.manifest.profile.rehearsal):
-        return
+def _of_a_rehearsal(run: Run) -> Iterator[Paragraph]:
+    rehearsal = run.manifest.profile.rehearsal
+    assert rehearsal
     text = (
         "Every model had random weights, and every step was cut short. This shows only that the "
         "profile runs here. Its scores mean nothing, and it gives no verdict on any claim."
@@ -82,9 +83,10 @@ def _of_the_run(graded: GradedRun) -> Iterator[str]:
         )
 
 
-def _of_failures(graded: GradedRun, stages: Sequence[Stage]) -> Iterator[str]:
-    reasonings = [stage for stage in stages if (stage.method, stage.role) == ("reams", "reason")]
-    cut_off, written = sum(s.cut_off for s in reasonings), sum(s.replies for s in reasonings)
+def _of_failures(graded: GradedRun) -> Iterator[str]:
+    calls = (call for r in graded.run.records if r.method == "reams" for call in r.calls)
+    ends = [call.finish for call in calls if call.role == "reason"]
+    cut_off, written = ends.count("length") + ends.count("context"), len(ends)
     if cut_off > MOST_CUT_OFF * written:
         yield (
             f"In the whole run, {cut_off} of REAMS's {written} explanations reached the token "

@@ -17,7 +17,7 @@ from reproduce.report.writing import cells, prose
 
 def first_page(graded: GradedRun, results: Results) -> Iterator[Block]:
     yield Paragraph(_abstract(results), "Abstract.", "abstract")
-    yield from cautions(graded, results.stages)
+    yield from cautions(graded)
     if graded.run.manifest.is_rehearsal:
         return
     yield Heading("Findings", part="unnumbered")

@@ -7,7 +7,6 @@ from typing import Any
 
 import matplotlib.style
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import MaxNLocator
 
@@ -162,38 +161,3 @@ def curves(
     if axis:
         grid[0, 0].set(ylabel=axis, xlim=(0, None), ylim=(0, max(10, grid[0, 0].get_ylim()[1])))
     canvas.legend(handles.values(), handles.keys(), loc="outside upper center", ncols=5)
-
-
-def workflow(canvas: Canvas, boxes: Sequence[str], arrows: Sequence[str]) -> None:
-    """The paper's Figure 2: the first try along the top row, and the retry along the bottom."""
-    axes: Axes = canvas.add_subplot(xlim=(0, 100), ylim=(0, 100))
-    axes.set_axis_off()
-    places = ((8, 80), (36, 80), (64, 80), (92, 80), (8, 20), (36, 20), (64, 20), (92, 20))
-    fills = ("#F0F0F0", "white", "white", "#CFE6F5", "white", "white", "white", "#FBE3C9")
-    drawn = [
-        axes.text(
-            *place,
-            "\n".join(_label(line, 24) for line in text.split("\n")),
-            ha="center",
-            va="center",
-            fontsize=7.5,
-            linespacing=1.4,
-            bbox={"boxstyle": "round,pad=0.55", "fc": fill, "ec": GREY, "lw": 0.8},
-        )
-        for place, text, fill in zip(places, boxes, fills, strict=True)
-    ]
-    links = ((0, 1), (1, 2), (2, 3), (2, 4), (4, 5), (5, 6), (6, 3), (6, 7))
-    for (start, end), text in zip(links, arrows, strict=True):
-        ends = {"patchA": drawn[start].get_bbox_patch(), "patchB": drawn[end].get_bbox_patch()}
-        if (start, end) == (2, 4):
-            # Down, back along the middle, and down again.
-            axes.plot([64, 64, 8], [80, 50, 50], color=GREY, lw=1, zorder=1)
-            origin, middle = (8, 50), (36.0, 50.0)
-        else:
-            origin = places[start]
-            middle = ((origin[0] + places[end][0]) / 2, (origin[1] + places[end][1]) / 2)
-        style = {"arrowstyle": "-|>", "color": GREY, "lw": 1, "shrinkA": 0, **ends}
-        axes.annotate("", places[end], origin, arrowprops=style, zorder=4)
-        slanted = (start, end) == (6, 3)
-        offset, side = ((5, -8), "left") if slanted else ((0, 3), "center")
-        axes.annotate(text, middle, offset, textcoords="offset points", ha=side, va="bottom")

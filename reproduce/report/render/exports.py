@@ -7,9 +7,6 @@ from collections.abc import Iterable, Sequence
 
 from reproduce.report.render.document import Cell, Table
 
-# The first line of every .tex file, by which one left from an earlier report is known.
-SIGNATURE = "% Written by `reams report`. It needs \\usepackage{booktabs}.\n"
-
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?%?")
 _TEX = str.maketrans(
     {character: f"\\{character}" for character in "#$%&_{}"}
@@ -88,7 +85,7 @@ def as_latex(table: Table) -> str:
     lines += [r"\bottomrule", r"\end{tabular}"]
     if table.note:
         lines.append(rf"\par\smallskip{{\footnotesize {_tex(table.note)}}}")
-    return SIGNATURE + "\n".join([*lines, r"\end{table}"]) + "\n"
+    return "\n".join([r"% It needs \usepackage{booktabs}.", *lines, r"\end{table}"]) + "\n"
 
 
 def _tex(text: str) -> str:

@@ -139,24 +139,7 @@ def _training(graded: GradedRun, arms: list[Arm]) -> str:
 
 
 def _appendix(graded: GradedRun, results: Results) -> Iterator[Block]:
-    manifest, paper = graded.run.manifest, load_paper()
-    models = []
-    for role, facts in manifest.models.items():
-        is_stand_in = paper.is_stand_in(role, paper.name_for(role, facts))
-        stated = facts.stated_precision
-        models.append(
-            [
-                role,
-                paper.models[role].named if role in paper.models else "none",
-                f"{facts.known_as} (stand-in)" if is_stand_in else facts.known_as,
-                f"{stated}, as stated in the profile" if stated else facts.precision,
-            ]
-        )
-    if models:
-        columns = cells.left("Role", "In the paper", "In this run", "Precision")
-        yield Table(
-            "models", "The models that ran, and those that the paper names.", columns, models
-        )
+    manifest = graded.run.manifest
     yield Table(
         "methods",
         "The methods. One marked † is answer-gated: it is told whether its answer is right, and "

@@ -11,8 +11,6 @@ from reproduce.report.writing.topic import Topic
 # Each probe's caption.
 _PROBES = {
     "operations": "Accuracy by the number of arithmetic operations that a problem needs.",
-    "without_question": "SVAMP with its question sentence removed (Patel et al., 2021). An answer "
-    "that is still right came from surface cues.",
     "kind": "Accuracy by the kind of common sense that a problem needs (Davis, 2023).",
     "whole_groups": "Groups of problems that differ by a word and have different answers: how "
     "often every problem of a group is right, under the first seed.",

@@ -34,7 +34,10 @@ def _appendix(graded: GradedRun, results: Results) -> Iterator[Block]:
         "Seeds": ", ".join(map(str, manifest.seeds)),
         "Hardware at the start": _listed(manifest.hardware),
         **_isolation(manifest.isolation),
-        **{f"Model: {r}": f"{m.known_as} at {m.revision}" for r, m in manifest.models.items()},
+        **{
+            f"Model: {role}": f"{model.known_as} at {model.revision}, precision {model.precision}"
+            for role, model in manifest.models.items()
+        },
         **_replies(run),
         **{f"Data: {name}": digest for name, digest in manifest.data.items()},
     }

@@ -1,4 +1,4 @@
-"""The paper's Tables 1, 2 and 5 and its Figures 1 and 2, with this run's values."""
+"""The paper's Tables 1, 2 and 5 and its Figure 1, with this run's values."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -35,7 +35,6 @@ def _appendix(graded: GradedRun, results: Results) -> Iterator[Block]:
     yield from _table_5(graded)
     for method in ("zero-shot", AS_SCRIPT.name):
         yield from _figure_1(graded, method)
-    yield from _figure_2(graded, results)
 
 
 def _tables_1_and_2(graded: GradedRun) -> Iterator[Block]:
@@ -143,32 +142,6 @@ def _figure_1(graded: GradedRun, method: str) -> Iterator[Block]:
         f"libraries are those that the paper names. {cells.ran(graded, [method])}",
         partial(charts.heat_map, counts=counts, columns=columns),
         0.35 + 0.17 * len(counts),
-    )
-
-
-def _figure_2(graded: GradedRun, results: Results) -> Iterator[Block]:
-    if not results.workflows:
-        return
-    flow = results.workflows[0]
-    unsolved = flow.n - flow.first_try - flow.rescued
-    boxes = (
-        digits.counted(flow.n, "problem"),
-        "The code model\nwrites a program",
-        "Run it: is the\nanswer right?",
-        f"{flow.first_try + flow.rescued} solved",
-        "The reasoning\nmodel explains",
-        "The code model\nwrites a new one",
-        "Run it: is the\nanswer right?",
-        f"{unsolved} unsolved",
-    )
-    arrows = ["", "", f"yes: {flow.first_try}", f"no: {flow.n - flow.first_try}", "", ""]
-    arrows += [f"yes: {flow.rescued}", f"no: {unsolved}"]
-    yield Chart(
-        "paper-figure-2",
-        f"The paper's Figure 2: the workflow of reams†, with its counts on {flow.set} over all "
-        f"rounds. {cells.ran(graded, ['reams'])}",
-        partial(charts.workflow, boxes=boxes, arrows=arrows),
-        1.55,
     )
 
 

@@ -91,34 +91,37 @@ def _appendix(graded: GradedRun, results: Results) -> Iterator[Block]:
     scored = [(s, m) for s in graded.sets for m in graded.methods(s) if not graded.is_policy(m)]
     if others := [key for key in scored if key not in shown]:
         yield score_table(graded, "scores", others, {})
-    if results.unfinished:
-        yield Table(
-            "unfinished",
-            "Work that is not finished. Part of an experiment is not scored, since a method may "
-            "close its solved problems first.",
-            [cells.METHOD, *cells.centred("Seed", "Problems done")],
-            cells.under_sets(
-                (u.set, [u.method, str(u.seed), f"{u.done}/{u.planned}"])
-                for u in results.unfinished
-            ),
-        )
     categories = {problem.category for problem in graded.problems.get(set_name, {}).values()}
     if 1 < len(categories) <= MOST_CATEGORIES:
         splits = by_category(graded, set_name, methods[:MOST_BY_CATEGORY])
         caption = "The main methods by category. tables/all-scores.csv has every method and set."
         yield from cells.split_tables(graded, "by-category", caption, "Category", splits)
-    if results.costs:
-        yield _costs(graded, results)
+    if benchmark := graded.benchmark:
+        yield _costs(graded, benchmark)
 
 
-def _costs(graded: GradedRun, results: Results) -> Table:
-    rows = []
-    for each in results.costs:
-        spent = each.tokens, each.prompt_tokens, each.model_seconds, each.program_seconds
-        rows.append([cells.named(graded, each.method), str(each.n), *map(digits.rounded, spent)])
+def _costs(graded: GradedRun, set_name: str) -> Table:
+    def row(method: str) -> cells.Row:
+        grades = graded.every(set_name, method)
+        attempts = [record for grade in grades for record in grade.attempts]
+        calls = [call for record in attempts for call in record.calls]
+        totals = (
+            sum(call.tokens for call in calls),
+            sum(call.prompt_tokens for call in calls),
+            sum(call.seconds for call in calls),
+            sum(record.seconds for record in attempts),
+        )
+        cut_off = sum(call.finish in ("length", "context") for call in calls)
+        return [
+            cells.named(graded, method),
+            str(len({grade.problem.id for grade in grades})),
+            *(digits.rounded(total / len(grades)) for total in totals),
+            f"{cut_off:,} of {len(calls):,}",
+        ]
+
     return Table(
         "cost",
-        f"The mean cost of a problem of {results.costs[0].set}. A first try that methods share is "
+        f"The mean cost of a problem of {set_name}. A first try that methods share is "
         "charged to each, and training to none. A model's seconds are its share of a batch's time "
         "on the machine that wrote the reply, which need not be the same for all.",
         [
@@ -126,9 +129,10 @@ def _costs(graded: GradedRun, results: Results) -> Table:
             Column("Problems"),
             *cells.centred("Written", "Read", under="Tokens"),
             *cells.centred("Model", "Programs", under="Seconds"),
+            Column("Replies cut off"),
         ],
-        rows,
-        cells.ran(graded, [each.method for each in results.costs]),
+        [row(method) for method in graded.methods(set_name)],
+        cells.ran(graded, graded.methods(set_name)),
     )
 
 

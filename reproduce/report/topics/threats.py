@@ -2,11 +2,8 @@
 
 from collections.abc import Iterator
 
-from reproduce.analysis import digits
 from reproduce.analysis.grades.graded_run import GradedRun
-from reproduce.analysis.inference.estimates import gain
 from reproduce.analysis.inference.primary import focus
-from reproduce.analysis.measures.programs import cost
 from reproduce.analysis.results import Results
 from reproduce.analysis.statistics import POWER, detectable_like
 from reproduce.report.render.document import Block, Paragraph
@@ -16,10 +13,7 @@ from reproduce.report.writing.topic import Topic
 
 def _section(graded: GradedRun, results: Results) -> Iterator[Block]:
     set_name, _ = focus(graded, results.primary)
-    threats = {
-        "Sample size.": _sample_size(graded, results, set_name),
-        "Unequal cost.": _unequal_cost(graded, set_name),
-    }
+    threats = {"Sample size.": _sample_size(graded, results, set_name)}
     if cells.stand_ins(graded, graded.run.manifest.methods):
         threats["Other models."] = (
             "A stand-in may be weaker or stronger than the paper's models, and may gain more or "
@@ -57,23 +51,6 @@ def _sample_size(graded: GradedRun, results: Results, set_name: str) -> str | No
     return (
         f"{text} needs a true difference of about {100 * smallest:.0f} points to find it "
         f"{POWER:.0%} of the time."
-    )
-
-
-def _unequal_cost(graded: GradedRun, set_name: str) -> str | None:
-    """Nothing needs saying where the control that is given as many tokens has run."""
-    pair = ("reams", "resample")
-    if gain(graded, set_name, *pair) is None or gain(graded, set_name, "reams", "resample-tokens"):
-        return None
-    among = graded.shared(set_name, pair)
-    ours, control = (cost(graded, set_name, method, among) for method in pair)
-    if ours.tokens <= control.tokens:
-        return None
-    return (
-        f"REAMS wrote {digits.rounded(ours.tokens)} tokens for a problem of "
-        f"{prose.problem_set(set_name)}, and the plain second try "
-        f"{digits.rounded(control.tokens)}. Their comparison does not show what more samples would "
-        "solve with as many tokens."
     )
 
 
