@@ -1,5 +1,6 @@
 """A problem, and the answer that is kept apart from it."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -26,6 +27,13 @@ class Problem:
     id: str
     question: str
     category: str = ""
+    level: int | None = field(default=None, compare=False)
+    """Its difficulty, where its set numbers that, as MATH does from 1 to 5."""
+
+
+def level_in(tags: Mapping[str, object]) -> int | None:
+    number = re.search(r"[0-9]{1,9}", str(tags.get("level", tags.get("difficulty"))))
+    return int(number[0]) if number else None
 
 
 @dataclass(frozen=True)

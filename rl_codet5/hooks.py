@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import Any
 
 from reams.base.errors import InputError
-from reams.base.user_code import load_from, naming_the_line
+from reams.base.user_code import defined_in, naming_the_line
 from rl_codet5.config import HOOKS, TrainingSettings
 from rl_codet5.reward import at_random, binary, graded
 from rl_codet5.rollout import Group, Reward, Rollout, Step
@@ -61,7 +61,7 @@ def load_hooks(config: TrainingSettings, inputs: Mapping[str, Path]) -> Hooks:
         if isinstance(choice := getattr(config, hook), str):
             return BUILT_IN[hook][choice]
         path = inputs.get(str(choice), choice)
-        if not callable(function := load_from(path, hook)):
+        if not callable(function := defined_in(path).get(hook)):
             raise InputError(f"{path} must define a function {HOOKS[hook]}. See docs/rl.md.")
         return checked(function, path)
 

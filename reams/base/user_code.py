@@ -9,12 +9,11 @@ from pathlib import Path
 from reams.base.errors import InputError, ReamsError
 
 
-def load_from(path: Path, name: str) -> object:
-    """What the file defines under `name`, or None."""
+def defined_in(path: Path) -> dict[str, object]:
     if not path.is_file():
         raise InputError(f"The profile names {path}, which is not a file.")
     with naming_the_line(path):
-        return runpy.run_path(str(path)).get(name)
+        return runpy.run_path(str(path))
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from reams.methods.prompts import Prompts, fill, opening
 from reams.models.model import Prompt
 from reams.problem import Problem
 from reams.replies.code_blocks import code_in, first_block
+from reams.sandbox.execution import Execution
 
 SYMPY_IMPORT = "from sympy import *\n"
 PLOTTING_IMPORT = "import matplotlib.pyplot as plt\n"
@@ -20,6 +21,12 @@ CLOSING_FENCE = "\n```"
 CRASHES = ("syntax_error", "error")
 # With more of a method's programs crashing than this, suspect the prompt before the model.
 MOST_CRASHES = 1 / 3
+# Room for a small matrix, or for an error with its line.
+MOST_CHARACTERS = 600
+
+# A frame of a traceback: its file, then the line of code and the marks under it.
+_FRAME = re.compile(r'^  File "(.*?)".*\n(?:    .*\n)*', re.MULTILINE)
+_STOPPED = {"timeout": "It ran out of time.", "limit": "It used too much memory or output."}
 
 
 def write_programs(
@@ -96,3 +103,25 @@ def program_prompt(
     before, after = (OPENING_FENCE, CLOSING_FENCE) if chat else ("", "")
     shots = tuple((request(asked, asked), before + code + after) for asked, code in examples)
     return Prompt(request(text, question or text), shots, prefill=before + start)
+
+
+def feedback(execution: Execution | None) -> str:
+    """What a model is told of its program's run. It says nothing of the answer."""
+    assert execution is not None
+    if execution.status in _STOPPED:
+        return _STOPPED[execution.status]
+    if execution.status != "ok":
+        return f"It failed with this error:\n{_error(execution.stderr)}"
+    if printed := execution.stdout.strip():
+        cut = "..." * (len(printed) > MOST_CHARACTERS)
+        return f"It printed:\n{cut}{printed[-MOST_CHARACTERS:]}"
+    return "It drew a plot and printed nothing." if execution.figures else "It printed nothing."
+
+
+def _error(stderr: str) -> str:
+    """The program's own line that failed, and the exception. The libraries' frames are left out."""
+    frames = list(_FRAME.finditer(stderr))
+    if not frames:
+        return stderr.strip()[-MOST_CHARACTERS:]
+    line = next((frame[0] for frame in reversed(frames) if frame[1] == "program.py"), "")
+    return line[:MOST_CHARACTERS] + stderr[frames[-1].end() :].strip()[:MOST_CHARACTERS]

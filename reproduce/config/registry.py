@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from reams.base.errors import InputError
-from reams.base.user_code import load_from
+from reams.base.user_code import defined_in
 from reams.methods.interface import Method
 from reproduce.config.built_in import BUILT_IN
 from reproduce.config.profile import Profile
@@ -43,7 +43,7 @@ def find_method(
         return _under_other_settings(name, profile)
     if (file := profile.methods[name].file) is None:
         return rl_methods.policy_method(name, trained=False, samples=samples)
-    method = load_from(inputs.get(str(file), file), "METHOD")
+    method = defined_in(inputs.get(str(file), file)).get("METHOD")
     if not isinstance(method, Method):
         raise InputError(f"{file} must define METHOD, a reams.Method (docs/methods.md).")
     return replace(method, name=name)

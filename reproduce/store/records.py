@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 from reams.judge import Verdict
 from reams.methods.interface import Call, ShardBy
 from reams.models.names import short_name
-from reams.problem import Entry, Problem
+from reams.problem import Entry, Problem, level_in
 from reams.sandbox.execution import Status
 from reproduce.config.profile import Profile
 
@@ -57,7 +57,7 @@ class StoredProblem(Stored):
         return self.tags.get("codex_label") == "manual"
 
     def without_answer(self) -> Problem:
-        return Problem(self.id, self.question, self.category)
+        return Problem(self.id, self.question, self.category, level_in(self.tags))
 
 
 class StoredFigure(Stored):

@@ -114,7 +114,7 @@ def test_a_real_model_writes_the_same_programs_on_both_engines():
 def test_the_loop_declines_what_it_does_not_compute(change, tmp_path):
     def is_fast(config):
         (tmp_path / "config.json").write_text(json.dumps(config))
-        return open_model(ModelSpec(name="m"), tmp_path)._is_fast
+        return open_model(ModelSpec(name="m"), tmp_path).is_fast
 
     assert is_fast({"model_type": "llama"})
     assert not is_fast({"model_type": "llama"} | change)
@@ -157,7 +157,7 @@ def test_the_loop_keeps_to_its_memory_and_reads_a_shared_start_once(local, monke
     monkeypatch.setattr(attention, "PAGE", 8)
     model = local("qwen", memory_gb=tokens * 256e-9)
     loop, widths, pools, fed = model.engine(), [], [], []
-    forward = loop._forward
+    forward = loop.forward
 
     def watched(rows, pages):
         widths.append(len(rows))
@@ -165,7 +165,7 @@ def test_the_loop_keeps_to_its_memory_and_reads_a_shared_start_once(local, monke
         fed.extend(len(row.feed) for row in rows if not row.reply.tokens)
         return forward(rows, pages)
 
-    monkeypatch.setattr(loop, "_forward", watched)
+    monkeypatch.setattr(loop, "forward", watched)
     requests = [Request(Prompt("q" * 80 + str(n)), 1 + n % 9) for n in range(20)]
     assert written(model, requests) == reference(model, requests)
     longest = 120  # tokens, of 256 bytes each

@@ -35,6 +35,11 @@ class Pages:
             pool[:, free] = 0 if copy_of is None else pool[:, copy_of]
         return free
 
+    def share(self, pages: list[int], positions: int, held: Iterable[Sequence[int]]) -> list[int]:
+        """The pages of a new row that begins with so many positions of another's."""
+        whole, part = divmod(positions, PAGE)
+        return pages[:whole] + ([self.take(held, copy_of=pages[whole])] if part else [])
+
     def attend_tokens(self, places: Sequence[tuple[list[int], int]], heads: int) -> Attention:
         """Attention for many tokens at once, each given as its row's pages and its position.
 

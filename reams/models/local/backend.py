@@ -57,7 +57,7 @@ class LocalModel:
         form += f", {self._thinking_tokens} more tokens" if self._thinking_tokens else ""
         weights = revision_of(spec, self.folder)
         # bitsandbytes rounds in another way.
-        precision = "rotated-int8" if self._is_fast and spec.precision == "int8" else spec.precision
+        precision = "rotated-int8" if self.is_fast and spec.precision == "int8" else spec.precision
         return f"transformers {weights} {precision} {spec.device} {form} {self.context}"
 
     @cached_property
@@ -67,7 +67,7 @@ class LocalModel:
         return self.spec.thinking_tokens if self.spec.thinking is True or by_default else 0
 
     @cached_property
-    def _is_fast(self) -> bool:
+    def is_fast(self) -> bool:
         """Whether the fast loop is to run it, and computes just what its config.json describes."""
         spec, config = self.spec, self._config
         rope = config.get("rope_parameters") or config.get("rope_scaling") or {}
@@ -189,7 +189,7 @@ class LocalModel:
 
         spec = self.spec
         memory: float = self.cache_bytes
-        if self._is_fast:
+        if self.is_fast:
             # The loop reads the weights from their files, a layer at a time, if no wider copy is
             # made. In 8 bits config.json's word on their type will do. An adapter adds bits.
             stored = "auto" if spec.is_8_bit_on_a_cpu else stored_type(self.folder)

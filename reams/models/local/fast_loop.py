@@ -143,7 +143,7 @@ class FastLoop:
     @torch.inference_mode()
     def _step(self, rows: list[BatchRow], pages: Pages) -> None:
         counts = [row.scored for row in rows]
-        for row, logits in zip(rows, self._forward(rows, pages).split(counts), strict=True):  # type: ignore[no-untyped-call]
+        for row, logits in zip(rows, self.forward(rows, pages).split(counts), strict=True):  # type: ignore[no-untyped-call]
             fed = row.cached + len(row.feed)
             guessed = row.feed[len(row.ids) - row.cached :]
             for scores, expected in zip(logits, [*guessed, None], strict=False):
@@ -155,7 +155,7 @@ class FastLoop:
             # A wrong guess's keys and values are overwritten in the next step.
             row.cached = min(fed, len(row.ids) - 1)
 
-    def _forward(self, rows: list[BatchRow], pages: Pages) -> Tensor:
+    def forward(self, rows: list[BatchRow], pages: Pages) -> Tensor:
         """The logits of every row's scored tokens."""
         x: Tensor = self.embedding[[token for row in rows for token in row.feed]].float()
         places = [(row, row.cached + offset) for row in rows for offset in range(len(row.feed))]
@@ -210,11 +210,7 @@ def _admit(reply: Reply, newest: list[BatchRow], rows: list[BatchRow], pages: Pa
     for previous in newest:
         # The last token is always fed, for its logits.
         row.cached = _common_start(row.ids[:-1], previous.reply.prompt.ids)
-        whole, part = divmod(row.cached, attention.PAGE)
-        row.pages = previous.pages[:whole]
-        if part:
-            held = (other.pages for other in rows + newest)
-            row.pages.append(pages.take(held, copy_of=previous.pages[whole]))
+        row.pages = pages.share(previous.pages, row.cached, (r.pages for r in rows + newest))
     return row
 
 
