@@ -3,11 +3,9 @@
 import hashlib
 import re
 from collections import Counter
-from dataclasses import replace
 
 import pytest
 
-from reams.base.errors import MachineryError
 from reams.problem import CATEGORIES
 from reams.problems.published import varied
 from reams.problems.published.key import read_key
@@ -71,12 +69,3 @@ def test_each_question_has_its_hash_and_differs_from_the_original_in_numbers_alo
         assert NUMBER.split(problem.question) == NUMBER.split(original.question)
         assert problem.category == original.category
         assert (entry.answer, entry.tags) == (variant.answer, {})
-
-
-@pytest.mark.public_data
-def test_edits_that_give_another_question_are_refused(monkeypatch):
-    name = "18.01_Question_02"
-    damaged = replace(VARIANTS[name], edits=VARIANTS[name].edits[1:])
-    monkeypatch.setattr(varied, "read_variants", lambda: {name: damaged})
-    with pytest.raises(MachineryError, match=r"18\.01_Question_02"):
-        load_problems("mathq-varied")

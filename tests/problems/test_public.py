@@ -5,13 +5,12 @@ from collections import Counter
 
 import pytest
 
-from reams.base.errors import InputError, MachineryError
+from reams.base.errors import InputError
 from reams.base.files import KIT
 from reams.judge import check_answer
 from reams.problem import COURSES, MATH_TOPICS
 from reams.problems.published import public
-from reams.problems.published.key import mathq_answer, read_key
-from reams.problems.published.mathq_dev import IN_MATHQ
+from reams.problems.published.key import mathq_answer
 from reams.problems.published.sources import fetch_source
 from reams.problems.sample import sample
 from reams.problems.sets import SETS, load_problems
@@ -44,15 +43,6 @@ def test_mathq_is_the_papers_265_original_questions():
     for entry in entries:
         record = json.loads(files[entry.problem.id].read_bytes())
         assert entry.problem.question == record["Original question"]
-
-
-@pytest.mark.public_data
-def test_a_key_written_for_another_question_is_refused(monkeypatch):
-    key = dict(read_key())
-    key["18.01_Question_02"] = key["18.01_Question_03"]
-    monkeypatch.setattr(public, "read_key", lambda: key)
-    with pytest.raises(MachineryError, match=r"18\.01_Question_02"):
-        load_problems("mathq")
 
 
 @pytest.mark.public_data
@@ -117,8 +107,9 @@ def test_the_development_set_has_mathqs_shape_and_none_of_its_problems():
         return bool(difflib.get_close_matches(words(question), theirs, 1, cutoff=0.8))
 
     assert [e.problem.id for e in entries if is_in_mathq(e.problem.question)] == []
+    copied = (70, 694, 1200, 1214, 1220, 3477, 3492, 3595)  # The check finds those that mathQ has.
     rows = (fetch_source("math-test") / "src/data/math/test.jsonl").read_bytes().splitlines()
-    assert all(is_in_mathq(json.loads(rows[number])["problem"]) for number in IN_MATHQ)
+    assert all(is_in_mathq(json.loads(rows[number])["problem"]) for number in copied)
 
 
 @pytest.mark.public_data

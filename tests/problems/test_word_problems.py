@@ -4,7 +4,7 @@ from fractions import Fraction
 import pytest
 
 from reams.judge import grade
-from reams.problems.published.mawps_asdiv import SAME_FAMILY, word_problems
+from reams.problems.published.mawps_asdiv import word_problems
 from reams.problems.published.word_problem import WordProblem
 from reams.problems.sets import load_problems
 
@@ -48,7 +48,7 @@ def test_no_wording_is_near_one_of_another_split():
     train, validation, held_out = map(words, ("train", "validation", "held-out"))
     assert (len(train), len(validation), len(held_out)) == (1660, 250, 400)
     for tested, others in ((held_out, train + validation), (validation, train)):
-        assert max(len(a & b) / len(a | b) for a in tested for b in others) < SAME_FAMILY
+        assert max(len(a & b) / len(a | b) for a in tested for b in others) < 0.8
 
 
 @pytest.mark.public_data

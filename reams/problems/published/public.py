@@ -1,16 +1,14 @@
 """The public sets: mathQ (Drori et al.), SVAMP (Patel et al.) and GSM8K (Cobbe et al.)."""
 
 import ast
-import hashlib
 import json
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from reams.base.errors import MachineryError
 from reams.problem import Entry, Problem
-from reams.problems.published.key import KEY, read_key
+from reams.problems.published.key import read_key
 from reams.problems.published.sources import fetch_source, manifest
 from reams.problems.published.word_problem import Equation, WordProblem, numeral
 
@@ -36,11 +34,7 @@ def mathq_category(problem_id: str) -> str:
 
 
 def _mathq_entry(problem_id: str, record: Mapping[str, Any]) -> Entry:
-    question, line = record["Original question"], read_key().get(problem_id)
-    if not line or line["question_sha256"] != hashlib.sha256(question.encode()).hexdigest():
-        raise MachineryError(
-            f"{KEY} has no answer to the question of {problem_id}. Install the kit again."
-        )
+    question, line = record["Original question"], read_key()[problem_id]
     published = record["Program solution"]
     tags = {
         "codex_label": re.findall("zero|few|manual", record["Solution type"].lower())[0],

@@ -105,7 +105,7 @@ def _download(name: str, source: Source) -> None:
     def fetch(path: str) -> None:
         pin, address = source.files[path], f"{source.repository}/{source.commit}/{path}"
         try:
-            content = read(origin, address, pin.size + 1)
+            content = read(origin, address)
         except OSError as error:
             fix = (
                 "Check REAMS_MIRROR: it names"
@@ -137,16 +137,15 @@ def _download(name: str, source: Source) -> None:
                 advance(1)
 
 
-def _read_folder(origin: str, address: str, most: int) -> bytes:
+def _read_folder(origin: str, address: str) -> bytes:
     if origin.startswith("file:"):
         origin = url2pathname(urlsplit(origin).path)
     elif "://" in origin:
         raise InputError("REAMS_MIRROR must be a folder, or an http, https or file URL.")
-    with (Path(origin).expanduser() / address).open("rb") as file:
-        return file.read(most)
+    return (Path(origin).expanduser() / address).read_bytes()
 
 
-def _read_url(origin: str, address: str, most: int) -> bytes:
+def _read_url(origin: str, address: str) -> bytes:
     import requests
     from requests.adapters import HTTPAdapter
     from urllib3.util import Retry
@@ -162,22 +161,17 @@ def _read_url(origin: str, address: str, most: int) -> bytes:
         respect_retry_after_header=False,
         raise_on_status=False,
     )
-    content = b""
     try:
         with requests.Session() as session:
             session.mount(url, HTTPAdapter(max_retries=retry))
-            reply = session.get(url, stream=True, timeout=(CONNECT_SECONDS, READ_SECONDS))
-            if not reply.ok:
-                raise OSError(f"the server answered {reply.status_code} {reply.reason}")
-            for chunk in reply.iter_content(2**16):
-                content += chunk
-                if len(content) >= most:
-                    break
+            reply = session.get(url, timeout=(CONNECT_SECONDS, READ_SECONDS))
     except requests.exceptions.SSLError as error:
         raise OSError("its certificate is not trusted (see REQUESTS_CA_BUNDLE)") from error
     except requests.RequestException as error:
         raise OSError("the connection failed or timed out") from error
-    return content
+    if not reply.ok:
+        raise OSError(f"the server answered {reply.status_code} {reply.reason}")
+    return reply.content
 
 
 def _without_password(origin: str) -> str:

@@ -4,14 +4,12 @@ The kit holds no question text, so each problem is stored as edits to the downlo
 """
 
 import functools
-import hashlib
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from reams.base.errors import MachineryError
 from reams.base.files import DATA
-from reams.problem import AnswerSpec, Entry, Problem
+from reams.problem import AnswerSpec, Entry
 from reams.problems.published.public import mathq
 
 VARIED = DATA / "mathq" / "varied.jsonl"
@@ -42,18 +40,11 @@ def read_variants() -> Mapping[str, Variant]:
 def mathq_varied() -> list[Entry]:
     """The originals give the ids and categories, but no tags: those describe other questions."""
     variants = read_variants()
-    originals = (entry.problem for entry in mathq() if entry.problem.id in variants)
-    return [_varied_entry(original, variants[original.id]) for original in originals]
-
-
-def _varied_entry(original: Problem, variant: Variant) -> Entry:
-    question = apply_edits(original.question, variant.edits)
-    if hashlib.sha256(question.encode()).hexdigest() != variant.question_sha256:
-        raise MachineryError(
-            f"The edits to {original.id} in {VARIED} do not give the question that its answer "
-            "is for. Install the kit again."
-        )
-    return Entry(replace(original, question=question), variant.answer)
+    return [
+        Entry(replace(problem, question=apply_edits(problem.question, own.edits)), own.answer)
+        for problem in (entry.problem for entry in mathq())
+        if (own := variants.get(problem.id))
+    ]
 
 
 def apply_edits(text: str, edits: Iterable[Edit]) -> str:
