@@ -23,11 +23,6 @@ _INHERITED = ("PATH", "LD_LIBRARY_PATH", "PYTHONHOME")
 @contextmanager
 def local_sandbox(limits: Limits, options: Sequence[str] = ()) -> Iterator[Client]:
     """Start a worker, with these command-line `options`, and stop it on the way out."""
-    if not sys.platform.startswith("linux"):
-        raise MachineryError(
-            "Without Docker, generated programs can be confined only on Linux, so none was run. "
-            "Install and start Docker Desktop, or use WSL 2 on Windows."
-        )
     with (
         closing(LocalWorker(options)) as worker,
         closing(Client(worker.address, limits, worker.revive)) as client,
@@ -39,6 +34,11 @@ class LocalWorker:
     """The worker's process. Only `close` clears it away, so a fork can drop its copy safely."""
 
     def __init__(self, options: Sequence[str] = ()) -> None:
+        if not sys.platform.startswith("linux"):
+            raise MachineryError(
+                "Programs can be confined only on Linux, so none was run. Use a Linux container, "
+                "or WSL 2 on Windows. The `reams` command can also use Docker Desktop."
+            )
         self._options = options
         self._lock = threading.Lock()
         try:

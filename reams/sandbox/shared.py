@@ -2,14 +2,13 @@
 
 import atexit
 import os
-import sys
 import threading
 from collections.abc import Iterable
 
 from pydantic import ValidationError
 
 from reams.base.config_table import first_fault
-from reams.base.errors import InputError, MachineryError
+from reams.base.errors import InputError
 from reams.sandbox.client import Client, encode
 from reams.sandbox.execution import Execution
 from reams.sandbox.limits import Limits
@@ -47,11 +46,14 @@ def execute(
 
 def limits_with(**given: float | None) -> Limits:
     """The default limits, with those that are given in their place."""
-    given = {name: value for name, value in given.items() if value is not None}
+    chosen: dict[str, object] = {name: value for name, value in given.items() if value is not None}
+    source = ""
+    if "cpu_seconds" not in chosen and (seconds := os.environ.get(CPU_SECONDS)):
+        chosen["cpu_seconds"], source = seconds, f" {CPU_SECONDS} is {seconds}."
     try:
-        return Limits.model_validate(_limits().model_dump() | given)
+        return Limits.model_validate(chosen)
     except ValidationError as error:
-        raise InputError(f"{first_fault(error)}.") from None
+        raise InputError(f"{first_fault(error)}.{source}") from None
 
 
 def shared_sandbox() -> Client:
@@ -63,26 +65,12 @@ def shared_sandbox() -> Client:
 
 
 def _start() -> tuple[LocalWorker, Client]:
-    if not sys.platform.startswith("linux"):
-        raise MachineryError(
-            "The library can confine programs only on Linux, so none was run. Use a Linux "
-            "container, or WSL 2 on Windows. Grading a reply works on any system."
-        )
-    limits, worker = _limits(), LocalWorker()
+    limits, worker = limits_with(), LocalWorker()
     try:
         return worker, Client(worker.address, limits, worker.revive)
     except BaseException:
         worker.close()
         raise
-
-
-def _limits() -> Limits:
-    if not (seconds := os.environ.get(CPU_SECONDS)):
-        return Limits()
-    try:
-        return Limits.model_validate({"cpu_seconds": seconds})
-    except ValidationError as error:
-        raise InputError(f"{CPU_SECONDS}={seconds}: {error.errors()[0]['msg']}.") from None
 
 
 @atexit.register

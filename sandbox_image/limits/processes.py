@@ -75,7 +75,7 @@ def address_space() -> int:
     return int(Path("/proc/self/statm").read_text().split()[0]) * _PAGE
 
 
-def end_program(leader: int, only_child: bool = True) -> tuple[int, float]:
+def end_program(leader: int) -> tuple[int, float]:
     """Kill a program's group and wait for all of it. Returns its exit code and its CPU time.
 
     The caller adopts orphans, so when it has no child left in the group, nothing is left.
@@ -83,14 +83,13 @@ def end_program(leader: int, only_child: bool = True) -> tuple[int, float]:
     os.kill(leader, signal.SIGKILL)
     with suppress(ProcessLookupError):
         os.killpg(leader, signal.SIGKILL)
-    code, cpu_seconds = 0, 0.0
+    # By its own number, since it may have been killed before it made its group.
+    _, status, usage = os.wait4(leader, _ALL_CHILDREN)
+    usages = [usage]
     with suppress(ChildProcessError):
         while True:
-            pid, status, usage = os.wait4(-1 if only_child else -leader, _ALL_CHILDREN)
-            cpu_seconds += usage.ru_utime + usage.ru_stime
-            if pid == leader:
-                code = os.waitstatus_to_exitcode(status)
-    return code, cpu_seconds
+            usages.append(os.wait4(-leader, _ALL_CHILDREN)[2])
+    return os.waitstatus_to_exitcode(status), sum(each.ru_utime + each.ru_stime for each in usages)
 
 
 def end_children(keep: Collection[int] = ()) -> None:

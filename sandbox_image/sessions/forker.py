@@ -24,7 +24,7 @@ def fork_sessions(plan: ConfinementPlan, keeper: socket.socket) -> NoReturn:
         if not descriptors:
             # Only now is it reaped, so its number never names another process to the keeper.
             [pid] = PID.unpack(request)
-            processes.end_program(pid, only_child=False)
+            processes.end_program(pid)
         elif pid := os.fork():
             os.setpgid(pid, pid)
         else:

@@ -102,7 +102,7 @@ def test_sandbox_starts_on_first_use_with_its_limit_and_outlives_a_kill(fresh, m
 @pytest.mark.parametrize("seconds", ["two", "0", "nan"])
 def test_bad_limit_is_refused(fresh, monkeypatch, seconds):
     monkeypatch.setenv("REAMS_CPU_SECONDS", seconds)
-    with pytest.raises(reams.ReamsError, match=f"REAMS_CPU_SECONDS={seconds}: "):
+    with pytest.raises(reams.ReamsError, match=f"REAMS_CPU_SECONDS is {seconds}"):
         reams.execute([""])
 
 
