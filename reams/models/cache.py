@@ -8,7 +8,7 @@ import json
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from threading import Lock
 
@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 
 from reams.base.errors import InputError, MachineryError
 from reams.base.files import whole_lines
-from reams.models.model import Completion, Model, Request
+from reams.models.model import Completion, Model, Origin, Request
 from reams.models.wrapped import Wrapped
 
 FORMAT = 1
@@ -42,8 +42,11 @@ class CompletionCache:
                 self._places[self._parse(line, f", line {number},")[0]] = self._end
             self._end += len(line)
 
-    def wrap(self, model: Model, formerly: Formerly | None = None) -> Model:
-        return _CachedModel(model, self, formerly or {})
+    def wrap(
+        self, model: Model, formerly: Formerly | None = None, origin: Origin | None = None
+    ) -> Model:
+        """Each new reply is stored with `origin`."""
+        return _CachedModel(model, self, formerly or {}, origin)
 
     def get(self, key: str) -> Completion | None:
         if key not in self._places:
@@ -93,6 +96,7 @@ class CompletionCache:
 class _CachedModel(Wrapped):
     cache: CompletionCache
     formerly: Formerly = field(compare=False)
+    origin: Origin | None
 
     def complete(self, requests: Sequence[Request]) -> Iterator[tuple[int, Completion]]:
         askers = defaultdict(list)
@@ -107,7 +111,7 @@ class _CachedModel(Wrapped):
         if not missing:
             return
         for place, completion in self.model.complete([requests[askers[k][0]] for k in missing]):
-            kept = self.cache.put(missing[place], completion)
+            kept = self.cache.put(missing[place], replace(completion, origin=self.origin))
             yield from ((index, kept) for index in askers[missing[place]])
 
     def _former(self, request: Request) -> Completion | None:

@@ -11,7 +11,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from reams.base.errors import InputError, MachineryError, ReamsError
+import huggingface_hub  # It loads each part on first use.
+
+from reams.base.errors import InputError, MachineryError
 from reams.base.progress import say
 from reams.models.spec import ModelSpec
 
@@ -43,31 +45,32 @@ def fetch_model(spec: ModelSpec) -> Path | None:
         return None
     if folder := _at_hand(spec):
         return folder
-    files = _listing(spec)[1].keys()
+    files = {file.filename for file in _listing(spec)[0]}
     say(f"Downloading {spec.name} ({download_size(spec) / 1e9:.2f} GB)")
     # The weights come last, so that a folder with weights is a whole one.
-    _download(spec, files - _weight_files(files))
-    return _download(spec, files)
+    _snapshot(spec, files.difference(_weight_files(files)))
+    return Path(_snapshot(spec, files))
 
 
 def download_size(spec: ModelSpec) -> int:
     """The bytes that `fetch_model` would download."""
     if spec.server or _at_hand(spec):
         return 0
-    commit, files, _ = _listing(spec)
-    return sum(size for name, size in files.items() if not _cached(spec.name, name, commit))
+    return sum(file.file_size for file in _listing(spec)[0] if not Path(file.local_path).exists())
 
 
 def fetch_settings(spec: ModelSpec) -> list[Path]:
     """The model's settings and tokenizer, downloaded if need be, without its weights."""
     wanted = (*_SETTINGS, *_VOCABULARIES)
-    folder = _at_hand(spec) or _download(spec, _listing(spec)[1].keys() & wanted)
+    folder = _at_hand(spec) or Path(
+        _snapshot(spec, {file.filename for file in _listing(spec)[0]}.intersection(wanted))
+    )
     return [folder / name for name in wanted if (folder / name).is_file()]
 
 
 def count_parameters(spec: ModelSpec) -> int:
     """About how many weights the model has. Where that is unclear, the lower guess."""
-    return parameters_in(folder) if (folder := _at_hand(spec)) else _listing(spec)[2]
+    return parameters_in(folder) if (folder := _at_hand(spec)) else _listing(spec)[1]
 
 
 def parameters_in(folder: Path) -> int:
@@ -109,46 +112,36 @@ def _at_hand(spec: ModelSpec) -> Path | None:
     if not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", spec.name):
         raise InputError(f"The model {spec.name} is neither a folder nor a hub name (OWNER/MODEL).")
     with _explained(spec):
-        config = _cached(spec.name, "config.json", spec.revision)
-    return config.parent if config and not _missing(config.parent) else None
+        config = huggingface_hub.try_to_load_from_cache(
+            spec.name, "config.json", revision=spec.revision
+        )
+    folder = Path(config).parent if isinstance(config, str) else None
+    return folder if folder and not _missing(folder) else None
 
 
-def _download(spec: ModelSpec, names: Collection[str]) -> Path:
-    from huggingface_hub import snapshot_download
-
+def _snapshot(spec: ModelSpec, names: Collection[str], dry_run: bool = False) -> Any:
     with _explained(spec):
-        return Path(
-            str(snapshot_download(spec.name, revision=spec.revision, allow_patterns=[*names]))
+        return huggingface_hub.snapshot_download(
+            spec.name, revision=spec.revision, allow_patterns=[*names], dry_run=dry_run
         )
 
 
 @functools.cache
-def _listing(spec: ModelSpec) -> tuple[str, dict[str, int], int]:
-    """The revision's commit, the size of each file that the kit needs, and the parameters."""
-    from huggingface_hub import get_hf_file_metadata, hf_hub_url, model_info
-
+def _listing(spec: ModelSpec) -> tuple[list["huggingface_hub.DryRunFileInfo"], int]:
+    """The files that the kit needs, and the number of parameters."""
     with _explained(spec):
-        info = model_info(
-            spec.name, revision=spec.revision, files_metadata=True, timeout=HUB_SECONDS
+        info = huggingface_hub.model_info(spec.name, revision=spec.revision, timeout=HUB_SECONDS)
+    listed = [file.rfilename for file in info.siblings or ()]
+    if "config.json" not in listed or not _weight_files(listed):
+        raise InputError(
+            f"{spec.name} has no weights that transformers can load ({' or '.join(_WEIGHTS)}). "
+            "To use another format, such as GGUF, serve the model and set `server`."
         )
-        listed = {file.rfilename: file.size for file in info.siblings or ()}
-        if "config.json" not in listed or not _weight_files(listed):
-            raise InputError(
-                f"{spec.name} has no weights that transformers can load ({' or '.join(_WEIGHTS)}). "
-                "To use another format, such as GGUF, serve the model and set `server`."
-            )
-
-        def ask_size(name: str) -> int:
-            url = hf_hub_url(spec.name, name, revision=info.sha)
-            return get_hf_file_metadata(url, timeout=HUB_SECONDS).size or 0
-
-        if info.gated:
-            # Anyone may list a gated model. Only asking for a file shows who may have it.
-            ask_size("config.json")
-        # Mirrors of the hub may list files without their sizes.
-        sizes = {name: listed[name] or ask_size(name) for name in _needed(listed)}
-    at_least = sum(sizes[name] for name in _weight_files(sizes)) // 4
-    return str(info.sha), sizes, info.safetensors.total if info.safetensors else at_least
+    # Anyone may list a gated model. A dry run asks for each file, which shows who may have it.
+    with huggingface_hub.utils.disable_progress_bars():
+        files = _snapshot(spec, _needed(listed), dry_run=True)
+    at_least = sum(file.file_size for file in files) // 4
+    return files, info.safetensors.total if info.safetensors else at_least
 
 
 def _weight_files(names: Collection[str]) -> list[str]:
@@ -200,13 +193,6 @@ def _missing(folder: Path) -> str | None:
     return None
 
 
-def _cached(repository: str, name: str, revision: str | None) -> Path | None:
-    from huggingface_hub import try_to_load_from_cache
-
-    found = try_to_load_from_cache(repository, name, revision=revision)
-    return Path(found) if isinstance(found, str) else None
-
-
 def _hash(paths: list[Path]) -> str:
     digest = hashlib.sha256()
     for path in paths:
@@ -230,8 +216,6 @@ def _explained(spec: ModelSpec) -> Iterator[None]:
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
         yield
-    except ReamsError:
-        raise
     except errors.GatedRepoError:
         raise InputError(
             f"{spec.name} is gated. Ask for access at https://huggingface.co/{spec.name}, then "

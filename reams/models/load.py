@@ -5,7 +5,6 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from reams.base.errors import InputError
 from reams.models.local.backend import LocalModel
 from reams.models.local.embedding import embed
 from reams.models.model import Model
@@ -18,7 +17,8 @@ def open_model(spec: ModelSpec, folder: Path | None, key: str | None = None) -> 
         from reams.models.server.backend import ServerModel
 
         return ServerModel(spec, key)
-    return LocalModel(spec, _present(spec, folder))
+    assert folder
+    return LocalModel(spec, folder)
 
 
 def open_embedder(
@@ -33,10 +33,5 @@ def open_embedder(
                 return model.embed(texts)
 
         return embed_there
-    return partial(embed, _present(spec, folder))
-
-
-def _present(spec: ModelSpec, folder: Path | None) -> Path:
-    if folder is None or not folder.is_dir():
-        raise InputError(f"The files of {spec.name} are missing. Run `reams fetch` first.")
-    return folder
+    assert folder
+    return partial(embed, folder)

@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import SecretStr
 
-from reams.base.errors import InputError, MachineryError, ReamsError
+from reams.base.errors import InputError, ReamsError
 from reams.base.progress import say
 from reams.models import hub, preflight
 from reams.problems import sets
@@ -29,7 +29,6 @@ from reproduce.host.planning.plan import (
     stored_plan,
 )
 from reproduce.host.planning.served import (
-    context_faults,
     say_what_decides_no_claim,
     served_names,
     with_stated_precisions,
@@ -202,8 +201,6 @@ def _run(
 ) -> None:
     specs = plan.models
     preflight.check(specs.values())
-    if faults := context_faults(specs, plan.profile.settings):
-        raise MachineryError("\n".join(faults))
     served = served_names(specs, earlier)
     job = Job(
         task="reproduce",

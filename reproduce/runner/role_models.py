@@ -1,7 +1,6 @@
 """The model behind each role of a run: opened on demand, cached, and one in memory at a time."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from threading import Lock
@@ -11,10 +10,9 @@ from reams.base.errors import InputError
 from reams.judge import Judge
 from reams.models.cache import CompletionCache
 from reams.models.load import open_embedder, open_model
-from reams.models.model import Completion, Model, Origin, Request
+from reams.models.model import Model, Origin
 from reams.models.one_at_a_time import OneAtATime
 from reams.models.spec import ModelSpec
-from reams.models.wrapped import Wrapped
 from reams.problem import Problem
 from reams.sandbox import Client
 from reproduce.config.job import Job
@@ -25,15 +23,6 @@ from reproduce.store.folder import COMPLETIONS, TRAINING, read_manifest, write_m
 
 if TYPE_CHECKING:
     from rl_codet5.ablation import Ablation
-
-
-@dataclass(frozen=True)
-class _Signed(Wrapped):
-    origin: Origin
-
-    def complete(self, requests: Sequence[Request]) -> Iterator[tuple[int, Completion]]:
-        for index, completion in self.model.complete(requests):
-            yield index, replace(completion, origin=self.origin)
 
 
 class RoleModels:
@@ -55,15 +44,10 @@ class RoleModels:
         self._opening, self._embedding = Lock(), Lock()
 
     def model(self, role: str, seed: int) -> Model:
-        policy = uses_policy(role, self._profile)
-        key = (role, seed) if policy else self._profile.models[role]
+        key = (role, seed) if uses_policy(role, self._profile) else self._profile.models[role]
         with self._opening:
             if key not in self._opened:
-                self._opened[key] = (
-                    self._open(key, role)
-                    if isinstance(key, ModelSpec)
-                    else self._cache.wrap(self._signed(self._policy(role, seed), "codet5"))
-                )
+                self._opened[key] = self._open(role, seed)
         return self._opened[key]
 
     def train(self, arm: str, seed: int) -> None:
@@ -83,24 +67,28 @@ class RoleModels:
             if isinstance(spec, ModelSpec) and spec.server:
                 model.close()
 
-    def _open(self, spec: ModelSpec, role: str) -> Model:
+    def _open(self, role: str, seed: int) -> Model:
+        profile, job = self._profile, self._job
+        is_policy = uses_policy(role, profile)
+        spec = profile.models["codet5" if is_policy else role]
         folder, key = self._folder_and_key(spec)
-        if not spec.server:
-            local = self._turns.wrap(open_model(self._mounted(spec), folder, key))
-            return self._cache.wrap(self._signed(local, role))
-        from reams.models.server.backend import ServerModel
-
-        model = ServerModel(spec, key, partial(self._note_refusal, spec), self._served(role))
-        return self._cache.wrap(self._signed(model, role), model.former_identities)
-
-    def _signed(self, model: Model, role: str) -> Model:
-        spec, job = self._profile.models[role], self._job
         if spec.server:
-            return _Signed(model, Origin(model.identity, "a server", False, job.commit))
+            from reams.models.server.backend import ServerModel
+
+            served = ServerModel(spec, key, partial(self._note_refusal, spec), self._served(role))
+            origin = Origin(served.identity, "a server", False, job.commit)
+            return self._cache.wrap(served, served.former_identities, origin)
+        if not is_policy:
+            model = open_model(self._mounted(spec), folder)
+        elif own := profile.methods.get(role):
+            model = self._ablation.adapter(job.inputs[str(own.adapter)], role)
+        else:
+            model = self._ablation.model(role, seed)
         # The manifest has the machine on which the run began, and this may be another.
         hardware = provenance.hardware(job.gpu)
         machine = hardware.get("gpu", "a GPU") if spec.device == "cuda" else hardware["processor"]
-        return _Signed(model, Origin(model.identity, str(machine), self._containerized, job.commit))
+        origin = Origin(model.identity, str(machine), self._containerized, job.commit)
+        return self._cache.wrap(self._turns.wrap(model), origin=origin)
 
     def _served(self, role: str) -> str | None:
         facts = read_manifest(self._job.out).models.get(role)
@@ -127,12 +115,6 @@ class RoleModels:
         if spec.adapter is None:
             return spec
         return spec.model_copy(update={"adapter": self._job.inputs[str(spec.adapter)]})
-
-    def _policy(self, name: str, seed: int) -> Model:
-        if own := self._profile.methods.get(name):
-            adapter = self._job.inputs[str(own.adapter)]
-            return self._turns.wrap(self._ablation.adapter(adapter, name))
-        return self._turns.wrap(self._ablation.model(name, seed))
 
     @cached_property
     def _ablation(self) -> "Ablation":

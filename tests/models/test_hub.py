@@ -34,8 +34,6 @@ SPEC = ModelSpec(name="owner/model", revision=COMMIT)
 def fake_hub(listen, monkeypatch, tmp_path):
     state = SimpleNamespace(files=NEEDED | SPARE, asked=[], gated=False, refusal=None, weights=5)
 
-    state.lists_sizes = True
-
     def respond(request):
         path = urlsplit(request.path).path
         state.asked.append(path)
@@ -50,10 +48,7 @@ def fake_hub(listen, monkeypatch, tmp_path):
                 "id": "owner/model",
                 "sha": COMMIT,
                 "gated": state.gated,
-                "siblings": [
-                    {"rfilename": name, "size": size if state.lists_sizes else None}
-                    for name, size in sizes.items()
-                ],
+                "siblings": [{"rfilename": name} for name in sizes],
                 "safetensors": {"parameters": {}, "total": state.weights},
             }
         if state.gated:
@@ -89,11 +84,6 @@ def test_only_what_is_needed_is_downloaded_and_only_once(fake_hub, revision):
     hub._listing.cache_clear()
     assert (fetch_model(spec), download_size(spec), preflight.faults([spec])) == (folder, 0, [])
     assert fake_hub.asked == []
-
-
-def test_sizes_are_found_on_a_mirror_that_lists_none(fake_hub):
-    fake_hub.lists_sizes = False
-    assert download_size(SPEC) == sum(map(len, NEEDED.values()))
 
 
 def test_an_interrupted_download_is_finished(fake_hub):
@@ -188,7 +178,7 @@ def test_the_gpu_is_checked_before_a_13b_model_is_downloaded(
     show_gpus(monkeypatch, *[f"0, GPU-a, {gpu}"] * bool(gpu))
     found = preflight.faults([ModelSpec(name=SPEC.name, device="cuda", precision=precision)])
     assert [fault in message for message in found] == [True] * bool(fault)
-    assert not any("/resolve/" in path for path in fake_hub.asked)
+    assert download_size(SPEC) == sum(map(len, NEEDED.values()))
 
 
 def test_the_visible_gpu_is_the_one_checked(monkeypatch):

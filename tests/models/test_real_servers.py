@@ -18,7 +18,7 @@ from reams.methods.prompts import Prompts
 from reams.models.hub import fetch_model
 from reams.models.load import open_model
 from reams.models.model import Prompt, Request
-from reams.models.server.preflight import check_context, check_server, served_name
+from reams.models.server.preflight import check_server, served_name
 from reams.models.spec import ModelSpec
 from reams.replies.code_blocks import code_in
 from reproduce.config.profile import load_profile
@@ -106,12 +106,6 @@ def test_a_prefill_is_either_continued_or_refused(spec, ask):
     prompt = program_prompt("What is 12 * 13?", True, prompts=Prompts(program_start="import cmath"))
     request = Request(prompt, 8, stop=(CLOSING_FENCE,))
     assert code_in(ask(request, prefill=True).text).startswith("import cmath\n")
-
-
-def test_the_preflight_finds_the_short_context(spec):
-    check_context(spec, CONTEXT - 64)
-    with pytest.raises(MachineryError, match=f"too short a context.*{CONTEXT} tokens"):
-        check_context(spec, 2 * CONTEXT)
 
 
 def test_a_reply_that_outgrows_the_context_stops_the_run(spec, ask):

@@ -27,7 +27,7 @@ from reams.models.load import open_embedder, open_model
 from reams.models.model import Prompt, Request
 from reams.models.prompting import as_messages, fit, reply_end
 from reams.models.server.backend import PROBE_TOKENS, ServerModel
-from reams.models.server.preflight import check_context, served_name
+from reams.models.server.preflight import served_name
 from reams.models.spec import ModelSpec
 from reams.replies.code_blocks import code_in, first_block
 
@@ -268,8 +268,6 @@ def test_a_server_that_counts_no_tokens_is_held_to_its_stated_context(scripted):
     assert one(model, Request(Prompt("Q", (("a" * 150, "1"),) * 3), 8)).examples == 1
     with pytest.raises(MachineryError, match="too short a context"):
         one(model, Request(Prompt("Q" * 300), 8))
-    with pytest.raises(MachineryError, match="too short a context"):
-        check_context(model.spec, 2000)
 
 
 def test_a_hosted_model_is_told_not_to_think(listen):
@@ -556,18 +554,6 @@ def test_the_record_never_counts_an_example_that_the_server_dropped(listen, cont
 def test_a_question_that_the_server_cut_stops_the_run(listen):
     with pytest.raises(MachineryError, match="too short a context"):
         one(served(listen(like_ollama(100))), Request(Prompt("word " * 200), 64))
-
-
-def test_preflight_measures_the_context(listen, scripted):
-    def spec(url):
-        return ModelSpec(name="m", server=url)
-
-    check_context(spec(listen(like_ollama(2048))), 2000)
-    with pytest.raises(MachineryError, match=r"reads 256 tokens\. m needs at least 2,000"):
-        check_context(spec(listen(like_ollama(256))), 2000)
-    refusal = 400, {"error": "The request exceeds the available context size (256 tokens)."}
-    with pytest.raises(MachineryError, match=r"256 tokens.*needs at least 2,000"):
-        check_context(spec(scripted(refusal)[0]), 2000)
 
 
 @pytest.mark.parametrize(

@@ -342,18 +342,17 @@ def test_refused_fields_are_recorded_merged_and_reported(kit, server, tmp_path):
     assert "without them: temperature." in write_report(tmp_path / "merged").read_text()
 
 
-def test_a_short_context_stops_a_run_before_it_begins_and_shows_in_a_dry_run(kit, listen, tmp_path):
+def test_a_short_context_stops_a_run_and_is_never_scored(kit, listen, tmp_path):
     def respond(request):
-        if len(json.dumps(request.json)) > 500:
+        if "Python" in json.dumps(request.json):
             return 400, {"error": "maximum context length is 128 tokens"}
         choices = [{"text": "OK", "finish_reason": "stop"}]
         return 200, {"choices": choices, "model": "x", "usage": {"prompt_tokens": 9}}
 
     profile = kit.profile(ANSWERS, ["zero-shot"], f'models.code.server="{listen(respond)}"')
-    with pytest.raises(MachineryError, match="too short a context"):
+    with pytest.raises(MachineryError, match=r"too short a context.*--max-model-len"):
         kit.run(profile)
-    assert not (tmp_path / "run" / "manifest.json").exists()
-    assert "too short a context" in describe(profile, tmp_path)
+    assert not load_run(tmp_path / "run").records
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")

@@ -196,7 +196,8 @@ class ServerModel:
         raise MachineryError(
             f"The server at {self.spec.server} has too short a context for a question and its "
             f"reply of up to {request.max_tokens:,} tokens, or a lower limit of its own on "
-            "replies. Give it a longer one, then run again: finished work is kept."
+            "replies. Raise --max-model-len (vLLM), -c (llama.cpp, which may divide it among its "
+            "slots) or OLLAMA_CONTEXT_LENGTH, then run again: finished work is kept."
         )
 
     def _unless_all_are_filtered(self, reply: Completion) -> Completion:

@@ -23,18 +23,6 @@ class ContextGauge:
         self._proven: float = SHORTEST_CONTEXT
         self._cut_at: int | None = None
 
-    def reads(self, tokens: int) -> int | None:
-        """How much of a prompt this long the server reads, or None if it does not say.
-
-        A server that refuses the prompt raises TooLong.
-        """
-        words = " ".join(random.Random(tokens).choices(_WORDS, k=tokens))
-        try:
-            read = self._count(f"{words}\n\nReply with OK.")
-        except InputError:
-            return None
-        return read if read >= SHORTEST_CONTEXT else None
-
     def may_have_cut(self, tokens: int) -> bool:
         """Whether a request that needed this many tokens may have lost some, with no error."""
         if self._cut_at is None and tokens > self._proven:
@@ -45,11 +33,12 @@ class ContextGauge:
         return self._cut_at is not None and tokens > self._cut_at
 
     def _measure(self, tokens: int) -> None:
+        words = " ".join(random.Random(tokens).choices(_WORDS, k=tokens))
         try:
-            read = self.reads(tokens)
-        except TooLong:
-            read = None  # It will say so whenever a prompt is too long.
-        if read is not None and read < tokens:
+            read = self._count(f"{words}\n\nReply with OK.")
+        except (TooLong, InputError):
+            read = 0  # It will say so whenever a prompt is too long.
+        if SHORTEST_CONTEXT <= read < tokens:
             self._cut_at = read
         else:
-            self._proven = read or float("inf")
+            self._proven = read if read >= tokens else float("inf")

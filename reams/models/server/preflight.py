@@ -6,11 +6,10 @@ from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
-from reams.base.errors import InputError, MachineryError, ReamsError
+from reams.base.errors import InputError, ReamsError
 from reams.base.progress import say
 from reams.models.model import Prompt, Request
 from reams.models.names import plain_name
-from reams.models.server.errors import TooLong
 from reams.models.spec import ModelSpec
 
 # The client's library is slow to import, and most runs have no server.
@@ -21,10 +20,6 @@ if TYPE_CHECKING:
 BUSY = (429, 502, 503, 504, 529)
 # Longer than a probe's reply, so that a model that starts afresh cannot write it out again.
 COUNTED = ", ".join(map(str, range(11, 24)))
-# A trial of the context is paid for, and slow on a CPU. Past this, each reply is still checked.
-LONGEST_TRIAL = 4000
-# A trial's template and its reply.
-TRIAL_OVERHEAD = 64
 # Ollama takes these from no request, and its penalty on repeats changes even a greedy program.
 MODELFILE = ("top_k 0", "min_p 0", "repeat_penalty 1")
 
@@ -50,27 +45,6 @@ def served_name(spec: ModelSpec) -> str:
     with closing(_opened(spec)) as model:
         _ask_anything(model)
         return model.naming.behind(model.said)
-
-
-def check_context(spec: ModelSpec, tokens: int) -> None:
-    """Raise unless the server reads a prompt of about this many tokens, whole."""
-    trial = min(tokens, LONGEST_TRIAL) - TRIAL_OVERHEAD
-    with closing(_opened(spec)) as model:
-        try:
-            read = model.context.reads(trial) or spec.context
-        except TooLong as error:
-            fault = str(error)
-        else:
-            if read is None or read >= trial:
-                return
-            fault = (
-                f"The server at {spec.server} has too short a context: it reads {read:,} tokens."
-            )
-    raise MachineryError(
-        f"{fault} {spec.name} needs at least {tokens:,} for a question and its reply. Raise "
-        "--max-model-len (vLLM), -c (llama.cpp, which may divide it among its slots) or "
-        "OLLAMA_CONTEXT_LENGTH."
-    )
 
 
 def _opened(spec: ModelSpec) -> "ServerModel":

@@ -21,7 +21,6 @@ from reproduce.host.planning.plan import (
     training_readings,
     training_sources,
 )
-from reproduce.host.planning.served import context_faults
 from reproduce.store.records import MethodFacts
 
 
@@ -51,8 +50,7 @@ def describe(profile: Profile, out: Path) -> str:
             f"{name}: {_download(sources.download_size(name))}" for name in dict.fromkeys(data)
         ],
         "Tokens from servers, if every problem takes its retries": _tokens(profile, methods),
-        "To fix first": preflight.faults(models.values())
-        or context_faults(models, profile.settings),
+        "To fix first": preflight.faults(models.values()),
     }
     lines = [f"Profile {profile.name}, into {out}"]
     for title, items in sections.items():
