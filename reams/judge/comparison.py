@@ -9,6 +9,7 @@ from reams.judge.values import shapes
 from reams.judge.values.evaluate import number_of
 from reams.judge.values.intervals import intervals
 from reams.judge.values.precision import (
+    as_rounded,
     common_place,
     decimals,
     is_single_power,
@@ -136,7 +137,12 @@ def _same_quantity(answer: Answer, given: Node, place: int | None) -> bool:
             readings = [given.args[0]]
         elif may_be_percent:
             readings.append(given.args[0])
-    return any(same_number(reading, answer.value, answer.tolerance, place) for reading in readings)
+    key = answer.value
+    if not answer.strict and isinstance(key, Num) and isinstance(given, Num) and given.place:
+        # A textbook's 0.53 is often rounded, and then a model's 0.533 is too. 0.25 hardly ever is.
+        is_rounded = abs(key.value) < 1 and key.value.denominator > 4
+        key = as_rounded(key, 2) if is_rounded else key
+    return any(same_number(reading, key, answer.tolerance, place) for reading in readings)
 
 
 def _equations(given: Node, key: Node) -> list[Node]:

@@ -12,18 +12,30 @@ from reams.judge.key.answer import Answer, show
 from reams.judge.kinds import spelled, word_answers
 from reams.judge.reading.labels import best_score, ends_with_name
 from reams.judge.reading.lines import FAILURE
-from reams.judge.reading.question import givens
+from reams.judge.reading.question import givens, options
 from reams.judge.reading.statement import Statement
 from reams.judge.reading.vocabulary import UNIT_LETTERS
 from reams.judge.selection import multiline
-from reams.judge.selection.answer_form import fits
+from reams.judge.selection.answer_form import AnswerForm, fits
 from reams.judge.selection.conclusions import is_exact, is_simulated
 from reams.judge.selection.final import Choice, choose, passed_over
 from reams.judge.selection.parts import form_of, share, takes_values
 from reams.judge.values import shapes
 from reams.judge.values.evaluate import number_of
-from reams.judge.values.precision import common_place, same_number
-from reams.judge.values.tree import Apply, Node, Num, Seq, Sym, Verbatim, call, size, walk
+from reams.judge.values.precision import common_place, is_rounding_of, same_number
+from reams.judge.values.tree import (
+    Apply,
+    Node,
+    Num,
+    Seq,
+    Sym,
+    Verbatim,
+    call,
+    rewritten,
+    size,
+    symbols,
+    walk,
+)
 from reams.judge.verdict import Judgement, Verdict
 
 # An estimate counts as one within this part of the value. A small probability is known less well,
@@ -32,6 +44,10 @@ ESTIMATE_ERROR, ESTIMATE_TRIALS = 0.05, 1000
 MAX_QUOTED = 120
 
 _TO_REWRITE = re.compile(r"\b(?:Simplify|Rationalize|Expand|Factor|Evaluate|Compute)\b")
+_CALLS_A_LETTER = re.compile(
+    r"(?i:answer)(?: is)?\W{1,4}(?:[Oo]ption )?\(?[A-E](?:\)|\W*$)|\b[A-E]\)? is (?:the )?correct",
+    re.MULTILINE,
+)
 _BEST_FIRST: tuple[Verdict, ...] = ("correct", "approximate", "wrong", "no_answer", "unjudgeable")
 
 
@@ -123,6 +139,8 @@ def _value(answer: Answer, choice: Choice, output: Output) -> Judgement:
         return Judgement("approximate", f"{subject} is a simulation's estimate of {wanted}.", final)
     if _is_of_something_else(answer, last):
         return Judgement("wrong", f"{subject} is another quantity; the key is {wanted}.", final)
+    if answer.kind == "number" and not answer.strict and _calls_another_answer(last, output):
+        return Judgement("wrong", f"{subject} is a second guess, after an option's letter.", final)
     if _is_echo(answer, choice.value, output.question):
         return Judgement("wrong", f"{subject} only repeats the question.", final)
     is_one_box = last.boxed and len(choice.statements) == 1
@@ -140,7 +158,15 @@ def _readings(answer: Answer, choice: Choice) -> list[Node]:
         readings.append(call("*", choice.value, Num(Fraction(1, 180)), Sym("pi")))
     if answer.kind == "expression" and last.boxed and re.fullmatch("[A-Za-z]{2,3}", last.text):
         readings.append(call("*", *map(Sym, last.text)))  # `ba` was no word.
+    match last.left, sorted(symbols(answer.value)):
+        case Apply(function, (Sym() as own,)), [name] if f"{function}({name})" in answer.names:
+            readings.append(rewritten(choice.value, lambda n: Sym(name) if n == own else n))
     return readings
+
+
+def _calls_another_answer(last: Statement, output: Output) -> bool:
+    is_open = bool(output.question) and not options(output.question)
+    return is_open and not last.boxed and _CALLS_A_LETTER.search(output.text) is not None
 
 
 def _is_echo(answer: Answer, value: Node, question: str) -> bool:
@@ -240,9 +266,26 @@ def _spelled(answer: Answer, output: Output) -> Judgement:
     if found is None:
         return Judgement("no_answer", f"The output states no {answer.kind}.")
     final, wanted = quoted(found[1]), quoted(answer.text)
+    if answer.kind == "choice" and _is_second_guess(found[0], output):
+        return Judgement("wrong", f"`{final}` is a second guess, beside a number.", final)
     if spelled.same_spellings(found[0], list(answer.spellings)):
         return Judgement("correct", f"The final answer `{final}` matches {wanted}.", final)
     return Judgement("wrong", f"The final answer `{final}` differs; the key is {wanted}.", final)
+
+
+def _is_second_guess(letters: Sequence[spelled.Spelling], output: Output) -> bool:
+    """A letter, where the output concludes with a number that is not that option's."""
+    choice = choose(AnswerForm("number", strict=False), output.statements)
+    if not (output.question and letters and choice and isinstance(choice.value, Num)):
+        return False
+    if not choice.statements[-1].boxed and _CALLS_A_LETTER.search(output.text):
+        return False
+    option = options(output.question).get(letters[0][0], "")
+    values = (value for value in givens(option) if shapes.constant(value))
+    is_offered = any(
+        is_rounding_of(v, choice.value) or is_rounding_of(choice.value, v) for v in values
+    )
+    return not is_offered and "none" not in option.lower()
 
 
 def _plot(answer: Answer, output: Output) -> Judgement:

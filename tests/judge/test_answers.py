@@ -56,7 +56,7 @@ def test_each_way_to_write_an_answer(verdict, answer, right, wrong):
         ("", "no value"),
         ("2*(3", "ends too early|not expected"),
         ("1/0", "not a usable number"),
-        ("9**9**9", "4,000 digits"),
+        ({"value": "9**9**9"}, "4,000 digits"),
         ("1" * 30_000, "longer than"),
         ({"value": "1", "tolerence": 0.1}, "no field 'tolerence'"),
         ({"value": "1", "tolerance": "small"}, "`tolerance`, input should be a valid number"),

@@ -23,7 +23,7 @@ LOOP["value"] = LOOP
 
 @pytest.mark.parametrize(
     "answer",
-    [None, "", "2*(", float("nan"), {}, {"kind": []}, {"value": object()}, LOOP, "9**9**9", "\0"],
+    [None, "", "2*(", float("nan"), {}, {"kind": []}, {"value": object()}, LOOP, "9" * 5000, "\0"],
     ids=range(10),
 )
 def test_an_unreadable_key_is_unjudgeable(answer):

@@ -56,3 +56,28 @@ def test_the_reason_names_the_deciding_rule(output, answer, rule):
     found = grade(output, answer)
     assert found.verdict == "correct"
     assert f"It was chosen because {rule}" in found.reason
+
+
+@pytest.mark.parametrize(
+    ("reply", "verdict"),
+    [(r"\boxed{0.5} (C)", "correct"), (r"\boxed{2} (C)", "wrong"), (r"\boxed{(C)\ 2}", "wrong")],
+)
+def test_a_letter_beside_a_number_counts_only_if_that_is_its_option(reply, verdict):
+    question = (
+        r"What is half of 1? $\textbf{(A)}\ 1 \qquad\textbf{(B)}\ 2 \qquad\textbf{(C)}\ \frac12$"
+    )
+    assert grade(reply, "C", question).verdict == verdict
+
+
+def test_a_result_that_is_restated_in_other_units_stands():
+    reply = "60 + 70 = 130\n130 - 120 = 10\nIt takes 130 minutes, or 2 hours and 10 minutes."
+    assert (
+        grade(reply, "130", "One job takes 60 minutes, and one 70. How long?").verdict == "correct"
+    )
+
+
+@pytest.mark.parametrize("letter", ["Option C.", "The answer is C.", "(C) is correct."])
+def test_a_letter_and_a_number_are_not_two_guesses(letter):
+    reply = f"{letter}\nThe count is 2."
+    as_number = accepts(reply, "2", "How many primes are even?")
+    assert as_number != accepts(reply, "C", "Which is round?\n(A) Line\n(B) Ray\n(C) Circle")

@@ -8,7 +8,7 @@ from typing import Any
 
 from reams.base.errors import InputError
 from reams.judge.key.answer import FORMULAS, Answer, kinds_in, show
-from reams.judge.key.infer_kind import inferred, typed
+from reams.judge.key.infer_kind import inferred, typed, with_word
 from reams.judge.kinds.formulas import MIN_POINTS, difference, inequalities, sample
 from reams.judge.kinds.spelled import SCRIPTS
 from reams.judge.reading.lines import read_statements
@@ -22,6 +22,8 @@ from reams.problem import AnswerSpec
 
 MAX_CHARACTERS = 20_000
 MAX_DEPTH = 6
+# A short key whose value is too large to compute, such as `2021^{2020}`, is compared as written.
+MAX_AS_WRITTEN = 100
 # Every member of a set is compared with every other, and each part looks through the output.
 MAX_ENTRIES = 200
 
@@ -57,7 +59,12 @@ def read_answer(spec: AnswerSpec) -> Answer:
 @lru_cache(maxsize=4096)
 def _from_json(stored: str) -> Answer:
     spec = json.loads(stored)
-    answer = _read(spec, Answer("", strict=isinstance(spec, dict)), 0)
+    try:
+        answer = _read(spec, Answer("", strict=isinstance(spec, dict)), 0)
+    except TooLarge:
+        if not isinstance(spec, str) or len(spec) > MAX_AS_WRITTEN:
+            raise
+        return with_word(Answer("word", spec, strict=False))
     if answer.optional:
         raise Unreadable("only a part can be optional")
     return answer

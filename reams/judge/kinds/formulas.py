@@ -123,11 +123,12 @@ def _primes() -> Iterator[int]:
 def renamings(given: Node, key: Node, free: Sequence[str] = ()) -> list[dict[str, str]]:
     """The ways in which the output's own symbols may stand for the key's."""
     own, missing = sorted(symbols(given) - symbols(key)), symbols(key) - symbols(given)
-    loose = [name for name in missing if name in free or name in (*VARIABLES, "c")]
+    # In `pi/5 + k pi` the letter only counts.
+    alike = [VARIABLES, {"C", "c"}, {"k", "n"} if Sym("pi") in walk(key) else set()]
+    loose = [name for name in missing if name in free or name in set[str]().union(*alike) - {"C"}]
     if len(own) > min(len(loose), 3):
         return []
     ways = (dict(zip(own, names, strict=True)) for names in permutations(loose, len(own)))
-    alike = (VARIABLES, {"C", "c"})
     return [w for w in ways if all(new in free or {old, new} in alike for old, new in w.items())]
 
 
@@ -199,7 +200,21 @@ def _as_symbol(side: Node) -> Node:
 
 
 def same_equation(given: Node, key: Node, domain: Domain) -> bool:
-    return _is_multiple(difference(given), difference(key), domain)
+    sides = difference(given), difference(key)
+    if derivatives := [name for name in symbols(key) if name.endswith("'")]:
+        highest = max(derivatives, key=lambda name: (name.count("'"), name))
+        given, key = (_over_coefficient(side, highest) for side in sides)
+        return same_function(given, key, domain)
+    return _is_multiple(*sides, domain)
+
+
+def _over_coefficient(side: Node, name: str) -> Node:
+    """A differential equation may be scaled by a parameter, so it is brought to `y' + ... = 0`."""
+
+    def at(value: int) -> Node:
+        return rewritten(side, lambda part: Num(Fraction(value)) if part == Sym(name) else part)
+
+    return call("*", side, call("reciprocal", call("+", at(1), negative(at(0)))))
 
 
 def same_inequalities(given: Node, key: Node) -> bool:

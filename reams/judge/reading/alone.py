@@ -19,10 +19,15 @@ _UNIT = re.compile(
     rf"|(?<=[\d)]) *((?:{'|'.join(UNITS)}){_POWER}))$"
 )
 _REWRITES = (
+    (r"^\([A-E]\)\s+·?(?=-?[\d(])", ""),  # An option's letter, before its value.
     (r"^(\d+) (\d+)/(\d+)\b", r"mixed(\1, \2, \3)"),
     (r"(?<=\d) ?x ?(?=10\^)", "·"),
     (r"^(\d\d?),(0\d),(\d{3})$", r"\1\2\3"),
     (r"\bfor (?:all|every)\s+[a-z]\b[^,]*", ""),
+    (r"\b([A-Za-z])\(0\)(?! ?=)", r"\1_0"),
+)
+_DERIVATIVE = re.compile(
+    r"\(\(d(\^\(?2\)?)? ?(\w+)(?:\(\w\))?\)/\(d ?([a-z])(?:\^\(?2\)?)?\)\)|(\w+?)_(d?)dot\b"
 )
 _OPEN_ENDED = re.compile(r"\d.{0,20}\bor\s+(?:any|more|less|fewer|some|other)")
 
@@ -31,7 +36,7 @@ def read_alone(text: str) -> list[Statement]:
     """`text` is in plain notation. All of it is read, or else it is Unreadable."""
     for pattern, replacement in _REWRITES:
         text = re.sub(pattern, replacement, text.strip())
-    text, unit = text.strip().rstrip(".,; "), ""
+    text, unit = _with_primes(text).strip().rstrip(".,; "), ""
     if _OPEN_ENDED.search(text):
         raise Unreadable("it allows other values too")
     if re.fullmatch(r"-?[1-9]\d{0,2}(?: \d{3})+", text):
@@ -40,6 +45,15 @@ def read_alone(text: str) -> list[Statement]:
         text, unit = text[: found.start()], " ".join(found[found.lastindex or 0].split())
     *others, last = _statements(text)
     return [*others, replace(last, unit=unit or last.unit)]
+
+
+def _with_primes(text: str) -> str:
+    """An ordinary differential equation in one notation: `x'` and `x` for `dx/dt` and `x(t)`."""
+    variables = {found[3] or "t" for found in _DERIVATIVE.finditer(text)}
+    if "=" not in text or len(variables) > 1 or not (variables or "'" in text):
+        return text
+    text = _DERIVATIVE.sub(lambda d: (d[2] or d[4]) + ("''" if d[1] or d[5] else "'"), text)
+    return re.sub(rf"\b([A-Za-z](?:_\w)?'*)\({min(variables, default='t')}\)", r"\1", text)
 
 
 def _is_unit(text: str, found: re.Match[str]) -> bool:

@@ -101,7 +101,7 @@ def _boxed(content: str, frame: Statement, before: str, after: str) -> list[Stat
         return unread
     try:
         first, *others = read_alone(content)
-    except Unreadable:
+    except (Unreadable, TooLarge):
         return unread
     unit = re.match(r"\s*(°|[A-Za-z]+)", after)
     first = replace(

@@ -28,6 +28,7 @@ _CHARACTERS = str.maketrans(
     }
 )
 _ESCAPE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_JSON_ANSWER = re.compile(r'"(?:final_)?answer": *"([^"\n]{1,2000})"(?=\s*\}[\s`]*\Z)')
 _REWRITES = [
     (re.compile(pattern, re.MULTILINE), replacement)
     for pattern, replacement in (
@@ -58,6 +59,7 @@ _REWRITES = [
 
 def spoken(output: str) -> str:
     """A conclusion without its programs. What its answer tags hold stands alone."""
+    output = _JSON_ANSWER.sub(_as_tags, output)
     before, closed, _ = output.rpartition("</answer>")
     if closed and "<answer>" in before:
         inner = before.rpartition("<answer>")[2].strip()
@@ -66,6 +68,10 @@ def spoken(output: str) -> str:
             boxed(inner) if is_bare and len(re.findall(r"(?<!\S)[a-z]{2,} ", inner)) < 2 else inner
         )
     return without_programs(output)
+
+
+def _as_tags(found: re.Match[str]) -> str:
+    return "<answer>" + found[1].replace("\\\\", "\\") + "</answer>"
 
 
 @lru_cache(maxsize=64)

@@ -42,6 +42,6 @@ def givens(question: str) -> frozenset[Node]:
 
 def options(question: str) -> dict[str, str]:
     """The text of each option, by its letter."""
-    _, *pieces = re.split(r"(?:^|\s)\(?([A-E])[).:]", question[-MAX_QUESTION:])
-    texts = (text.strip().partition("\n")[0].strip(" ,;") for text in pieces[1::2])
+    _, *pieces = re.split(r"(?:^|\s)\(?([A-E])[).:]", plain(question[-MAX_QUESTION:]))
+    texts = (text.strip().partition("\n")[0].strip(" ,;·") for text in pieces[1::2])
     return dict(zip(pieces[::2], texts, strict=True))

@@ -40,8 +40,8 @@ def construct(name: str, arguments: tuple[Node, ...]) -> Node:
             return Seq("{}", args)
         case "Point" | "Point2D" | "Point3D" | "Tuple" | "Circle", _:
             return Seq("()", args)
-        case "Derivative", (Sym(top) | Apply(top, (Sym(),)), Sym(bottom)) if is_symbol(top):
-            return call("*", _differential(top), call("reciprocal", _differential(bottom)))
+        case "Derivative", (Sym(top) | Apply(top, (Sym(),)), Sym()) if is_symbol(top):
+            return Sym(f"{top}'")
         case "Lambda", (_, body):
             return body
         case "defaultdict" | "OrderedDict", (*_, Dict() as entries):
@@ -55,8 +55,3 @@ def construct(name: str, arguments: tuple[Node, ...]) -> Node:
         case _, (_, _) if name in _RELATIONS:
             return Apply(_RELATIONS[name], args)
     return Apply("Heaviside" if name in _STEPS else name, arguments)
-
-
-def _differential(name: str) -> Node:
-    """As the parser reads `dx` and `d\\omega`."""
-    return Sym(f"d{name}") if is_symbol(f"d{name}") else call("*", Sym("d"), Sym(name))

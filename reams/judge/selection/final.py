@@ -176,9 +176,10 @@ class _Contest:
             return False
         working = [s for s in self.pool if (s.line, s.sentence) < (best.line, best.sentence)]
         results = [s.value for s in working if s.left is not None]
-        if best.value in results[-1:] or self.best_names:
-            return False
         given = givens(self.question)
+        is_result = best.value in (results[-1:] if best.value in given or not given else results)
+        if is_result or self.best_names:
+            return False
         if other.value in results[-1:]:
             return best.value in given or any(best.value == s.value for s in working)
         return best.value in given and other.value not in given

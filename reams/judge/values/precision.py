@@ -103,6 +103,8 @@ def _is_infinite(value: Number) -> bool:
 
 def _distance(a: Number, b: Number) -> Fraction:
     """Exact, so that numbers past the range of floats can be compared."""
+    if isinstance(a, Fraction) and isinstance(b, Fraction):
+        return abs(a - b)
     return max(abs(Fraction(a.real) - Fraction(b.real)), abs(Fraction(a.imag) - Fraction(b.imag)))
 
 
