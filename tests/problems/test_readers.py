@@ -105,6 +105,13 @@ SAVED = {
         [HEADER, *ROWS], lambda sheet: setattr(sheet["XFD1048576"], "number_format", "@")
     ),
     "xlsx, merged": as_xlsx([HEADER, *ROWS], lambda sheet: sheet.merge_cells("B3:B4")),
+    "xlsx, with all else merged": as_xlsx(
+        [HEADER, *ROWS], lambda sheet: sheet.merged_cells.ranges.add(CellRange("F1:XFD1048576"))
+    ),
+    "xlsx, merged to the last row": as_xlsx(
+        [HEADER, *ROWS[:2], ["3", "hidden", *ROWS[2][2:]]],
+        lambda sheet: sheet.merged_cells.ranges.add(CellRange("B3:B1048576")),
+    ),
 }
 
 
@@ -353,9 +360,6 @@ REFUSED = {
     "row 2: .* the id into a date": as_xlsx([HEADER, [datetime.date(2024, 1, 2), "", "Q?", 1]]),
     "row 2: .* rounded": as_xlsx([HEADER, [1, "", "Q?", 2.0**70]]),
     "row 2: .* formula with no saved value": as_xlsx([HEADER, [1, "", "Q?", "=1+1"]]),
-    "Unmerge them": as_xlsx(
-        [HEADER, *ROWS], lambda sheet: sheet.merged_cells.ranges.add(CellRange("F1:XFD1048576"))
-    ),
     "several sheets": as_xlsx([HEADER, *ROWS], second_sheet),
     "is damaged": SAVED["xlsx"][:-40],
     "not a whole Parquet file": SAVED["Parquet"][:-40],

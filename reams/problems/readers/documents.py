@@ -18,17 +18,8 @@ def document_rows(source: str, text: str, names: Names) -> Iterator[Row]:
         place = f"line {found.line}"
         if found.fault:
             yield Row(place, {}, fault=found.fault)
-            continue
-        rows = _rows(source, found.value, place, names)
-        if found.repeated is None:
-            yield from rows
-            continue
-        # `json` keeps the last of two equal keys, and so would drop a duplicate id in silence.
-        fault = f"the key {found.repeated!r:.60} stands twice in one object. Rename or delete one."
-        row = next(rows, None)
-        if row is None or row.record is not found.value:
-            raise InputError(f"{source}, in the JSON from {place}: {fault}")
-        yield replace(row, fault=fault)
+        else:
+            yield from _rows(source, found.value, place, names)
 
 
 def folder_rows(folder: Path, names: Names) -> Iterator[Row]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from reams.base.errors import InputError
+from reams.problems.readers.row import Fault
 
 # A first line that ends inside a value.
 _RUNS_ON = re.compile(r"\s*+.*(?:[{\[]|[^}],) *\n")
@@ -20,8 +21,6 @@ class JsonValue:
     value: Any = None
     fault: str = ""
     """Why the line is not JSON."""
-    repeated: str | None = None
-    """A key that stands twice in one object, of which the value holds only the last."""
 
 
 def json_values(source: str, text: str) -> Iterator[JsonValue]:
@@ -42,19 +41,21 @@ def json_values(source: str, text: str) -> Iterator[JsonValue]:
 
 
 def _value(text: str, line: int) -> JsonValue:
-    repeated: list[str] = []
-
-    def as_dict(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(found := dict(pairs)) < len(pairs):
-            repeated.append(Counter(key for key, _ in pairs).most_common(1)[0][0])
-        return found
-
     try:
-        value = json.loads(text, object_pairs_hook=as_dict)
+        return JsonValue(line, json.loads(text, object_pairs_hook=_object))
+    except Fault as fault:
+        return JsonValue(line, fault=str(fault))
     except json.JSONDecodeError as error:
         cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
         hint = r" Write each backslash of LaTeX twice: \\frac." if "escape" in error.msg else ""
         return JsonValue(line + error.lineno - 1, fault=f"this is not valid JSON ({cause}).{hint}")
     except (RecursionError, ValueError):
         return JsonValue(line, fault="the JSON is nested too deeply, or a number is too long.")
-    return JsonValue(line, value, repeated=repeated[0] if repeated else None)
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """`json` keeps the last of two equal keys, and so would drop a duplicate id in silence."""
+    if len(found := dict(pairs)) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise Fault(f"the key {key!r:.60} stands twice in one object. Rename or delete one.")
+    return found

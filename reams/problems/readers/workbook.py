@@ -5,80 +5,104 @@ import math
 import re
 import warnings
 import zipfile
+from bisect import bisect
 from collections.abc import Iterator
 from fractions import Fraction
 from itertools import groupby
 from typing import Any
 
 import openpyxl
+from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.cell.rich_text import CellRichText
-from openpyxl.worksheet.cell_range import CellRange
+from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
 from reams.base.errors import InputError
+from reams.problems.readers import table
 from reams.problems.readers.names import Names
-from reams.problems.readers.row import MAX_BYTES, MAX_CELLS, Row, Uncomputed
-from reams.problems.readers.table import (
-    HEADER_WITHIN,
-    MAX_COLUMNS,
-    column_names,
-    filled_rows,
-    no_header,
-    table_rows,
-)
+from reams.problems.readers.row import MAX_BYTES, Row, Uncomputed
 
 # A workbook is a zip file of XML, which a small file can blow up without bound.
 MAX_UNPACKED_BYTES = 2 * MAX_BYTES
 # All that a spreadsheet keeps of a number.
 DIGITS = 15
 
-_SPAN = re.compile(rb'(?:mergeCell|hyperlink) [^<>]*?\bref="([A-Z]+\d+:[A-Z]+\d+)"')
 _SIGNS = {"superscript": "^", "subscript": "_"}
 _ORDINALS = ("", "st", "nd", "rd", "th")
+
+# The filled cells, by row and column.
+Cells = dict[int, dict[int, object]]
 
 
 def workbook_rows(source: str, content: bytes, names: Names) -> Iterator[Row]:
     try:
-        _check_size(source, content)
-        with warnings.catch_warnings():
-            # It warns of styles and extensions that it would drop on saving.
-            warnings.filterwarnings("ignore", module="openpyxl")
-            book = openpyxl.load_workbook(io.BytesIO(content), data_only=True, rich_text=True)
-            title, number, header = _only_header(source, book, names)
-            typed = openpyxl.load_workbook(io.BytesIO(content), read_only=True)[title]
-            body = filled_rows(source, _grid(book[title], typed, number + 1, len(header)))
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+        if unpacked > MAX_UNPACKED_BYTES:
+            raise InputError(
+                f"{source} unpacks to more than the limit of {MAX_UNPACKED_BYTES // 2**20} MiB. "
+                "Split it, or save it as CSV."
+            )
+        # It warns of styles and extensions that it would drop on saving.
+        with warnings.catch_warnings(action="ignore"):
+            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, rich_text=True)
+            sheets = {s.title: _cells(s) for s in book.worksheets if s.sheet_state == "visible"}
     except InputError:
         raise
     except Exception as error:  # openpyxl has no error of its own for a damaged file
         raise InputError(
             f"{source} is damaged, or is not an xlsx workbook ({error}). Save it as xlsx or CSV."
         ) from error
-    return table_rows(source, header, body, names, "plain")
+    title, first, header = _only_header(source, sheets, names)
+    body = ((n, _row(own, len(header))) for n, own in sheets[title].items() if n > first)
+    return table.table_rows(source, header, table.filled_rows(source, body), names, "plain")
 
 
-def _check_size(source: str, content: bytes) -> None:
-    """openpyxl has no limits, and makes an object of each cell that a merge or a link covers."""
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise InputError(
-                f"{source} unpacks to more than the limit of {MAX_UNPACKED_BYTES // 2**20} MiB. "
-                "Split it, or save it as CSV."
-            )
-        spans = (span for name in archive.namelist() for span in _SPAN.findall(archive.read(name)))
-        if sum(math.prod(CellRange(span.decode()).size.values()) for span in spans) > MAX_CELLS:
-            raise InputError(
-                f"{source} merges more than the limit of {MAX_CELLS:,} cells. Unmerge them."
-            )
+class _Parser(WorkSheetParser):  # type: ignore[misc]
+    def parse_cell(self, element: Any) -> Any:
+        cell = super().parse_cell(element)
+        is_blank = cell["value"] is None and cell["data_type"] == "n"
+        is_lost = is_blank and element.find(FORMULA_TAG) is not None
+        return cell | {"value": Uncomputed()} if is_lost else cell
 
 
-def _only_header(source: str, book: Any, names: Names) -> tuple[str, int, list[str]]:
+def _cells(sheet: Any) -> Cells:
+    """Through the parser behind openpyxl's sheets, since neither kind of sheet will do.
+
+    The streaming one drops merges and raised text. The other makes an object of each cell that a
+    merge covers, which is a million for a whole column.
+    """
+    book = sheet.parent
+    dates = book.epoch, book._date_formats, book._timedelta_formats
+    with sheet._get_source() as xml:
+        parser = _Parser(xml, sheet._shared_strings, True, *dates, rich_text=True)
+        rows = {
+            number: {cell["column"]: _shown(ReadOnlyCell(sheet, **cell)) for cell in filled}
+            for number, cells in parser.parse()
+            if (filled := [cell for cell in cells if cell["value"] is not None])
+        }
+    numbers = sorted(rows)
+    for merge in parser.merged_cells.mergeCell if parser.merged_cells else ():
+        # A category merged down a column belongs to each row. What a merge hides is not read.
+        top = rows.get(merge.min_row, {}).get(merge.min_col)
+        for n in numbers[bisect(numbers, merge.min_row - 1) : bisect(numbers, merge.max_row)]:
+            beside = {c: v for c, v in rows[n].items() if not merge.min_col <= c <= merge.max_col}
+            rows[n] = beside | {merge.min_col: top}
+    return rows
+
+
+def _row(cells: dict[int, object], width: int) -> list[object]:
+    return [cells.get(column) for column in range(1, width + 1)]
+
+
+def _only_header(source: str, sheets: dict[str, Cells], names: Names) -> tuple[str, int, list[str]]:
     """The sheet that holds the problems, its header's row, and the names of its columns."""
     found = []
-    for sheet in (sheet for sheet in book.worksheets if sheet.sheet_state == "visible"):
-        top = sheet.iter_rows(max_row=HEADER_WITHIN, max_col=min(sheet.max_column, MAX_COLUMNS))
-        for number, cells in enumerate(top, start=1):
-            if names.form_a_problem(header := column_names(list(map(_shown, cells)))):
+    for title, rows in sheets.items():
+        for number in range(1, table.HEADER_WITHIN + 1):
+            header = table.column_names(_row(rows.get(number, {}), table.MAX_COLUMNS))
+            if names.form_a_problem(header):
                 last = max(index for index, name in enumerate(header) if name)
-                found.append((sheet.title, number, header[: last + 1]))
+                found.append((title, number, header[: last + 1]))
                 break
     # A sheet of `Input` and `Target` does not rival one of `Question` and `Answer`.
     found = [each for each in found if names.form_a_problem(each[2], loose=False)] or found
@@ -88,28 +112,8 @@ def _only_header(source: str, book: Any, names: Names) -> tuple[str, int, list[s
             "Put them on one sheet, or hide all but one."
         )
     if not found:
-        raise no_header(source, names)
+        raise table.no_header(source, names)
     return found[0]
-
-
-def _grid(sheet: Any, typed: Any, first: int, width: int) -> Iterator[tuple[int, list[object]]]:
-    """`typed` is the same sheet as a stream, which has its formulas and passes blank rows fast."""
-    # A category merged down a column belongs to each row.
-    tops = {
-        (number, merged.min_col): merged.start_cell
-        for merged in sheet.merged_cells.ranges
-        for number in range(merged.min_row, merged.max_row + 1)
-    }
-    # Some programs write a wrong size, and openpyxl would cut the sheet to it.
-    typed.reset_dimensions()
-    for number, row in enumerate(typed.iter_rows(first, max_col=width, values_only=True), first):
-        if row.count(None) < width:
-            cells: list[object] = []
-            for column, entered in enumerate(row, start=1):
-                cell = tops.get((number, column)) or sheet.cell(number, column)
-                is_lost = entered is not None and cell.value is None and cell.data_type == "n"
-                cells.append(Uncomputed() if is_lost else _shown(cell))
-            yield number, cells
 
 
 def _typed(runs: CellRichText) -> str:
