@@ -10,9 +10,10 @@ from pathlib import Path
 from reams.base.errors import InputError
 from reams.problem import Entry
 from reams.problems.bundled import bundled
-from reams.problems.published import public, varied
+from reams.problems.published import public
 from reams.problems.published.mathq_dev import mathq_dev
-from reams.problems.published.mawps_asdiv import held_out_varied, mawps_asdiv
+from reams.problems.published.mawps_asdiv import mawps_asdiv
+from reams.problems.published.varied import varied
 from reams.problems.readers.read import LoadedSet, read_problems
 
 
@@ -30,12 +31,19 @@ class ProblemSet:
 
 
 _MATHQ, _SVAMP, _MAWPS, _GSM8K = ("mathq",), ("svamp",), ("mawps-asdiv",), ("gsm8k",)
+_HELD_OUT = partial(mawps_asdiv, "held-out")
 _LISTED = (
     ProblemSet("starter", "the kit's starter set", 78, partial(bundled, "starter")),
     ProblemSet("dev", "dev", 39, partial(bundled, "dev")),
     ProblemSet("commonsense", "commonsense", 74, partial(bundled, "commonsense")),
     ProblemSet("mathq", "mathQ", 265, public.mathq, _MATHQ),
-    ProblemSet("mathq-varied", "mathq-varied", 123, varied.mathq_varied, _MATHQ),
+    ProblemSet(
+        "mathq-varied",
+        "mathq-varied",
+        123,
+        partial(varied, "mathq/varied.jsonl", public.mathq),
+        _MATHQ,
+    ),
     ProblemSet("mathq-dev", "mathq-dev", 259, mathq_dev, ("math-test", "college-math")),
     ProblemSet("svamp", "SVAMP", 1000, public.svamp, _SVAMP, word_problems=True),
     ProblemSet(
@@ -46,7 +54,13 @@ _LISTED = (
         _SVAMP,
         word_problems=True,
     ),
-    ProblemSet("svamp-varied", "svamp-varied", 998, public.svamp_varied, _SVAMP),
+    ProblemSet(
+        "svamp-varied",
+        "svamp-varied",
+        998,
+        partial(varied, "svamp-varied.jsonl", public.svamp),
+        _SVAMP,
+    ),
     ProblemSet(
         "mawps-asdiv",
         "mawps-asdiv",
@@ -59,12 +73,16 @@ _LISTED = (
         "mawps-asdiv-held-out",
         "the held-out word-problem set (MAWPS and ASDiv-A)",
         400,
-        partial(mawps_asdiv, "held-out"),
+        _HELD_OUT,
         _MAWPS,
         word_problems=True,
     ),
     ProblemSet(
-        "mawps-asdiv-held-out-varied", "mawps-asdiv-held-out-varied", 394, held_out_varied, _MAWPS
+        "mawps-asdiv-held-out-varied",
+        "mawps-asdiv-held-out-varied",
+        394,
+        partial(varied, "mawps-asdiv-held-out-varied.jsonl", _HELD_OUT),
+        _MAWPS,
     ),
     ProblemSet("gsm8k", "GSM8K", 1319, public.gsm8k, _GSM8K, word_problems=True),
     ProblemSet("gsm8k-train", "gsm8k-train", 7473, partial(public.gsm8k, "train"), _GSM8K),

@@ -15,7 +15,7 @@ from reams.problems.published.key import read_key
 from reams.problems.published.sources import fetch_source
 from reams.problems.published.varied import read_variants
 
-KEY, VARIANTS = read_key(), read_variants()
+KEY, VARIANTS = read_key(), read_variants("mathq/varied.jsonl")
 JUDGEABLE = [name for name, line in KEY.items() if "unjudgeable" not in line["answer"]]
 # A number, but not one in a name, a power or a label's argument.
 NUMBER = re.compile(r"(?<![\w.^])(?<!\*\*)\d+(?:\.\d+)?(?![\w.])")
@@ -55,7 +55,7 @@ def originals(sandbox):
 
 @pytest.fixture(scope="module")
 def variants(sandbox):
-    answers = {name: variant.answer for name, variant in VARIANTS.items()}
+    answers = {name: variant["answer"] for name, variant in VARIANTS.items()}
     return derive(sandbox, "varied_derivations", answers)
 
 
@@ -114,7 +114,7 @@ def test_the_key_is_whole_and_readable():
 def test_each_variant_has_a_derivation_and_a_readable_answer():
     assert sorted(derivations("varied_derivations")) == sorted(VARIANTS)
     for variant in VARIANTS.values():
-        check_answer(variant.answer)
+        check_answer(variant["answer"])
 
 
 def test_each_derivation_computes_a_correct_answer(judge, derived):

@@ -1,10 +1,12 @@
+import json
 import re
-from fractions import Fraction
+from dataclasses import replace
 
 import pytest
 
 from reams.judge import grade
 from reams.problems.published.mawps_asdiv import word_problems
+from reams.problems.published.sources import fetch_source
 from reams.problems.published.word_problem import WordProblem
 from reams.problems.sets import load_problems
 
@@ -27,14 +29,6 @@ def problem(numbers, equation):
 def test_an_equation_gives_a_program_and_an_answer(numbers, equation, program, answer):
     found = problem(numbers, equation)
     assert (found.program(), found.entry().answer) == (f"print({program})", answer)
-
-
-def test_other_numbers_keep_the_form_and_end_a_coincidence():
-    varied = problem(("40", "2", "2", "1"), (("number0", "/", "number1"), "-", "number2")).varied()
-    first, second, third, last = map(int, varied.numbers)
-    assert 10 <= first < 100 and first % second == 0 and second != third and last == 1
-    assert 0 < varied.value == Fraction(first, second) - third != 18
-    assert problem(("1", "1"), ("number0", "+", "number1")).varied() is None
 
 
 @pytest.mark.public_data
@@ -71,3 +65,30 @@ def test_a_varied_problem_has_its_originals_words_and_another_answer(name):
         original = originals[entry.problem.id]
         assert entry.answer != original.answer
         assert len({re.sub(r"[\d.]", "", e.problem.question) for e in (entry, original)}) == 1
+
+
+@pytest.mark.public_data
+def test_a_varied_answer_of_svamp_is_the_published_equation_on_the_new_numbers():
+    records = json.loads((fetch_source("svamp") / "SVAMP.json").read_bytes())
+    equations = {record["ID"]: record["Equation"] for record in records}
+    before = {entry.problem.id: entry.problem.question for entry in load_problems("svamp")}
+    for entry in load_problems("svamp-varied"):
+        name = entry.problem.id
+        numbers = (re.findall(r"\b\d+\b", text) for text in (before[name], entry.problem.question))
+        new = dict(zip(*numbers, strict=True))
+        parts = re.split(r"(\d+)(?:\.0)?", equations[name])
+        # The file was verified by checksum, and its equations hold only numbers and operators.
+        assert eval("".join(new.get(part, part) for part in parts)) == pytest.approx(
+            int(entry.answer)
+        ), name
+
+
+@pytest.mark.public_data
+def test_a_varied_answer_of_mawps_is_the_published_equation_on_the_new_numbers():
+    originals = {problem.id: problem for problem in word_problems("held-out")}
+    for entry in load_problems("mawps-asdiv-held-out-varied"):
+        original = originals[entry.problem.id]
+        pattern = re.sub(r"number(\d+)", r"(?P<n\1>-?[\\d./]+?)", re.escape(original.wording))
+        found = re.fullmatch(pattern, entry.problem.question).groupdict()
+        numbers = [found.get(f"n{place}", old) for place, old in enumerate(original.numbers)]
+        assert replace(original, numbers=tuple(numbers)).entry() == entry

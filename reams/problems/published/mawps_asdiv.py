@@ -32,10 +32,6 @@ def mawps_asdiv(split: Split) -> list[Entry]:
     return [problem.entry() for problem in word_problems(split)]
 
 
-def held_out_varied() -> list[Entry]:
-    return [other.entry() for problem in word_problems("held-out") if (other := problem.varied())]
-
-
 def word_problems(split: Split, folder: Path | None = None) -> list[WordProblem]:
     """`folder` holds the download, where that cannot be fetched from here."""
     [path] = manifest(SOURCE).files

@@ -1,6 +1,5 @@
 """The public sets: mathQ (Drori et al.), SVAMP (Patel et al.) and GSM8K (Cobbe et al.)."""
 
-import ast
 import json
 import re
 from collections.abc import Mapping
@@ -10,7 +9,6 @@ from typing import Any, Literal
 from reams.problem import Entry, Problem
 from reams.problems.published.key import read_key
 from reams.problems.published.sources import fetch_source, manifest
-from reams.problems.published.word_problem import Equation, WordProblem, numeral
 
 # What mathQ writes as `Codex input` where Codex saw the question as it stood.
 _UNEDITED = ("Same as original question", "Original problem")
@@ -18,7 +16,6 @@ _UNEDITED = ("Same as original question", "Original problem")
 SVAMP_ERRATA = {"chal-680": "5"}
 # An operator follows a number or a bracket; a minus anywhere else is a sign.
 _OPERATOR = re.compile(r"[\d.)]\s*[-+*/]")
-_SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
 
 
 def mathq() -> list[Entry]:
@@ -60,30 +57,6 @@ def svamp(*, with_question: bool = True) -> list[Entry]:
             tags |= {"published_answer": answer, "fault": "It contradicts its own equation."}
         entries.append(Entry(problem, SVAMP_ERRATA.get(problem.id, answer), tags))
     return entries
-
-
-def svamp_varied() -> list[Entry]:
-    """The problems for which other numbers could be found, with the same ids."""
-    records = json.loads((fetch_source("svamp") / "SVAMP.json").read_bytes())
-    return [other.entry() for record in records if (other := _svamp_problem(record).varied())]
-
-
-def _svamp_problem(record: Mapping[str, Any]) -> WordProblem:
-    numbers: list[str] = []
-
-    def placeholder(found: re.Match[str]) -> str:
-        numbers.extend({found[0]} - {*numbers})
-        return f"number{numbers.index(found[0])}"
-
-    def equation(node: ast.expr) -> Equation:
-        if isinstance(node, ast.BinOp):
-            return equation(node.left), _SIGNS[type(node.op)], equation(node.right)
-        number = numeral(ast.unparse(node))
-        return f"number{numbers.index(number)}" if number in numbers else number
-
-    wording = re.sub(r"\b\d+\b", placeholder, svamp_question(record["Body"], record["Question"]))
-    parsed = equation(ast.parse(record["Equation"], mode="eval").body)
-    return WordProblem(record["ID"], svamp_category(record["Type"]), wording, (*numbers,), parsed)
 
 
 def svamp_question(body: str, question: str) -> str:

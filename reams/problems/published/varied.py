@@ -1,49 +1,36 @@
-"""mathQ with other numbers, a test for contamination (docs/problems.md).
+"""Public sets with other numbers, a test for contamination (docs/problems.md).
 
 The kit holds no question text, so each problem is stored as edits to the downloaded question.
 """
 
-import functools
 import json
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
 
 from reams.base.files import DATA
-from reams.problem import AnswerSpec, Entry
-from reams.problems.published.public import mathq
-
-VARIED = DATA / "mathq" / "varied.jsonl"
+from reams.problem import Entry
 
 # Start, end and replacement. The offsets count characters of the original question, as in a slice.
 Edit = tuple[int, int, str]
 
 
-@dataclass(frozen=True)
-class Variant:
-    edits: tuple[Edit, ...]
-    question_sha256: str
-    """Of the edited question, as UTF-8."""
-    answer: AnswerSpec
+def read_variants(file: str) -> Mapping[str, Mapping[str, Any]]:
+    """The `edits` and the `answer`, by the original's id. Reading them needs no download."""
+    return {line["id"]: line for line in map(json.loads, (DATA / file).read_bytes().splitlines())}
 
 
-@functools.cache
-def read_variants() -> Mapping[str, Variant]:
-    """By the original's id. Reading them needs no download."""
-    return {
-        line["id"]: Variant(
-            tuple(map(tuple, line["edits"])), line["question_sha256"], line["answer"]
-        )
-        for line in map(json.loads, VARIED.read_bytes().splitlines())
-    }
-
-
-def mathq_varied() -> list[Entry]:
-    """The originals give the ids and categories, but no tags: those describe other questions."""
-    variants = read_variants()
+def varied(file: str, originals: Callable[[], list[Entry]]) -> list[Entry]:
+    """The originals give the ids, categories and operations. Other tags describe only them."""
+    variants = read_variants(file)
     return [
-        Entry(replace(problem, question=apply_edits(problem.question, own.edits)), own.answer)
-        for problem in (entry.problem for entry in mathq())
-        if (own := variants.get(problem.id))
+        Entry(
+            replace(entry.problem, question=apply_edits(entry.problem.question, own["edits"])),
+            own["answer"],
+            {tag: value for tag, value in entry.tags.items() if tag == "operations"},
+        )
+        for entry in originals()
+        if (own := variants.get(entry.problem.id))
     ]
 
 
