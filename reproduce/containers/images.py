@@ -187,7 +187,11 @@ def _tag(repository: str, parent: str, files: Mapping[str, bytes]) -> str:
 
 
 def _build(engine: Engine, step: BuildStep, machine: str) -> None:
-    wheels = fetch_wheels(step.lock, step.pins, machine)
+    # What a killed build left goes first. Images are built one at a time.
+    shutil.rmtree(wheels := cache_dir() / "wheels", ignore_errors=True)
+    wheels.mkdir()
+    if step.pins:
+        fetch_wheels(step.lock, step.pins, machine, wheels)
     say(f"Building {step.tag}" + (f" from {step.lock}. This is done once." if step.lock else "."))
     # The CUDA wheels are too large for a /tmp that is in memory.
     with TemporaryFile(dir=cache_dir()) as context:
@@ -196,8 +200,9 @@ def _build(engine: Engine, step: BuildStep, machine: str) -> None:
                 entry = tarfile.TarInfo(name)
                 entry.size = len(content)
                 archive.addfile(entry, io.BytesIO(content))
-            for wheel in wheels:
+            for wheel in wheels.glob("*.whl"):
                 archive.add(wheel, wheel.name)
+                wheel.unlink()
         context.seek(0)
         events = engine.build(
             fileobj=context,

@@ -1,19 +1,15 @@
 """Fetches a lock's wheels on the host, for the image's platform, so a build needs no network."""
 
-import hashlib
 import re
-import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from reams.base.errors import InputError, MachineryError
-from reams.base.files import cache_dir
 from reams.base.progress import say
 from reams.base.text import read_text
 from reproduce.containers.base import PYTHON
@@ -61,30 +57,9 @@ def _locked_requirement(pin: LockedPackage, path: Path) -> Requirement:
     return requirement
 
 
-def fetch_wheels(lock: str, pins: Sequence[LockedPackage], machine: str) -> list[Path]:
-    """Each pin's wheel, from the cache, where it lies under its hash."""
-    store = cache_dir() / "wheels" / machine
-
-    def cached(pin: LockedPackage) -> Path | None:
-        return next((wheel for each in pin.hashes for wheel in store.glob(f"{each}/*.whl")), None)
-
-    if missing := [pin for pin in pins if not cached(pin)]:
-        say(f"Downloading the wheels of {lock}.")
-        store.mkdir(parents=True, exist_ok=True)
-        # What a killed download left. Images are built one at a time.
-        for left in store.glob(".partial-*"):
-            shutil.rmtree(left, ignore_errors=True)
-        with TemporaryDirectory(dir=store, prefix=".partial-") as folder:
-            _download(lock, missing, machine, Path(folder))
-            for wheel in Path(folder).glob("*.whl"):
-                with wheel.open("rb") as content:
-                    place = store / hashlib.file_digest(content, "sha256").hexdigest()
-                place.mkdir(exist_ok=True)
-                wheel.replace(place / wheel.name)
-    return [found for pin in pins if (found := cached(pin))]
-
-
-def _download(lock: str, pins: Sequence[LockedPackage], machine: str, folder: Path) -> None:
+def fetch_wheels(lock: str, pins: Sequence[LockedPackage], machine: str, folder: Path) -> None:
+    """Put each pin's wheel in `folder`. pip checks their hashes, and keeps them in its cache."""
+    say(f"Downloading the wheels of {lock}.")
     wanted = folder / "requirements.txt"
     wanted.write_text("".join(map(str, pins)))
     # pip does not infer that a wheel for an older C library suits a newer one.

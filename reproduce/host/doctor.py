@@ -14,14 +14,12 @@ from reams.base.errors import ReamsError
 from reams.base.files import cache_dir
 from reams.models import hub, preflight
 from reams.models.gpu import find_gpu
-from reams.problems.published import sources
-from reams.problems.sets import SETS, sources_of
 from reams.sandbox import Client, local_sandbox
 from reproduce.config.job import Job
 from reproduce.config.profile import Profile
 from reproduce.containers.base import BOOTSTRAPPED, find_base
 from reproduce.containers.engine import Engine, find_image, is_podman, open_engine
-from reproduce.containers.images import KINDS, plan_image
+from reproduce.containers.images import plan_image
 from reproduce.containers.sandbox import host_sandbox
 from reproduce.containers.trial import try_engine
 from reproduce.host.planning.plan import method_facts, models_of
@@ -94,15 +92,6 @@ def gpu() -> Finding:
     return Finding("GPU", True, lines)
 
 
-def public_data() -> Finding:
-    missing = [name for name in sorted(sources_of(SETS)) if sources.download_size(name)]
-    if not missing:
-        return Finding("public data", True, ["All of it is in the cache."])
-    origin = "REAMS_MIRROR" if os.environ.get("REAMS_MIRROR") else "GitHub (or REAMS_MIRROR)"
-    line = f"Not yet cached: {', '.join(missing)}. A run fetches what it needs from {origin}."
-    return Finding("public data", True, [line])
-
-
 def models(profile: Profile) -> Finding:
     subject = f"profile {profile.name}"
     specs = list(dict.fromkeys(models_of(profile, method_facts(profile).values()).values()))
@@ -128,16 +117,11 @@ def _try_engine(engine: Engine, profile: Profile, lines: list[str]) -> bool:
         )
         return True
     try_engine(engine, base, None)
-    tags = {kind: plan_image(engine, base, kind, profile.images)[-1].tag for kind in KINDS}
-    built = [kind for kind, tag in tags.items() if find_image(engine, tag)]
-    lines.append(
-        f"Base: {base}{', which is not the pinned one' if base == BOOTSTRAPPED else ''}. "
-        f"Images that are up to date: {', '.join(built) or 'none'}. A run builds what it needs."
-    )
-    if "sandbox" not in built:
+    lines.append(f"Base: {base}{', which is not the pinned one' if base == BOOTSTRAPPED else ''}.")
+    if not find_image(engine, image := plan_image(engine, base, "sandbox", profile.images)[-1].tag):
         lines.append("After `reams images sandbox`, this shows the sandbox's protections.")
         return True
-    with host_sandbox(engine, tags["sandbox"], profile.sandbox) as sandbox:
+    with host_sandbox(engine, image, profile.sandbox) as sandbox:
         works, line = _try_sandbox(sandbox)
     lines.append(line)
     return works

@@ -133,16 +133,15 @@ def test_a_profile_may_repeat_a_pin_of_the_kit_but_not_replace_it(tmp_path):
         tags("sandbox", sandbox_requirements=lock)
 
 
-def test_a_wheel_is_checked_and_then_kept(library):
-    lock = library()
+def test_a_wheel_is_fetched_only_if_it_has_its_hash(library, tmp_path):
+    lock, folder = library(), tmp_path / "fetched"
+    folder.mkdir()
     forged = locks.LockedPackage("my-library==1.0", ("0" * 64,))
     with pytest.raises(MachineryError, match="DO NOT MATCH THE HASHES"):
-        fetch_wheels("lock.txt", [forged], "x86_64")
-
-    pins = list(read_lock(lock, "x86_64").values())
-    [wheel] = fetch_wheels("lock.txt", pins, "x86_64")
-    (lock.parent / wheel.name).unlink()
-    assert fetch_wheels("lock.txt", pins, "x86_64") == [wheel]
+        fetch_wheels("lock.txt", [forged], "x86_64", folder)
+    assert not list(folder.glob("*.whl"))
+    fetch_wheels("lock.txt", list(read_lock(lock, "x86_64").values()), "x86_64", folder)
+    assert len(list(folder.glob("*.whl"))) == 1
 
 
 @pytest.mark.docker
