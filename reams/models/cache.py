@@ -32,14 +32,13 @@ class CompletionCache:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        # Only each line's place is kept, so memory does not grow with the text.
-        self._places: dict[str, int] = {}
+        self._kept: dict[str, Completion] = {}
         self._end = 0
         self._lock = Lock()
         # The next write replaces a torn line.
         for number, line in enumerate(whole_lines(path), 1):
             if line.strip():
-                self._places[self._parse(line, f", line {number},")[0]] = self._end
+                self._kept.update([self._parse(line, number)])
             self._end += len(line)
 
     def wrap(
@@ -49,11 +48,7 @@ class CompletionCache:
         return _CachedModel(model, self, formerly or {}, origin)
 
     def get(self, key: str) -> Completion | None:
-        if key not in self._places:
-            return None
-        with self.path.open("rb") as file:
-            file.seek(self._places[key])
-            return self._parse(file.readline())[1]
+        return self._kept.get(key)
 
     def put(self, key: str, completion: Completion) -> Completion:
         """Returns the one that is kept. Of two threads that asked the same, the first decides."""
@@ -68,7 +63,7 @@ class CompletionCache:
                     file.truncate(self._end)
                     file.write(line)
                     file.flush()
-                    self._places[key] = self._end
+                    self._kept[key] = completion
                     self._end += len(line)
                 os.fsync(file.fileno())
         except OSError as error:
@@ -77,7 +72,7 @@ class CompletionCache:
             ) from error
         return completion
 
-    def _parse(self, line: bytes, where: str = "") -> tuple[str, Completion]:
+    def _parse(self, line: bytes, number: int) -> tuple[str, Completion]:
         try:
             entry = json.loads(line)
             if entry["format"] > FORMAT:
@@ -88,7 +83,7 @@ class CompletionCache:
             return str(entry["key"]), _COMPLETION.validate_python(entry["completion"])
         except (ValueError, LookupError, TypeError):
             raise InputError(
-                f"{self.path}{where} is damaged. Delete that line, and it is generated again."
+                f"{self.path}, line {number}, is damaged. Delete it, and it is generated again."
             ) from None
 
 

@@ -26,25 +26,26 @@ def execute(
     from pydantic import ValidationError
 
     from reams.sandbox import Limits
-    from reproduce.commands.lines import read_objects
+    from reproduce.commands.lines import read_lines
 
     try:
         limits = Limits() if timeout is None else Limits(cpu_seconds=timeout, max_slowdown=1)
     except ValidationError as error:
         raise InputError(f"--timeout {timeout:g}: {error.errors()[0]['msg']}.") from None
-    lines = read_objects(file)
-    for where, line in lines:
-        if not isinstance(line.get("code"), str):
-            raise InputError(f"{where}: give the program's text under `code`.")
+    lines = list(read_lines(file))
+    for line in lines:
+        if not isinstance(line.fields.get("code"), str):
+            fault = line.fault or "give the program's text under `code`."
+            raise InputError(f"{line.place}: {fault}")
     if not lines:
         return
 
     from reproduce.host.launch import open_sandbox
 
     with open_sandbox(isolation, limits) as sandbox:
-        executions = sandbox.stream([line["code"] for _, line in lines])
-        for (_, line), execution in zip(lines, executions, strict=True):
-            result = {"id": line["id"]} if "id" in line else {}
+        executions = sandbox.stream([line.fields["code"] for line in lines])
+        for line, execution in zip(lines, executions, strict=True):
+            result = {"id": line.fields["id"]} if "id" in line.fields else {}
             result |= {
                 "status": execution.status,
                 "stdout": execution.stdout,

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from reams.base.errors import InputError
 from reams.base.text import decode, read_limited, read_text
 from reams.problems.readers.json_values import json_values
 
@@ -34,13 +33,3 @@ def read_lines(path: Path) -> Iterator[InputLine]:
             yield InputLine(place, found.value)
         else:
             yield InputLine(place, {}, found.fault or "each line must be one JSON object.")
-
-
-def read_objects(path: Path) -> list[tuple[str, dict[str, Any]]]:
-    """Each line's place and object, if every line is one."""
-    objects = []
-    for line in read_lines(path):
-        if line.fault:
-            raise InputError(f"{line.place}: {line.fault}")
-        objects.append((line.place, line.fields))
-    return objects

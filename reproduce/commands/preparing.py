@@ -40,7 +40,6 @@ def doctor(
     show(checks.machine())
     isolations = [show(checks.containers(profiles[0])), show(checks.local_isolation(profiles[0]))]
     show(checks.gpu())
-    show(checks.public_data())
     ready = [show(checks.models(each)) for each in profiles]
     if not any(isolations):
         print("No generated program can run here. `reams report` and `reams judge` still work.")
@@ -61,7 +60,7 @@ def fetch(
     preflight.check(plan.models.values(), to_run=False)
     for name, path in fetch_inputs(plan).items():
         print(f"{name}\t{path}")
-    for name, reason in plan.omitted.items():
+    for name, reason in plan.manifest.omitted.items():
         say(f"A run will go on without {name}. {reason}")
     say(f"Fetched. The data is in {cache_dir()}.")
 

@@ -29,7 +29,7 @@ def write_bundle(profile: Profile, out: Path) -> None:
     plan = make_plan(profile)
     if served := [role for role, spec in plan.models.items() if spec.server]:
         raise InputError(f"The {served[0]} model is a server, which no bundle can hold.")
-    for name, reason in plan.omitted.items():
+    for name, reason in plan.manifest.omitted.items():
         say(f"The bundle will lack {name}. {reason}")
     with open_engine() as engine, atomic_folder(out.resolve()) as folder:
         (folder / "cache").mkdir(parents=True)
@@ -43,7 +43,7 @@ def save_inputs(plan: Plan, folder: Path) -> None:
     """`cache` can stand as REAMS_CACHE, and `models` as HF_HUB_CACHE."""
     inputs = fetch_inputs(plan)
     say("Copying the data and models.")
-    sources = set(sources_of(each.set for each in plan.experiments))
+    sources = set(sources_of(each.set for each in plan.manifest.experiments))
     for source in map(fetch_source, sources | ({"gsm8k"} & inputs.keys())):
         shutil.copytree(source, folder / "cache" / source.relative_to(cache_dir()))
     for spec in plan.models.values():
@@ -75,7 +75,7 @@ def _save_model(spec: ModelSpec, snapshot: Path, hub: Path) -> None:
 
 
 def _save_images(engine: Engine, plan: Plan, folder: Path) -> None:
-    settings = plan.profile.images
+    settings = plan.located.images
     gpu = any(spec.device == "cuda" for spec in plan.models.values())
     tags = ensure_images(engine, obtain_base(engine, settings.base), settings, gpu)
     for name, tag in tags.items():
@@ -84,7 +84,7 @@ def _save_images(engine: Engine, plan: Plan, folder: Path) -> None:
             archive.writelines(engine.get_image(tag))
     facts = {
         "FORMAT": FORMAT,
-        "PROFILE": " ".join(plan.profile.name.split()),
+        "PROFILE": " ".join(plan.located.name.split()),
         "RUNNER": tags["runner"],
         "GPUS": "--gpus=all" if gpu else "",
     }

@@ -28,9 +28,9 @@ from reproduce.store.folder import (
     write_lines,
     write_manifest,
 )
-from reproduce.store.records import Manifest, Record
+from reproduce.store.records import Manifest
 from reproduce.store.resume import fixed_inputs, fixed_settings, fixed_software, is_finished
-from reproduce.store.steps import all_steps, concurrency_of
+from reproduce.store.steps import all_steps
 
 # Of a long list of missing shards.
 MOST_NAMED = 20
@@ -119,20 +119,11 @@ def _write(shards: Sequence[Run], manifest: Manifest, out: Path) -> None:
     keys = [key for step in all_steps(manifest) for key in step.outcome_keys()]
     outcomes = {outcome.key: outcome for shard in shards for outcome in shard.outcomes}
     places = {key: place for place, key in enumerate(keys)}
-    by_step: dict[tuple[str, str, int], list[Record]] = {(k[0], k[2], k[3]): [] for k in keys}
-    for record in (record for shard in shards for record in shard.records):
-        by_step[record.set, record.method, record.seed].append(record)
-    assert shards[0].manifest.shard
-    for (_, method, _), records in by_step.items():
-        if method in shards[0].manifest.shard.by and concurrency_of(manifest, method):
-            # As they are written while a server is kept busy.
-            records.sort(key=lambda record: (places[record.key[:4]], record.attempt))
-        elif method in shards[0].manifest.shard.by:
-            # As a method that works stage by stage writes them.
-            records.sort(key=lambda record: (record.attempt, places[record.key[:4]]))
+    records = [record for shard in shards for record in shard.records]
+    records.sort(key=lambda record: (places[record.key[:4]], record.attempt))
 
     write_lines(out / PROBLEMS, shards[0].problems)
-    write_lines(out / RECORDS, (r for records in by_step.values() for r in records))
+    write_lines(out / RECORDS, records)
     write_lines(out / OUTCOMES, (outcomes[key] for key in keys))
     with (out / COMPLETIONS).open("wb") as joined:
         for shard in shards:

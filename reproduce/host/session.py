@@ -70,7 +70,6 @@ def reproduce(
     with locked_run(out) as earlier:
         if earlier is None:
             plan = make_plan(profile)
-            _say_what_is_omitted(plan, resumed=False)
             _run(plan, None, out, isolation, shard_of(plan, *shard) if shard else None)
         else:
             stored = _stored_profile(out, earlier)
@@ -78,10 +77,8 @@ def reproduce(
             refuse_changes(out, {"--shard": began}, {"--shard": shard and f"{shard[0]}/{shard[1]}"})
             refuse_changes(out, fixed_settings(stored), fixed_settings(profile))
             now = make_plan(profile, earlier)
-            facts = {"data": now.data, "methods": now.methods, "experiments": now.experiments}
-            refuse_changes(
-                out, fixed_inputs(earlier), fixed_inputs(earlier.model_copy(update=facts))
-            )
+            planned = now.manifest.model_copy(update={"models": earlier.models})
+            refuse_changes(out, fixed_inputs(earlier), fixed_inputs(planned))
             near = [*now.files.values(), *(Path(spec.name) for spec in now.models.values())]
             _go_on(out, earlier, _reached_as(stored, profile), isolation, near)
         _report(out)
@@ -187,7 +184,6 @@ def _go_on(
         say(f"{out} is finished already.")
         return
     plan = stored_plan(profile, earlier, [*near, out.resolve(), Path.cwd()])
-    _say_what_is_omitted(plan, resumed=True)
     _run(plan, earlier, out, isolation, earlier.shard, any_libraries)
 
 
@@ -199,7 +195,11 @@ def _run(
     shard: Shard | None,
     any_libraries: bool = False,
 ) -> None:
-    specs = plan.models
+    specs, profile = plan.models, plan.manifest.profile
+    for name, reason in plan.manifest.omitted.items():
+        effect = "Training" if name == TRAINING_DATA else "This run"
+        began = "It could not be had when the run began; a new --out would try again."
+        say(f"{effect} goes on without {name}. {began if earlier else reason}")
     preflight.check(specs.values())
     served = served_names(specs, earlier)
     job = Job(
@@ -211,9 +211,9 @@ def _run(
         any_libraries=any_libraries,
     )
     if any(map(hub.download_size, specs.values())):
-        isolation = settle(job, isolation, plan.profile.sandbox, plan.images)
+        isolation = settle(job, isolation, profile.sandbox, plan.located.images)
     inputs = fetch_inputs(plan)
-    names = {role: plan.profile.models[role].name for role in specs}
+    names = {role: profile.models[role].name for role in specs}
     models = {
         role: ModelFacts(
             name=names[role],
@@ -225,26 +225,16 @@ def _run(
         for role, spec in specs.items()
     }
     say_what_decides_no_claim(models)
-    manifest = Manifest(
-        profile=plan.profile,
-        experiments=plan.experiments,
-        methods=plan.methods,
-        models=models,
-        seeds=plan.profile.seeds,
-        data=plan.data,
-        omitted=plan.omitted,
-        readings=plan.readings,
-        shard=shard,
-    )
+    manifest = plan.manifest.model_copy(update={"models": models, "shard": shard})
     if earlier:
         refuse_changes(out, fixed_inputs(earlier), fixed_inputs(manifest))
-        write_manifest(out, earlier.model_copy(update={"profile": manifest.profile}))
+        write_manifest(out, plan.manifest)
     else:
         _begin(out, manifest, plan.problems)
     variables = [spec.key_variable for spec in specs.values() if spec.key_variable]
     keys = {variable: SecretStr(os.environ[variable]) for variable in variables}
     job = job.model_copy(update={"inputs": inputs, "keys": keys})
-    launch(job, isolation, plan.profile.sandbox, plan.images)
+    launch(job, isolation, profile.sandbox, plan.located.images)
 
 
 def _with_todays_answers(problems: Sequence[StoredProblem]) -> list[StoredProblem]:
@@ -309,10 +299,3 @@ def locked_run(out: Path) -> Iterator[Manifest | None]:
         ) from None
     with lock:
         yield read_manifest(out) if (out / MANIFEST).exists() and has_begun(out) else None
-
-
-def _say_what_is_omitted(plan: Plan, resumed: bool) -> None:
-    for name, reason in plan.omitted.items():
-        effect = "Training" if name == TRAINING_DATA else "This run"
-        began = "It could not be had when the run began; a new --out would try again."
-        say(f"{effect} goes on without {name}. {began if resumed else reason}")

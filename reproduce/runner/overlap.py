@@ -36,7 +36,7 @@ def overlapped(
     concurrency: int,
     is_closed: Callable[[StoredProblem], bool],
 ) -> Generator[Line, None, None]:
-    """The lines of each problem in turn, so that their order does not depend on timing."""
+    """The lines of each batch in turn, so that their order does not depend on timing."""
     stopped = Event()
     failures: list[BaseException] = []
 
@@ -45,31 +45,27 @@ def overlapped(
             raise CancelledError
         return tools.model(role)
 
-    def run(batch: Sequence[StoredProblem]) -> dict[str, list[Line]]:
-        lines = defaultdict(list)
+    def run(batch: Sequence[StoredProblem]) -> list[Line]:
         try:
             with quietly():
-                for line in lines_of(batch, replace(tools, model=unless_stopped)):
-                    lines[line.problem].append(line)
+                return list(lines_of(batch, replace(tools, model=unless_stopped)))
         except BaseException as error:
             failures.append(error)
             stopped.set()
             raise
-        return lines
 
     batches = [b for b in _batches(problems, method, concurrency) if not all(map(is_closed, b))]
     pool = DaemonPool(THREADS)
     try:
         futures = pool.submit_all([partial(run, batch) for batch in batches])
-        future_of = {p.id: f for batch, f in zip(batches, futures, strict=True) for p in batch}
-        with progress("  problems", len(future_of)) as advance:
-            for problem in (problem for problem in problems if problem.id in future_of):
-                if future_of[problem.id].exception():
+        with progress("  problems", sum(map(len, batches))) as advance:
+            for batch, future in zip(batches, futures, strict=True):
+                if future.exception():
                     # The replies in flight are paid for, and reach the cache.
                     wait(futures)
                     raise failures[0]
-                yield from sorted(future_of[problem.id].result()[problem.id], key=_place)
-                advance(1)
+                yield from future.result()
+                advance(len(batch))
     finally:
         stopped.set()
         pool.abandon()
@@ -91,8 +87,3 @@ def _batches(
             batches.append([])
         batches[-1] += unit
     return batches
-
-
-def _place(line: Line) -> tuple[bool, int]:
-    """An outcome comes after the records that it may point to."""
-    return (False, line.attempt) if isinstance(line, Record) else (True, 0)

@@ -41,7 +41,7 @@ def execute_again(
             if new.verdict != old.verdict:
                 # What the method saw when it decided whether to try again.
                 new = new.model_copy(update={"notes": {"verdict_was": old.verdict} | old.notes})
-            journal.add_record(new)
+            journal.add(new)
             advance(1)
 
     tried: dict[tuple[str, str, str, int], dict[int, Record]] = defaultdict(dict)
@@ -55,4 +55,4 @@ def execute_again(
         verdict = "no_answer" if chosen is None else attempts[chosen].verdict
         manual = is_replay(outcome.method) and problems[outcome.set, outcome.problem].solved_by_hand
         changed = {"attempt": chosen, "verdict": verdict, "manual": manual}
-        journal.add_outcome(outcome.model_copy(update=changed))
+        journal.add(outcome.model_copy(update=changed))

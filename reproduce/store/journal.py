@@ -5,13 +5,14 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from reams.base.files import whole_lines, write_atomically
 from reams.base.progress import progress
 from reams.sandbox.execution import Execution, Figure, Sandbox
 from reproduce.store.damage import without_their_records
 from reproduce.store.folder import OUTCOMES, PLOTS, RECORDS, read_lines, write_lines
-from reproduce.store.records import Record, Stored, StoredFigure, StoredOutcome
+from reproduce.store.records import Record, StoredFigure, StoredOutcome
 
 # Enough to keep every core busy, and few enough for the bar to move.
 PROGRAMS_AT_ONCE = 64
@@ -34,20 +35,17 @@ class Journal:
                 os.truncate(path, whole)
 
     def add(self, line: Record | StoredOutcome) -> None:
-        if isinstance(line, Record):
-            self.add_record(line)
-        else:
-            self.add_outcome(line)
-
-    def add_record(self, record: Record) -> None:
-        if record.key not in self.records:
-            self._append(RECORDS, record)
-            self.records[record.key] = record
-
-    def add_outcome(self, outcome: StoredOutcome) -> None:
-        if outcome.key not in self.closed:
-            self._append(OUTCOMES, outcome)
-            self.closed[outcome.key] = outcome
+        is_record = isinstance(line, Record)
+        held: dict[Any, Any] = self.records if is_record else self.closed
+        if line.key in held:
+            return
+        with (self.folder / (RECORDS if is_record else OUTCOMES)).open("ab") as file:
+            file.write(line.model_dump_json().encode() + b"\n")
+            file.flush()
+            # An outcome must never reach the disk before the record that it points to.
+            if is_record:
+                os.fsync(file.fileno())
+        held[line.key] = line
 
     def store(self, figure: Figure) -> StoredFigure:
         if not figure.png:
@@ -74,14 +72,6 @@ class Journal:
     def _picture(self, figure: StoredFigure) -> bytes:
         path = self.folder / PLOTS / Path(figure.png or "none").name
         return path.read_bytes() if path.is_file() else b""
-
-    def _append(self, name: str, line: Stored) -> None:
-        with (self.folder / name).open("ab") as file:
-            file.write(line.model_dump_json().encode() + b"\n")
-            file.flush()
-            # An outcome must never reach the disk before the record that it points to.
-            if name == RECORDS:
-                os.fsync(file.fileno())
 
 
 class RunOnce:

@@ -10,7 +10,7 @@ These also protect what users have stored, and must not change:
 - `ablation._shared`, which passes over the settings that an earlier training did not record.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
@@ -59,15 +59,12 @@ FORMAT_2_SETTINGS: dict[str, Any] = {
     "settings.prompts.without_sympy": "",
 }
 
-Place = tuple[str | int, ...]
-
 
 def migrated(profile: Mapping[str, Any], format: int) -> dict[str, Any]:
     """A profile of an earlier format, with each setting that it lacks as it then was."""
     table = deepcopy(dict(profile))
     for setting, value in ((FORMAT_1_SETTINGS if format == 1 else {}) | FORMAT_2_SETTINGS).items():
-        for *parents, key in _places(setting.split("."), table):
-            _inner(table, parents).setdefault(key, deepcopy(value))
+        _fill(table, setting.split("."), value)
     table["settings"].pop("first_block_only", None)
     for model in table.get("models", {}).values():
         # On a CPU too, 8 bits then meant bitsandbytes.
@@ -79,19 +76,13 @@ def migrated(profile: Mapping[str, Any], format: int) -> dict[str, Any]:
     return table
 
 
-def _places(names: Sequence[str], table: Any) -> Iterator[Place]:
-    """Each place that a setting has in a profile, where a table that is missing counts as empty."""
+def _fill(table: Any, names: Sequence[str], value: Any) -> None:
+    """Set each place of a setting that is unset. A table that is missing counts as empty."""
     first, *rest = names
-    if not rest:
-        yield (first,)
-        return
-    inner = dict(enumerate(table)) if isinstance(table, list) else table
-    for name in inner if first == "*" else [first]:
-        if (below := inner.get(name, {})) is not None:
-            yield from ((name, *place) for place in _places(rest, below))
-
-
-def _inner(table: Any, place: Sequence[Any]) -> Any:
-    for name in place:
-        table = table[name] if isinstance(table, list) else table.setdefault(name, {})
-    return table
+    if first == "*":
+        for inner in table.values() if isinstance(table, dict) else table:
+            _fill(inner, rest, value)
+    elif not rest:
+        table.setdefault(first, deepcopy(value))
+    elif table.setdefault(first, {}) is not None:
+        _fill(table[first], rest, value)

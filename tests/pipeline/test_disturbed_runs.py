@@ -109,7 +109,7 @@ def essence(folder):
     run = load_run(folder)
     timed = {"seconds": True, "stderr": True, "calls": {"__all__": {"seconds"}}}
     records = sorted(run.records, key=lambda record: record.key)
-    return [record.model_dump(exclude=timed) for record in records], run.outcomes
+    return [record.model_dump(exclude=timed) for record in records], set(run.outcomes)
 
 
 def damage(file, twin, rng):

@@ -48,7 +48,7 @@ def test_rows_left_out_are_shown_in_the_terminal_the_manifest_and_the_report(
 
 def test_the_flags_of_train_are_for_the_training_file(chosen):
     plan = make_plan(chosen("train", "--set", "rl.data.file=mine.csv"))
-    facts = plan.readings["mine.csv (training)"]
+    facts = plan.manifest.readings["mine.csv (training)"]
     assert (facts.problems, len(facts.left_out)) == (2, 1)
 
 

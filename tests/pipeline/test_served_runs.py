@@ -70,7 +70,8 @@ def server(listen):
 def essence(folder):
     run = load_run(folder)
     timed = {"seconds": True, "stderr": True, "calls": {"__all__": {"seconds"}}}
-    return [record.model_dump(exclude=timed) for record in run.records], run.outcomes
+    records = {record.key: record.model_dump(exclude=timed) for record in run.records}
+    return records, set(run.outcomes)
 
 
 def test_overlap_changes_no_record_and_shards_still_merge(kit, server, tmp_path, monkeypatch):
@@ -82,9 +83,7 @@ def test_overlap_changes_no_record_and_shards_still_merge(kit, server, tmp_path,
     assert essence(tmp_path / "merged") == essence(whole)
 
     monkeypatch.setattr("reproduce.runner.run.concurrency_of", lambda *_: 0)
-    records, outcomes = essence(kit.run(profile, "in stages"))
-    assert sorted(map(repr, records)) == sorted(map(repr, essence(whole)[0]))
-    assert outcomes == essence(whole)[1]
+    assert essence(kit.run(profile, "in stages")) == essence(whole)
 
 
 def test_a_program_is_run_and_judged_while_another_reply_is_written(kit, server, monkeypatch):

@@ -38,7 +38,7 @@ def script(request):
 
 def essence(folder):
     run = load_run(folder)
-    records = [record.model_dump(exclude={"seconds", "stderr"}) for record in run.records]
+    records = {r.key: r.model_dump(exclude={"seconds", "stderr"}) for r in run.records}
     return run.problems, records, run.outcomes
 
 

@@ -73,10 +73,10 @@ def reams(command, kill_at=None):
 
 def runs():
     def is_last(_, record):
-        return (record.method, record.attempt) == ("reams", 1)
+        return record.key[2::2] == ("reams", 1)
 
     command = "reproduce --profile methods.toml --isolation local --out runs/finished"
-    reams(command, (journal.Journal, "add_record", is_last))
+    reams(command, (journal.Journal, "add", is_last))
     shutil.copytree("runs/finished", "runs/stopped")
     reams(command)
 
@@ -126,12 +126,12 @@ def served():
             self.send_error(404)
 
     def is_last(_, record):
-        return (record.method, record.attempt) == ("reams", 1)
+        return record.key[2::2] == ("reams", 1)
 
     server = ThreadingHTTPServer(("127.0.0.1", 8000), Handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     command = "reproduce --profile served.toml --isolation local --out runs/served"
-    reams(f"{command}-finished", (journal.Journal, "add_record", is_last))
+    reams(f"{command}-finished", (journal.Journal, "add", is_last))
     shutil.copytree("runs/served-finished", "runs/served-stopped")
     reams(f"{command}-finished")
     for shard in (1, 2):
@@ -159,7 +159,7 @@ def facts():
     every_set = Profile(name="all", models={"code": {"name": "any"}}, experiments=experiments)
     servers = [{"name": "served", "server": "http://127.0.0.1:8000/v1"} | own for own in SERVERS]
     found = {
-        "sets": make_plan(every_set).data,
+        "sets": make_plan(every_set).manifest.data,
         "corpora": corpora,
         "servers": [[table, ServerModel(ModelSpec(**table)).identity] for table in servers],
         "every-key.toml": load_profile("every-key.toml").model_dump(mode="json"),

@@ -92,7 +92,7 @@ def test_a_migrated_run_asks_word_for_word_what_the_release_asked(frozen, form):
 def test_every_set_has_the_digest_that_it_had(facts, as_stored):
     experiments = [{"set": name, "methods": ["zero-shot"]} for name in facts["sets"]]
     table = {"name": "all", "models": {"code": {"name": "any"}}, "experiments": experiments}
-    assert make_plan(as_stored(table)).data == facts["sets"]
+    assert make_plan(as_stored(table)).manifest.data == facts["sets"]
 
 
 @pytest.mark.public_data

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -17,7 +17,6 @@ from reams.problems.published.sources import Unreachable, fetch_source
 from reams.problems.published.sources import manifest as source_manifest
 from reams.problems.readers.read import LoadedSet
 from reams.problems.sample import sample
-from reproduce.config.images import ImageSettings
 from reproduce.config.profile import SET_NAMES, PlannedExperiment, Profile, with_paths
 from reproduce.config.registry import (
     check_name,
@@ -45,26 +44,17 @@ TRAINING_DATA = "gsm8k-train"
 
 @dataclass(frozen=True)
 class Plan:
-    profile: Profile
-    methods: dict[str, MethodFacts]
-    experiments: tuple[Experiment, ...]
-    problems: tuple[StoredProblem, ...]
-    data: dict[str, str]
-    """The digest of each problem set and of each of the user's files."""
-    omitted: dict[str, str]
+    manifest: Manifest
+    """It lacks the models until they are fetched."""
+    located: Profile
+    """The manifest's profile, with each path where it now is."""
     files: dict[str, Path]
     """The training data and the user's files, as the runner's inputs."""
-    located: Profile | None = None
-    """For a run that is resumed: its profile, with each path where it now is."""
-    readings: dict[str, ReadingFacts] = field(default_factory=dict)
+    problems: tuple[StoredProblem, ...] = ()
 
     @property
     def models(self) -> dict[str, ModelSpec]:
-        return models_of(self.located or self.profile, self.methods.values())
-
-    @property
-    def images(self) -> ImageSettings:
-        return (self.located or self.profile).images
+        return models_of(self.located, self.manifest.methods.values())
 
 
 def make_plan(profile: Profile, earlier: Manifest | None = None) -> Plan:
@@ -119,16 +109,16 @@ def make_plan(profile: Profile, earlier: Manifest | None = None) -> Plan:
     readings |= training_readings(profile, methods)
     if earlier is None:
         refuse_doubts(profile, methods, readings.values())
-    return Plan(
-        profile,
-        methods,
-        tuple(experiments),
-        tuple(problems.values()),
-        data,
-        omitted,
-        files,
+    manifest = Manifest(
+        profile=profile,
+        experiments=tuple(experiments),
+        methods=methods,
+        seeds=profile.seeds,
+        data=data,
+        omitted=omitted,
         readings=_told(readings),
     )
+    return Plan(manifest, profile, files, tuple(problems.values()))
 
 
 def stored_plan(profile: Profile, manifest: Manifest, near: Sequence[Path]) -> Plan:
@@ -155,20 +145,12 @@ def stored_plan(profile: Profile, manifest: Manifest, near: Sequence[Path]) -> P
     for source in training_sources(profile, manifest.methods, manifest.omitted):
         files[source] = fetch_source(source)
     return Plan(
-        profile,
-        manifest.methods,
-        manifest.experiments,
-        (),
-        manifest.data,
-        manifest.omitted,
-        files,
-        Profile.model_validate(table),
-        manifest.readings,
+        manifest.model_copy(update={"profile": profile}), Profile.model_validate(table), files
     )
 
 
 def shard_of(plan: Plan, index: int, count: int) -> Shard:
-    units = {name: find_method(name, plan.profile, {}).shard_by for name in plan.methods}
+    units = {name: find_method(name, plan.located, {}).shard_by for name in plan.manifest.methods}
     return Shard(index=index, count=count, by={name: by for name, by in units.items() if by})
 
 
@@ -177,7 +159,7 @@ def fetch_inputs(plan: Plan) -> dict[str, Path]:
     inputs = dict(plan.files)
     for role, spec in plan.models.items():
         folder = hub.fetch_model(spec)
-        if folder and inputs.setdefault(plan.profile.models[role].name, folder) != folder:
+        if folder and inputs.setdefault(plan.manifest.profile.models[role].name, folder) != folder:
             raise InputError(
                 f"Two roles ask for different revisions of {spec.name}. Give both the same "
                 "revision, or save one to a folder and name that."

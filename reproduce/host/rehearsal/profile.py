@@ -41,9 +41,9 @@ def rehearsal_of(profile: Profile, out: Path) -> Profile:
         look_alikes += [spec.name] * alike
 
     adapters = {name for name, method in profile.methods.items() if method.adapter}
-    arms = trained_arms(profile, plan.methods)
+    arms = trained_arms(profile, plan.manifest.methods)
     adapters |= {name for name in arms if arms[lineage(name, arms)[0]].adapter}
-    if left_out := sorted(adapters & plan.methods.keys()):
+    if left_out := sorted(adapters & plan.manifest.methods.keys()):
         say(f"A saved adapter needs its real model, so this leaves out {', '.join(left_out)}.")
     table["experiments"] = [
         experiment | {"methods": methods, "limit": min(experiment["limit"] or PROBLEMS, PROBLEMS)}
@@ -61,7 +61,9 @@ def rehearsal_of(profile: Profile, out: Path) -> Profile:
         for member in profile.expanded([name])
         if member in arms
     }
-    table["comparisons"] = [p for p in table["comparisons"] if {*p.values()} <= plan.methods.keys()]
+    table["comparisons"] = [
+        p for p in table["comparisons"] if {*p.values()} <= plan.manifest.methods.keys()
+    ]
     table["settings"] |= SHORT_LIMITS
     table["seeds"] = table["seeds"][:1]
     table["rehearsal"] = _real_run(plan, tuple(dict.fromkeys(look_alikes)))
@@ -103,14 +105,16 @@ def _short_arm(arm: Arm, real_batches: bool) -> dict[str, Any]:
 
 def _real_run(plan: Plan, look_alikes: tuple[str, ...]) -> Rehearsal:
     repeats: dict[str, dict[str, float]] = {}
-    for experiment in plan.experiments:
+    for experiment in plan.manifest.experiments:
         times = max(len(experiment.problems) / PROBLEMS, 1)
         for name in experiment.methods:
-            repeats.setdefault(experiment.set, {})[name] = times * len(plan.methods[name].seeds)
-    seeds, arms = plan.profile.rl.seeds, trained_arms(plan.profile, plan.methods)
+            repeats.setdefault(experiment.set, {})[name] = times * len(
+                plan.manifest.methods[name].seeds
+            )
+    seeds, arms = plan.located.rl.seeds, trained_arms(plan.located, plan.manifest.methods)
     return Rehearsal(
         look_alikes=look_alikes,
-        token_limits={name: getattr(plan.profile.settings, name) for name in SHORT_LIMITS},
+        token_limits={name: getattr(plan.located.settings, name) for name in SHORT_LIMITS},
         repeats=repeats,
         training_steps={name: arm.steps * len(seeds) for name, arm in arms.items()},
     )
