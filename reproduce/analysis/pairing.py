@@ -50,7 +50,7 @@ def read_scores(folder: Path) -> RunScores:
     path = folder / RESULTS
     if (folder / RECORDS).exists() or not path.is_file():
         graded = grade_run(load_run(folder))
-        return RunScores(FORMAT, scores(graded), fingerprints(graded))
+        return RunScores(FORMAT, scores(graded, lenient=False), fingerprints(graded))
     saved = parsed(path.read_bytes(), RunScores, path)
     if saved.format > FORMAT:
         raise InputError(

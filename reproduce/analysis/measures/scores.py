@@ -42,18 +42,17 @@ class Score:
     """The share of its programs that crashed. None if it ran none."""
 
 
-def scores(graded: GradedRun) -> tuple[Score, ...]:
+def scores(graded: GradedRun, lenient: bool = True) -> tuple[Score, ...]:
+    """The lenient counts take most of the time."""
     return tuple(
-        _score(graded, set_name, method, seed, grades)
+        _score(graded, set_name, method, seed, lenient)
         for (set_name, method), by_seed in graded.grades.items()
-        for seed, grades in by_seed.items()
+        for seed in by_seed
     )
 
 
-def _score(
-    graded: GradedRun, set_name: str, method: str, seed: int, grades: dict[str, Grade]
-) -> Score:
-    categories = defaultdict(list)
+def _score(graded: GradedRun, set_name: str, method: str, seed: int, lenient: bool) -> Score:
+    grades, categories = graded.grades[set_name, method][seed], defaultdict(list)
     for grade in grades.values():
         categories[grade.problem.category].append(grade)
     whole = _count(list(grades.values()))
@@ -73,7 +72,7 @@ def _score(
             NOT_RUN if name not in grades else SOLVED if grades[name].solved else FAILED
             for name in graded.problems[set_name]
         ),
-        sum(grade.lenient for grade in grades.values()),
+        sum(grade.lenient for grade in grades.values()) if lenient else None,
         graded.is_trained(method),
         crashed(grades.values()),
     )
