@@ -54,7 +54,7 @@ def timed_run(mock: Mock, problems: int, methods: list[str], folder: Path) -> Ti
     with (folder / "sums.jsonl").open("w") as file:
         for n in range(problems):
             print(json.dumps({"question": f"What is {n} plus 7?", "answer": str(n + 7)}), file=file)
-    with _started(mock) as port:
+    with started(mock) as port:
         model = {"name": "mock", "server": f"http://127.0.0.1:{port}/v1", "concurrency": mock.slots}
         table = {
             "name": "benchmark",
@@ -73,7 +73,7 @@ def timed_run(mock: Mock, problems: int, methods: list[str], folder: Path) -> Ti
 
 
 @contextmanager
-def _started(mock: Mock) -> Iterator[int]:
+def started(mock: Mock) -> Iterator[int]:
     """In a process of its own, so that it does not wait for the kit's interpreter."""
     with socket.create_server(("127.0.0.1", 0), backlog=1024) as listener:
         process = multiprocessing.get_context("spawn").Process(target=_serve, args=(mock, listener))
