@@ -11,14 +11,16 @@ from typing import Any, Literal
 from pydantic import Field, JsonValue, ValidationError
 
 from reams.base.config_table import ConfigTable, first_fault
+from reams.base.errors import InputError
 from rl_codet5.config import HOOKS, TrainingSettings
 
 UNTRAINED, WARM, PPO = "codet5", "codet5-warm", "codet5-ppo"
 MOST_IN_A_SWEEP = 64
 
-_PPO_ALONE = ("epochs", "clip", "gae_", "kl_", "value_")
+# The name of a method that was trained on a scored set begins so. No score is shown without it.
+SEEN = "trained-on-"
 
-Algorithm = Literal["supervised", "ppo", "expert"]
+Algorithm = Literal["supervised", "ppo", "reinforce", "expert"]
 Place = tuple[str, ...]
 
 
@@ -46,17 +48,45 @@ class Arm:
         """What it starts from, for a reader. None is the untrained model."""
         return "a saved adapter" if self.adapter else self.start
 
-    def ignores(self, place: Place) -> bool:
-        """Whether this setting has no effect on it."""
-        key, last = place[0], place[-1]
-        if key == "lora":
-            return self.origin is not None
-        if key == "warm":
-            for_later_too = self.algorithm == "supervised" and last in ("batch", "learning_rate")
-            return not (self.is_warm_start or for_later_too)
-        if self.algorithm == "supervised":
-            return key in HOOKS or (key == "ppo" and (self.is_warm_start or last != "steps"))
-        return self.algorithm == "expert" and (key == "advantage" or last.startswith(_PPO_ALONE))
+    @property
+    def learns_by(self) -> str:
+        """The true name of its algorithm, which its settings may have made less than PPO."""
+        config = self.config
+        if self.algorithm in ("supervised", "expert"):
+            return "expert iteration" if self.algorithm == "expert" else "supervised training"
+        if isinstance(config.loss, Path):
+            return "a policy gradient with its own loss"
+        if config.ppo.updates == 1:
+            return "REINFORCE with a critic" if config.has_critic else "REINFORCE"
+        parts = {"a critic": config.has_critic, "a KL penalty": config.ppo.kl_coefficient}
+        lacks = " or ".join(part for part, has in parts.items() if not has)
+        return f"PPO without {lacks}" if lacks else "PPO"
+
+    def why_idle(self, place: Place) -> str | None:
+        """Why this setting has no effect on it."""
+        key, last, config = place[0], place[-1], self.config
+        by_gradient = key in ("advantage", "loss") or last.startswith(("clip", "gae_", "value_"))
+        by_ppo = last in ("minibatch", "epochs", "kl_coefficient")
+        if key == "lora" and self.origin:
+            return "the arm goes on with the adapter that it starts from"
+        if key == "warm" and not self.is_warm_start:
+            is_used = self.algorithm == "supervised" and last in ("batch", "learning_rate")
+            return None if is_used else "the arm is not a warm start"
+        by_rollouts = key in (*HOOKS, "ppo") and (self.is_warm_start or last != "steps")
+        unused = {
+            "supervised": by_rollouts or key == "log_rollouts",
+            "expert": by_gradient or by_ppo,
+            "reinforce": by_ppo,
+        }
+        if unused.get(self.algorithm):
+            return f"{self.learns_by} has no use for it"
+        if last == "clip" and (config.ppo.updates == 1 or isinstance(config.loss, Path)):
+            return "only PPO's own loss clips, and only with several minibatches or epochs"
+        if last.startswith(("gae_", "value_")) and not config.has_critic:
+            return 'only advantage = "gae" has a critic'
+        if last == "file_weight" and not config.data.file:
+            return "there is no data.file"
+        return None
 
     @property
     def steps(self) -> int:
@@ -81,6 +111,13 @@ ARMS = {
         title="the supervised warm start",
     ),
     PPO: Arm("The warm start, then PPO against the execution reward.", "ppo", WARM, title="PPO"),
+    # Do the critic, the penalty and the clip earn their cost?
+    "codet5-reinforce": Arm(
+        "The warm start, then REINFORCE with the group as its baseline.",
+        "reinforce",
+        WARM,
+        title="REINFORCE",
+    ),
     # Is PPO better than the simplest way to learn from answers?
     "codet5-expert": Arm(
         "The warm start, then fine-tuning on its own correct programs.",
@@ -139,6 +176,29 @@ def arms_of(config: TrainingSettings, own: Mapping[str, OwnArm]) -> dict[str, Ar
     return arms
 
 
+def check_arms(config: TrainingSettings, own: Mapping[str, OwnArm]) -> None:
+    """Refuse what would mislead. It is for a new run, since a stored one goes on as it began."""
+    arms = arms_of(config, own)
+    for name, table in own.items():
+        if name in ARMS and (table.algorithm or table.start or table.adapter):
+            raise InputError(f"The kit's arm {name} takes only `rl` settings. Rename yours.")
+        for member, changes in members(name, table).items():
+            for place in changes:
+                if why := arms[member].why_idle(place):
+                    raise InputError(f"arms.{name}.rl.{'.'.join(place)} would do nothing: {why}.")
+    for place, _ in leaves(config.model_dump(exclude_defaults=True)):
+        if all(arm.why_idle(place) for arm in arms.values()):
+            raise InputError(f"rl.{'.'.join(place)} would do nothing: {arms[PPO].why_idle(place)}.")
+    for name in arms:
+        line = lineage(name, arms)
+        is_seen = any(arms[n].config.data.train_on_scored or n.startswith(SEEN) for n in line)
+        if is_seen and not name.startswith(SEEN):
+            raise InputError(
+                f"{name} would be trained on a scored set, and its name must say so. Set "
+                f"rl.data.train_on_scored only in an arm such as [arms.{SEEN}mathq]."
+            )
+
+
 def lineage(name: str, arms: Mapping[str, Arm]) -> list[str]:
     """The arms that must be trained for this one, from the first to itself."""
     line = [name]
@@ -171,35 +231,32 @@ def members(name: str, table: OwnArm) -> dict[str, dict[Place, Any]]:
 def _like_a_built_in(name: str, table: OwnArm) -> Arm:
     if table.start and table.adapter:
         raise ValueError("give either `start` or `adapter`")
-    if name in ARMS and (table.algorithm or table.start or table.adapter):
-        raise ValueError("an arm of the kit's takes only `rl` settings. Give yours another name")
-    if name in ARMS:
+    if name in ARMS and not (table.algorithm or table.start or table.adapter):
         return ARMS[name]
     start = None if table.adapter or table.start == UNTRAINED else table.start or WARM
-    algorithm = table.algorithm or "ppo"
-    how = {"ppo": "PPO", "expert": "Expert iteration", "supervised": "Supervised training"}
-    arm = Arm("", algorithm, start, adapter=table.adapter)
-    return replace(arm, summary=f"{how[algorithm]} from {arm.origin or 'the untrained policy'}.")
+    arm = Arm("", table.algorithm or "ppo", start, adapter=table.adapter)
+    return replace(arm, summary=f"From {arm.origin or 'the untrained policy'}, by PPO.")
 
 
 def _with_settings(arm: Arm, config: TrainingSettings, changes: Mapping[Place, Any]) -> Arm:
     if ("seeds",) in changes:
         raise ValueError("every arm runs on the same seeds. Set them in rl.seeds")
-    if idle := next(filter(arm.ignores, changes), None):
-        raise ValueError(
-            f"rl.{'.'.join(idle)} would do nothing, given this arm's algorithm and start. "
-            "See the arms in docs/rl.md"
-        )
     table = config.model_dump(mode="json")
     table |= {"reward": arm.reward} if arm.reward else {}
-    table |= {} if arm.programs else {"preamble": "", "chat_template": False}
+    table |= {} if arm.programs else {"preamble": "", "chat_template": False, "turns": 1}
     for (*parents, key), value in changes.items():
         inner = table
         for parent in parents:
             inner[parent] = inner[parent] if isinstance(inner.get(parent), dict) else {}
             inner = inner[parent]
         inner[key] = value
-    return replace(arm, config=TrainingSettings.model_validate(table))
+    if arm.algorithm == "reinforce" and isinstance(ppo := table["ppo"], dict):
+        ppo |= {"minibatch": ppo["batch"], "epochs": 1, "kl_coefficient": 0}
+        if table["advantage"] == "gae" and ("advantage",) not in changes and ppo["samples"] != 1:
+            table["advantage"] = "relative"
+    arm = replace(arm, config=TrainingSettings.model_validate(table))
+    summary, title = (text.replace("PPO", arm.learns_by) for text in (arm.summary, arm.title))
+    return replace(arm, summary=summary, title=title)
 
 
 def leaves(table: Mapping[str, Any], place: Place = ()) -> Iterator[tuple[Place, Any]]:
@@ -211,9 +268,8 @@ def leaves(table: Mapping[str, Any], place: Place = ()) -> Iterator[tuple[Place,
 
 
 def _is_sweep(place: Place, value: object) -> bool:
-    """`lora.modules` is a list itself."""
-    is_plain = place in (("lora", "modules"), ("seeds",))
-    return isinstance(value, list) and not is_plain
+    """Some settings are lists themselves."""
+    return isinstance(value, list) and place[-1] not in ("modules", "seeds", "trackers")
 
 
 def _label(value: object) -> str:

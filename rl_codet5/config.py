@@ -9,7 +9,12 @@ from reams.base.config_table import ConfigTable
 from reams.problems.readers.settings import FileSettings
 
 # The settings that may name a Python file of the user's, with the function that it defines.
-HOOKS = {"reward": "reward(rollout)", "advantage": "advantage(group)", "select": "select(step)"}
+HOOKS = {
+    "reward": "reward(rollout)",
+    "advantage": "advantage(group)",
+    "select": "select(step)",
+    "loss": "loss(batch)",
+}
 
 
 class Data(FileSettings):
@@ -20,6 +25,8 @@ class Data(FileSettings):
     mawps_asdiv_weight: int = Field(0, ge=0, le=1000)
     file_weight: int = Field(16, gt=0, le=1000)
     file: Path | None = Field(None, description="the user's training problems")
+    train_on_scored: str | None = Field(None, description="a set that the run also scores")
+    half: Literal[1, 2] | None = Field(None, description="of that set's categories")
     leave_out_retyped: bool = Field(True, description="a scored problem in another notation")
     seed: int = Field(0, ge=0, description="of the generator, the same for every training seed")
     generated: int = Field(5200, gt=0, le=100_000, description="training problems to generate")
@@ -61,12 +68,19 @@ class Ppo(ConfigTable):
     clip: float = Field(0.2, gt=0)
     gae_lambda: float = Field(0.95, ge=0, le=1)
 
+    @property
+    def updates(self) -> int:
+        """In a step. The first is on the policy that wrote the rollouts, so it never clips."""
+        return self.epochs * self.batch // self.minibatch
+
 
 class TrainingSettings(ConfigTable):
     seeds: tuple[int, ...] = Field((0, 1, 2), min_length=1)
     reward: Literal["graded", "binary", "random"] | Path = "graded"
     advantage: Literal["gae", "group", "relative"] | Path = "gae"
-    select: Literal["all", "mixed"] | Path = Field("all", description="the groups to train on")
+    select: Literal["signal", "all", "mixed"] | Path = "signal"
+    loss: Literal["clipped"] | Path = "clipped"
+    turns: int = Field(1, gt=0, le=16, description="most programs that a chat policy may try")
     chat_template: bool = Field(True, description="ask a chat model as REAMS asks its code model")
     prompt: str = Field("Write Python code: {question}", description="what the policy reads")
     preamble: str = Field(
@@ -81,6 +95,7 @@ class TrainingSettings(ConfigTable):
     validate_every: int = Field(25, gt=0, description="steps; the last one is always validated")
     checkpoint_every: int = Field(5, gt=0, description="steps")
     log_rollouts: bool = Field(False, description="keep every rollout, in rollouts.jsonl")
+    trackers: tuple[str, ...] = Field((), description="of accelerate's, beside TensorBoard")
     processes: int = Field(1, gt=0, le=64, description="more than 1 trains under torchrun")
     data: Data = Data()
     lora: Lora = Lora()
@@ -91,6 +106,10 @@ class TrainingSettings(ConfigTable):
         """The user's files that training reads."""
         named = (*(getattr(self, hook) for hook in HOOKS), self.data.file)
         return [path for path in named if isinstance(path, Path)]
+
+    @property
+    def has_critic(self) -> bool:
+        return self.advantage == "gae"
 
     @property
     def has_own_prompt(self) -> bool:
@@ -135,12 +154,20 @@ class TrainingSettings(ConfigTable):
             raise ValueError("ppo.minibatch and warm.batch must be multiples of processes")
         if ppo.minibatch < 2 * processes:
             raise ValueError("ppo.minibatch must give each process at least 2 rollouts")
-        if ppo.samples < 2 and (self.advantage != "gae" or self.select != "all"):
+        if ppo.samples < 2 and (not self.has_critic or self.select not in ("signal", "all")):
             raise ValueError(
                 "this advantage or selection compares rollouts: set ppo.samples to 2 or more"
             )
         data = self.data
-        if not (data.generated_weight or data.mawps_asdiv_weight or data.file):
+        if data.half and not data.train_on_scored:
+            raise ValueError("data.half would do nothing without data.train_on_scored")
+        has_validation = data.generated_weight or data.mawps_asdiv_weight or data.file
+        if data.train_on_scored and (has_validation or data.gsm8k_weight):
+            raise ValueError(
+                "data.train_on_scored must be the only source: give no data.file, and set the "
+                "other sources' weights to 0"
+            )
+        if not (has_validation or data.train_on_scored):
             raise ValueError(
                 "no source has a validation split to choose checkpoints on: give a data.file, "
                 "or a data.generated_weight or data.mawps_asdiv_weight above 0"

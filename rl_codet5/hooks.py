@@ -1,18 +1,22 @@
-"""The three functions of a training that a user's file can replace, and the kit's own of each."""
+"""The functions of a training that a user's file can replace, and the kit's own of each."""
 
+import json
 import math
 import numbers
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any
+
+import torch
 
 from reams.base.errors import InputError
 from reams.base.user_code import defined_in, naming_the_line
 from rl_codet5.config import HOOKS, TrainingSettings
 from rl_codet5.reward import at_random, binary, graded
-from rl_codet5.rollout import Group, Reward, Rollout, Step
+from rl_codet5.rollout import Batch, Group, Reward, Step
 
 
 @dataclass(frozen=True)
@@ -20,11 +24,32 @@ class Hooks:
     reward: Reward
     advantage: Callable[[Group], Sequence[float]]
     select: Callable[[Step], Sequence[Group]]
+    loss: Callable[[Batch], torch.Tensor] | None
+    """None is TRL's clipped loss."""
+    states: dict[Path, dict[str, Any]]
+    """The dictionary called `state` in each of the user's files that has one."""
+
+    def saved(self) -> list[dict[str, Any]]:
+        for path, state in self.states.items():
+            # Anything else would come back as something other than it was.
+            if repr(json.loads(json.dumps(state, default=str, skipkeys=True))) != repr(dict(state)):
+                raise InputError(
+                    f"The state in {path} cannot be saved. Give it only strings as keys, and only "
+                    "numbers, strings, lists and plain dictionaries as values."
+                )
+        return [dict(state) for state in self.states.values()]
+
+    def restore(self, saved: Sequence[dict[str, Any]]) -> None:
+        for state, earlier in zip(self.states.values(), saved, strict=False):
+            state.clear()
+            state.update(earlier)
 
 
 def centred(group: Group) -> Sequence[float]:
     """Each reward less its group's mean. A lone rollout has only the critic as its baseline."""
-    mean = fmean(group.rewards) if len(group.rewards) > 1 else 0.0
+    if len(group.rewards) == 1:
+        return group.rewards
+    mean = fmean(group.rewards) if group.mixed else group.rewards[0]
     return [reward - mean for reward in group.rewards]
 
 
@@ -35,7 +60,7 @@ def relative(group: Group) -> Sequence[float]:
     logarithm. A problem that is seldom solved then teaches as much as an easy one.
     """
     height = fmean(group.rewards) - min(group.rewards)
-    return [value / height if group.mixed and height > 0 else 0.0 for value in centred(group)]
+    return [value / height if height > 0 else 0.0 for value in centred(group)]
 
 
 def every_group(step: Step) -> Sequence[Group]:
@@ -43,74 +68,62 @@ def every_group(step: Step) -> Sequence[Group]:
 
 
 def mixed_groups(step: Step) -> Sequence[Group]:
-    """The others have no advantage, and leaving them out saves their share of the update."""
     return [group for group in every_group(step) if group.mixed]
 
 
-BUILT_IN: dict[str, dict[str, Callable[[Any], Any]]] = {
+BUILT_IN: dict[str, dict[str, Any]] = {
     "reward": {"graded": graded, "binary": binary, "random": at_random},
     "advantage": {"gae": centred, "group": centred, "relative": relative},
-    "select": {"all": every_group, "mixed": mixed_groups},
+    "select": {"signal": every_group, "all": every_group, "mixed": mixed_groups},
+    "loss": {"clipped": None},
+}
+_WANTED = {
+    "reward": "a finite number",
+    "advantage": "a finite number for each rollout",
+    "select": "groups from step.roll_out",
+    "loss": "a tensor of one number, made from batch.logprobs or batch.entropy",
 }
 
 
 def load_hooks(config: TrainingSettings, inputs: Mapping[str, Path]) -> Hooks:
-    """`inputs` says where the user's files lie, if not at the paths that the profile gives."""
+    """`inputs` says where the user's files lie, if not at the paths that the profile gives.
 
-    def load(hook: str, checked: Callable[[Any, Path], Any]) -> Any:
+    A file is run once for each training, so its functions share what it holds.
+    """
+    files: dict[Path, dict[str, Any]] = {}
+    hooks = {}
+    for hook, signature in HOOKS.items():
         if isinstance(choice := getattr(config, hook), str):
-            return BUILT_IN[hook][choice]
-        path = inputs.get(str(choice), choice)
-        if not callable(function := defined_in(path).get(hook)):
-            raise InputError(f"{path} must define a function {HOOKS[hook]}. See docs/rl.md.")
-        return checked(function, path)
-
-    return Hooks(load("reward", _reward), load("advantage", _advantage), load("select", _select))
-
-
-def _reward(function: Reward, path: Path) -> Reward:
-    def checked(rollout: Rollout) -> float:
-        where = f"The reward in {path}, on the program {rollout.program!r},"
-        try:
-            value = function(rollout)
-        except Exception as error:
-            raise InputError(f"{where} raised {type(error).__name__}: {error}") from None
-        if not _is_finite(value):
-            raise InputError(f"{where} returned {value!r}. It must return a finite number.")
-        return float(value)
-
-    return checked
+            hooks[hook] = BUILT_IN[hook][choice]
+            continue
+        if (path := inputs.get(str(choice), choice)) not in files:
+            files[path] = defined_in(path)
+        if not callable(function := files[path].get(hook)):
+            raise InputError(f"{path} must define a function {signature}. See docs/rl.md.")
+        hooks[hook] = partial(_checked, hook, function, path)
+    states = {p: own["state"] for p, own in files.items() if isinstance(own.get("state"), dict)}
+    return Hooks(**hooks, states=states)
 
 
-def _advantage(function: Callable[[Group], Any], path: Path) -> Callable[[Group], list[float]]:
-    def checked(group: Group) -> list[float]:
-        values = _listed(function, group, path)
-        if len(values) != len(group.rollouts) or not all(map(_is_finite, values)):
-            raise InputError(
-                f"The advantage in {path} returned {values!r} for the rewards "
-                f"{list(group.rewards)}. It must return a finite number for each rollout."
-            )
-        return [float(value) for value in values]
-
-    return checked
-
-
-def _select(function: Callable[[Step], Any], path: Path) -> Callable[[Step], list[Group]]:
-    def checked(step: Step) -> list[Group]:
-        groups = _listed(function, step, path)
-        if not all(isinstance(group, Group) for group in groups):
-            raise InputError(f"The selection in {path} must return groups from step.roll_out.")
-        return groups
-
-    return checked
-
-
-def _listed(function: Callable[[Any], Any], argument: object, path: Path) -> list[Any]:
-    """What the function returns or yields, with an array or a tensor as plain numbers."""
+def _checked(hook: str, function: Callable[[Any], Any], path: Path, argument: Any) -> Any:
     with naming_the_line(path):
         found = function(argument)
-        found = found.tolist() if hasattr(found, "tolist") else found
-        return list(found) if isinstance(found, Iterable) else [found]
+        if hook in ("advantage", "select"):
+            found = found.tolist() if hasattr(found, "tolist") else found
+            found = list(found) if isinstance(found, Iterable) else [found]
+    match hook:
+        case "reward" if _is_finite(found):
+            return float(found)
+        case "advantage" if len(found) == len(argument.rollouts) and all(map(_is_finite, found)):
+            return list(map(float, found))
+        case "select" if all(isinstance(group, Group) for group in found):
+            return found
+        case "loss" if isinstance(found, torch.Tensor) and found.requires_grad and not found.dim():
+            return found
+    where = f", on the program {argument.program!r}," if hook == "reward" else ""
+    raise InputError(
+        f"The {hook} in {path}{where} returned {found!r:.200}. It must return {_WANTED[hook]}."
+    )
 
 
 def _is_finite(value: object) -> bool:

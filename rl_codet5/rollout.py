@@ -1,12 +1,15 @@
-"""What a user's reward, advantage and selection are given."""
+"""What a user's reward, advantage, selection and loss are given."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from reams.judge import Judgement
 from reams.problem import Problem
 from reams.sandbox.execution import Execution
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 NO_ANSWER = Judgement("no_answer", "the program did not end well")
 
@@ -21,6 +24,10 @@ class Rollout:
     judgement: Judgement
     cut_off: bool = False
     """It reached `rl.program_tokens` before the policy ended it."""
+    tokens: int = 0
+    """Those that the policy wrote, over all turns."""
+    prompt_tokens: int = 0
+    turns: int = 1
 
     @property
     def gamed(self) -> bool:
@@ -69,6 +76,27 @@ class Step(Protocol):
 
     def roll_out(self, problems: Sequence[Problem]) -> list[Group]:
         """Have the policy write programs for these training problems, and reward them."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """A minibatch: a row for each rollout, and a column for each token that the policy wrote."""
+
+    logprobs: "Tensor"
+    """Under the policy as it is now, with gradients."""
+    old_logprobs: "Tensor"
+    """Under the policy that wrote the rollout."""
+    ref_logprobs: "Tensor"
+    """Under the policy that the arm started from."""
+    advantages: "Tensor"
+    mask: "Tensor"
+    """1 for a token, and 0 for padding."""
+    entropy: "Tensor"
+    """In nats, of the whole distribution that each token is drawn from, with gradients."""
+
+    def mean(self, values: "Tensor") -> "Tensor":
+        """Over all the tokens."""
+        return (values * self.mask).sum() / self.mask.sum()
 
 
 Reward = Callable[[Rollout], float]

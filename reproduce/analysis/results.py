@@ -15,6 +15,7 @@ from reproduce.analysis.measures.replay import replays
 from reproduce.analysis.measures.scores import scores
 from reproduce.analysis.rl import training
 from reproduce.analysis.rl.policies import fixed_rules, policy_scores
+from reproduce.analysis.rl.trained_on import trained_on
 from reproduce.analysis.verdicts.claims import assessments
 
 RESULTS = "results.json"
@@ -42,6 +43,7 @@ class Results:
         )
         self.workflows = reasoning.workflows(graded)
         self.policies = policy_scores(graded)
+        self.trained_on = trained_on(graded, self.trainings)
         self.fixed_rules = fixed_rules(graded)
         self.curves = curves(graded)
         self.variations = contamination.variations(graded)

@@ -128,7 +128,9 @@ def resume(
     overrides: Annotated[
         list[str] | None,
         Option(
-            "--set", metavar="KEY=VALUE", help="Change how a model is reached, such as its server."
+            "--set",
+            metavar="KEY=VALUE",
+            help="Change how a model is reached, or with --out, train for more steps.",
         ),
     ] = None,
     out: Annotated[
@@ -140,7 +142,7 @@ def resume(
     from reproduce.host import session
 
     if out:
-        session.copy_to_resume(run, out)
+        session.copy_to_resume(run, out, overrides or ())
     session.resume(out or run, overrides or ())
 
 

@@ -10,7 +10,7 @@ from reams.methods.interface import Method
 from reproduce.config.built_in import BUILT_IN
 from reproduce.config.profile import Profile
 from rl_codet5 import methods as rl_methods
-from rl_codet5.arms import ARMS, UNTRAINED, Arm, lineage
+from rl_codet5.arms import ARMS, UNTRAINED, Arm, check_arms, lineage
 
 
 def check_name(name: str, profile: Profile) -> None:
@@ -27,6 +27,16 @@ def check_own_names(profile: Profile) -> None:
         if name in taken:
             raise InputError(f"{name} is already the name of a method or a role. Rename yours.")
         taken.append(name)
+    if not profile.rehearsal:  # The real run's settings were checked before they were cut short.
+        check_arms(profile.rl, profile.arms)
+    certain = {Path(each.set).name for each in profile.experiments if not each.optional}
+    methods = (name for each in profile.experiments for name in each.methods)
+    for name, arm in trained_arms(profile, methods).items():
+        if (scored := arm.config.data.train_on_scored) and scored not in certain:
+            raise InputError(
+                f"{name} trains on a scored set, and this run is not sure to score {scored}. "
+                "Give it an experiment on that set which is not optional."
+            )
 
 
 def find_method(

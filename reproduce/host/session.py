@@ -55,6 +55,7 @@ from reproduce.store.resume import (
     has_begun,
     is_finished,
     refuse_changes,
+    with_more_steps,
 )
 
 LOCK = ".lock"
@@ -104,10 +105,12 @@ def resume(out: Path, overrides: Sequence[str] = ()) -> None:
         _report(out)
 
 
-def copy_to_resume(source: Path, out: Path) -> None:
+def copy_to_resume(source: Path, out: Path, overrides: Sequence[str] = ()) -> None:
     """Begin a run with another's settings, problems, replies and trainings, but no records."""
     manifest, problems = read_manifest(source), read_lines(source / PROBLEMS, StoredProblem)
-    _stored_profile(source, manifest)
+    stored = _stored_profile(source, manifest)
+    now = with_overrides(stored.model_dump(mode="json"), overrides, "with these --set")
+    manifest = manifest.model_copy(update={"profile": with_more_steps(stored, now)})
     with locked_run(out) as earlier:
         if earlier:
             raise InputError(f"{out} holds a run. Resume that, or give --out a new folder.")

@@ -1,6 +1,6 @@
 """The model behind each role of a run: opened on demand, cached, and one in memory at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from threading import Lock
@@ -13,7 +13,7 @@ from reams.models.load import open_embedder, open_model
 from reams.models.model import Model, Origin
 from reams.models.one_at_a_time import OneAtATime
 from reams.models.spec import ModelSpec
-from reams.problem import Problem
+from reams.problem import Entry
 from reams.sandbox import Client
 from reproduce.config.job import Job
 from reproduce.config.profile import Profile
@@ -32,7 +32,7 @@ class RoleModels:
         job: Job,
         sandbox: Client,
         judge: Judge,
-        scored: Sequence[Problem],
+        scored: Mapping[str, Sequence[Entry]],
         containerized: bool,
     ) -> None:
         self._profile, self._job, self._containerized = profile, job, containerized

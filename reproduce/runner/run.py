@@ -7,6 +7,7 @@ from reams.base.progress import say
 from reams.base.user_code import naming_the_line
 from reams.judge import Judge
 from reams.methods.interface import Tools
+from reams.problem import Entry
 from reams.sandbox import Client
 from reproduce.config.job import Job
 from reproduce.config.registry import find_method
@@ -34,7 +35,9 @@ def run_job(job: Job, sandbox: Client, isolation: IsolationFacts) -> None:
         return
 
     profile = manifest.profile
-    scored = [problem.without_answer() for problem in problems.values()]
+    scored: dict[str, list[Entry]] = {}
+    for each in problems.values():
+        scored.setdefault(each.set, []).append(Entry(each.without_answer(), each.answer))
     steps = own_steps(manifest, list(problems.values()))
     with (
         measured(manifest, job),

@@ -27,7 +27,6 @@ FORMAT_1_SETTINGS: dict[str, Any] = {
     "experiments.*.skip_unreadable": False,
     "experiments.*.samples": 0,
     "arms": {},
-    "rl.select": "all",
     "rl.chat_template": False,
     "rl.linear_decay": False,
     "rl.log_rollouts": False,
@@ -51,6 +50,12 @@ FORMAT_1_SETTINGS: dict[str, Any] = {
 # Likewise, each setting that format 2 lacked.
 FORMAT_2_SETTINGS: dict[str, Any] = {
     "models.*.served_precision": None,
+    "rl.select": "all",
+    "rl.loss": "clipped",
+    "rl.turns": 1,
+    "rl.trackers": [],
+    "rl.data.train_on_scored": None,
+    "rl.data.half": None,
     "rl.data.leave_out_retyped": False,
     "methods.*.base": None,
     "methods.*.settings": {},
@@ -66,6 +71,9 @@ def migrated(profile: Mapping[str, Any], format: int) -> dict[str, Any]:
     for setting, value in ((FORMAT_1_SETTINGS if format == 1 else {}) | FORMAT_2_SETTINGS).items():
         _fill(table, setting.split("."), value)
     table["settings"].pop("first_block_only", None)
+    # A user's arm had this name before the kit's, and stays the user's.
+    if (arm := table.get("arms", {}).get("codet5-reinforce")) is not None:
+        arm["algorithm"] = arm.get("algorithm") or "ppo"
     for model in table.get("models", {}).values():
         # On a CPU too, 8 bits then meant bitsandbytes.
         if (model.get("precision"), model.get("device")) == ("int8", "cpu"):

@@ -14,6 +14,7 @@ from reproduce.store.damage import without_their_records
 from reproduce.store.folder import MANIFEST, PROBLEMS, RECORDS, read_run
 from reproduce.store.records import Manifest
 from reproduce.store.steps import own_steps
+from rl_codet5.arms import Arm
 
 # How a model is reached does not change what it writes.
 FREE_SETTINGS = {"batch", "memory_gb", "key_variable", "concurrency", "retries", "timeout"}
@@ -43,6 +44,21 @@ def fixed_settings(profile: Profile) -> dict[str, Any]:
         if model["server"]:
             model |= {"server": "a server", "context": None}
     return dict(with_paths(table, lambda path, _: _wherever(path)))
+
+
+def with_more_steps(stored: Profile, now: Profile) -> Profile:
+    """The stored profile with today's trainings, if they differ in nothing but more steps."""
+
+    def but_steps(arm: Arm) -> object:
+        settings = arm.config.model_dump(exclude={"warm": {"steps"}, "ppo": {"steps"}})
+        return arm.algorithm, arm.start, arm.adapter, settings
+
+    before, after = stored.every_arm(), now.every_arm()
+    is_longer = before.keys() == after.keys() and all(
+        but_steps(arm) == but_steps(after[name]) and arm.steps <= after[name].steps
+        for name, arm in before.items()
+    )
+    return stored.model_copy(update={"rl": now.rl, "arms": now.arms}) if is_longer else stored
 
 
 def fixed_inputs(manifest: Manifest) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import random
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -17,6 +17,9 @@ from rl_codet5.data.gsm8k import read_gsm8k
 from rl_codet5.data.overlap import retyped_check, skeleton, wording
 from rl_codet5.data.sets import validation_set
 from rl_codet5.data.training_file import read_training_file
+
+# The problems that a run scores, by their set.
+Scored = Mapping[str, Sequence[Entry]]
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,7 @@ class Corpus:
         return examples
 
 
-def load_corpus(data: Data, inputs: Mapping[str, Path], scored: Sequence[Problem]) -> Corpus:
+def load_corpus(data: Data, inputs: Mapping[str, Path], scored: Scored) -> Corpus:
     if data.file is not None:
         data = data.model_copy(update={"file": inputs.get(str(data.file), data.file)})
     found = []
@@ -84,7 +87,7 @@ def load_corpus(data: Data, inputs: Mapping[str, Path], scored: Sequence[Problem
         found.append(TrainingSource("file", data.file_weight, tuple(examples)))
 
     validation = validation_set(data, inputs.get(mawps_asdiv.SOURCE))
-    overlaps = overlap_check(scored, validation, data)
+    overlaps = overlap_check([e.problem for name in scored for e in scored[name]], validation, data)
     sources = []
     for source in found:
         kept = tuple(e for e in source.examples if not overlaps(e.entry.problem.question))
@@ -94,7 +97,17 @@ def load_corpus(data: Data, inputs: Mapping[str, Path], scored: Sequence[Problem
                 "from a scored problem only in its numbers or notation. Train on other problems."
             )
         sources.append(replace(source, examples=kept, overlapping=len(source.examples) - len(kept)))
+    if name := data.train_on_scored:
+        own = trained_categories(data, (entry.problem.category for entry in scored[name]))
+        examples = [Example(entry, None) for entry in scored[name] if entry.problem.category in own]
+        sources.append(TrainingSource(name, 1, tuple(examples)))
     return Corpus(tuple(sources), tuple(validation))
+
+
+def trained_categories(data: Data, categories: Iterable[str]) -> list[str]:
+    """Those of a scored set that are trained on. A half is every other one, by name."""
+    every = sorted(set(categories))
+    return every[data.half - 1 :: 2] if data.half else every
 
 
 def overlap_check(

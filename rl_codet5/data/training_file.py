@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reams.base.errors import InputError
-from reams.problem import Entry, Problem
+from reams.problem import Entry, Problem, level_in
 from reams.problems.readers.answers import is_worked_solution
 from reams.problems.readers.choices import options_of
 from reams.problems.readers.names import inner_fields
@@ -34,9 +34,13 @@ class TrainingFile:
 def read_training_file(path: Path, data: Data) -> TrainingFile:
     rows = read_rows(path, data.fields, MAX_BYTES, MAX_PROBLEMS)
     reading = _judgeable(read_entries(path, rows, data.skip_unreadable))
+    entries = [
+        replace(entry, problem=replace(entry.problem, level=level_in(entry.tags)))
+        for entry in reading.entries
+    ]
     if not (data.fields or data.skip_unreadable) and all(map(_is_in_the_kits_layout, rows)):
-        entries = list(map(_as_digested, reading.rows, reading.entries))
-        reading = replace(reading, entries=entries)
+        entries = list(map(_as_digested, reading.rows, entries))
+    reading = replace(reading, entries=entries)
     pairs = zip(reading.rows, reading.entries, strict=True)
     examples = [Example(entry, _program(row, entry)) for row, entry in pairs]
 
@@ -88,7 +92,6 @@ def _is_in_the_kits_layout(row: Row) -> bool:
 def _as_digested(row: Row, entry: Entry) -> Entry:
     """A stored training's digest has such a problem untidied, and under its line's number."""
     line = row.record or {}
-    problem = Problem(
-        row.place.replace(" ", "-"), str(line["question"]), str(line.get("category") or "")
-    )
+    question, category = str(line["question"]), str(line.get("category") or "")
+    problem = Problem(row.place.replace(" ", "-"), question, category, entry.problem.level)
     return Entry(problem, entry.answer)

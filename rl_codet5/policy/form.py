@@ -2,15 +2,42 @@
 
 import builtins
 import re
-from dataclasses import dataclass
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from reams.methods.programs import CLOSING_FENCE, OPENING_FENCE, program_prompt
 from reams.methods.prompts import Prompts
-from reams.models.prompting import Encoded, fit, stop_at
+from reams.models.local.healing import Vocabulary
+from reams.models.prompting import fit, stop_at
 from reams.replies.code_blocks import code_in
 
 Tokens = tuple[int, ...]
+
+# It follows a program's error or output, and is the same whether or not the answer is right.
+NEXT_TURN = "\n\nIf that answers the question, reply with the same program. If not, fix it."
+
+
+@dataclass(frozen=True, order=True)
+class Query:
+    ids: Tokens
+    text: str = ""
+    prefill: str = ""
+    healing: tuple[Tokens, ...] = ()
+    """The choices for the first tokens, which were taken back from the prefill (healing.py)."""
+
+    @property
+    def taken_back(self) -> Tokens:
+        return tuple(choices[0] for choices in self.healing)
+
+    def choices(self, written: Tokens) -> Tokens:
+        """The only tokens that may follow these, or none if any may."""
+        at = len(written)
+        return (
+            self.healing[at] if at < len(self.healing) and written == self.taken_back[:at] else ()
+        )
 
 
 @dataclass(frozen=True)
@@ -22,24 +49,21 @@ class PlainForm:
     preamble: str
     """What its programs start with. It is neither read nor written by the network."""
 
-    def ask(self, question: str) -> Encoded:
+    def query(self, question: str, earlier: Sequence[tuple[str, str]] = ()) -> Query:
         text = self.prompt.replace("{question}", question)
-        return Encoded(text, self.tokenizer.encode(text, verbose=False), 0)
-
-    def query(self, question: str) -> Tokens:
-        return tuple(self.ask(question).ids)
+        return Query(tuple(self.tokenizer.encode(text, verbose=False)), text)
 
     def length(self, question: str) -> int:
         """What `rl.question_tokens` limits."""
-        return len(self.query(question))
+        return len(self.query(question).ids)
 
     def response(self, question: str, program: str) -> Tokens:
         return (*self._encode(program), self.tokenizer.eos_token_id)
 
-    def program(self, question: str, response: Tokens) -> str:
+    def program(self, query: Query, response: Tokens) -> str:
         return self.preamble + self._decode(response)
 
-    def has_ended(self, response: Tokens) -> bool:
+    def has_ended(self, query: Query, response: Tokens) -> bool:
         return bool(response[-1] == self.tokenizer.eos_token_id)
 
     def _encode(self, text: str) -> Tokens:
@@ -60,16 +84,24 @@ class ChatForm(PlainForm):
     prompts: Prompts
     thinking: bool | None
 
-    def ask(self, question: str) -> Encoded:
+    def query(self, question: str, earlier: Sequence[tuple[str, str]] = ()) -> Query:
+        """`earlier` has the program of each earlier turn, and what came of running it."""
         prompt = program_prompt(question, True, prompts=self.prompts)
-        return fit(self.tokenizer, prompt, chat=True, room=0, thinking=self.thinking)
+        for program, feedback in earlier:
+            turns = (*prompt.examples, (prompt.request, OPENING_FENCE + program + CLOSING_FENCE))
+            prompt = replace(prompt, request=feedback + NEXT_TURN, examples=turns)
+        asked = fit(self.tokenizer, prompt, chat=True, room=sys.maxsize, thinking=self.thinking)
+        healing = tuple(map(tuple, self._vocabulary.choices(asked.ids)))
+        ids = asked.ids[: len(asked.ids) - len(healing)]
+        return Query(tuple(ids), asked.text, asked.prefill, healing)
 
     def length(self, question: str) -> int:
         """Without the template, which is the same for every question."""
         return len(self._encode(question))
 
     def response(self, question: str, program: str) -> Tokens:
-        imports = self._prefill(question).removeprefix(OPENING_FENCE)
+        query = self.query(question)
+        imports = query.prefill.removeprefix(OPENING_FENCE)
         own = program.removeprefix(imports).rstrip("\n")
         names = set(re.findall(r"\w+", own)) - {"from", "import", "as"}
         # A star import may hold any name that Python itself lacks.
@@ -81,28 +113,24 @@ class ChatForm(PlainForm):
             for line in self.preamble.splitlines(keepends=True)
             if line not in imports + own and names.intersection(re.findall(r"\w+|\*", line))
         ]
-        return self._continuing("".join(needed) + own + CLOSING_FENCE)
+        # On its own, the text could gain a first space, or miss a token that spans the join.
+        whole = self._encode(query.prefill + "".join(needed) + own + CLOSING_FENCE)
+        return whole[len(self._encode(query.prefill)) - len(query.healing) :]
 
-    def program(self, question: str, response: Tokens) -> str:
-        prefill = self._prefill(question)
-        reply = prefill + self._after_a_line(response)
-        return code_in(reply[: stop_at(reply, (CLOSING_FENCE,), len(prefill))])
+    def program(self, query: Query, response: Tokens) -> str:
+        return code_in(self._reply(query, response)[0])
 
-    def has_ended(self, response: Tokens) -> bool:
-        # No fence has more tokens than characters.
-        end = response[-len(CLOSING_FENCE) :]
-        text = "\n" * (end == response) + self._after_a_line(end)
-        return super().has_ended(response) or CLOSING_FENCE in text
+    def has_ended(self, query: Query, response: Tokens) -> bool:
+        may_close = "`" in self._decode(response[-1:])
+        return super().has_ended(query, response) or (may_close and self._reply(query, response)[1])
 
-    def _prefill(self, question: str) -> str:
-        return program_prompt(question, True, prompts=self.prompts).prefill
+    def _reply(self, query: Query, response: Tokens) -> tuple[str, bool]:
+        """The text up to the closing fence, and whether there is one."""
+        asked = self._decode(query.ids + query.taken_back)
+        reply = query.prefill + self._decode(query.ids + response)[len(asked) :]
+        end = stop_at(reply, (CLOSING_FENCE,), len(query.prefill))
+        return reply[:end], end is not None
 
-    # A text on its own can gain or lose a first space. These two are as in the middle of one.
-
-    def _continuing(self, text: str) -> Tokens:
-        before, whole = self._encode("*\n"), self._encode("*\n" + text)
-        return whole[len(before) :] if whole[: len(before)] == before else self._encode(text)
-
-    def _after_a_line(self, tokens: Tokens) -> str:
-        before = self._encode("*\n")
-        return self._decode(before + tokens)[len(self._decode(before)) :]
+    @cached_property
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.tokenizer)

@@ -1,66 +1,15 @@
-"""A policy as a Model, for validation and for the pipeline to score."""
+"""A policy as a Model, for the pipeline to score."""
 
 import itertools
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
-from reams.methods.prompts import Prompts
 from reams.models.model import Completion, Request
 from reams.models.prompting import stop_at
-from reams.models.spec import ModelSpec
-from rl_codet5.config import TrainingSettings
-from rl_codet5.policy.forward import write
-from rl_codet5.policy.policy import Policy, load_policy
-
-# Of distinct questions, and of responses to them.
-BATCH, MOST_RESPONSES = 64, 256
-# T5's context. It has no hard limit, but memory grows with the square of a prompt's length.
-CONTEXT_TOKENS = 512
-
-
-def write_all(
-    policy: Policy,
-    questions: Sequence[str],
-    max_tokens: int,
-    seeds: Sequence[int] | None = None,
-    temperature: float = 1.0,
-) -> Iterator[tuple[int, Completion]]:
-    """Each question's index with the program written for it, in batches of like length."""
-    form = policy.form
-    asked = {question: form.ask(question) for question in set(questions)}
-    queries = [tuple(asked[question].ids) for question in questions]
-    context = CONTEXT_TOKENS
-    if not policy.seq2seq:
-        context = getattr(policy.network.config, "max_position_embeddings", context) - max_tokens
-    fitting = []
-    for index, query in enumerate(queries):
-        if len(query) <= context:
-            fitting.append(index)
-        else:
-            yield index, Completion(asked[questions[index]].text, "", len(query), 0, "context", 0)
-    fitting.sort(key=lambda index: (len(queries[index]), queries[index]))
-
-    size = min(BATCH * len(questions) // max(len(asked), 1), MOST_RESPONSES) or 1
-    for first in range(0, len(fitting), size):
-        rows = fitting[first : first + size]
-        start = time.perf_counter()
-        row_seeds = None if seeds is None else [seeds[row] for row in rows]
-        traces = write(policy, [queries[row] for row in rows], max_tokens, row_seeds, temperature)
-        seconds = (time.perf_counter() - start) / len(rows)
-        for row, trace in zip(rows, traces, strict=True):
-            yield (
-                row,
-                Completion(
-                    asked[questions[row]].text,
-                    form.program(questions[row], trace.tokens),
-                    len(queries[row]),
-                    len(trace.tokens),
-                    "stop" if form.has_ended(trace.tokens) else "length",
-                    seconds,
-                ),
-            )
+from reams.sandbox.execution import Sandbox
+from rl_codet5.policy.policy import Policy
+from rl_codet5.policy.writing import MOST_RESPONSES, converse
 
 
 @dataclass
@@ -69,31 +18,44 @@ class PolicyModel:
 
     name: str
     identity: str
-    spec: ModelSpec
-    base: Path
-    adapter: Path | None
-    config: TrainingSettings
-    prompts: Prompts
+    load: Callable[[], Policy]
+    sandbox: Sandbox
     chat: bool = False
     _policy: Policy | None = None
 
     def complete(self, requests: Sequence[Request]) -> Iterator[tuple[int, Completion]]:
+        if not requests:
+            return
+        policy = self._policy = self._policy or self.load()
+        questions = [request.prompt.request for request in requests]
+        asked = {question: policy.form.query(question) for question in set(questions)}
+
         def decoding(index: int) -> tuple[int, float]:
             request = requests[index]
-            return min(request.max_tokens, self.config.program_tokens), request.temperature
+            return min(request.max_tokens, policy.program_tokens), request.temperature
 
-        for (tokens, temperature), group in itertools.groupby(
-            sorted(range(len(requests)), key=decoding), decoding
-        ):
-            policy = self._policy = self._policy or load_policy(
-                self.spec, self.base, self.config, self.adapter, prompts=self.prompts
-            )
-            indices = list(group)
-            questions = [requests[index].prompt.request for index in indices]
-            seeds = [requests[index].seed for index in indices] if temperature else None
-            for row, reply in write_all(policy, questions, tokens, seeds, temperature or 1.0):
-                end = stop_at(reply.text, requests[indices[row]].stop, 0)
-                yield indices[row], replace(reply, text=reply.text[:end])
+        order = sorted(range(len(requests)), key=lambda i: (decoding(i), len(questions[i])))
+        for (tokens, temperature), group in itertools.groupby(order, decoding):
+            limited, fitting = replace(policy, program_tokens=tokens), []
+            for index in group:
+                if limited.fits(query := asked[questions[index]]):
+                    fitting.append(index)
+                else:
+                    yield index, Completion(query.text, "", len(query.ids), 0, "context", 0)
+            # A batch at a time, so that a run that is stopped has its replies in the cache.
+            for first in range(0, len(fitting), MOST_RESPONSES):
+                rows, start = fitting[first : first + MOST_RESPONSES], time.perf_counter()
+                seeds = [requests[row].seed for row in rows] if temperature else None
+                own = [questions[row] for row in rows]
+                episodes = converse(limited, own, self.sandbox, seeds, temperature or 1.0)
+                seconds = (time.perf_counter() - start) / len(rows)
+                for row, each in zip(rows, episodes, strict=True):
+                    text = each.program[: stop_at(each.program, requests[row].stop, 0)]
+                    prompt, counts = each.trace.turns[-1][0].text, each.trace
+                    reply = Completion(
+                        prompt, text, counts.prompt_tokens, counts.tokens, "stop", seconds
+                    )
+                    yield row, replace(reply, finish="length") if each.cut_off else reply
 
     def close(self) -> None:
         self._policy = None

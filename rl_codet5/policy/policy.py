@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 from peft import LoraConfig, PeftModel, get_peft_model
@@ -12,16 +12,21 @@ from transformers.activations import NewGELUActivation
 from reams.base.errors import InputError
 from reams.methods.prompts import Prompts
 from reams.models.local.backend import LocalModel
+from reams.models.local.fast_loop import FastLoop
 from reams.models.local.tokenizer import load_tokenizer
 from reams.models.local.weights import load_network
 from reams.models.spec import ModelSpec
 from rl_codet5.config import Lora, TrainingSettings
-from rl_codet5.policy.form import ChatForm, PlainForm
-from rl_codet5.policy.products import onednn_is_faster, use_onednn
+from rl_codet5.policy.form import ChatForm, PlainForm, Query
+from rl_codet5.policy.products import follow_adapter, has_plain_lora, onednn_is_faster, use_onednn
 from rl_codet5.policy.tokenizer import keeping_code
 
 # In the folder of an adapter that was trained in the chat form. No other is asked in it.
 CHAT_MARK = "reams_chat.json"
+# T5's context. It has no hard limit, but memory grows with the square of a prompt's length.
+CONTEXT_TOKENS = 512
+# A pass is one row, so beyond this its attention costs more than another pass would.
+MOST_PASS_TOKENS = 1024
 
 
 @dataclass(frozen=True)
@@ -29,14 +34,27 @@ class Policy:
     network: Any
     """Always in evaluation mode: with dropout, a rollout's probability is not the policy's."""
     form: PlainForm
+    loop: FastLoop | None
+    """The same weights in the fast loop, which writes the responses wherever it can."""
+    program_tokens: int
+    turns: int
+    pass_tokens: int
+    """How many it reads at once, where it keeps what their gradients need."""
 
     @property
     def tokenizer(self) -> Any:
         return self.form.tokenizer
 
     @property
-    def seq2seq(self) -> bool:
-        return bool(self.network.config.is_encoder_decoder)
+    def weights(self) -> list[torch.Tensor]:
+        """Those that are trained."""
+        return [weight for weight in self.network.parameters() if weight.requires_grad]
+
+    def fits(self, query: Query) -> bool:
+        config, room = self.network.config, CONTEXT_TOKENS
+        if not config.is_encoder_decoder:
+            room = getattr(config, "max_position_embeddings", room) - self.program_tokens
+        return len(query.ids) + len(query.healing) <= room
 
 
 def is_chat(spec: ModelSpec, base: Path, config: TrainingSettings, adapter: Path | None) -> bool:
@@ -83,15 +101,32 @@ def load_policy(
     elif trainable:
         network = PeftModel.from_pretrained(network, str(adapter), is_trainable=True)
     if not on_gpu and onednn_is_faster():
-        use_onednn(network)
+        use_onednn(network, repack=network.config.is_encoder_decoder)
 
+    form: PlainForm
     if is_chat(spec, base, config, adapter):
         form = ChatForm(tokenizer, "", config.preamble, prompts or Prompts(), spec.enable_thinking)
-        return Policy(network.eval(), form)
-    # A causal model needs to see where the question ends.
-    is_ended = network.config.is_encoder_decoder or config.prompt.endswith("\n")
-    prompt = config.prompt if is_ended else config.prompt + "\n"
-    return Policy(network.eval(), PlainForm(tokenizer, prompt, config.preamble))
+    else:
+        # A causal model needs to see where the question ends.
+        is_ended = network.config.is_encoder_decoder or config.prompt.endswith("\n")
+        form = PlainForm(tokenizer, config.prompt + ("" if is_ended else "\n"), config.preamble)
+    local, loop = LocalModel(merged, base), None
+    if local.is_fast and (not trainable or has_plain_lora(network)):
+        loop = cast(FastLoop, local.engine())
+        if trainable:
+            follow_adapter(loop, network)
+    limits = (
+        config.program_tokens,
+        config.turns,
+        _pass_tokens(network.config.get_text_config(), spec),
+    )
+    return Policy(network.eval(), form, loop, *limits)
+
+
+def _pass_tokens(config: Any, spec: ModelSpec) -> int:
+    """Those that fit in half of `memory_gb`. A layer keeps about 24 vectors for each."""
+    numbers = 24 * config.hidden_size * config.num_hidden_layers + 3 * config.vocab_size
+    return min(int(spec.memory_gb * 1e9 / 2 / (4 * numbers)), MOST_PASS_TOKENS)
 
 
 def _add_lora(network: Any, lora: Lora) -> Any:

@@ -5,6 +5,7 @@ import os
 import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -14,6 +15,7 @@ from reams.base.errors import InputError
 from reams.base.files import write_atomically
 from rl_codet5.policy.form import ChatForm
 from rl_codet5.policy.policy import CHAT_MARK, Policy
+from rl_codet5.training.ranks import weights_of
 
 FORMAT = "1"
 
@@ -24,12 +26,10 @@ class Progress:
 
     step: int = 0
     best_step: int = 0
-    best_score: float = -1.0
+    best_score: float | None = None
     best_weights: list[torch.Tensor] = field(default_factory=list)
-
-
-def weights_of(optimizer: torch.optim.Optimizer) -> list[torch.Tensor]:
-    return [weight for group in optimizer.param_groups for weight in group["params"]]
+    states: list[Any] = field(default_factory=list)
+    """Of the user's hooks, for each process."""
 
 
 @torch.no_grad()
@@ -44,7 +44,8 @@ def save_checkpoint(path: Path, optimizer: torch.optim.Optimizer, progress: Prog
     for index, state in optimizer.state_dict()["state"].items():
         tensors |= {f"optimizer/{index}/{name}": value for name, value in state.items()}
     place = json.dumps([progress.step, progress.best_step, progress.best_score])
-    write_atomically(path, save(tensors, metadata={"format": FORMAT, "progress": place}))
+    facts = {"format": FORMAT, "progress": place, "states": json.dumps(progress.states)}
+    write_atomically(path, save(tensors, metadata=facts))
 
 
 def load_checkpoint(path: Path, optimizer: torch.optim.Optimizer) -> Progress:
@@ -70,7 +71,7 @@ def load_checkpoint(path: Path, optimizer: torch.optim.Optimizer) -> Progress:
     optimizer.load_state_dict(state)
     step, best_step, best_score = json.loads(facts["progress"])
     best = [tensors[f"best/{i}"] for i in indices] if best_step else []
-    return Progress(step, best_step, best_score, best)
+    return Progress(step, best_step, best_score, best, json.loads(facts.get("states", "[]")))
 
 
 def save_adapter(folder: Path, policy: Policy, base_name: str) -> None:

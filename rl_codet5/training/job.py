@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict
 
 from reams.methods.prompts import Prompts
 from reams.models.spec import ModelSpec
-from reams.problem import Problem
+from reams.problem import Entry
 from rl_codet5.arms import Arm
 from rl_codet5.config import TrainingSettings
 from rl_codet5.data.corpus import Corpus
@@ -25,7 +25,7 @@ class TrainingJob(BaseModel):
     """REAMS's, in which a chat policy is asked."""
     inputs: dict[str, Path]
     out: Path
-    scored: tuple[Problem, ...]
+    scored: dict[str, list[Entry]]
 
     @property
     def label(self) -> str:

@@ -1,4 +1,4 @@
-"""A training's log, as JSON lines and for TensorBoard, and the warnings that it gives rise to."""
+"""A training's log, as JSON lines and for trackers, and the warnings that it gives rise to."""
 
 import json
 import textwrap
@@ -6,8 +6,10 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
-from torch.utils.tensorboard import SummaryWriter
+from accelerate import Accelerator
+from accelerate.tracking import TensorBoardTracker, get_available_trackers
 
+from reams.base.errors import InputError
 from reams.base.files import write_atomically
 from reams.base.progress import say
 from rl_codet5.rollout import Group
@@ -51,6 +53,16 @@ def warnings_for(lines: Sequence[Line]) -> dict[str, str]:
     return found
 
 
+def check_trackers(names: Sequence[str]) -> None:
+    """accelerate would pass over one that is not installed."""
+    others = sorted({*map(str, get_available_trackers())} - {"tensorboard"})
+    if absent := [name for name in names if name not in others]:
+        raise InputError(
+            f"rl.trackers names {absent[0]}. TensorBoard is always written, and the other trackers "
+            f"that accelerate finds installed are: {', '.join(others) or 'none'}."
+        )
+
+
 class Log:
     """Opens at a checkpoint's step, and forgets whatever was logged after it."""
 
@@ -59,7 +71,10 @@ class Log:
         kept = self.path.read_text("utf-8").split("\n")[:step] if step else []
         write_atomically(self.path, "".join(f"{text}\n" for text in kept))
         self.lines: list[Line] = [json.loads(text) for text in kept]
-        self.board: Any = SummaryWriter(str(job.folder / "tensorboard"), purge_step=step + 1)
+        board = TensorBoardTracker("tensorboard", job.folder, purge_step=step + 1)
+        trackers, on_cpu = [board, *job.config.trackers], job.spec.device == "cpu"
+        self.accelerator = Accelerator(cpu=on_cpu, log_with=trackers, project_dir=str(job.folder))
+        self.accelerator.init_trackers(f"{job.method}-seed-{job.seed}")
         self.rollouts = job.folder / "rollouts.jsonl" if job.config.log_rollouts else None
         if self.rollouts and self.rollouts.exists():
             with self.rollouts.open("rb+") as file:
@@ -88,18 +103,18 @@ class Log:
         with self.path.open("a", encoding="utf-8") as file:
             file.write(json.dumps(line) + "\n")
 
-        for name, value in metrics.items():
-            if value is not None:
-                self.board.add_scalar(name, value, step)
+        figures = {name: value for name, value in metrics.items() if value is not None}
+        self.accelerator.log(figures, step)
         if samples:
             text = "\n\n".join("{question}\n{program}\n# {verdict}".format(**s) for s in samples)
             # Indented, so that TensorBoard's Markdown shows it as it is.
-            self.board.add_text(
-                "samples", textwrap.indent("\n".join(text.splitlines()), "    "), step
-            )
+            shown = textwrap.indent("\n".join(text.splitlines()), "    ")
+            self.accelerator.trackers[0].log({"samples": shown}, step)
 
     def close(self) -> None:
-        self.board.close()
+        # The accelerator's own ending would also part the processes.
+        for tracker in self.accelerator.trackers:
+            tracker.finish()
 
 
 def _rows(group: Group) -> list[dict[str, Any]]:
@@ -112,6 +127,8 @@ def _rows(group: Group) -> list[dict[str, Any]]:
             "final": rollout.judgement.final,
             "verdict": rollout.judgement.verdict,
             "cut_off": rollout.cut_off,
+            "tokens": rollout.tokens,
+            "turns": rollout.turns,
             "reward": reward,
         }
         for rollout, reward in zip(group.rollouts, group.rewards, strict=True)

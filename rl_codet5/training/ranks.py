@@ -1,6 +1,6 @@
 """The processes of one training: this one alone, or those that torchrun started."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TypeVar
 
 import torch
@@ -30,9 +30,16 @@ def gather(items: list[Item]) -> list[Item]:
     return [item for part in parts for item in part]
 
 
-def sum_gradients(weights: Iterable[torch.Tensor]) -> None:
-    if count() > 1:
-        for weight in weights:
-            # A process may have had nothing to learn from.
-            weight.grad = torch.zeros_like(weight) if weight.grad is None else weight.grad
-            distributed.all_reduce(weight.grad)
+def weights_of(optimizer: torch.optim.Optimizer) -> list[torch.Tensor]:
+    return [weight for group in optimizer.param_groups for weight in group["params"]]
+
+
+def descend(optimizer: torch.optim.Optimizer, max_norm: float) -> None:
+    """One update, on the sum of the gradients that the processes have accumulated."""
+    for weight in weights_of(optimizer) if count() > 1 else ():
+        # A process may have had nothing to learn from.
+        weight.grad = torch.zeros_like(weight) if weight.grad is None else weight.grad
+        distributed.all_reduce(weight.grad)
+    torch.nn.utils.clip_grad_norm_(weights_of(optimizer), max_norm)
+    optimizer.step()
+    optimizer.zero_grad()

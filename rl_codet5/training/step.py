@@ -1,143 +1,170 @@
-"""The first half of a step of PPO or expert iteration: roll out, reward, and select."""
+"""One step of training: from rollouts, or by imitation."""
 
 import random
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
+from types import SimpleNamespace
+
+import torch
 
 from reams.base.errors import InputError
 from reams.problem import Entry, Problem
-from rl_codet5.config import TrainingSettings
+from rl_codet5.arms import Arm
 from rl_codet5.data.corpus import Corpus, seed_of
 from rl_codet5.hooks import Hooks
-from rl_codet5.policy.form import Tokens
-from rl_codet5.policy.forward import ForwardPass, write
 from rl_codet5.policy.policy import Policy
+from rl_codet5.policy.scoring import Trace, Turn, score
+from rl_codet5.policy.writing import converse
 from rl_codet5.reward import Environment
 from rl_codet5.rollout import Group
 from rl_codet5.training import ranks
+from rl_codet5.training.trl_ppo import Trainer
+
+Metrics = dict[str, float | None]
+
+# Where the update has no use for the reference, it is read only for the log.
+KL_EVERY = 10
 
 
 @dataclass(frozen=True)
-class TrainingContext:
-    """All that a learner works with."""
+class Learner:
+    """A policy in training, with all that a step works with."""
 
     policy: Policy
+    arm: Arm
     corpus: Corpus
-    config: TrainingSettings
     stream: str
     """Decides the order of the problems, and every random number."""
     environment: Environment
     hooks: Hooks
+    optimizer: torch.optim.Optimizer
+    trainer: Trainer | None
+    """None for an arm that only imitates."""
 
     @cached_property
     def entries(self) -> dict[Problem, Entry]:
         return {e.entry.problem: e.entry for source in self.corpus.sources for e in source.examples}
 
 
-@dataclass(frozen=True)
-class Written:
-    """A group as the network saw it."""
+def rollout_step(learner: Learner, number: int) -> tuple[Metrics, list[Group]]:
+    """A step of PPO, REINFORCE or expert iteration. Its figures cover all that was rolled out."""
+    hooks, environment, config = learner.hooks, learner.environment, learner.arm.config
+    samples, size = config.ppo.samples, config.ppo.batch // config.ppo.samples
+    seed = seed_of(learner.stream, number, ranks.index())
+    traces: dict[Group, list[Trace]] = {}
+    draws, reward_seconds = 0, 0.0
 
-    query: Tokens
-    traces: Sequence[ForwardPass]
-
-
-@dataclass
-class RolloutStep:
-    """The `rl_codet5.Step` that a selection is given. It keeps whatever was rolled out."""
-
-    context: TrainingContext
-    number: int
-    written: dict[Group, Written] = field(default_factory=dict)
-    draws: int = 0
-    trained: list[int] = field(default_factory=list)
-    """How many groups each process selected."""
-    reward_seconds: float = 0.0
-
-    def __post_init__(self) -> None:
-        ppo = self.context.config.ppo
-        self.size = ppo.batch // ppo.samples // ranks.count()
-        self.seed = seed_of(self.context.stream, self.number, ranks.index())
-
-    @property
-    def problems(self) -> Sequence[Problem]:
-        return list(self.context.entries)
-
-    def draw(self) -> list[Problem]:
-        stream = self.context.stream + f"/{self.draws}" * (self.draws > 0)
-        self.draws += 1
-        examples = self.context.corpus.batch(stream, self.number - 1, self.size * ranks.count())
-        return [example.entry.problem for example in ranks.share(examples)]
-
-    def roll_out(self, problems: Sequence[Problem]) -> list[Group]:
-        context, form = self.context, self.context.policy.form
-        config, samples = context.config, context.config.ppo.samples
-        if not all(isinstance(p, Problem) and p in context.entries for p in problems):
-            raise InputError("step.roll_out takes a list of problems from step.draw or .problems.")
-        if not problems:
-            return []
-        queries = [form.query(problem.question) for problem in problems]
-        first = self.seed + len(self.written) * samples
-        traces = write(
-            context.policy,
-            [query for query in queries for _ in range(samples)],
-            config.program_tokens,
-            range(first, first + len(problems) * samples),
-            config.ppo.temperature,
-        )
-        entries = [context.entries[problem] for problem in problems for _ in range(samples)]
-        pairs = zip(entries, traces, strict=True)
-        programs = [form.program(entry.problem.question, trace.tokens) for entry, trace in pairs]
-
-        start = time.perf_counter()
-        rollouts = [
-            replace(rollout, cut_off=not form.has_ended(trace.tokens))
-            for rollout, trace in zip(
-                context.environment.run(entries, programs), traces, strict=True
-            )
+    def draw() -> list[Problem]:
+        # 1. Draw.
+        nonlocal draws
+        stream, draws = learner.stream + f"/{draws}" * (draws > 0), draws + 1
+        return [
+            e.entry.problem for e in ranks.share(learner.corpus.batch(stream, number - 1, size))
         ]
-        rewards = list(map(context.hooks.reward, rollouts))
-        self.reward_seconds += time.perf_counter() - start
+
+    def roll_out(problems: Sequence[Problem]) -> list[Group]:
+        nonlocal reward_seconds
+        if not all(isinstance(p, Problem) and p in learner.entries for p in problems):
+            raise InputError("step.roll_out takes a list of problems from step.draw or .problems.")
+        # 2. Sample.
+        entries = [learner.entries[problem] for problem in problems for _ in range(samples)]
+        questions = [entry.problem.question for entry in entries]
+        seeds = [seed + len(traces) * samples + row for row in range(len(entries))]
+        episodes = converse(
+            learner.policy, questions, environment.sandbox, seeds, config.ppo.temperature
+        )
+        # 3. Execute, and judge.
+        start = time.perf_counter()
+        judged = environment.run(entries, [episode.program for episode in episodes])
+        rollouts = [replace(r, **e.facts()) for r, e in zip(judged, episodes, strict=True)]
+        # 4. Reward.
+        rewards = list(map(hooks.reward, rollouts))
+        reward_seconds += time.perf_counter() - start
 
         groups = []
-        for index, (problem, query) in enumerate(zip(problems, queries, strict=True)):
+        for index, problem in enumerate(problems):
             rows = slice(index * samples, (index + 1) * samples)
             groups.append(Group(problem, tuple(rollouts[rows]), tuple(rewards[rows])))
-            self.written[groups[-1]] = Written(query, traces[rows])
+            traces[groups[-1]] = [episode.trace for episode in episodes[rows]]
         return groups
 
-    def selected(self) -> list[Group]:
-        # A reward or a selection that draws random numbers then resumes exactly.
-        random.seed(self.seed)
-        groups = list(self.context.hooks.select(self))
-        if not all(group in self.written for group in groups):
-            raise InputError("A selection must return groups that this step rolled out, unchanged.")
-        if not self.written:
-            raise InputError(f"The selection rolled nothing out in step {self.number}.")
-        self.trained = ranks.gather([len(groups)])
-        return groups
+    # The selection calls those two. The kit's own is `roll_out(draw())`.
+    random.seed(seed)  # A hook that draws random numbers then resumes exactly.
+    step = SimpleNamespace(draw=draw, roll_out=roll_out, problems=list(learner.entries))
+    step.number, step.size = number, size // ranks.count()
+    groups = hooks.select(step)
+    if not all(group in traces for group in groups):
+        raise InputError("A selection must return groups that this step rolled out, unchanged.")
+    if not traces:
+        raise InputError(f"The selection rolled nothing out in step {number}.")
 
-    def report(self) -> tuple[dict[str, float | None], list[Group]]:
-        """The figures of all that was rolled out in every process, selected or not."""
-        groups = ranks.gather(list(self.written))
-        traces = [(w.query, trace) for w in self.written.values() for trace in w.traces]
-        tokens = sum(ranks.gather([sum(len(query) + len(t.tokens) for query, t in traces)]))
-        surprises = ranks.gather([-trace.logprobs.sum().item() for _, trace in traces])
-        rollouts = [rollout for group in groups for rollout in group.rollouts]
-        return {
-            "rollouts": len(rollouts),
-            "trained_groups": sum(self.trained),
-            "reward": fmean(reward for group in groups for reward in group.rewards),
-            "solve_rate": fmean(rollout.solved for rollout in rollouts),
-            "run_rate": fmean(rollout.execution.status == "ok" for rollout in rollouts),
-            "gamed_rate": fmean(rollout.gamed for rollout in rollouts),
-            "cut_off_rate": fmean(rollout.cut_off for rollout in rollouts),
-            "no_signal_rate": fmean(not group.mixed for group in groups),
-            "distinct_programs": len({rollout.program for rollout in rollouts}),
-            "entropy": fmean(surprises),
-            "tokens": tokens,
-            "reward_seconds": self.reward_seconds,
-        }, groups
+    # 5. Advantage. A lone rollout has the critic as its baseline, so even a 0 is a signal.
+    weigh = hooks.advantage if learner.trainer else _successes
+    weighted = [(group, weigh(group)) for group in groups]
+    if config.select == "signal" and samples > 1:
+        weighted = [(group, own) for group, own in weighted if any(own)]
+    chosen = [trace for group, _ in weighted for trace in traces[group]]
+    advantages = [value for _, own in weighted for value in own]
+
+    # 6. Update.
+    if learner.trainer:
+        update = learner.trainer.update(chosen, advantages, seed, number % KL_EVERY == 1)
+    else:
+        right = [(trace.turns, own) for trace, own in zip(chosen, advantages, strict=True) if own]
+        update = {"loss": _imitate(learner, right)}
+
+    every = ranks.gather(list(traces))
+    entropies = [trace.entropy.sum().item() for own in traces.values() for trace in own]
+    return update | _figures(every) | {
+        "trained_groups": sum(ranks.gather([len(weighted)])),
+        "entropy": fmean(ranks.gather(entropies)),
+        "reward_seconds": reward_seconds,
+    }, every
+
+
+def supervised_step(learner: Learner, number: int) -> tuple[Metrics, list[Group]]:
+    form, turns = learner.policy.form, []
+    for example in learner.corpus.batch(learner.stream, number - 1, learner.arm.config.warm.batch):
+        question, text = example.entry.problem.question, example.target(learner.arm.programs)
+        # The imitated tokens need not be among healing's choices.
+        turns.append((replace(form.query(question), healing=()), form.response(question, text)))
+    loss = _imitate(learner, [((turn,), 1.0) for turn in ranks.share(turns)])
+    return {"loss": loss, "tokens": sum(len(query.ids + own) for query, own in turns)}, []
+
+
+def _successes(group: Group) -> list[float]:
+    """A problem counts once however often it was solved, or the easy ones would be all."""
+    right = sum(rollout.solved for rollout in group.rollouts)
+    return [rollout.solved / max(right, 1) for rollout in group.rollouts]
+
+
+def _imitate(learner: Learner, weighted: Sequence[tuple[tuple[Turn, ...], float]]) -> float | None:
+    """One update that makes these responses likelier. Returns the loss, over all processes."""
+    tokens = sum(ranks.gather([len(r) * weight for turns, weight in weighted for _, r in turns]))
+    if not tokens:
+        return None
+    losses = []
+    for traces in score(learner.policy, [turns for turns, _ in weighted]):
+        terms = [trace.logprobs.sum() * weighted[row][1] for row, trace in traces.items()]
+        torch.autograd.backward(loss := -torch.stack(terms).sum() / tokens)
+        losses.append(loss.item())
+    ranks.descend(learner.optimizer, learner.arm.config.max_gradient_norm)
+    return sum(ranks.gather(losses))
+
+
+def _figures(groups: Sequence[Group]) -> Metrics:
+    rollouts = [rollout for group in groups for rollout in group.rollouts]
+    return {
+        "rollouts": len(rollouts),
+        "reward": fmean(reward for group in groups for reward in group.rewards),
+        "solve_rate": fmean(rollout.solved for rollout in rollouts),
+        "run_rate": fmean(rollout.execution.status == "ok" for rollout in rollouts),
+        "gamed_rate": fmean(rollout.gamed for rollout in rollouts),
+        "cut_off_rate": fmean(rollout.cut_off for rollout in rollouts),
+        "no_signal_rate": fmean(not group.mixed for group in groups),
+        "distinct_programs": len({rollout.program for rollout in rollouts}),
+        "tokens": sum(rollout.prompt_tokens + rollout.tokens for rollout in rollouts),
+    }

@@ -11,7 +11,6 @@ from rl_codet5.data.generator import Example
 from rl_codet5.policy.form import PlainForm
 from rl_codet5.training import ranks
 from rl_codet5.training.job import TrainingJob
-from rl_codet5.training.learners import target
 
 # How many of each source's problems, by the reason.
 LeftOut = dict[str, dict[str, int]]
@@ -29,7 +28,7 @@ def usable(corpus: Corpus, form: PlainForm, job: TrainingJob) -> tuple[Corpus, L
         # Where only the warm start knows programs, their length must not choose the problems.
         if example.program is None or (config.warm.programs and not imitates):
             return "with no program" if imitates and arm.programs else None
-        texts = {example.program, target(example, arm.programs) or ""}
+        texts = {example.program, example.target(arm.programs)}
         if any(len(form.response(question, text)) > config.program_tokens for text in texts):
             return f"with a program longer than rl.program_tokens ({config.program_tokens})"
         return None

@@ -24,7 +24,7 @@ def test_each_bundled_profile_resolves(name):
 
 def test_the_example_profile_resolves():
     profile = load_profile(str(KIT / "examples/chat-policy.toml"))
-    assert set(method_facts(profile)) == {"codet5-warm", "codet5-ppo"}
+    assert set(method_facts(profile)) == {"codet5-warm", "codet5-reinforce"}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

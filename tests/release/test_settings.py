@@ -102,7 +102,7 @@ def test_training_data_has_the_digest_that_it_had(frozen, facts, as_stored, monk
     for corpus in facts["corpora"].values():
         given = load_profile("replay", corpus["overrides"])
         data = as_stored(given.model_dump(mode="json", exclude_unset=True)).rl.data
-        assert load_corpus(data, sources, []).digest() == corpus["digest"], corpus["overrides"]
+        assert load_corpus(data, sources, {}).digest() == corpus["digest"], corpus["overrides"]
 
 
 def test_a_servers_cached_replies_are_still_its_own(facts, as_stored):

@@ -49,7 +49,7 @@ def test_the_reasoning():
         assert points(one("cpu-3b", "gains", set="mathq", a="reams", b=control)) in FINDINGS
 
 
-def test_ppo():
+def test_reinforce():
     def score(arm, set="mawps-asdiv-held-out"):
         return one("rl-real", "policies", set=set, method=f"codet5-{arm}")["greedy"]["value"]
 
@@ -57,7 +57,7 @@ def test_ppo():
     assert f"from {score('warm'):.0%} to {score('ppo'):.0%}, a gain of {gain}" in FINDINGS
     assert f"its own right samples reaches {score('expert'):.0%}" in FINDINGS
     rule = one("rl-real", "fixed_rules", set="svamp")
-    assert f"PPO's {score('ppo', 'svamp'):.0%} is level with a rule" in FINDINGS
+    assert f"REINFORCE's {score('ppo', 'svamp'):.0%} is level with a rule" in FINDINGS
     assert rule["rule"] == "the difference of the first two numbers"
     assert abs(score("ppo", "svamp") - rule["solved"] / rule["n"]) < 0.01
 

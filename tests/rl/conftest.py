@@ -113,21 +113,42 @@ def toy(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def ablation(bases, toy, sandbox, judge):
-    def make(out, kind="seq2seq", arms=None, device="cpu", **changes):
+    def make(out, kind="seq2seq", arms=None, device="cpu", scored=None, **changes):
         spec = ModelSpec(name=f"tiny/{kind}", device=device)
         own = {name: OwnArm(**table) for name, table in (arms or {}).items()}
-        return Trainable(
-            toy(**changes), spec, {spec.name: bases[kind]}, out, sandbox, judge, [], own
-        )
+        inputs = {spec.name: bases[kind]}
+        return Trainable(toy(**changes), spec, inputs, out, sandbox, judge, scored or {}, own)
 
     return make
 
 
 @pytest.fixture(scope="session")
 def tiny(bases, toy):
-    def load(kind="seq2seq", adapter=None, trainable=False, device="cpu"):
+    def load(kind="seq2seq", adapter=None, trainable=False, device="cpu", **changes):
         torch.manual_seed(0)
         spec = ModelSpec(name=kind, device=device)
-        return load_policy(spec, bases[kind], toy(), adapter, trainable=trainable)
+        return load_policy(spec, bases[kind], toy(**changes), adapter, trainable=trainable)
 
     return load
+
+
+@pytest.fixture(scope="session")
+def warm(ablation, tmp_path_factory):
+    out = tmp_path_factory.mktemp("warm")
+    ablation(out).trained("codet5-warm", 0)
+    return out
+
+
+@pytest.fixture
+def out(warm, tmp_path):
+    """A folder in which the warm start has been trained."""
+    return shutil.copytree(warm, tmp_path / "training")
+
+
+@pytest.fixture
+def own_file(tmp_path):
+    def write(text):
+        (path := tmp_path / "mine.py").write_text(text)
+        return path
+
+    return write

@@ -26,9 +26,10 @@ from rl_codet5.hooks import relative
 from rl_codet5.methods import policy_method
 from rl_codet5.policy.form import ChatForm
 from rl_codet5.policy.policy import CHAT_MARK
-from rl_codet5.training import learners
+from rl_codet5.training import loop
 
 QUESTION = "Add them, a."
+ON_STARTER = "{ train_on_scored = 'starter', generated_weight = 0, gsm8k_weight = 0 }"
 
 
 def lines(out, method, name="log.jsonl"):
@@ -50,28 +51,6 @@ def assert_same(one, other):
 def reply(model):
     [(_, completion)] = model.complete([Request(Prompt(QUESTION), 64)])
     return completion
-
-
-@pytest.fixture(scope="module")
-def warm(ablation, tmp_path_factory):
-    out = tmp_path_factory.mktemp("warm")
-    ablation(out).trained("codet5-warm", 0)
-    return out
-
-
-@pytest.fixture
-def out(warm, tmp_path):
-    """A folder in which the warm start has been trained."""
-    return shutil.copytree(warm, tmp_path / "training")
-
-
-@pytest.fixture
-def own_file(tmp_path):
-    def write(text):
-        (path := tmp_path / "mine.py").write_text(text)
-        return path
-
-    return write
 
 
 def test_expert_iteration_learns_from_answers_and_a_random_reward_does_not_follow_them(
@@ -96,7 +75,7 @@ def test_a_random_reward_resumes_exactly_and_logs_each_rollout_once(
 ):
     whole = shutil.copytree(warm, tmp_path / "whole")
     ablation(whole, log_rollouts=True).trained("codet5-random", 0)
-    step = learners.PpoLearner.step
+    step = loop.rollout_step
 
     def interrupted(self, number):
         if number == 4:
@@ -104,7 +83,7 @@ def test_a_random_reward_resumes_exactly_and_logs_each_rollout_once(
         return step(self, number)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(learners.PpoLearner, "step", interrupted)
+        patch.setattr(loop, "rollout_step", interrupted)
         ablation(out, log_rollouts=True).trained("codet5-random", 0)
     with (out / "codet5-random/seed-0/rollouts.jsonl").open("a") as file:
         file.write('{"step": 4, "gr')
@@ -192,6 +171,9 @@ def test_two_processes_may_keep_different_numbers_of_groups(ablation, tmp_path, 
         ("advantage", "def advantage(group):\n    return 1 / 0", "mine.py, line 2: ZeroDivision"),
         ("select", "def select(step): return step.draw()", "groups from step.roll_out"),
         ("select", "def select(step): return step.roll_out(['x'])", "a list of problems"),
+        ("loss", "def loss(batch): return batch.logprobs", "a tensor of one number"),
+        ("loss", "def loss(batch): return batch.old_logprobs.sum()", "made from batch.logprobs"),
+        ("loss", "def loss(batch): return batch.logprobs.sum() / 0", "diverged at step 1"),
         ("select", "def select(step): return []", "rolled nothing out in step 1"),
     ],
 )
@@ -266,7 +248,7 @@ def test_a_chat_policy_learns_to_write_the_imports_that_reams_does_not_give(base
         ("print(sqrt(2))", "from sympy import *\n"),
         ("print(3 * 2)", ""),
     ):
-        written = form.program("Q", form.response("Q", program))
+        written = form.program(form.query("Q"), form.response("Q", program))
         assert written == more + program
 
 
@@ -285,6 +267,20 @@ def test_samples_are_kept_beside_the_greedy_reply(ablation, warm, sandbox):
 def profile_with(tmp_path, text):
     (tmp_path / "mine.toml").write_text(f'extends = "quick"\n{text}')
     return load_profile(str(tmp_path / "mine.toml"))
+
+
+@pytest.mark.parametrize(
+    ("settings", "title"),
+    [
+        ("", "PPO"),
+        ("rl.ppo = { minibatch = 32, epochs = 2 }", "PPO"),
+        ("rl.ppo.kl_coefficient = 0", "PPO without a KL penalty"),
+        ("rl = { advantage = 'group', ppo.minibatch = 32 }", "REINFORCE"),
+    ],
+)
+def test_an_arm_is_called_what_its_settings_make_it(tmp_path, settings, title):
+    arm = profile_with(tmp_path, settings).every_arm()["codet5-ppo"]
+    assert arm.title == title and f"then {title} against" in arm.summary
 
 
 def test_a_list_is_a_sweep(tmp_path):
@@ -324,6 +320,28 @@ def test_a_list_is_a_sweep(tmp_path):
         ("arms.a.rl.warm.steps = [10, 300]", "rl.warm.steps would do nothing"),
         ("arms.codet5-sft.rl.reward = 'binary'", "rl.reward would do nothing"),
         ("arms.codet5-expert.rl.ppo.clip = 0.1", "rl.ppo.clip would do nothing"),
+        ("arms.codet5-expert.rl.ppo.minibatch = 8", "minibatch would do nothing: expert iter"),
+        ("arms.codet5-expert.rl.loss = 'mine.py'", "rl.loss would do nothing"),
+        ("arms.codet5-reinforce.rl.ppo.epochs = 2", "REINFORCE has no use for it"),
+        ("arms.a.rl.ppo = { minibatch = 32, clip = [0.01, 10.0] }", "several minibatches or"),
+        ("rl.ppo = { minibatch = 32, clip = 0.1 }", r"^rl\.ppo\.clip would do nothing"),
+        ("arms.a.rl = { loss = 'mine.py', ppo.clip = 0.1 }", "only PPO's own loss clips"),
+        ("rl = { advantage = 'group', ppo.gae_lambda = 1 }", "gae_lambda would do nothing"),
+        ("arms.a.rl = { advantage = 'group', ppo.value_coefficient = 1 }", "has a critic"),
+        ("rl.data.file_weight = 2", "there is no data.file"),
+        ("rl.data.half = 1", "data.half would do nothing"),
+        ("arms.a.rl.data.train_on_scored = 'starter'", "must be the only source"),
+        (f"rl.data = {ON_STARTER}", "its name must say so"),
+        (f"arms.a.rl.data = {ON_STARTER}", "its name must say so"),
+        (
+            f"arms = {{ a.start = 'trained-on-it', trained-on-it.rl.data = {ON_STARTER} }}",
+            "^a would be trained on a scored set",
+        ),
+        (
+            "experiments = [{ set = 'dev', methods = ['trained-on-it'] }]\n"
+            f"arms.trained-on-it.rl.data = {ON_STARTER}",
+            "is not sure to score starter",
+        ),
         ('arms.codet5-ppo.start = "codet5"', "takes only `rl` settings"),
         ("arms.codet5-ppo.rl.ppo.clip = [0.1, 0.2]", "cannot be a sweep"),
         ("arms.reams = {}", "already the name of a method"),

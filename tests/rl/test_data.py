@@ -28,6 +28,10 @@ def problems(*names):
     return [entry.problem for name in names for entry in load_problems(name)]
 
 
+def as_scored(problems):
+    return {"scored": [Entry(problem, "0") for problem in problems]}
+
+
 def test_each_template_s_program_earns_the_reward(sandbox, judge):
     examples = generate("train", 52, seed=0) + generate("unseen", 26, seed=0)
     rollouts = Environment(sandbox, judge).run(
@@ -62,7 +66,7 @@ def test_the_generator_is_seeded_and_nests():
 def test_a_scored_problem_takes_its_template_out_of_training():
     scored = Problem("mine", "how many  OUTFITS come from 1,000 shirts and 2.5 hats")
     held_out = [entry.problem for entry in load_set("rl-held-out", TrainingSettings())]
-    [source] = load_corpus(Data(generated=52), {}, [scored, *held_out]).sources
+    [source] = load_corpus(Data(generated=52), {}, as_scored([scored, *held_out])).sources
     assert source.overlapping == 2
     assert not any("outfits" in question for question in questions(source.examples))
 
@@ -96,14 +100,16 @@ def test_a_scored_problem_in_another_notation_is_left_out_of_new_trainings(is_st
 
 
 def test_the_generator_overlaps_no_bundled_set():
-    [source] = load_corpus(Data(), {}, problems("starter", "commonsense")).sources
+    [source] = load_corpus(Data(), {}, as_scored(problems("starter", "commonsense"))).sources
     assert source.overlapping == 0
 
 
 @pytest.mark.public_data
 def test_nothing_that_is_trained_on_is_like_a_public_scored_problem():
     scored = problems("mathq", "svamp", "gsm8k")
-    generated, public = load_corpus(Data(), {"gsm8k": fetch_source("gsm8k")}, scored).sources
+    generated, public = load_corpus(
+        Data(), {"gsm8k": fetch_source("gsm8k")}, as_scored(scored)
+    ).sources
     assert generated.overlapping == 0
     assert len(public.examples) + public.overlapping == 7473
     assert {skeleton(p.question) for p in scored}.isdisjoint(

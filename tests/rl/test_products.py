@@ -20,9 +20,10 @@ def layers(dtype=torch.float32):
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16])
 @pytest.mark.parametrize("shape", [(5,), (1, 5), (3, 6, 5)])
-def test_outputs_and_gradients_are_torchs_own(shape, dtype):
+@pytest.mark.parametrize("repack", [False, True])
+def test_outputs_and_gradients_are_torchs_own(shape, dtype, repack):
     plain = layers(dtype)
-    use_onednn(fast := copy.deepcopy(plain))
+    use_onednn(fast := copy.deepcopy(plain), repack and dtype == torch.float32)
     inputs = torch.randn(shape, dtype=dtype)
     results = []
     for network in (plain, fast):

@@ -15,7 +15,7 @@ from reams.models.model import Prompt, Request
 from reams.problem import Problem
 from reproduce.analysis.rl.training import read_left_out
 from rl_codet5.methods import METHODS
-from rl_codet5.training import learners
+from rl_codet5.training import loop
 from rl_codet5.training.log import warnings_for
 
 QUESTION = "Add them, a."
@@ -56,15 +56,14 @@ def test_the_reward_rises_on_a_toy_task(ablation, tmp_path, kind, advantage, dev
 
 
 @pytest.mark.parametrize(
-    ("method", "learner"), [("codet5-warm", "SupervisedLearner"), ("codet5-ppo", "PpoLearner")]
+    ("method", "learner"), [("codet5-warm", "supervised_step"), ("codet5-ppo", "rollout_step")]
 )
 def test_a_resumed_run_equals_an_uninterrupted_one(
     ablation, tmp_path_factory, tmp_path, monkeypatch, method, learner, device
 ):
     trained = tmp_path_factory.mktemp("uninterrupted")
     ablation(trained, device=device).trained(method, 0)
-    kind = getattr(learners, learner)
-    step, taken = kind.step, []
+    step, taken = getattr(loop, learner), []
 
     def interrupted(self, number):
         taken.append(number)
@@ -72,7 +71,7 @@ def test_a_resumed_run_equals_an_uninterrupted_one(
             raise KeyboardInterrupt
         return step(self, number)
 
-    monkeypatch.setattr(kind, "step", interrupted)
+    monkeypatch.setattr(loop, learner, interrupted)
     with pytest.raises(KeyboardInterrupt):
         ablation(tmp_path, device=device).trained(method, 0)
     with (tmp_path / method / "seed-0/log.jsonl").open("a") as file:

@@ -30,7 +30,8 @@ def test_the_tutorial(bases, tmp_path, monkeypatch, capsys):
         if program == "python":
             runpy.run_path(*arguments)
         else:
-            arguments += ["--isolation=local", *(f"--set={setting}" for setting in settings)]
+            if arguments[0] == "reproduce":
+                arguments += ["--isolation=local", *(f"--set={setting}" for setting in settings)]
             result = CliRunner().invoke(reams_app(), arguments, catch_exceptions=False)
             assert result.exit_code == 0, result.output
 
@@ -38,14 +39,16 @@ def test_the_tutorial(bases, tmp_path, monkeypatch, capsys):
         return json.loads(Path(f"mine/training/{arm}/seed-0/log.jsonl").read_text().splitlines()[0])
 
     assert capsys.readouterr().out.splitlines()[-1].startswith("print(")
-    assert first_step("codet5-ppo")["explained_variance"] is None, "it has no critic"
+    assert first_step("grouped-gspo")["explained_variance"] is None, "it has no critic"
     for sample in first_step("brevity")["samples"]:
         paid = (sample["verdict"] == "correct") - len(sample["program"]) / 1000
         assert sample["reward"] == (paid if sample["status"] == "ok" else -0.5)
-    assert first_step("rloo-0.001")["samples"] == first_step("codet5-ppo")["samples"], "one start"
+    assert first_step("rloo")["samples"] == first_step("codet5-ppo")["samples"], "one start"
     assert first_step("dynamic")["rollouts"] in (8, 16, 24)
 
-    arms = ["brevity", "dynamic", "rloo-0.0003", "rloo-0.001"]
+    arms = ["brevity", "dynamic", "rloo", "grouped-higher", "grouped-gspo", "grouped-entropy"]
+    assert len({first_step(arm)["loss"] for arm in arms[-2:]}) == 2
+    assert Path("longer/training/dynamic/seed-0/log.jsonl").read_text().count("\n") == 12
     tests = json.loads(Path("mine/results.json").read_text())["training_gains"]
     assert {(test["gain"]["a"], test["gain"]["b"]) for test in tests} >= {
         (arm, other) for arm in arms for other in ("codet5-warm", "codet5-ppo")

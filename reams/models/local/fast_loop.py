@@ -143,7 +143,9 @@ class FastLoop:
     @torch.inference_mode()
     def _step(self, rows: list[BatchRow], pages: Pages) -> None:
         counts = [row.scored for row in rows]
-        for row, logits in zip(rows, self.forward(rows, pages).split(counts), strict=True):  # type: ignore[no-untyped-call]
+        states = self.forward(rows, pages)
+        every = self.head(states) if len(states) else states
+        for row, logits in zip(rows, every.split_with_sizes(counts), strict=True):
             fed = row.cached + len(row.feed)
             guessed = row.feed[len(row.ids) - row.cached :]
             for scores, expected in zip(logits, [*guessed, None], strict=False):
@@ -156,7 +158,7 @@ class FastLoop:
             row.cached = min(fed, len(row.ids) - 1)
 
     def forward(self, rows: list[BatchRow], pages: Pages) -> Tensor:
-        """The logits of every row's scored tokens."""
+        """What the head is to read, for every row's scored tokens."""
         x: Tensor = self.embedding[[token for row in rows for token in row.feed]].float()
         places = [(row, row.cached + offset) for row in rows for offset in range(len(row.feed))]
         page = torch.tensor([row.pages[position // attention.PAGE] for row, position in places])
@@ -187,7 +189,7 @@ class FastLoop:
             x += layer.output(mixed)
             gate, up = layer.gate_up(self._norm(x, layer.mlp_norm)).chunk(2, -1)
             x += layer.down(silu(gate).mul_(up))
-        return self.head(self._norm(x, self.norm))
+        return self._norm(x, self.norm)
 
     def _attention(self, rows: list[BatchRow], pages: Pages) -> Attention:
         """Only the last row can be in its prompt. In float32, a long piece of that goes apart."""
@@ -209,7 +211,7 @@ def _admit(reply: Reply, newest: list[BatchRow], rows: list[BatchRow], pages: Pa
     row = BatchRow(reply, reply.prompt.ids + reply.tokens)
     for previous in newest:
         # The last token is always fed, for its logits.
-        row.cached = _common_start(row.ids[:-1], previous.reply.prompt.ids)
+        row.cached = common_start(row.ids[:-1], previous.reply.prompt.ids)
         row.pages = pages.share(previous.pages, row.cached, (r.pages for r in rows + newest))
     return row
 
@@ -233,7 +235,7 @@ def guess(ids: list[int], most: int) -> list[int]:
     ending = ids[: -LONGEST_MATCH - 1 : -1]
     length, start = max(
         (
-            (_common_start(ids[max(0, after - LONGEST_MATCH) : after][::-1], ending), after)
+            (common_start(ids[max(0, after - LONGEST_MATCH) : after][::-1], ending), after)
             for after in range(1, len(ids))
             if ids[after - 1] == ids[-1]
         ),
@@ -242,7 +244,7 @@ def guess(ids: list[int], most: int) -> list[int]:
     return ids[start : start + (most if length == LONGEST_MATCH else min(most, length))]
 
 
-def _common_start(a: list[int], b: list[int]) -> int:
+def common_start(a: Sequence[int], b: Sequence[int]) -> int:
     differing = (at for at, (x, y) in enumerate(zip(a, b, strict=False)) if x != y)
     return next(differing, min(len(a), len(b)))
 

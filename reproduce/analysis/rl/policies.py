@@ -79,14 +79,14 @@ def _score(graded: GradedRun, set_name: str, method: str, greedy: Rate) -> Polic
         method,
         greedy,
         samples,
-        fmean(map(_right_samples, grades)) / samples if samples else None,
-        rate(graded, set_name, method, solved=lambda g: _right_samples(g) > 0) if samples else None,
+        fmean(map(right_samples, grades)) / samples if samples else None,
+        rate(graded, set_name, method, solved=lambda g: right_samples(g) > 0) if samples else None,
         len(kept),
         kept.count(False),
     )
 
 
-def _right_samples(grade: Grade) -> int:
+def right_samples(grade: Grade) -> int:
     return sum(count for record, count in grade.samples if record.verdict == "correct")
 
 

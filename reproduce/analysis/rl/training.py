@@ -29,6 +29,7 @@ class LoggedStep(Stored):
 
 
 class SourceUse(Stored):
+    problems: int = 0
     left_out: dict[str, int] = Field(default_factory=dict)
     """How many problems, by the reason."""
 
@@ -93,9 +94,13 @@ def read_left_out(folder: Path) -> list[tuple[str, str, str, int]]:
 
 def training_gains(graded: GradedRun, trainings: tuple[Training, ...]) -> tuple[TrainingGain, ...]:
     """Each arm over its start, then PPO over its controls, then the profile's arms over PPO."""
-    starts = {name: arm.origin or UNTRAINED for name, arm in arms_in(graded).items()}
+    # One that trained on a scored set has two gains, which trained_on.py keeps apart.
+    arms = {
+        name: arm for name, arm in arms_in(graded).items() if not arm.config.data.train_on_scored
+    }
+    starts = {name: arm.origin or UNTRAINED for name, arm in arms.items()}
     pairs = sorted(starts.items(), key=lambda pair: method_order(pair[0]))
-    pairs += [(PPO, f"codet5-{control}") for control in ("random", "expert", "sft")]
+    pairs += [(PPO, f"codet5-{control}") for control in ("random", "expert", "sft", "reinforce")]
     pairs += [(name, PPO) for name in starts if name not in ARMS]
     gains = []
     for set_name in graded.sets:

@@ -1,6 +1,5 @@
 """Turns a profile into its rehearsal: the same steps, each cut short, on random weights."""
 
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from reproduce.config.registry import trained_arms
 from reproduce.config.rehearsal import SHORT_LIMITS, Rehearsal
 from reproduce.host.planning.plan import Plan, make_plan
 from reproduce.host.rehearsal.random_weights import random_model
-from rl_codet5.arms import Arm, leaves, lineage
+from rl_codet5.arms import lineage
 from rl_codet5.config import TrainingSettings
 
 WEIGHTS = "random-weights"
@@ -53,10 +52,11 @@ def rehearsal_of(profile: Profile, out: Path) -> Profile:
     if not table["experiments"]:
         raise InputError("Nothing is left to rehearse. Try the real run, with --limit.")
     trains_on_gpu = table["models"].get("codet5", {}).get("device") == "cuda"
-    table["rl"] = _short_training(profile.rl, real_batches=trains_on_gpu)
+    table["rl"] = _short_training(profile.rl, trains_on_gpu) | {"seeds": profile.rl.seeds[:1]}
     table["arms"] = {
         # Each member of a sweep becomes an arm, with all of its settings cut short.
-        member: own.model_dump(mode="json") | {"rl": _short_arm(arms[member], trains_on_gpu)}
+        member: own.model_dump(mode="json")
+        | {"rl": _short_training(arms[member].config, trains_on_gpu)}
         for name, own in profile.arms.items()
         for member in profile.expanded([name])
         if member in arms
@@ -81,25 +81,16 @@ def _with_weights(spec: ModelSpec, folder: Path, on_gpu: bool) -> dict[str, Any]
 
 def _short_training(rl: TrainingSettings, real_batches: bool) -> dict[str, Any]:
     """On a GPU the batches stay as they are, since they decide the memory and the time."""
-    table = rl.model_dump(mode="json")
-    table["seeds"] = table["seeds"][:1]
+    table = rl.model_dump(mode="json", exclude={"seeds", "trackers"})
     table["data"]["generated"] = min(rl.data.generated, GENERATED_PROBLEMS)
     table["data"]["validation"] = min(rl.data.validation, PROBLEMS * rl.processes)
     table["warm"]["steps"] = table["ppo"]["steps"] = TRAINING_STEPS
     # Random weights earn one reward throughout, and no group would be left to train on.
-    table["select"] = "all" if rl.select == "mixed" else table["select"]
+    table["select"] = "all" if isinstance(rl.select, str) else table["select"]
     if not real_batches:
         table["warm"]["batch"] = PROBLEMS * rl.processes
-        table["ppo"]["batch"] = table["ppo"]["minibatch"] = PROBLEMS * rl.processes * rl.ppo.samples
-    return table
-
-
-def _short_arm(arm: Arm, real_batches: bool) -> dict[str, Any]:
-    table: dict[str, Any] = {}
-    for place, value in leaves(_short_training(arm.config, real_batches)):
-        if place != ("seeds",) and not arm.ignores(place):
-            inner = reduce(lambda outer, key: outer.setdefault(key, {}), place[:-1], table)
-            inner[place[-1]] = value
+        table["ppo"]["batch"] = PROBLEMS * rl.processes * rl.ppo.samples
+        table["ppo"]["minibatch"] = rl.processes * max(rl.ppo.samples, 2)
     return table
 
 

@@ -18,6 +18,7 @@ from reproduce.report.topics import (
     reasoning,
     replay,
     threats,
+    trained_on,
     training,
 )
 
@@ -31,6 +32,7 @@ TOPICS = (
     blind.TOPIC,
     contamination.TOPIC,
     training.TOPIC,
+    trained_on.TOPIC,
     replay.TOPIC,
     own_figures.TOPIC,
     examples.TOPIC,

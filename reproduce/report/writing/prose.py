@@ -18,6 +18,9 @@ def method(graded: GradedRun, name: str) -> str:
     profile = graded.run.manifest.profile
     if (base := profile.base_of(name)) != name:
         return f"{BUILT_IN[base].title or base} ({name})"
+    if (arm := profile.every_arm().get(name)) and arm.title:
+        # Its settings may have made it another algorithm than its name says.
+        return arm.title if arm.title == BUILT_IN[name].title else f"{arm.title} ({name})"
     is_own = name in profile.methods or name not in BUILT_IN
     return name if is_own else BUILT_IN[name].title or name
 
