@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 
 from baselines.codex_replay import AS_NOTEBOOK, AS_SCRIPT
-from reams.judge.lenient import RULES
 from reproduce.analysis import digits
 from reproduce.analysis.grades.graded_run import MATHQ, GradedRun
 from reproduce.analysis.measures.replay import Replay
 from reproduce.analysis.paper import load_paper
 from reproduce.analysis.results import Results
-from reproduce.report.render.document import Block, Cell, Column, Paragraph, Table
+from reproduce.report.render.document import Block, Column, Paragraph, Table
 from reproduce.report.writing import cells
 from reproduce.report.writing.topic import Topic
 
@@ -19,16 +18,6 @@ _HEADLINES = {
     "reproduced": "Codex's published programs support its {:g}%.",
     "not_reproduced": "Codex's published programs fall short of its {:g}% under either grading.",
     "inconclusive": "Codex's published programs neither confirm nor refute its {:g}%.",
-}
-_GROUPS = {
-    "automatic": "Labelled automatic",
-    "the courses": "… from the courses",
-    "MATH": "… from MATH",
-    "zero-shot": "… zero-shot",
-    "few-shot": "… few-shot",
-    "unedited": "… question as it stands",
-    "edited": "… question edited",
-    "manual": "Labelled manual (not counted)",
 }
 
 
@@ -66,7 +55,7 @@ def _section(graded: GradedRun, results: Results) -> Iterator[Block]:
         "notebook has the usual imports present, and shows the last expression."
     )
     columns = [Column("", "left"), Column("Programs")]
-    rows = {name: [_GROUPS[name], str(t.programs)] for name, t in replays[-1].groups.items()}
+    rows = {name: [name, str(t.programs)] for name, t in replays[-1].groups.items()}
     for replay in replays:
         columns += cells.centred(
             "Strict", "With simulations", "Lenient", under=_WAYS[replay.method]
@@ -75,40 +64,13 @@ def _section(graded: GradedRun, results: Results) -> Iterator[Block]:
             rows[name] += map(str, (tally.correct, tally.accepted, tally.lenient))
     yield Table(
         "replay",
-        "The programs that are right, by mathQ's label. “Edited” means that Codex was prompted "
-        "with an extended or rewritten question.",
+        "The programs that are right, by mathQ's label. The rows between the first and the last "
+        "divide the automatic ones. “Edited” means that Codex was prompted with an extended or "
+        "rewritten question.",
         columns,
         list(rows.values()),
         _NOTE,
     )
 
 
-def _appendix(graded: GradedRun, results: Results) -> Iterator[Block]:
-    if not (results.replays and (replay := results.replays[-1]).causes):
-        return
-    view, rules = cells.filters(graded, MATHQ, replay.method), dict[str, str](RULES.items())
-    rows: list[tuple[str, cells.Row]] = []
-    for cause, names in replay.causes.items():
-        link = Cell(_ids(names), explore=view | {"problem": ",".join(names)})
-        side = "Accepted by the lenient rules" if cause in rules else "Refused by both"
-        rows.append((side, [rules.get(cause, cause), str(len(names)), link]))
-    yield Table(
-        "replay-causes",
-        "Each program labelled automatic that the judge refuses, when it runs as a "
-        f"{_WAYS[replay.method].lower()}.",
-        [Column("Cause", "left", width=1), Column("Programs"), Column("Problems", "left", width=1)],
-        cells.under_sets(rows),
-        _NOTE,
-    )
-
-
-def _ids(names: list[str]) -> str:
-    """As in “18.01: 5, 12; Algebra: 3”."""
-    numbers: dict[str, list[str]] = {}
-    for name in names:
-        course, _, number = name.removeprefix("MATH_").rpartition("_Question_")
-        numbers.setdefault(course.replace("_", " "), []).append(number.lstrip("0"))
-    return "; ".join(f"{course}: {', '.join(own)}" for course, own in numbers.items())
-
-
-TOPIC = Topic("replay", "The Codex baseline", _finding, _section, _appendix, is_result=True)
+TOPIC = Topic("replay", "The Codex baseline", _finding, _section, is_result=True)

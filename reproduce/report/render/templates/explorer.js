@@ -128,7 +128,7 @@ function matches(problem) {
   const differs = (end) => other && (end.verdict === "correct") !== (other.verdict === "correct");
   const has = (end) => !verdict || end.verdict === verdict || (verdict === "disputed" && end.disputed);
   if (problem.set !== set) return false;
-  if (named) return [named, ...named.split(",")].includes(problem.id);
+  if (named) return named === problem.id;
   return (!category || problem.category === category)
     && (!search || `${problem.id} ${problem.question}`.toLowerCase().includes(search))
     && ends.some((end) => has(end) && (!rival || differs(end)));
