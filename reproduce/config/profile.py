@@ -1,8 +1,10 @@
 """A profile: the models, settings and experiments of a run (docs/profiles.md)."""
 
 import difflib
+import json
 import tomllib
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
@@ -221,22 +223,12 @@ def _read(name: str, folder: Path, extended_by: tuple[Path, ...]) -> dict[str, A
 
 def _parse_override(override: str) -> dict[str, Any]:
     key, equals, text = (part.strip() for part in override.partition("="))
-    try:
-        override.encode()
-        keys = tomllib.loads(f"{key} = 0")
-    except ValueError:
-        equals = ""
-    if not equals:
-        raise InputError(f"--set takes KEY=VALUE, such as settings.rounds=2, not {override!r}.")
-    try:
-        value = tomllib.loads(f"value = {text}")["value"]
-    except (ValueError, RecursionError):
-        value = text  # The shell has taken the quotes off a string.
-
-    def filled(nest: Any) -> Any:
-        return {k: filled(inner) for k, inner in nest.items()} if isinstance(nest, dict) else value
-
-    return dict(filled(keys))
+    # The second is for a string whose quotes the shell has taken off.
+    for value in (text, json.dumps(text, ensure_ascii=False)) if equals else ():
+        with suppress(ValueError, RecursionError):
+            override.encode()
+            return tomllib.loads(f"{key} = {value}")
+    raise InputError(f"--set takes KEY=VALUE, such as settings.rounds=2, not {override!r}.")
 
 
 def _merged(base: Any, changes: Any, place: tuple[str, ...] = ()) -> Any:

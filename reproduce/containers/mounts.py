@@ -85,11 +85,9 @@ def _with_link_targets(path: Path) -> Iterator[Path]:
                 yield target
 
 
-def _tree(path: Path) -> Iterator[Path]:
+def _tree(path: Path) -> list[Path]:
     """The path and all below it. Links below it are not followed."""
-    yield path
-    for folder, folders, files in os.walk(path):
-        yield from (Path(folder, name) for name in folders + files)
+    return [path, *path.rglob("*")]
 
 
 def _is_public(path: Path) -> bool:

@@ -5,9 +5,8 @@ from dataclasses import replace
 import pytest
 
 from reams.judge import grade
-from reams.problems.published.mawps_asdiv import word_problems
+from reams.problems.published.mawps_asdiv import WordProblem, word_problems
 from reams.problems.published.sources import fetch_source
-from reams.problems.published.word_problem import WordProblem
 from reams.problems.sets import load_problems
 
 

@@ -20,7 +20,8 @@ _INLINE_MATH = re.compile(r"(?<!\$)\$(?!\$)[^$]{1,300}\$(?![$\d])")
 
 
 def check_backslashes(value: object, field: str) -> None:
-    if restore_backslashes(value) is not value:
+    # In lists, a NaN equals itself.
+    if [restore_backslashes(value)] != [value]:
         raise Fault(
             f"the {field} {'hold' if field == 'options' else 'holds'} a control character "
             r"where LaTeX has a backslash. In JSON, write each backslash twice: \\frac."
@@ -28,30 +29,24 @@ def check_backslashes(value: object, field: str) -> None:
 
 
 def with_backslashes(row: Row) -> Row:
-    """The same row if it has lost none. This comes before tidying, which strips a form feed."""
+    """This comes before tidying, which strips a form feed."""
     names = filter(None, map(row.name_of, LATEX_ROLES))
     found = {name: restore_backslashes(row.fields[name]) for name in names}
-    if all(value is row.fields[name] for name, value in found.items()):
-        return row
     return replace(row, fields={**row.fields, **found})
 
 
 def restore_backslashes(value: object, depth: int = 4) -> object:
-    """In text, or in the lists and objects of options and messages. Else the very same value."""
-    if isinstance(value, str):
-        text = value
-        # One backslash that survived shows a writer who knows to double them.
-        if "\\" not in text:
-            text = _INLINE_MATH.sub(lambda math: _DOUBTFUL.sub(_restored, math[0]), text)
-        text = _SURE.sub(_restored, text)
-        return value if text == value else text
-    if not depth or not isinstance(value, list | dict):
+    """In text, or in the lists and objects of options and messages."""
+    if isinstance(value, list) and depth:
+        return [restore_backslashes(item, depth - 1) for item in value]
+    if isinstance(value, dict) and depth:
+        return {name: restore_backslashes(item, depth - 1) for name, item in value.items()}
+    if not isinstance(value, str):
         return value
-    items = value if isinstance(value, list) else list(value.values())
-    found = [restore_backslashes(item, depth - 1) for item in items]
-    if all(new is old for new, old in zip(found, items, strict=True)):
-        return value
-    return found if isinstance(value, list) else dict(zip(value, found, strict=True))
+    # One backslash that survived shows a writer who knows to double them.
+    if "\\" not in value:
+        value = _INLINE_MATH.sub(lambda math: _DOUBTFUL.sub(_restored, math[0]), value)
+    return _SURE.sub(_restored, value)
 
 
 def _restored(command: re.Match[str]) -> str:

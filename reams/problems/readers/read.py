@@ -196,7 +196,7 @@ def _oddities(row: Row, entry: Entry) -> Iterator[str]:
         yield "unjudgeable, and so never counted as solved"
     if is_keyed(row):
         yield "from mathQ, and answered by the kit's own key"
-    if benchmark_of(row) and with_backslashes(row) is not row:
+    if benchmark_of(row) and with_backslashes(row) != row:
         yield "with a backslash put back where JSON had made a control character of it"
 
 
