@@ -20,10 +20,7 @@ class Published(ConfigTable):
 
 class StatedInText(ConfigTable):
     problems: int
-    zero_shot_solved: int
     zero_shot: float
-    zero_shot_lead_problems: int
-    zero_shot_lead_percent: float
     reams: float
     codex: float
 
@@ -54,7 +51,6 @@ class Paper(ConfigTable):
     text: StatedInText
     table1: dict[str, dict[str, Published]]
     table2: dict[str, Published]
-    table5: dict[str, str]
     mathq_labels: dict[str, tuple[int, int]]
     models: dict[str, PaperModel]
     claims: tuple[Claim, ...]

@@ -3,6 +3,8 @@
 import base64
 import gzip
 import json
+from collections import defaultdict
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -50,8 +52,7 @@ def picture(folder: Path, name: str | None) -> str:
 
 def label(graded: GradedRun, method: str, seed: int) -> str:
     """What the explorer calls a method under one seed."""
-    facts = graded.run.manifest.methods.get(method)
-    return f"{method}, seed {seed}" if facts and len(facts.seeds) > 1 else method
+    return f"{method}, seed {seed}" if graded.run.manifest.methods[method].seeds[1:] else method
 
 
 def _standing(grade: Grade | None, method: str) -> str:
@@ -61,17 +62,10 @@ def _standing(grade: Grade | None, method: str) -> str:
     return "manual" if is_replay(method) and grade.problem.solved_by_hand else grade.verdict
 
 
-class _Texts(dict[str, int]):
-    """Numbers each distinct text, since methods share prompts, programs and plots."""
-
-    def __missing__(self, text: str) -> int:
-        self[text] = len(self)
-        return self[text]
-
-
 def pack(graded: GradedRun) -> str:
     """Gzipped JSON in base 64: a fifth of the size, and nothing in it can end a script element."""
-    texts, folder = _Texts({"": 0}), graded.run.folder
+    # Each distinct text gets a number, since methods share prompts, programs and plots.
+    texts, folder = defaultdict(count(1).__next__, {"": 0}), graded.run.folder
     pictures: dict[str | None, int] = {}
 
     def attempt(record: Record, grade: Grade | None) -> dict[str, Any]:
@@ -80,7 +74,7 @@ def pack(graded: GradedRun) -> str:
                 pictures[figure.png] = texts[picture(folder, figure.png)]
         overrule = overrule_of(record, graded.overrules)
         rules = [rule for own, rule in grade.disputed if own is record] if grade else []
-        draws = [count for own, count in grade.samples if own is record] if grade else []
+        draws = [times for own, times in grade.samples if own is record] if grade else []
         return {
             "number": record.attempt,
             "item": item_of(record),
@@ -120,11 +114,10 @@ def pack(graded: GradedRun) -> str:
         set_name, name, method, seed = key
         grade = graded.grades.get((set_name, method), {}).get(seed, {}).get(name)
         chosen = outcomes[key].attempt if key in outcomes else None
-        facts = graded.run.manifest.methods.get(method)
         tried.setdefault((set_name, name), []).append(
             {
                 "method": label(graded, method, seed),
-                "gated": bool(facts and facts.answer_gated),
+                "gated": graded.gated(method),
                 "verdict": _standing(grade, method),
                 "disputed": bool(grade and grade.disputed),
                 "chosen": grade.chosen.attempt if grade and grade.chosen else chosen,

@@ -35,7 +35,7 @@ _VERDICTS = {
 
 def write_review(folder: Path, out: Path, limit: int | None, seed: int, sample: bool) -> Path:
     graded = grade_run(load_run(folder))
-    known = [r for r in graded.run.records if r.problem in graded.problems.get(r.set, ())]
+    known = graded.run.records
     disputed = {} if sample else _disputed(graded, graded.grades)
     claims, deciding = _undecided(graded) if disputed else ([], set[str]())
     if disputed:

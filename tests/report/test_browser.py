@@ -76,9 +76,7 @@ def test_filters_agree_with_the_scores(page, reported):
     assert listed(page) == {"18.01_Question_01"}
 
 
-def test_table_5_opens_an_attempt_with_its_mathematics_and_plot(page):
-    page.click("#table-paper-table-5 a")
-    expect(page.locator("#count")).to_have_text("1 of 26 problems")
+def test_an_attempt_is_shown_with_its_mathematics_and_plot(page):
     page.select_option("#method", "reams-blind, seed 0")
     page.fill("#search", "18.01_Question_01")
     problem = page.locator(".problem")
@@ -108,7 +106,7 @@ def test_nothing_runs_off_the_page_and_no_figure_is_empty(page, width):
     page.select_option("#method", "reams")
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     sizes = page.eval_on_selector_all("figure img", "all => all.map(img => img.naturalHeight)")
-    assert len(sizes) >= 6
+    assert len(sizes) >= 4
     assert min(sizes) > 100
 
 
@@ -160,9 +158,9 @@ def test_the_focus_follows_a_link_each_time(page):
 
 def test_the_replay_links_to_programs_that_are_counted_as_in_the_report(page, reported):
     replay = json.loads((reported / "results.json").read_text())["replays"][-1]
-    page.locator("#table-replay-causes a").first.click()
-    expect(page.locator("#all")).to_be_visible()
-    assert listed(page) == set(next(iter(replay["causes"].values())))
+    page.get_by_role("link", name="the disputed ones").click()
+    expect(page.locator("#verdict")).to_have_value("disputed")
+    assert set() < listed(page) <= {name for names in replay["causes"].values() for name in names}
     page.select_option("#verdict", "correct")
     assert len(listed(page)) == replay["groups"]["automatic"]["correct"]
     page.select_option("#verdict", "manual")

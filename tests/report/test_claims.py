@@ -210,4 +210,3 @@ def test_the_stored_facts_about_mathq_are_true():
     assert paper.mathq_labels == {
         c: (labels[c, "zero-shot"], labels[c, "few-shot"]) for c, _ in labels
     }
-    assert len({e.problem.category for e in entries if e.problem.id in paper.table5}) == 13

@@ -92,7 +92,7 @@ def test_the_same_records_give_the_same_bytes_with_no_slow_import(reported, tmp_
 def test_every_table_and_figure_comes_in_both_forms(reported, blocks_of):
     blocks = blocks_of(reported)
     figures = {block.name for block in blocks if isinstance(block, Chart)}
-    assert figures >= {"paper-figure-1", "headline", "ppo-curves"}
+    assert figures >= {"headline", "ppo-curves"}
     for name in figures:
         assert (reported / "figures" / f"{name}.pdf").read_bytes().startswith(b"%PDF")
         assert "<text" in (reported / "figures" / f"{name}.svg").read_text("utf-8")
@@ -302,9 +302,9 @@ def test_replies_are_credited_to_where_they_were_written_and_only_if_that_is_kno
 
 
 def test_a_run_that_has_only_begun_is_reported_and_only_the_kits_old_files_go(make_run):
-    folder = make_run([("mathq", 3, ["zero-shot"])])
+    folder = make_run([("mathq", 3, ["reams", "resample"])])
     write_report(folder)
-    assert len([*folder.glob("figures/paper-figure-1.*"), *folder.glob("tables/cost.*")]) == 4
+    assert len([*folder.glob("figures/headline.*"), *folder.glob("tables/cost.*")]) == 4
     for mine in ("tables/mine.tex", "figures/mine.svg"):
         (folder / mine).write_text("A reader's own.")
     (folder / "outcomes.jsonl").unlink()

@@ -125,7 +125,7 @@ def test_a_half_finished_method_is_not_scored_on_its_successes(make_run, graded_
     )
     results = Results(graded_of(folder))
     assert [score.method for score in results.scores] == ["zero-shot"]
-    assert [(u.method, u.planned) for u in results.unfinished] == [("reams", 30)]
+    assert results.unfinished == (("mathq", "reams", 0),)
 
 
 def test_a_gated_method_would_have_stopped_at_an_accepted_simulation(make_run, graded_of, rewrite):

@@ -55,15 +55,6 @@ class Grade:
 
 
 @dataclass(frozen=True)
-class Unfinished:
-    set: str
-    method: str
-    seed: int
-    done: int
-    planned: int
-
-
-@dataclass(frozen=True)
 class GradedRun:
     run: Run
     problems: dict[str, dict[str, StoredProblem]]
@@ -71,7 +62,8 @@ class GradedRun:
     """By set and method, then seed, then problem. It holds finished experiments only."""
     attempts: dict[tuple[str, str, str, int], list[Record]]
     """By set, problem, method and seed, finished or not, with the verdicts that stand."""
-    unfinished: tuple[Unfinished, ...]
+    unfinished: tuple[tuple[str, str, int], ...]
+    """Each set, method and seed that has problems left."""
     overrules: dict[str, Overrule]
 
     @property
@@ -172,7 +164,7 @@ def grade_run(run: Run) -> GradedRun:
             planned = set().union(*samples)
             done = {name for name in planned if (set_name, name, method, seed) in outcomes}
             if done != planned:
-                unfinished.append(Unfinished(set_name, method, seed, len(done), len(planned)))
+                unfinished.append((set_name, method, seed))
             # A gated method closes its solved problems first, so part of a sample would flatter it.
             scored = set().union(*(sample for sample in samples if sample <= done))
             keys = [(set_name, name, method, seed) for name in problems[set_name] if name in scored]

@@ -68,23 +68,6 @@ def forest(canvas: Canvas, gains: Mapping[str, Gain], axis: str) -> None:
     axes.grid(axis="x", color="#E8E8E8")
 
 
-def heat_map(
-    canvas: Canvas, counts: Mapping[str, Mapping[str, int]], columns: Sequence[str]
-) -> None:
-    axes = canvas.subplots()
-    grid = np.array([[row.get(column, 0) for column in columns] for row in counts.values()])
-    axes.pcolormesh(grid, cmap="Blues", vmin=0, vmax=1.15 * max(grid.max(), 1), ec="white", lw=1)
-    for (y, x), count in np.ndenumerate(grid):
-        if count:
-            colour = "white" if count > 0.6 * grid.max() else "black"
-            axes.text(x + 0.5, y + 0.5, str(count), ha="center", va="center", color=colour)
-    axes.set_xticks(np.arange(len(columns)) + 0.5, [_label(name, 12) for name in columns])
-    axes.set_yticks(np.arange(len(counts)) + 0.5, [_label(name, 32) for name in counts])
-    axes.invert_yaxis()
-    axes.tick_params(length=0, labeltop=True, labelbottom=False, labelsize=7)
-    axes.spines[:].set_visible(False)
-
-
 def against_cost(
     canvas: Canvas, lines: Mapping[str, Sequence[Point]], published: float | None
 ) -> None:

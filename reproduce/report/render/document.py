@@ -4,7 +4,7 @@ import string
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count
+from itertools import count, groupby
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:  # The review page draws nothing, and matplotlib is slow to import.
@@ -93,12 +93,8 @@ class Table:
     @property
     def groups(self) -> list[tuple[str, int]]:
         """The upper header row, as titles with their widths in columns."""
-        spans: list[tuple[str, int]] = []
-        for column in self.columns:
-            if column.group and spans and spans[-1][0] == column.group:
-                spans[-1] = (column.group, spans[-1][1] + 1)
-            else:
-                spans.append((column.group, 1))
+        runs = groupby(column.group for column in self.columns)
+        spans = [(title, len(list(run))) for title, run in runs]
         return spans if any(title for title, _ in spans) else []
 
 

@@ -25,10 +25,7 @@ def _appendix(graded: GradedRun, results: Results) -> Iterator[Block]:
         is_clear = corrected is not None and corrected < ALPHA
         return [
             cells.linked(graded, found.set, found.a, found.b),
-            str(found.n),
-            *map(cells.by_seed, (found.only_a, found.only_b)),
-            cells.gain_text(found),
-            digits.p_value(found.p),
+            *cells.compared(found),
             Cell(digits.p_value(corrected), tone="strong" if is_clear else ""),
         ]
 
@@ -42,12 +39,7 @@ def _appendix(graded: GradedRun, results: Results) -> Iterator[Block]:
             f"within each block, and a corrected p-value under {ALPHA} is bold. Differences are in "
             "points, and their intervals are not corrected. Where a begins as b and cannot lose, "
             "the problems that only a solved are its rescues.",
-            [
-                Column("a − b", "left"),
-                Column("n"),
-                *cells.centred("a", "b", under="Solved, by seed, only by"),
-                *cells.centred("Difference (95% CI)", "p", "Corrected"),
-            ],
+            [Column("a − b", "left"), *cells.comparing("a", "b"), Column("Corrected")],
             cells.under_sets((f"{g.set}: {question}", row(g, p)) for question, g, p in rows),
             cells.ran(graded, [method for _, g, _ in rows for method in (g.a, g.b)]),
         )

@@ -30,19 +30,11 @@ def _finding(graded: GradedRun, results: Results) -> Paragraph:
 
 
 def _section(graded: GradedRun, results: Results) -> Iterator[Block]:
-    paper = load_paper()
-    text, gaps = paper.text, codex_gaps(paper)
-    by_text = nearest_count(text.reams, text.problems) - text.zero_shot_solved
-    by_tables = summed(paper, "reams")[0] - summed(paper, "zero-shot")[0]
+    gaps = codex_gaps(load_paper())
     printed, labelled, course = max(gaps, key=lambda gap: abs(gap[0] - gap[1]))
     yield Paragraph(
-        f"These checks need no model. The second try adds {by_text} problems by the paper's text, "
-        f"and {by_tables} by its tables. Section 7 gives the lead over the baseline as "
-        f"{text.zero_shot_lead_problems} problems, which are "
-        f"{100 * text.zero_shot_lead_problems / text.problems:.1f} points, and also as "
-        f"{text.zero_shot_lead_percent:g}%, so it may mean two baselines. In Table 1, {len(gaps)} "
-        f"of Codex's percentages differ from mathQ's labels, most in {course}: {printed:g}% "
-        f"against {labelled:g}%."
+        f"In the paper's Table 1, {len(gaps)} of Codex's percentages differ from mathQ's labels, "
+        f"most in {course}: {printed:g}% against {labelled:g}%."
     )
 
 

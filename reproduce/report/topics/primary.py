@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 
-from reproduce.analysis import digits
 from reproduce.analysis.grades.graded_run import GradedRun
-from reproduce.analysis.inference.estimates import LENIENT, STRICT, Gain, Solved, in_parts, rates_in
 from reproduce.analysis.inference.primary import Primary
 from reproduce.analysis.results import Results
 from reproduce.report.render.document import Block, Paragraph, Table
@@ -34,27 +32,18 @@ def _section(graded: GradedRun, results: Results) -> Iterator[Block]:
     if (primary := results.primary) is None:
         return
     whole, pair = primary.whole, (primary.whole.a, primary.whole.b)
-
-    def row(label: str, found: Gain, among: list[str] | None, solved: Solved = STRICT) -> cells.Row:
-        rates = map(cells.level_cell, rates_in(graded, found, among, solved))
-        return [label, str(found.n), *rates, cells.gain_text(found), digits.p_value(found.p)]
-
+    parts = {f"Only {name}": found for name, found in primary.parts.items()}
+    rows = {"All": whole, **parts, "All, graded leniently": primary.lenient}
     yield Paragraph(
         f"The profile named this comparison, of {whole.a} with {whole.b}, before the run. It is "
         "the only test that needs no correction for multiple comparisons. The rows after the "
         "first describe it, and are not further tests."
     )
-    parts, names = in_parts(graded, whole.set), (cells.named(graded, method) for method in pair)
     yield Table(
         "primary",
-        f"The primary test on {prose.problem_set(whole.set)}. Under each solve rate is the count "
-        "for each seed. The difference is in points.",
-        cells.left("Problems") + cells.centred("n", *names, "Difference (95% CI)", "p"),
-        [
-            row("All", whole, None),
-            *(row(f"Only {name}", found, parts[name]) for name, found in primary.parts.items()),
-            row("All, graded leniently", primary.lenient, None, LENIENT),
-        ],
+        f"The primary test on {prose.problem_set(whole.set)}. The difference is in points.",
+        cells.left("Problems") + cells.comparing(*(cells.named(graded, m) for m in pair)),
+        [[label, *cells.compared(found)] for label, found in rows.items()],
         cells.ran(graded, pair),
     )
 

@@ -1,8 +1,7 @@
-"""The paper's Tables 1, 2 and 5 and its Figure 1, with this run's values."""
+"""The paper's Tables 1 and 2 and its Figure 1, with this run's values."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 from statistics import fmean
 
 from baselines.codex_replay import AS_SCRIPT
@@ -13,8 +12,7 @@ from reproduce.analysis.inference.estimates import in_categories, rate
 from reproduce.analysis.measures.programs import libraries
 from reproduce.analysis.paper import Published, load_paper
 from reproduce.analysis.results import Results
-from reproduce.report.render import charts
-from reproduce.report.render.document import Block, Cell, Chart, Column, Table
+from reproduce.report.render.document import Block, Cell, Table
 from reproduce.report.writing import cells
 from reproduce.report.writing.topic import Topic
 
@@ -26,13 +24,12 @@ _SYSTEMS = {
 }
 _LIBRARIES = ("numpy", "sympy", "matplotlib", "math", "random", "scipy")
 
-# What fits across the page in Figure 1, and down it.
+# What fits across the page in the table of libraries, and down it.
 MOST_LIBRARIES, MOST_CATEGORIES = 8, 20
 
 
 def _appendix(graded: GradedRun, results: Results) -> Iterator[Block]:
     yield from _tables_1_and_2(graded)
-    yield from _table_5(graded)
     for method in ("zero-shot", AS_SCRIPT.name):
         yield from _figure_1(graded, method)
 
@@ -89,59 +86,24 @@ def _tables_1_and_2(graded: GradedRun) -> Iterator[Block]:
     )
 
 
-def _table_5(graded: GradedRun) -> Iterator[Block]:
-    """By id alone, since a report may be published and the questions are not ours to publish."""
-    examples = load_paper().table5
-    grades = {
-        method: {grade.problem.id: grade for grade in graded.each(MATHQ, method)}
-        for method in ("zero-shot", "reams", *graded.replays[-1:])
-        if (MATHQ, method) in graded.grades
-    }
-    tried = [name for name in examples if any(name in own for own in grades.values())]
-    if not tried:
-        return
-
-    def end(name: str, method: str) -> Cell:
-        if (grade := grades[method].get(name)) is None:
-            return cells.NOT_RUN
-        final = " ".join(((grade.chosen and grade.chosen.final) or "").split())
-        shown = final if len(final) <= 24 else "a long answer"
-        right = grade.verdict == "correct"
-        return Cell(grade.verdict.replace("_", " "), shown, "good" if right else "")
-
-    yield Table(
-        "paper-table-5",
-        "The examples of the paper's Table 5, with each method's verdict and final answer. In the "
-        "HTML report, an id opens the question and the attempts.",
-        [Column("Problem", "left", width=2), Column("Published", width=1)]
-        + [Column(cells.named(graded, method), width=1) for method in grades],
-        [
-            [
-                Cell(name, explore={"set": MATHQ, "problem": name}),
-                examples[name],
-                *(end(name, m) for m in grades),
-            ]
-            for name in tried
-        ],
-        f"{cells.ran(graded, grades)} The run has {len(tried)} of the {len(examples)} examples.",
-    )
-
-
 def _figure_1(graded: GradedRun, method: str) -> Iterator[Block]:
     set_name = next((name for name in graded.sets if (name, method) in graded.grades), "")
     used = dict(list(libraries(graded, set_name, method).items())[:MOST_CATEGORIES])
     if not (totals := sum(map(Counter, used.values()), Counter[str]())):
         return
     sizes = Counter(grade.problem.category for grade in graded.each(set_name, method))
-    counts = {f"{name or 'no category'} ({sizes[name]})": row for name, row in used.items()}
     columns = [*dict.fromkeys([*_LIBRARIES, *dict(totals.most_common())])][:MOST_LIBRARIES]
-    yield Chart(
+    yield Table(
         "paper-figure-1",
         f"The paper's Figure 1: how many {method} programs on {set_name} use each library, by "
         "category. An import that we wrote counts only if the program needs it. The first six "
-        f"libraries are those that the paper names. {cells.ran(graded, [method])}",
-        partial(charts.heat_map, counts=counts, columns=columns),
-        0.35 + 0.17 * len(counts),
+        "libraries are those that the paper names.",
+        cells.left("Category") + cells.centred("Problems", *columns),
+        [
+            [name or "(none)", str(sizes[name]), *(str(own.get(c, 0)) for c in columns)]
+            for name, own in used.items()
+        ],
+        cells.ran(graded, [method]),
     )
 
 

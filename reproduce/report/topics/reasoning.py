@@ -14,8 +14,6 @@ from reproduce.report.render.document import Block, Chart, Paragraph
 from reproduce.report.writing import cells, prose
 from reproduce.report.writing.topic import Topic
 
-MOST_OTHER_SETS = 2
-
 
 def _leads(graded: GradedRun, set_name: str) -> list[Gain]:
     return [lead for control in CONTROLS if (lead := gain(graded, set_name, "reams", control))]
@@ -40,7 +38,7 @@ def _finding(graded: GradedRun, results: Results) -> Paragraph | None:
 def _section(graded: GradedRun, results: Results) -> Iterator[Block]:
     if not results.workflows:
         return
-    flow, *others = results.workflows
+    flow = results.workflows[0]
     yield Paragraph(
         "REAMS tries again only where it is told that it failed, so any second try would raise its "
         "score. The paper has no control for that. Each of ours gets the same second chance. "
@@ -52,11 +50,6 @@ def _section(graded: GradedRun, results: Results) -> Iterator[Block]:
     )
     profile = graded.run.manifest.profile
     said = [
-        f"On {prose.problem_set(other.set)}: {prose.ranking(graded, own, results.secondary)}"
-        for other in others[:MOST_OTHER_SETS]
-        if (own := _leads(graded, other.set))
-    ]
-    said += [
         prose.comparison(graded, found)
         for found in results.gains
         if found.set == flow.set and found.a != profile.base_of(found.a) == "reams"

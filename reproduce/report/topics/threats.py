@@ -7,18 +7,13 @@ from reproduce.analysis.inference.primary import focus
 from reproduce.analysis.results import Results
 from reproduce.analysis.statistics import POWER, detectable_like
 from reproduce.report.render.document import Block, Paragraph
-from reproduce.report.writing import cells, prose
+from reproduce.report.writing import prose
 from reproduce.report.writing.topic import Topic
 
 
 def _section(graded: GradedRun, results: Results) -> Iterator[Block]:
     set_name, _ = focus(graded, results.primary)
     threats = {"Sample size.": _sample_size(graded, results, set_name)}
-    if cells.stand_ins(graded, graded.run.manifest.methods):
-        threats["Other models."] = (
-            "A stand-in may be weaker or stronger than the paper's models, and may gain more or "
-            "less from an explanation or from training. No result here need carry over to them."
-        )
     if set_name:
         threats["Our reading of the paper."] = (
             "Prompts, decoding and training are our own choices where the paper is silent, and "

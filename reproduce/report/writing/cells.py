@@ -82,6 +82,17 @@ def difference(value: float, interval: Interval | None, n: int) -> str:
     return f"{digits.points(value, n)} ({span})"
 
 
+def comparing(a: str, b: str) -> list[Column]:
+    """The columns of `compared`."""
+    only = centred(a, b, under="Solved, by seed, only by")
+    return [Column("n"), *only, *centred("Difference (95% CI)", "p")]
+
+
+def compared(gain: Gain) -> list[str]:
+    only = map(by_seed, (gain.only_a, gain.only_b))
+    return [str(gain.n), *only, gain_text(gain), digits.p_value(gain.p)]
+
+
 def stand_ins(graded: GradedRun, methods: Iterable[str]) -> set[str]:
     writers = {pair for method in methods for pair in graded.writers(method).items()}
     return {name for role, name in writers if load_paper().is_stand_in(role, name)}
