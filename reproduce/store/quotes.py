@@ -4,7 +4,6 @@ Prompts hold whole questions, and models repeat pieces of them in comments and r
 that quotes one becomes {"$parts": [...]}, each part its own text or [question, start, end].
 """
 
-import re
 from collections.abc import Mapping
 from functools import cache, cached_property
 from typing import Any
@@ -55,22 +54,6 @@ class Quotes:
             if text.startswith(self._questions[name][start : start + SHORTEST_QUOTE], place)
         ]
         return max(found, default=None)
-
-    def masked(self, text: str) -> str:
-        """For a reader, with a mark in place of each quote. No word is cut in two."""
-        found = self.remove(text)
-        parts = found[PARTS] if isinstance(found, dict) else [text]
-        shown = ""
-        for part, after in zip(parts, [*parts[1:], ""], strict=True):
-            if isinstance(part, str):
-                shown += part
-                continue
-            quote = self._questions[part[0]][part[1] : part[2]]
-            head = re.match(r"\w{0,12}\s*" if shown[-1:].isalnum() else r"\s*", quote)
-            tail = re.search(r"\s*\w{0,12}\Z" if after[:1].isalnum() else r"\s*\Z", quote)
-            assert head and tail
-            shown += f"{head[0]}[…]{tail[0]}"
-        return shown
 
     def restore(self, value: Any) -> Any:
         if isinstance(value, list):

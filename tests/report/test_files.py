@@ -25,8 +25,7 @@ from reproduce.report.render.mathematics import with_mathematics
 from reproduce.report.topics import provenance
 from reproduce.report.topics.grading import measurements
 from reproduce.report.writing.topic import Topic
-from reproduce.store.folder import load_run, read_manifest, write_manifest
-from reproduce.store.quotes import Quotes
+from reproduce.store.folder import read_manifest, write_manifest
 from reproduce.store.records import IsolationFacts
 from tests.synthetic_run import FULL, summary
 
@@ -198,7 +197,7 @@ def test_extreme_runs_give_a_sensible_report(make_run, layout, chance):
 
 
 @pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs Poppler's pdftotext")
-def test_the_longest_paper_has_at_most_eight_pages_and_its_findings_one(make_run, rewrite):
+def test_the_longest_paper_has_at_most_eight_pages_and_its_findings_one(make_run):
     models = {
         "code": "CodeLlama-13b-Instruct-hf",
         "reason": "Llama-3.1-8B",
@@ -206,11 +205,6 @@ def test_the_longest_paper_has_at_most_eight_pages_and_its_findings_one(make_run
     }
     folder = make_run([(name, 26, methods) for name, _, methods in FULL], models=models)
 
-    def wordy(record):
-        calls = tuple(replace(call, completion="Then so. " * 900) for call in record.calls)
-        return record.model_copy(update={"calls": calls, "program": "x = 1\n" * 300})
-
-    rewrite(folder, "records", wordy)
     write_report(folder)
     text = subprocess.check_output(["pdftotext", "-layout", folder / "report.pdf", "-"], text=True)
     pages = text.split("\f")
@@ -229,39 +223,18 @@ def test_a_variant_of_reams_is_compared_with_its_own_control(make_run, blocks_of
     assert re.search(r"REAMS \(reams-loop\).* 100%.*tokens-loop\).* 0%.* \+100 ", text)
 
 
-def test_the_paper_leads_with_the_primary_test_and_shows_its_prompts_and_examples(
-    make_run, blocks_of
-):
+def test_the_paper_leads_with_the_primary_test_and_shows_its_prompts(make_run, blocks_of):
     layout = [("mathq", 26, SYSTEMS), ("starter", 26, SYSTEMS)]
     blocks = blocks_of(make_run(layout, chance={"zero-shot": 0, "reams": 0.7, "resample": 0}))
     paragraphs = [block for block in blocks if isinstance(block, Paragraph)]
     first = next(paragraph for paragraph in paragraphs if paragraph.style == "point")
     assert first.links == [("Section 3.1", "section-primary")] and first.explore
-    prompts, rescue, failure = (
+    [prompts] = (
         {listing.title: listing.text for column in block.columns for listing in column}
         for block in blocks
         if isinstance(block, Listings)
     )
     assert prompts["To explain, after a failure"] == Prompts().explain
-    assert "Its output (correct)" in rescue.keys() - failure.keys()
-    assert rescue["Explanation"].startswith("Step 0") and "Step 7" in rescue["Explanation"]
-    assert sum("A pen costs" in paragraph.text for paragraph in paragraphs) == 2, "they are bundled"
-
-
-def test_a_public_question_is_masked_where_a_model_quotes_it(make_run, rewrite, blocks_of):
-    folder = make_run([("mathq", 5, ["zero-shot"])], chance=1)
-    questions = {problem.id: problem.question for problem in load_run(folder).problems}
-    rewrite(
-        folder, "records", lambda r: r.model_copy(update={"program": f"# {questions[r.problem]}"})
-    )
-    *_, example = (block for block in blocks_of(folder) if isinstance(block, Listings))
-    assert example.columns[0][0].text == "# […]"
-
-
-def test_a_mask_cuts_no_word_in_two():
-    quotes = Quotes({"q": "Find the maximum likelihood estimate of the rate"})
-    assert quotes.masked("The maximum likelihood estimator is") == "The […] estimator is"
-    assert quotes.masked("So, the maximum likelihood estimate.") == "So, […]."
 
 
 def test_one_comparison_has_one_interval_everywhere(reported):

@@ -43,7 +43,6 @@ class Paragraph:
 class Listing:
     title: str
     text: str
-    is_code: bool = True
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from importlib import resources
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from reproduce.report.render.document import Document, anchor
-from reproduce.report.render.mathematics import with_mathematics
 
 TEMPLATES = Environment(
     loader=PackageLoader(__package__),
@@ -28,7 +27,6 @@ def render_page(document: Document, drawings: Mapping[str, bytes], explorer: str
         drawings={name: base64.b64encode(svg).decode() for name, svg in drawings.items()},
         explorer=explorer,
         anchor=anchor,
-        with_mathematics=with_mathematics,
     )
 
 

@@ -1,6 +1,7 @@
 """How the run was made: its models, prompts, grading and statistics."""
 
 import re
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePath
 
@@ -12,7 +13,6 @@ from reproduce.analysis.rl.training import arms_in
 from reproduce.config.built_in import BUILT_IN
 from reproduce.report.render.document import Block, Column, Listing, Listings, Paragraph, Table
 from reproduce.report.writing import cells
-from reproduce.report.writing.listings import fitted
 from reproduce.report.writing.topic import Topic
 from rl_codet5.arms import Arm, leaves, members
 
@@ -23,7 +23,8 @@ _PROMPTS = {
     "with_reasoning": ("The text of the second try", "reams", "code"),
     "self_debug": ("The text of a retry that sees its error", "self-debug", "code"),
 }
-MOST_PROMPT_LINES = 14
+# What a prompt may take of a column of the PDF.
+LINE_CHARACTERS, MOST_LINES = 58, 14
 # The manifest lists them all.
 MOST_ROWS_LEFT_OUT = 20
 
@@ -32,7 +33,7 @@ def _section(graded: GradedRun, results: Results) -> Iterator[Block]:
     if written := [name for name, its in graded.run.manifest.methods.items() if its.roles]:
         yield Paragraph(" ".join(_models(graded, written)), "Models.")
     shown = [
-        Listing(title, fitted(text, MOST_PROMPT_LINES))
+        Listing(title, _fitted(text))
         for name, (title, methods, role) in _PROMPTS.items()
         if (text := _as_used(graded, name, methods.split(), role))
     ]
@@ -112,6 +113,14 @@ def _as_used(graded: GradedRun, name: str, methods: list[str], role: str) -> str
     if plain and max(re.split(r"\{\w+\}", plain), key=len) in asked:
         return str(plain)
     return str(prompts[name]) if name in prompts else None
+
+
+def _fitted(prompt: str) -> str:
+    wrapped = (textwrap.wrap(line, LINE_CHARACTERS) for line in prompt.strip("\n").split("\n"))
+    lines = [line for own in wrapped for line in own or [""]]
+    if len(lines) <= MOST_LINES:
+        return prompt.strip("\n")
+    return "\n".join([*lines[: MOST_LINES - 1], "[manifest.json has the rest.]"])
 
 
 def _training(graded: GradedRun, arms: list[Arm]) -> str:

@@ -121,7 +121,7 @@
     let indent = line.len() - line.trim(" ", at: start).len()
     breakable("\u{a0}" * indent + line.trim(" ", at: start))
   })
-  let face = if item.is_code { (font: "DejaVu Sans Mono", size: 6.7pt) } else { (size: 8pt) }
+  let face = (font: "DejaVu Sans Mono", size: 6.7pt)
   let body = text(hyphenate: false, ligatures: false, ..face, lines.join(linebreak()))
   block(width: 100%, fill: luma(245), inset: 3.5pt, body)
 })
