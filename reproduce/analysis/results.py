@@ -9,7 +9,7 @@ from pydantic_core import to_jsonable_python
 from reproduce.analysis.grades.graded_run import GradedRun
 from reproduce.analysis.inference.comparisons import comparisons, planned_gains, secondary_tests
 from reproduce.analysis.inference.primary import primary
-from reproduce.analysis.measures import contamination, reasoning, splits
+from reproduce.analysis.measures import contamination, splits
 from reproduce.analysis.measures.curves import curves
 from reproduce.analysis.measures.replay import replays
 from reproduce.analysis.measures.scores import scores
@@ -41,7 +41,6 @@ class Results:
         self.secondary = secondary_tests(
             graded, tested, self.primary.whole if self.primary else None
         )
-        self.workflows = reasoning.workflows(graded)
         self.policies = policy_scores(graded)
         self.trained_on = trained_on(graded, self.trainings)
         self.fixed_rules = fixed_rules(graded)

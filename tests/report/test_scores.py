@@ -1,4 +1,5 @@
 import hashlib
+import re
 
 import pytest
 
@@ -6,7 +7,7 @@ from reams.base.errors import InputError
 from reproduce.analysis import statistics
 from reproduce.analysis.inference.estimates import ACCEPTED, gain, rate
 from reproduce.analysis.results import Results
-from reproduce.report.topics import failures
+from reproduce.report.topics import failures, reasoning
 from reproduce.store.folder import load_run, write_lines, write_manifest
 
 
@@ -46,13 +47,17 @@ def test_a_method_that_contains_another_gets_a_rescue_rate_and_no_p_value(make_r
     folder = make_run([("mathq", 60, ["zero-shot", "reams"])])
     first, both = len(solved_by(folder, "zero-shot")), len(solved_by(folder, "reams"))
     results = Results(graded_of(folder))
-    (row,), (flow,) = results.comparisons, results.workflows
+    (row,) = results.comparisons
     assert row.p is row.p_holm is None
     assert (row.rescue.rescued, row.rescue.failed) == (both - first, 60 - first)
-    assert (flow.retried, flow.rescued) == (60 - first, both - first)
     rescues = [r for r in load_run(folder).records if r.attempt and r.verdict == "correct"]
-    assert flow.stated == sum(r.reasoning_states_answer for r in rescues)
-    assert flow.literal == sum(r.literal for r in rescues)
+    said = reasoning.TOPIC.finding(graded_of(folder), results).lead
+    said += next(reasoning.TOPIC.section(graded_of(folder), results)).text
+    assert [int(number) for number in re.findall(r"\d+", said)][:5] == [
+        *(both - first, 60 - first, both - first),
+        sum(r.reasoning_states_answer for r in rescues),
+        sum(r.literal for r in rescues),
+    ]
 
 
 def test_holm_corrects_within_a_set_over_every_seed(make_run, graded_of):

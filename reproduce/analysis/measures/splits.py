@@ -1,19 +1,11 @@
 """Scores on parts of a set or under other rules: the sensitivity checks and the probes."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from reproduce.analysis.grades.graded_run import MATHQ, Grade, GradedRun
-from reproduce.analysis.inference.estimates import (
-    ACCEPTED,
-    LENIENT,
-    STRICT,
-    Rate,
-    Solved,
-    in_categories,
-    rate,
-)
+from reproduce.analysis.inference.estimates import ACCEPTED, LENIENT, STRICT, Rate, Solved, rate
 from reproduce.analysis.statistics import clopper_pearson
 from reproduce.store.records import StoredProblem
 
@@ -79,15 +71,6 @@ def by_tag(graded: GradedRun, tag: str) -> tuple[Split, ...]:
         for method in graded.methods(set_name)
         if (found := rate(graded, set_name, method, among))
     )
-
-
-def by_category(graded: GradedRun, set_name: str, methods: Sequence[str]) -> list[Split]:
-    return [
-        Split(set_name, method, category or "(none)", found)
-        for category in dict.fromkeys(p.category for p in graded.problems[set_name].values())
-        for method in methods
-        if (found := rate(graded, set_name, method, in_categories(graded, set_name, [category])))
-    ]
 
 
 def whole_groups(graded: GradedRun) -> tuple[Split, ...]:

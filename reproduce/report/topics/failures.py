@@ -24,11 +24,7 @@ def _section(graded: GradedRun, results: Results) -> Iterator[Block]:
         return
     first = next((method for method in ("reams", PPO) if method in failing), failing[0])
     unsolved = [grade for grade in grades[first] if not grade.solved]
-    [(cause, count)] = own[first].most_common(1)
-    text = (
-        f"The commonest cause of failure for {prose.method(graded, first)} was “{cause}”, with "
-        f"{count} of {len(unsolved)}."
-    )
+    text = f"{prose.subject(graded, first)} left {len(unsolved)} unsolved."
     if raised := Counter(
         exception_of(g.chosen) for g in unsolved if g.chosen and cause_of(g) == "raised an error"
     ):

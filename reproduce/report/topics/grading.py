@@ -97,10 +97,9 @@ def _appendix(graded: GradedRun, results: Results) -> Iterator[Block]:
         "sensitivity",
         "Solve rates under other rules, and without the problems of mathQ that are at fault. A "
         "literal is a program that only prints a constant, which we accept and flag. results.json "
-        "has the intervals, and every set.",
+        "has every set.",
         "Rule",
         [s for s in results.sensitivity if s.set == graded.benchmark or s.method in graded.replays],
-        cells.level_cell,
     )
     if results.overrules:
         yield _overrules(graded, results)

@@ -5,15 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from reproduce.analysis import digits
 from reproduce.analysis.grades.graded_run import GradedRun
 from reproduce.analysis.inference.estimates import LENIENT, in_parts, rate
-from reproduce.analysis.measures.splits import by_category
 from reproduce.analysis.results import Results
 from reproduce.report.render.document import Block, Column, Paragraph, Table
 from reproduce.report.writing import cells, prose
 from reproduce.report.writing.topic import Topic
 
 MOST_METHODS = 14
-# The rest of the split by category is in tables/all-scores.csv.
-MOST_BY_CATEGORY, MOST_CATEGORIES = 5, 30
 
 
 def score_table(
@@ -79,7 +76,8 @@ def _section(graded: GradedRun, results: Results) -> Iterator[Block]:
         yield Paragraph(
             "An answer-gated method uses the right answer to decide whether to try again, so its "
             "score cannot be had on a problem whose answer is unknown. The lenient score is an "
-            "upper bound, which counts many outputs that are wrong."
+            "upper bound, which counts many outputs that are wrong. tables/all-scores.csv has the "
+            "scores by category."
         )
         scored = [(set_name, method) for method in methods[:MOST_METHODS]]
         yield score_table(graded, "solve-rates", scored, in_parts(graded, set_name))
@@ -91,11 +89,6 @@ def _appendix(graded: GradedRun, results: Results) -> Iterator[Block]:
     scored = [(s, m) for s in graded.sets for m in graded.methods(s) if not graded.is_policy(m)]
     if others := [key for key in scored if key not in shown]:
         yield score_table(graded, "scores", others, {})
-    categories = {problem.category for problem in graded.problems.get(set_name, {}).values()}
-    if 1 < len(categories) <= MOST_CATEGORIES:
-        splits = by_category(graded, set_name, methods[:MOST_BY_CATEGORY])
-        caption = "The main methods by category. tables/all-scores.csv has every method and set."
-        yield from cells.split_tables(graded, "by-category", caption, "Category", splits)
     if benchmark := graded.benchmark:
         yield _costs(graded, benchmark)
 

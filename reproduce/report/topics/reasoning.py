@@ -5,7 +5,7 @@ from functools import partial
 from statistics import fmean
 
 from reproduce.analysis import digits
-from reproduce.analysis.grades.graded_run import GradedRun
+from reproduce.analysis.grades.graded_run import Grade, GradedRun
 from reproduce.analysis.inference.comparisons import CONTROLS
 from reproduce.analysis.inference.estimates import Gain, gain
 from reproduce.analysis.results import Results
@@ -13,55 +13,65 @@ from reproduce.report.render import charts
 from reproduce.report.render.document import Block, Chart, Paragraph
 from reproduce.report.writing import cells, prose
 from reproduce.report.writing.topic import Topic
+from reproduce.store.records import Record
 
 
 def _leads(graded: GradedRun, set_name: str) -> list[Gain]:
     return [lead for control in CONTROLS if (lead := gain(graded, set_name, "reams", control))]
 
 
+def _retries(graded: GradedRun) -> tuple[str, list[Record], list[Grade]]:
+    """The first set that REAMS ran on, if any, with its rescues and its unsolved problems."""
+    set_name = next((name for name in graded.sets if (name, "reams") in graded.grades), "")
+    grades = list(graded.each(set_name, "reams"))
+    rescues = [g.chosen for g in grades if g.solved and g.chosen and g.chosen.attempt > 0]
+    return set_name, rescues, [grade for grade in grades if not grade.solved]
+
+
 def _finding(graded: GradedRun, results: Results) -> Paragraph | None:
-    if not results.workflows:
+    set_name, rescues, unsolved = _retries(graded)
+    if not set_name:
         return None
-    flow = results.workflows[0]
-    rescued = (
-        f"REAMS's second try rescued {flow.rescued} of {digits.counted(flow.retried, 'failure')}."
-    )
+    retried = len(rescues) + sum(len(grade.attempts) > 1 for grade in unsolved)
+    rescued = f"REAMS's second try rescued {len(rescues)} of {digits.counted(retried, 'failure')}."
     text = "Any second try can rescue some, and no control for that ran."
-    if leads := _leads(graded, flow.set):
+    if leads := _leads(graded, set_name):
         text = prose.ranking(graded, leads, results.secondary)
     views = {}
-    if (flow.set, "zero-shot") in graded.grades:
-        views["the rescues"] = cells.filters(graded, flow.set, "reams", "zero-shot")
+    if (set_name, "zero-shot") in graded.grades:
+        views["the rescues"] = cells.filters(graded, set_name, "reams", "zero-shot")
     return Paragraph(text, rescued, explore=views)
 
 
 def _section(graded: GradedRun, results: Results) -> Iterator[Block]:
-    if not results.workflows:
+    set_name, rescues, unsolved = _retries(graded)
+    if not set_name:
         return
-    flow = results.workflows[0]
+    stated = sum(bool(record.reasoning_states_answer) for record in rescues)
+    in_vain = sum(any(r.reasoning_states_answer for r in grade.attempts) for grade in unsolved)
     yield Paragraph(
         "REAMS tries again only where it is told that it failed, so any second try would raise its "
         "score. The paper has no control for that. Each of ours gets the same second chance. "
-        f"Of the {flow.rescued} rescues, the explanation had already stated the answer in "
-        f"{flow.stated}, and the program only printed a literal in {flow.literal}. On "
-        f"{digits.counted(flow.stated_in_vain, 'problem')} the explanation stated the answer and "
-        "the program still failed.",
+        f"Of the {len(rescues)} rescues, the explanation had already stated the answer in "
+        f"{stated}, and the program only printed a literal in {sum(r.literal for r in rescues)}. "
+        f"On {digits.counted(in_vain, 'problem')} the explanation stated the answer and the "
+        "program still failed.",
         see=["comparisons"],
     )
     profile = graded.run.manifest.profile
     said = [
         prose.comparison(graded, found)
         for found in results.gains
-        if found.set == flow.set and found.a != profile.base_of(found.a) == "reams"
+        if found.set == set_name and found.a != profile.base_of(found.a) == "reams"
     ]
-    said += _of_the_controls(graded, flow.set)
+    said += _of_the_controls(graded, set_name)
     if said:
         yield Paragraph(" ".join(said))
-    if leads := _leads(graded, flow.set):
+    if leads := _leads(graded, set_name):
         rows = {f"{cells.named(graded, lead.b)} (n = {lead.n})": lead for lead in leads}
         yield Chart(
             "lead-over-controls",
-            f"REAMS's lead over each control on {prose.problem_set(flow.set)}, with 95% confidence "
+            f"REAMS's lead over each control on {prose.problem_set(set_name)}, with 95% confidence "
             "intervals that are not corrected for the number of controls. "
             f"{cells.ran(graded, ['reams', *(lead.b for lead in leads)])}",
             partial(

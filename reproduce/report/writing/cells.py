@@ -1,6 +1,6 @@
 """The cells, notes and kinds of table that the sections share."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from reproduce.analysis import digits
 from reproduce.analysis.grades.graded_run import GradedRun
@@ -62,10 +62,6 @@ def rate_text(rate: Rate) -> str:
 
 def rate_cell(rate: Rate | None) -> Cell:
     return Cell(rate_text(rate), counts(rate)) if rate else NOT_RUN
-
-
-def level_cell(rate: Rate | None) -> Cell:
-    return Cell(level(rate), counts(rate)) if rate else NOT_RUN
 
 
 def crashes(graded: GradedRun, set_name: str, method: str) -> str:
@@ -137,12 +133,7 @@ def under_sets(rows: Iterable[tuple[str, Row]]) -> list[Row]:
 
 
 def split_tables(
-    graded: GradedRun,
-    name: str,
-    caption: str,
-    part: str,
-    splits: Sequence[Split],
-    cell: Callable[[Rate | None], Cell] = rate_cell,
+    graded: GradedRun, name: str, caption: str, part: str, splits: Sequence[Split]
 ) -> Iterator[Table]:
     """A column for each method, and a row for each part of each set."""
     methods = list(dict.fromkeys(split.method for split in splits))
@@ -155,7 +146,7 @@ def split_tables(
             caption,
             [Column(part, "left"), *(Column(named(graded, method)) for method in shown)],
             under_sets(
-                (set_name, [label, *(cell(rates.get((set_name, label, m))) for m in shown)])
+                (set_name, [label, *(rate_cell(rates.get((set_name, label, m))) for m in shown)])
                 for set_name, label in dict.fromkeys(key[:2] for key in rates)
             ),
             ran(graded, shown),
