@@ -3,24 +3,14 @@
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
-from datetime import timedelta
 
 from rich.console import Console
-from rich.progress import (
-    BarColumn,
-    MofNCompleteColumn,
-    Progress,
-    Task,
-    TextColumn,
-    TimeRemainingColumn,
-)
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 # A log has no cursor to move, so it gets a line this often instead of a bar.
 LOG_INTERVAL_SECONDS = 20
-# The first few items say little about the rest.
-ENOUGH_FOR_A_RATE = 5
 # A step that the cache answered is not worth a line.
 NOTICED_SECONDS = 0.5
 
@@ -64,14 +54,10 @@ def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
     if _quiet.get():
         yield lambda count: None
         return
-    columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeRemainingColumn(elapsed_when_finished=True),
-    )
+    clock = TimeRemainingColumn(elapsed_when_finished=True)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
     # Rows of a batch finish in bursts, so the rate is taken over the whole step.
-    bar = Progress(*columns, console=console, speed_estimate_period=86_400)
+    bar = Progress(*columns, clock, console=console, speed_estimate_period=86_400)
     bar.add_task(label, total=total, visible=total > 0)
     [task], logged = bar.tasks, 0.0
 
@@ -82,15 +68,9 @@ def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
         due = NOTICED_SECONDS if task.finished else logged + LOG_INTERVAL_SECONDS
         if not console.is_terminal and seconds >= due:
             logged = seconds
-            say(f"{label}: {task.completed:.0f}/{total}{_timing(task)}")
+            time = f"{clock.render(task)} {'in all' if task.finished else 'left'}"
+            say(f"{label}: {task.completed:.0f}/{total}, {time}")
 
     with bar if console.is_terminal else nullcontext():
         yield advance
         task.visible = (task.elapsed or 0) >= NOTICED_SECONDS
-
-
-def _timing(task: Task) -> str:
-    if task.finished:
-        return f" in {timedelta(seconds=round(task.elapsed or 0))}"
-    left = task.completed > ENOUGH_FOR_A_RATE and task.time_remaining
-    return f", about {timedelta(seconds=left)} left" if left else ""

@@ -43,7 +43,7 @@ def execute(
     from reproduce.host.launch import open_sandbox
 
     with open_sandbox(isolation, limits) as sandbox:
-        executions = sandbox.stream([line.fields["code"] for line in lines])
+        executions = sandbox.stream([str(line.fields["code"]) for line in lines])
         for line, execution in zip(lines, executions, strict=True):
             result = {"id": line.fields["id"]} if "id" in line.fields else {}
             result |= {

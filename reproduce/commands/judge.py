@@ -65,11 +65,11 @@ def judge(
         say(f"{count} lines cannot be read, and are unjudgeable. The first is {faults[0]}")
 
 
-def _by_role(line: dict[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
+def _by_role(line: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
     from reams.problems.readers.names import field_name, inner_fields
 
     if not names:
-        return line
+        return dict(line)
     present = {field_name(path): value for path, value in (*inner_fields(line), *line.items())}
     wanted = {role: field_name(names.get(role, role)) for role in ROLES}
     return {role: present[name] for role, name in wanted.items() if name and name in present}

@@ -2,25 +2,17 @@
 
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from reams.base.text import decode, read_limited, read_text
 from reams.problems.readers.json_values import json_values
+from reams.problems.readers.row import Row
 
 # About a million programs or outputs.
 MOST_BYTES = 256 * 2**20
 
 
-@dataclass(frozen=True)
-class InputLine:
-    place: str
-    fields: dict[str, Any]
-    fault: str = ""
-
-
-def read_lines(path: Path) -> Iterator[InputLine]:
+def read_lines(path: Path) -> Iterator[Row]:
     """`-` is standard input, and blank lines are passed over."""
     if str(path) == "-":
         name = "standard input"
@@ -30,6 +22,6 @@ def read_lines(path: Path) -> Iterator[InputLine]:
     for found in json_values(name, text):
         place = f"{name}, line {found.line}"
         if isinstance(found.value, dict):
-            yield InputLine(place, found.value)
+            yield Row(place, found.value)
         else:
-            yield InputLine(place, {}, found.fault or "each line must be one JSON object.")
+            yield Row(place, {}, fault=found.fault or "each line must be one JSON object.")

@@ -1,6 +1,5 @@
 """Says how long the whole run will take, from the rate that this machine has shown so far."""
 
-import math
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
@@ -22,7 +21,6 @@ TRAINING_EXAMPLE = 0.4
 PROBLEM_WITH_ROLLOUTS = 1.6
 REPLAYED_PROGRAM = 0.05
 
-SAY_EVERY_SECONDS = 300
 # A shorter wait is not worth a line.
 LEAST_SECONDS = 60
 
@@ -45,7 +43,6 @@ def with_forecast(
     resumed = unfinished[:1] if (job.out / COMPLETIONS).exists() else []
     # The seconds and the work of the steps so far: by method, of all trainings, and of all.
     timed: dict[str, tuple[float, float]] = {}
-    said = -math.inf
 
     def kinds(step: MethodRun) -> tuple[str, str]:
         return "any training" if step.method in arms else step.method, "any method"
@@ -62,13 +59,8 @@ def with_forecast(
             for kind in kinds(step):
                 seconds, work = timed.get(kind, (0, 0))
                 timed[kind] = seconds + now - began, work + done
-            if (
-                wait := sum(map(seconds_for, left))
-            ) >= LEAST_SECONDS and now - said >= SAY_EVERY_SECONDS:
-                said = now
-                say(
-                    f"At this machine's rate so far, the whole run has about {duration(wait)} left."
-                )
+            if (wait := sum(map(seconds_for, left))) >= LEAST_SECONDS:
+                say(f"At this machine's rate so far, the run has about {duration(wait)} left.")
 
 
 def work_of(

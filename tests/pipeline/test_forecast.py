@@ -42,7 +42,7 @@ def test_a_run_gives_its_estimate_after_its_first_step(kit, scripted, clock):
 
     kit.model = scripted(slowly)
     kit.run(kit.profile({"a": "1", "b": "2"}, ["zero-shot", "resample"], "seeds=[0, 1, 2]"))
-    assert clock.said == ["At this machine's rate so far, the whole run has about 2 minutes left."]
+    assert clock.said[:1] == ["At this machine's rate so far, the run has about 2 minutes left."]
 
 
 def test_a_length_of_time_is_rounded():

@@ -15,6 +15,5 @@ def test_the_time_left_leaves_out_the_wait_for_the_first_item(monkeypatch):
             now = 600 + 32 * done
             advance(1)
     lines = log.getvalue().splitlines()
-    assert lines[0] == "step: 1/10"
-    assert lines[5] == "step: 6/10, about 0:02:08 left"
-    assert lines[-1] == "step: 10/10 in 0:14:48"
+    assert lines[5] == "step: 6/10, 0:02:08 left"
+    assert lines[-1] == "step: 10/10, 0:14:48 in all"

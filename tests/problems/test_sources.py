@@ -13,7 +13,6 @@ import pytest
 from reams.base.errors import MachineryError
 from reams.problems.published import sources
 from reams.problems.published.sources import (
-    ChecksumMismatch,
     Unreachable,
     download_size,
     fetch_source,
@@ -101,7 +100,7 @@ def test_only_a_damaged_file_is_fetched_again(server):
 @pytest.mark.parametrize("content", [b"[2, 4]", b"[2, 3] and more", b""])
 def test_a_changed_file_is_refused_and_never_cached(upstream, server, content):
     (upstream / "data/c.json").write_bytes(content)
-    with pytest.raises(ChecksumMismatch, match=r"data/c\.json"):
+    with pytest.raises(MachineryError, match=r"Checksum mismatch.*data/c\.json"):
         fetch_source("toy")
     assert not (sources.manifest("toy").folder / "data/c.json").exists()
 

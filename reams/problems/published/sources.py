@@ -30,10 +30,6 @@ class Unreachable(ReamsError):
     """The data is not in the cache, and GitHub or the mirror does not give it."""
 
 
-class ChecksumMismatch(ReamsError):
-    """What arrived is not the file that was pinned."""
-
-
 class Pin(BaseModel, frozen=True):
     sha256: str
     size: int
@@ -117,7 +113,7 @@ def _download(name: str, source: Source) -> None:
                 f"{fix} a folder or URL laid out OWNER/REPO/COMMIT/PATH."
             ) from error
         if not pin.matches(content):
-            raise ChecksumMismatch(
+            raise MachineryError(
                 f"Checksum mismatch for {address} from {shown}: its SHA-256 should be "
                 f"{pin.sha256}. It was not used. Get a clean copy, and check that no proxy, "
                 "sign-in page or conversion of line endings changes it on the way."
