@@ -56,7 +56,7 @@ def download_size(spec: ModelSpec) -> int:
     """The bytes that `fetch_model` would download."""
     if spec.server or _at_hand(spec):
         return 0
-    return sum(file.file_size for file in _listing(spec)[0] if not Path(file.local_path).exists())
+    return sum(f.file_size or 0 for f in _listing(spec)[0] if not Path(f.local_path).exists())
 
 
 def fetch_settings(spec: ModelSpec) -> list[Path]:
@@ -129,6 +129,8 @@ def _snapshot(spec: ModelSpec, names: Collection[str], dry_run: bool = False) ->
 @functools.cache
 def _listing(spec: ModelSpec) -> tuple[list["huggingface_hub.DryRunFileInfo"], int]:
     """The files that the kit needs, and the number of parameters."""
+    from huggingface_hub.utils.tqdm import disable_progress_bars
+
     with _explained(spec):
         info = huggingface_hub.model_info(spec.name, revision=spec.revision, timeout=HUB_SECONDS)
     listed = [file.rfilename for file in info.siblings or ()]
@@ -138,9 +140,9 @@ def _listing(spec: ModelSpec) -> tuple[list["huggingface_hub.DryRunFileInfo"], i
             "To use another format, such as GGUF, serve the model and set `server`."
         )
     # Anyone may list a gated model. A dry run asks for each file, which shows who may have it.
-    with huggingface_hub.utils.disable_progress_bars():
+    with disable_progress_bars():
         files = _snapshot(spec, _needed(listed), dry_run=True)
-    at_least = sum(file.file_size for file in files) // 4
+    at_least = sum(file.file_size or 0 for file in files) // 4
     return files, info.safetensors.total if info.safetensors else at_least
 
 

@@ -144,8 +144,6 @@ def source_files(kind: Kind) -> Iterator[tuple[str, Path]]:
         yield "Dockerfile", KIT / "sandbox_image" / "Dockerfile"
     else:
         yield "Dockerfile", KIT / "Dockerfile"
-        for path in KIT.glob("results/*/results.json"):
-            yield path.relative_to(KIT).as_posix(), path
         folders |= {"data": KIT / "data"} | {name: _package_folder(name) for name in PACKAGES}
     for name, folder in folders.items():
         for path in folder.rglob("*"):
