@@ -255,7 +255,7 @@ def _with_settings(arm: Arm, config: TrainingSettings, changes: Mapping[Place, A
         if table["advantage"] == "gae" and ("advantage",) not in changes and ppo["samples"] != 1:
             table["advantage"] = "relative"
     arm = replace(arm, config=TrainingSettings.model_validate(table))
-    summary, title = (text.replace("PPO", arm.learns_by) for text in (arm.summary, arm.title))
+    summary, title = (re.sub("PPO|REINFORCE", arm.learns_by, t) for t in (arm.summary, arm.title))
     return replace(arm, summary=summary, title=title)
 
 

@@ -106,7 +106,7 @@ def train(
     from reproduce.config.profile import Profile
     from reproduce.config.registry import trained_arms
     from reproduce.host import session
-    from rl_codet5.arms import ARMS, PPO, UNTRAINED, WARM
+    from rl_codet5.arms import ARMS, PPO, SEEN, UNTRAINED, WARM
 
     def scoring(methods: list[str]) -> Profile:
         alone: dict[str, object] = {"experiments": [{"set": "rl-validation", "methods": methods}]}
@@ -114,7 +114,8 @@ def train(
         return chosen_profile(profile, model, [alone, *(overrides or ())])
 
     chosen = scoring([WARM, PPO])
-    if own := chosen.expanded(name for name in chosen.arms if name not in ARMS):
+    # An arm that trains on a scored set has no validation split.
+    if own := chosen.expanded(n for n in chosen.arms if n not in ARMS and not n.startswith(SEEN)):
         arms = trained_arms(chosen, own)
         untrained = any(not (a.origin or a.is_warm_start) for a in arms.values())
         chosen = scoring([UNTRAINED] * untrained + list(arms))

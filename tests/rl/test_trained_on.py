@@ -12,6 +12,8 @@ from reproduce.analysis.grades.graded_run import grade_run
 from reproduce.analysis.results import Results
 from reproduce.cli import reams_app
 from reproduce.config.profile import load_profile
+from reproduce.config.registry import check_own_names
+from reproduce.host import session
 from reproduce.host.planning.plan import make_plan
 from reproduce.report.build import write_report
 from reproduce.store.folder import load_run, read_manifest, write_lines, write_manifest
@@ -115,3 +117,13 @@ def test_a_policy_that_only_remembers_gains_only_where_it_trained(tmp_path):
     assert not results.training_gains, "a mixture of the two is no gain"
     assert "as a test of memory" in write_report(folder).read_text()
     assert "mathq, not trained on (26)" in (folder / "tables/trained-on.csv").read_text()
+
+
+@pytest.mark.parametrize("command", ["train", "reproduce --problems starter"])
+def test_a_run_of_paper_on_other_problems_leaves_the_halves_out(command, monkeypatch):
+    planned = []
+    monkeypatch.setattr(session, "reproduce", lambda profile, *_: planned.append(profile))
+    CliRunner().invoke(reams_app(), f"{command} --profile paper".split(), catch_exceptions=False)
+    [profile] = planned
+    check_own_names(profile)
+    assert "codet5-ppo" in profile.experiments[0].methods
