@@ -32,6 +32,7 @@ def reams_app() -> "Typer":
         reporting.compare,
         reporting.review,
         reporting.verify,
+        reporting.audit,
         reporting.export,
         solve.solve,
         execute.execute,

@@ -47,6 +47,9 @@ class CompletionCache:
         """Each new reply is stored with `origin`."""
         return _CachedModel(model, self, formerly or {}, origin)
 
+    def __iter__(self) -> Iterator[Completion]:
+        return iter(self._kept.values())
+
     def get(self, key: str) -> Completion | None:
         return self._kept.get(key)
 

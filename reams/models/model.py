@@ -1,7 +1,7 @@
 """What a back end is asked, and what it answers."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 Finish = Literal["stop", "length", "repetition", "context", "filtered"]
@@ -33,6 +33,8 @@ class Request:
     """Decides this one sample, whatever else is in the batch. Unused when greedy."""
     stop: tuple[str, ...] = ()
     """Texts that end the reply after its prefill, and are left out of it."""
+    watch: Callable[[str], None] | None = field(default=None, compare=False)
+    """A local model calls it after each token, with all that it has written."""
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,15 @@
 """The commands that read finished runs."""
 
 import json
+import secrets
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from reams.base.errors import InputError
-from reproduce.commands.options import IsolationOption, RunArgument
+from reams.base.errors import InputError, ReamsError
+from reproduce.commands.options import IsolationOption, RunArgument, SetOption
 
 
 def report(
@@ -84,3 +85,24 @@ def verify(
     from reproduce.host.references import verification
 
     verification.verify(references or (), keep, isolation)
+
+
+def audit(
+    run: Annotated[Path, Argument(metavar="RUN", help="A run, or a reference's name.")],
+    sample: Annotated[
+        int, Option(metavar="N", min=1, help="How many replies to check against the weights.")
+    ] = 20,
+    every: Annotated[bool, Option("--all", help="Check every reply.")] = False,
+    seed: Annotated[int | None, Option(metavar="N", help="Draw an earlier audit's sample.")] = None,
+    isolation: IsolationOption = "auto",
+    overrides: SetOption = None,
+) -> None:
+    """Check that a run's prompts are its methods', and that its replies are its models'."""
+    from reproduce.host import audit as auditing
+    from reproduce.host.references.archive import opened
+
+    seed = secrets.randbelow(10**9) if seed is None else seed
+    found = auditing.audit(opened(run), None if every else sample, seed, isolation, overrides or ())
+    print(" ".join(found.sentences()))
+    if found.faults:
+        raise ReamsError(f"{run} fails the audit:\n" + "\n".join(found.faults))

@@ -11,7 +11,7 @@ Isolation = Literal["auto", "docker", "local"]
 
 
 class Job(ConfigTable):
-    task: Literal["reproduce", "regrade"]
+    task: Literal["reproduce", "regrade", "audit"]
     out: Path
     """The run's folder, whose manifest says what to do. Nothing else is written."""
     inputs: dict[str, Path] = Field({})
@@ -25,3 +25,7 @@ class Job(ConfigTable):
     """The kit's, which only the host can tell."""
     any_libraries: bool = False
     """A run that has begun goes on even if a library's version has changed since."""
+    sample: int | None = None
+    """How many replies an audit checks against the weights, if not all."""
+    seed: int = 0
+    """Decides which."""

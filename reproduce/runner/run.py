@@ -25,6 +25,11 @@ from reproduce.store.steps import concurrency_of, own_steps
 
 
 def run_job(job: Job, sandbox: Client, isolation: IsolationFacts) -> None:
+    if job.task == "audit":
+        from reproduce.runner.audit import audit
+
+        audit(job)
+        return
     journal = Journal(job.out)
     manifest = _noting_the_machine(job, isolation, begun=bool(journal.records))
     problems = {(p.set, p.id): p for p in read_lines(job.out / PROBLEMS, StoredProblem)}

@@ -39,6 +39,7 @@ USES = {
     "compare": ("runs/finished runs/stopped", "formalize", None),
     "review": ("runs/finished", "review.html", "runs/finished/review.html"),
     "verify": (f"{shlex.quote(str(KIT))}/results/quick {LOCAL}", "Confirmed quick", None),
+    "audit": (f"runs/finished --sample 3 {LOCAL}", "None disagreed", None),
     "export": ("runs/finished PROJECT/kept", "", "kept/records.jsonl.gz"),
     "train": (f"--profile smoke {ONE_STEP} --out new {LOCAL}", "codet5-ppo", "new/report.pdf"),
     "solve": (f"'What is 6 * 7?' {BRIEFLY} --json {LOCAL}", "SmolLM2-135M-Instruct", None),

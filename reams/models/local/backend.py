@@ -129,7 +129,11 @@ class LocalModel:
             self._engine = None
             release_memory()
 
-    def start(self, index: int, request: Request) -> "Reply":
+    def renderings(self, request: Request) -> list[str]:
+        """The prompt that a record of this request holds."""
+        return [self.start(0, request, heals=False).prompt.text]
+
+    def start(self, index: int, request: Request, heals: bool = True) -> "Reply":
         """An empty reply to the request, already finished if the question does not fit."""
         from reams.models.local.reply import Reply
 
@@ -142,7 +146,7 @@ class LocalModel:
         if not prompt.ids:
             raise InputError(f"{self.name} was given an empty prompt.")
         # A chat template ends its prompt where the model was trained to begin.
-        is_begun = continues and (prompt.prefill or not self.chat)
+        is_begun = heals and continues and (prompt.prefill or not self.chat)
         healing = self._vocabulary.choices(prompt.ids) if is_begun else []
         left = self.context - len(prompt.ids)
         wanted = request.max_tokens + (0 if prompt.prefill else self._thinking_tokens)

@@ -135,10 +135,11 @@ class FastLoop:
             rows = [row for row in rows if not row.reply.finish]
 
     def _may_join(self, reply: Reply, rows: list[BatchRow], room: int) -> bool:
-        """Only once the last prompt has been read."""
+        """Only once the last prompt has been read. A reply that is known fills its steps alone."""
         is_read = rows[-1].cached + 1 == len(rows[-1].ids) and bool(rows[-1].reply.tokens)
         needed = sum(_pages_after(each, HEADROOM) for each in (reply, *(row.reply for row in rows)))
-        return is_read and len(rows) < self.batch and needed <= room
+        has_place = len(rows) < self.batch and needed <= room
+        return is_read and has_place and rows[-1].reply.foreseen() is None
 
     @torch.inference_mode()
     def _step(self, rows: list[BatchRow], pages: Pages) -> None:
@@ -223,7 +224,8 @@ def _choose_feeds(rows: list[BatchRow]) -> None:
     spare = GUESS_UP_TO - sum(len(row.feed) for row in rows)
     for place, row in enumerate(rows):
         left = row.reply.limit - len(row.reply.tokens) - 1 if row.scored else 0
-        guessed = guess(row.ids, min(left, math.ceil(spare / (len(rows) - place))))
+        share = min(left, math.ceil(spare / (len(rows) - place)))
+        guessed = (row.reply.foreseen() or [])[:left] or guess(row.ids, share)
         row.feed += guessed
         spare -= len(guessed)
 

@@ -42,19 +42,29 @@ class Reply:
     finish: Finish | None = None
     seconds: float = 0.0
 
-    def choose(self, logits: torch.Tensor) -> int:
-        """The next token. A sample depends on nothing but the logits, the seed and the position."""
+    def scores(self, logits: torch.Tensor) -> "np.ndarray[Any, Any]":
+        """The best is the next token. A sample depends only on the logits, seed and position."""
         scores = logits.float().numpy(force=True)
+        written = len(self.tokens)
         if self.request.temperature > 0:
             # The Gumbel-max trick. Unlike a draw from cumulative sums, it is hardly ever moved by
             # the rounding that differs from batch to batch.
-            rng = np.random.default_rng([self.request.seed % 2**64, len(self.tokens)])
+            rng = np.random.default_rng([self.request.seed % 2**64, written])
             noise = -np.log(rng.standard_exponential(len(scores)))
             scores = scores + self.request.temperature * noise
-        token = int(scores.argmax())
-        written = len(self.tokens)
         if written < len(self.healing) and self.tokens == self._taken_back[:written]:
-            token = max(self.healing[written], key=scores.__getitem__)
+            scores = np.where(
+                np.isin(np.arange(len(scores)), self.healing[written]), scores, -np.inf
+            )
+        return scores
+
+    def foreseen(self) -> list[int] | None:
+        """Its likely next tokens, if its text is known already."""
+        return None
+
+    def choose(self, logits: torch.Tensor) -> int:
+        scores = self.scores(logits)
+        token = int(scores.argmax())
         if not np.isfinite(scores[token]):
             raise MachineryError(
                 "The model's scores are not numbers: its weights are damaged, or overflow at this "
@@ -70,6 +80,8 @@ class Reply:
             self.finish = "repetition"
         elif len(self.tokens) >= self.limit:
             self.finish = "length"
+        if self.request.watch:
+            self.request.watch("".join(self._thoughts_and_text()))
 
     def completion(self) -> Completion:
         assert self.finish

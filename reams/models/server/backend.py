@@ -18,7 +18,7 @@ from reams.base.progress import say
 from reams.base.threads import DaemonPool
 from reams.models.cache import Formerly
 from reams.models.model import Completion, Finish, Prompt, Request
-from reams.models.prompting import as_messages, as_text, reply_end
+from reams.models.prompting import as_messages, as_text, reply_end, shortened
 from reams.models.server.context import ContextGauge
 from reams.models.server.endpoint import Endpoint
 from reams.models.server.errors import (
@@ -140,6 +140,10 @@ class ServerModel:
                 return reply
         limit = request.max_tokens + self.spec.thinking_tokens
         return self._fitted(replace(request, max_tokens=limit))
+
+    def renderings(self, request: Request) -> list[str]:
+        """The prompts that a record of this request may hold, as examples are dropped to fit."""
+        return list(map(self._shown, shortened(request.prompt)))
 
     def probe(self, prompt: Prompt) -> Completion:
         """The start of a reply, with nothing done to make it fit."""

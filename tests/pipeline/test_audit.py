@@ -1,0 +1,86 @@
+"""`reams audit`, on a run of a real model."""
+
+import json
+import shutil
+
+import pytest
+from scipy.stats import hypergeom
+
+from reproduce.config.overrides import narrowed
+from reproduce.config.profile import load_profile
+from reproduce.host import session
+from reproduce.host.audit import audit
+from reproduce.store.audit import Audit
+from reproduce.store.folder import COMPLETIONS, RECORDS
+
+SHORT = ["settings.program_tokens=16", "settings.reasoning_tokens=12", "seeds=[0]"]
+
+
+@pytest.fixture(scope="module")
+def honest(tmp_path_factory):
+    out = tmp_path_factory.mktemp("audit") / "run"
+    profile = narrowed(load_profile("smoke", SHORT), None, "self-debug,resample-tokens", 2)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(session, "_report", lambda out: None)
+        session.reproduce(profile, out, "local")
+    return out
+
+
+@pytest.fixture
+def forge(honest, tmp_path):
+    """Copies the run, changes its first record, and gives the copy and that record."""
+
+    def change(edit):
+        run = shutil.copytree(honest, tmp_path / "forged")
+        first, *rest = (run / RECORDS).read_text().splitlines(keepends=True)
+        edit(record := json.loads(first))
+        (run / RECORDS).write_text("".join([json.dumps(record) + "\n", *rest]))
+        return run, record
+
+    return change
+
+
+def test_an_honest_run_passes_in_another_precision_and_is_not_changed(honest):
+    before = {name: (honest / name).read_bytes() for name in (RECORDS, COMPLETIONS)}
+    in_8_bits = [f"models.{role}.precision='int8'" for role in ("code", "reason")]
+    found = audit(honest, None, 0, "local", in_8_bits)
+    assert not found.faults and found.drawn == found.replies >= 8
+    assert before == {name: (honest / name).read_bytes() for name in before}
+
+
+def test_an_answer_in_the_prompt_is_named_whatever_the_sample(forge, reams):
+    def slip_in(record):
+        record["calls"][0]["prompt"] += "# The answer is 4.\n"
+
+    run, record = forge(slip_in)
+    done = reams("audit", run, "--sample", 1, "--isolation", "local")
+    assert done.returncode == 1
+    assert f"on {record['problem']}, seed 0, attempt 0: the prompt is not" in done.stderr
+
+
+def test_a_program_that_is_not_the_replys_is_named(forge):
+    run, record = forge(lambda record: record.update(program="print(4)"))
+    assert any(
+        f"{record['problem']}, seed 0, attempt 0: the program" in fault
+        for fault in audit(run, 1, 0, "local").faults
+    )
+
+
+def test_an_edit_of_both_the_reply_and_its_program_is_named(forge):
+    def edit(record):
+        record["calls"][0]["completion"] = "```python\nprint(48213)"
+        record["program"] = "print(48213)"
+
+    run, record = forge(edit)
+    assert any(
+        f"{record['problem']}, seed 0, attempt 0: after" in fault
+        for fault in audit(run, None, 0, "local").faults
+    )
+
+
+@pytest.mark.parametrize(("replies", "drawn"), [(3000, 20), (50, 49), (50, 50), (10, 1)])
+def test_the_bound_is_the_hypergeometric_one(replies, drawn):
+    rest = {"seed": 0, "attempts": 0, "largest_gap": 0, "served": 0, "unchecked": (), "faults": ()}
+    most = Audit(replies=replies, drawn=drawn, **rest).most_forged
+    missed = [hypergeom.pmf(0, replies, forged, drawn) for forged in (most, most + 1)]
+    assert missed[0] > 0.05 >= missed[1]
