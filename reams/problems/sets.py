@@ -11,7 +11,7 @@ from reams.base.errors import InputError
 from reams.problem import Entry
 from reams.problems.bundled import bundled
 from reams.problems.published import public
-from reams.problems.published.mathq_dev import mathq_dev
+from reams.problems.published.listed import listed
 from reams.problems.published.mawps_asdiv import mawps_asdiv
 from reams.problems.published.varied import varied
 from reams.problems.readers.read import LoadedSet, read_problems
@@ -44,7 +44,16 @@ _LISTED = (
         partial(varied, "mathq/varied.jsonl", public.mathq),
         _MATHQ,
     ),
-    ProblemSet("mathq-dev", "mathq-dev", 259, mathq_dev, ("math-test", "college-math")),
+    ProblemSet(
+        "mathq-dev", "mathq-dev", 259, partial(listed, "dev.jsonl"), ("math-test", "college-math")
+    ),
+    ProblemSet(
+        "math-sample",
+        "a random sample of MATH's test split",
+        270,
+        partial(listed, "math-sample.jsonl"),
+        ("math-test",),
+    ),
     ProblemSet("svamp", "SVAMP", 1000, public.svamp, _SVAMP, word_problems=True),
     ProblemSet(
         "svamp-no-question",

@@ -35,7 +35,7 @@ class Claim(ConfigTable):
     id: str
     statement: str
     place: str
-    measure: Literal["rate", "gain", "relative gain", "libraries", "tables"] = "rate"
+    measure: Literal["rate", "gain", "relative gain", "libraries", "tables", "levels"] = "rate"
     methods: tuple[tuple[str, ...], ...] = ()
     """A method, or a method and its baseline. The first entry that ran is the experiment."""
     part: Literal["all", "courses", "topics"] = "all"
@@ -48,6 +48,8 @@ class Paper(ConfigTable):
     format: Literal[1]
     course_problems: int
     topic_problems: int
+    math_test_levels: tuple[int, ...]
+    code_llama_on_math_test: float
     text: StatedInText
     table1: dict[str, dict[str, Published]]
     table2: dict[str, Published]

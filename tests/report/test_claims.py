@@ -101,11 +101,24 @@ def test_a_stand_in_gives_a_direction_and_never_a_verdict(rule):
     assert found["C2"].verdict != "not_tested"
 
 
+def test_the_easy_sample_of_math_is_measured_and_its_worth_is_only_evidence(rule):
+    alone = rule([("mathq", 265, ["zero-shot"])])["C23"]
+    both = rule([("mathq", 265, ["zero-shot"]), ("math-sample", 30, ["zero-shot"])])["C23"]
+    assert alone.verdict == both.verdict == "not_reproduced"
+    assert all(figure in alone.evidence for figure in ("51%", "29%", "82 ", "19.9%"))
+    assert both.evidence.count("95% CI") == 2 and "CI" not in alone.evidence
+
+
 def test_other_problems_give_no_verdict(rule):
     found = rule([("starter", 78, SYSTEMS)], models=PAPERS_MODELS)
     tested = {claim.id: claim.verdict for claim in found.values() if claim.verdict != "not_tested"}
     # These need no model: the tables sum to 239 for REAMS, but to 205 where the text has 220.
-    assert tested == {"C20": "reproduced", "C21": "not_reproduced", "C22": "not_reproduced"}
+    assert tested == {
+        "C20": "reproduced",
+        "C21": "not_reproduced",
+        "C22": "not_reproduced",
+        "C23": "not_reproduced",
+    }
 
 
 def test_a_better_score_than_the_papers_reproduces_it(rule):

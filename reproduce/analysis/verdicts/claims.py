@@ -19,7 +19,7 @@ from reproduce.analysis.inference.estimates import (
 from reproduce.analysis.measures.programs import libraries
 from reproduce.analysis.paper import Claim, load_paper
 from reproduce.analysis.statistics import Interval, ratio_interval
-from reproduce.analysis.verdicts.paper_checks import summed
+from reproduce.analysis.verdicts.paper_checks import mathq_in_math, summed
 
 ClaimVerdict = Literal["reproduced", "not_reproduced", "inconclusive", "not_tested"]
 
@@ -81,6 +81,8 @@ def _rule(graded: GradedRun, claim: Claim) -> Assessment:
     tolerance = claim.tolerance[0] / 100, claim.tolerance[1] / 100
     if claim.measure == "tables":
         return _from_the_tables(assessment, claim, tolerance)
+    if claim.measure == "levels":
+        return _from_the_levels(graded, assessment, tolerance)
     candidates = (
         _measure(graded, claim, set_name, methods)
         for set_name in dict.fromkeys((MATHQ, graded.benchmark or MATHQ))
@@ -223,6 +225,36 @@ def _from_the_tables(assessment: Assessment, claim: Claim, tolerance: Interval) 
         evidence=f"Tables 1 and 2 sum to {counts} of {n} problems, which is {shares}.",
         experiment="the paper's tables, summed",
     )
+
+
+def _from_the_levels(graded: GradedRun, assessment: Assessment, tolerance: Interval) -> Assessment:
+    """A census of both sides. What the easier problems are worth to a model is only evidence."""
+    paper, (trained, own) = load_paper(), mathq_in_math()
+    hard, whole = (sum(n[3:]) / sum(n) for n in (own, paper.math_test_levels))
+    evidence = (
+        f"Table 2's figures for GPT-4 and PaLM 2 are those for MATH's whole test split, where "
+        f"{whole:.0%} of problems have level 4 or 5. Of mathQ's {sum(own)}, {hard:.0%} do, and "
+        f"{trained} are from the training split. On the test split, arXiv 2309.17452 gives "
+        f"{paper.models['code'].named} {paper.code_llama_on_math_test:g}%, where the paper has "
+        f"{paper.table2['zero-shot'].percent:g}%."
+    )
+    rates = [
+        rate(graded, name, "zero-shot", in_categories(graded, name, MATH_TOPICS))
+        for name in (MATHQ, "math-sample")
+        if name in graded.sets
+    ]
+    shares = [
+        f"{digits.percent(r.value, r.n)} of {r.n} (95% CI {digits.span(r.interval, r.n)})"
+        for r in rates
+        if r and r.interval
+    ]
+    if len(shares) == 2:
+        evidence += (
+            f" Here {digits.listed(graded.models('zero-shot'))} solved {shares[0]} from mathQ, and "
+            f"{shares[1]} drawn from the same topics of the test split."
+        )
+    verdict = decide((hard - whole, hard - whole), tolerance)
+    return replace(assessment, verdict=verdict, evidence=evidence, experiment="MATH's own levels")
 
 
 def _courses_with_both(graded: GradedRun, set_name: str, method: str, n: int) -> Measurement:

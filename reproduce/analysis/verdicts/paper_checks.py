@@ -1,7 +1,9 @@
 """The paper's figures, checked by computation against each other and against mathQ's labels."""
 
+import json
 import math
 
+from reams.base.files import DATA
 from reams.problem import MATH_TOPICS
 from reproduce.analysis.paper import Paper
 
@@ -33,3 +35,10 @@ def codex_gaps(paper: Paper) -> list[tuple[float, float, str]]:
             if row[column].percent != (labelled := 100 * count / paper.course_problems):
                 gaps.append((row[column].percent, labelled, course))
     return gaps
+
+
+def mathq_in_math() -> tuple[int, list[int]]:
+    """How many of mathQ's problems are from MATH's training split, and how many have each level."""
+    found = list(map(json.loads, (DATA / "mathq" / "in-math.jsonl").read_bytes().splitlines()))
+    levels = [sum(line["level"] == level for line in found) for level in range(1, 6)]
+    return sum(line["split"] == "train" for line in found), levels

@@ -26,7 +26,7 @@ def tally(claims: Sequence[Assessment]) -> str:
     no_model = counts.total() - sum(not is_replay(each.methods[0]) for each in measured)
     return (
         f"{text}: {digits.listed(verdicts)}. Of those, {no_model} need no model, but only the "
-        "paper's own tables or Codex's published programs."
+        "paper's own tables, Codex's published programs or MATH's levels."
     )
 
 

@@ -1,7 +1,6 @@
-"""`mathq-dev`: problems with mathQ's subjects and difficulty, and none of its own, to tune on.
+"""Sets that list rows of MATH's test split (Hendrycks et al.) and of college_math (Tang et al.).
 
-They come from the test split of MATH (Hendrycks et al.) and from college_math (Tang et al.).
-data/mathq/dev.jsonl lists them with their answers, and docs/problems.md says how they were chosen.
+A file in data/mathq/ has each set's ids and answers. docs/problems.md says how they were chosen.
 """
 
 import json
@@ -17,13 +16,14 @@ _QUESTIONS = {
 }
 
 
-def mathq_dev() -> list[Entry]:
+def listed(name: str) -> list[Entry]:
+    chosen = list(map(json.loads, (DATA / "mathq" / name).read_bytes().splitlines()))
     questions = {
         f"{prefix}-{number}": json.loads(row)[field]
         for prefix, (source, path, field) in _QUESTIONS.items()
+        if any(line["id"].startswith(prefix) for line in chosen)
         for number, row in enumerate((fetch_source(source) / path).read_bytes().splitlines())
     }
-    chosen = map(json.loads, (DATA / "mathq" / "dev.jsonl").read_bytes().splitlines())
     return [
         Entry(Problem(c["id"], questions[c["id"]], c["category"]), c["answer"], c["tags"])
         for c in chosen
