@@ -14,7 +14,9 @@ HERE = Path(__file__).parent
 
 
 def main(action: str, run: str) -> None:
-    sets = {name: load_problems(name) for name in ("mathq", "mathq-varied")}
+    sets = {
+        name: load_problems(name) for name in ("mathq", "mathq-varied", "mathq-dev", "math-sample")
+    }
     texts = {f"{name}/{e.problem.id}": e.problem.question for name in sets for e in sets[name]}
     # A model can write one of the Codex programs itself.
     codex = {f"codex/{e.problem.id}": (e.published_program or "").strip() for e in sets["mathq"]}
