@@ -124,7 +124,9 @@ def cli(request, tmp_path, monkeypatch, capsys):
 
     def run(line, status=0):
         capsys.readouterr()
-        with pytest.raises(SystemExit) as ending:
+        with monkeypatch.context() as patch, pytest.raises(SystemExit) as ending:
+            if not line.startswith("report"):
+                patch.setattr("reproduce.report.build.write_report", write_results)
             reams_app()(shlex.split(line), prog_name="reams")
         printed = capsys.readouterr()
         assert ending.value.code == status, printed.err
@@ -132,7 +134,6 @@ def cli(request, tmp_path, monkeypatch, capsys):
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(launch, "local_sandbox", shared_worker)
-    monkeypatch.setattr("reproduce.report.build.write_report", write_results)
     return run
 
 
