@@ -4,6 +4,7 @@ import base64
 import gzip
 import json
 from collections import defaultdict
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -15,19 +16,13 @@ from reproduce.analysis.grades.graded_run import Grade, GradedRun, method_order
 from reproduce.analysis.grades.overrules import item_of, overrule_of
 from reproduce.config.registry import is_replay
 from reproduce.report.render.mathematics import with_mathematics
+from reproduce.store.journal import ends
 from reproduce.store.records import Record, StoredProblem
 
 # A runaway program prints a great deal. Its start and its end are what a reader needs.
-SHOWN_CHARACTERS = 8000
+shortened = partial(ends, each=3000)
 
 _PNG = b"\x89PNG\r\n\x1a\n"
-
-
-def shortened(text: str) -> str:
-    if len(text) <= SHOWN_CHARACTERS:
-        return text
-    half, left_out = SHOWN_CHARACTERS // 2, len(text) - SHOWN_CHARACTERS
-    return f"{text[:half]}\n[… {left_out:,} characters more in records.jsonl …]\n{text[-half:]}"
 
 
 def answer_text(problem: StoredProblem) -> str:

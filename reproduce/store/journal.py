@@ -95,13 +95,12 @@ class RunOnce:
 
 def clipped(execution: Execution) -> Execution:
     """A program that was stopped at a limit has no answer, so the middle of its output can go."""
-
-    def ends(text: str) -> str:
-        if (left_out := len(text) - 2 * KEPT_CHARACTERS) < KEPT_CHARACTERS:
-            return text
-        gap = f"\n[{left_out:,} characters left out]\n"
-        return text[:KEPT_CHARACTERS] + gap + text[-KEPT_CHARACTERS:]
-
     if execution.status not in ("timeout", "limit"):
         return execution
     return replace(execution, stdout=ends(execution.stdout), stderr=ends(execution.stderr))
+
+
+def ends(text: str, each: int = KEPT_CHARACTERS) -> str:
+    if (left_out := len(text) - 2 * each) < KEPT_CHARACTERS:
+        return text
+    return f"{text[:each]}\n[{left_out:,} characters left out]\n{text[-each:]}"

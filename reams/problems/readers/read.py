@@ -104,18 +104,13 @@ def read_entries(path: Path, rows: Sequence[Row], skip_unreadable: bool) -> Load
     notices = _notices(kept, entries)
     if conventions.pointing.startswith("from"):
         notices.append(f"its answers are read as the numbers of options, {conventions.pointing}.")
-    return LoadedSet(
-        str(path), entries, kept, faults + notes, notices, next(_doubts(path, kept), None)
+    doubts = (
+        f"{path}, {row.place}: its `{name}` may be part of the problem. Give --field "
+        f"context={name} to put it before the question, or --field context= to drop it."
+        for row in kept
+        for name in unread_context(row)
     )
-
-
-def _doubts(path: Path, rows: Sequence[Row]) -> Iterator[str]:
-    for row in rows:
-        for name in unread_context(row):
-            yield (
-                f"{path}, {row.place}: its `{name}` may be part of the problem. Give --field "
-                f"context={name} to put it before the question, or --field context= to drop it."
-            )
+    return LoadedSet(str(path), entries, kept, faults + notes, notices, next(doubts, None))
 
 
 def _rows(path: Path, names: Names, max_bytes: int) -> Iterator[Row]:
