@@ -45,7 +45,7 @@ SETTINGS = {
 
 def settings(policy: str, changes: list[str], folder: Path) -> TrainingSettings:
     table = tomllib.loads(SETTINGS[policy])
-    table.update(reward="binary", preamble="")
+    table.update(reward="binary", preamble="", question_tokens=128)
     table["data"] |= {"generated_weight": 0, "gsm8k_weight": 0, "validation": 1}
     if policy == "chat":
         table["data"]["file"] = file = folder / "problems.jsonl"
@@ -54,7 +54,7 @@ def settings(policy: str, changes: list[str], folder: Path) -> TrainingSettings:
         file.write_text("".join(json.dumps(row) + "\n" for row in rows))
     for key, value in tomllib.loads("\n".join(changes)).items():
         table[key] = table[key] | value if isinstance(value, dict) else value
-    return TrainingSettings(question_tokens=128, **table)
+    return TrainingSettings(**table)
 
 
 def kit(config: TrainingSettings, spec: ModelSpec, out: Path, sandbox: Client) -> list[Any]:
