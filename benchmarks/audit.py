@@ -57,7 +57,8 @@ def main() -> None:
     parser.add_argument("--problems", type=int, default=24)
     options = parser.parse_args()
     requests = []
-    for seed, entry in enumerate(sample(load_problems("mathq-dev"), options.problems, 0)):
+    # The tolerance was chosen on the sample of seed 0.
+    for seed, entry in enumerate(sample(load_problems("mathq-dev"), options.problems, 1), 100):
         program = program_prompt(entry.problem.question, chat=True)
         requests += [Request(program, 192, heat, seed, (CLOSING_FENCE,)) for heat in (0, 0.7)]
         explain = fill(Prompts().explain, question=entry.problem.question)

@@ -38,7 +38,7 @@ def test_characters_that_are_spelled_in_bytes_are_followed(local):
     request = Request(Prompt("Add 2 and 2."), 40)
     start = model.start(0, request)
     stored = Completion("", text, 0, 0, "stop", 0, origin=ORIGIN)
-    reply = retracing.Retraced(**vars(start), stored=stored, prefers_usual=True)
+    reply = retracing.Retraced(**vars(start), stored=stored)
     for token in model.tokenizer.encode(text, add_special_tokens=False)[1:]:
         assert reply._continues(token)
         reply.tokens.append(token)

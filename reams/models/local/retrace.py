@@ -6,7 +6,7 @@ arXiv 2511.20621), except that it needs no stored tokens.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 
 import numpy as np
@@ -16,21 +16,24 @@ from reams.models.local.backend import LocalModel
 from reams.models.local.reply import Reply
 from reams.models.model import Completion, Request
 
-# In logits. Another processor or precision moves a token's lead by less (docs/artifact.md).
-TOLERANCE = 1.0
+# In logits. Another processor or precision seldom moves a token's lead as far (docs/artifact.md).
+TOLERANCE = 2.0
 # The tokens that one step reads ahead. Those after a wrong one are read again.
 READ_AHEAD = 96
 # Spelling a text in other tokens changes their count by less than this.
 MISCOUNT = 0.03
+# Of one reply. Nearly all need just one.
+MOST_READINGS = 4
 SHOWN_CHARACTERS = 30
 
 
 @dataclass(eq=False, kw_only=True)
 class Retraced(Reply):
     stored: Completion
-    prefers_usual: bool
-    """Of two tokens that both continue the text, it takes the tokenizer's and not the best."""
-    had_a_choice: bool = False
+    flipped: frozenset[int] = frozenset()
+    """The positions at which it takes the second of two tokens that both continue the text."""
+    ties: dict[int, float] = field(default_factory=dict)
+    """Each such position that is not flipped, with the first token's lead."""
     largest_gap: float = 0.0
     fault: str = ""
 
@@ -44,9 +47,11 @@ class Retraced(Reply):
             last, own = (text or thoughts)[-SHOWN_CHARACTERS:], self.tokenizer.decode([best])
             self.fault = f"after {last!r} the model writes {own!r}, and the reply does not"
             return best
-        usual = self.foreseen()[:1] if self.prefers_usual and fitting[1:] else []
-        token = next((token for token in usual if token in fitting), fitting[0])
-        self.had_a_choice |= len(fitting) > 1
+        position, token = len(self.tokens), fitting[0]
+        if fitting[1:] and position in self.flipped:
+            token = fitting[1]
+        elif fitting[1:]:
+            self.ties[position] = float(scores[token] - scores[fitting[1]])
         self.largest_gap = max(self.largest_gap, float(scores[best] - scores[token]))
         return token
 
@@ -106,19 +111,27 @@ def _begins(whole: str, start: str) -> bool:
 def retrace(model: LocalModel, stored: Sequence[tuple[Request, Completion]]) -> Iterator[Retraced]:
     """Yields each reply once it is decided. Its `fault` is empty if it is the model's."""
 
-    def begun(index: int, prefers_usual: bool) -> Retraced:
+    def begun(index: int, flipped: frozenset[int]) -> Retraced:
         request, completion = stored[index]
         # Replies with no origin are older than token healing.
         reply = model.start(index, request, heals=completion.origin is not None)
-        own = {field.name: getattr(reply, field.name) for field in fields(reply)}
-        return Retraced(**own, stored=completion, prefers_usual=prefers_usual)
+        own = {each.name: getattr(reply, each.name) for each in fields(reply)}
+        return Retraced(**own, stored=completion, flipped=flipped)
 
-    left = list(range(len(stored)))
-    for prefers_usual in (False, True):
-        replies, left = [begun(index, prefers_usual) for index in left], []
+    # Rounding may have made the writer spell a stretch in other tokens. The closest tie of the
+    # reading that came furthest is then decided the other way.
+    furthest: dict[int, Retraced] = {}
+    replies = [begun(index, frozenset()) for index in range(len(stored))]
+    for readings_left in reversed(range(MOST_READINGS)):
+        again = []
         for reply in model.engine().write(replies) if replies else ():
             assert isinstance(reply, Retraced)
-            if reply.fault and reply.had_a_choice and not prefers_usual:
-                left.append(reply.index)
+            best = furthest.setdefault(reply.index, reply)
+            if not reply.fault or len(reply.tokens) > len(best.tokens):
+                best = furthest[reply.index] = reply
+            if best.fault and best.ties and readings_left:
+                del best.ties[closest := min(best.ties, key=best.ties.__getitem__)]
+                again.append(begun(best.index, best.flipped | {closest}))
             else:
-                yield reply
+                yield best
+        replies = again
