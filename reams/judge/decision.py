@@ -45,7 +45,8 @@ MAX_QUOTED = 120
 
 _TO_REWRITE = re.compile(r"\b(?:Simplify|Rationalize|Expand|Factor|Evaluate|Compute)\b")
 _CALLS_A_LETTER = re.compile(
-    r"(?i:answer)(?: is)?\W{1,4}(?:[Oo]ption )?\(?[A-E](?:\)|\W*$)|\b[A-E]\)? is (?:the )?correct",
+    r"(?i:answer|correct (?:choice|option))(?: is)?\W{1,4}(?:[Oo]ption )?\(?[A-E](?:\)|\W*$)"
+    r"|\b[A-E]\)? is (?:the )?correct",
     re.MULTILINE,
 )
 _BEST_FIRST: tuple[Verdict, ...] = ("correct", "approximate", "wrong", "no_answer", "unjudgeable")
@@ -276,11 +277,12 @@ def _spelled(answer: Answer, output: Output) -> Judgement:
 def _is_second_guess(letters: Sequence[spelled.Spelling], output: Output) -> bool:
     """A letter, where the output concludes with a number that is not that option's."""
     choice = choose(AnswerForm("number", strict=False), output.statements)
-    if not (output.question and letters and choice and isinstance(choice.value, Num)):
+    option = options(output.question).get(letters[0][0]) if letters else None
+    if not (option and choice and isinstance(choice.value, Num)):
         return False
-    if not choice.statements[-1].boxed and _CALLS_A_LETTER.search(output.text):
+    is_named = re.search(rf"\b{letters[0][0]}\W{{1,4}}{re.escape(option)}(?!\w)", output.text)
+    if not choice.statements[-1].boxed and (is_named or _CALLS_A_LETTER.search(output.text)):
         return False
-    option = options(output.question).get(letters[0][0], "")
     values = (value for value in givens(option) if shapes.constant(value))
     is_offered = any(
         is_rounding_of(v, choice.value) or is_rounding_of(choice.value, v) for v in values

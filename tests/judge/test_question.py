@@ -81,3 +81,16 @@ def test_a_letter_and_a_number_are_not_two_guesses(letter):
     reply = f"{letter}\nThe count is 2."
     as_number = accepts(reply, "2", "How many primes are even?")
     assert as_number != accepts(reply, "C", "Which is round?\n(A) Line\n(B) Ray\n(C) Circle")
+
+
+@pytest.mark.parametrize(
+    ("reply", "key", "question"),
+    [
+        ("It has 8 electrons. The correct answer is:\n\n**B. Argon**", "B", "A. Iron\nB. Argon"),
+        ("The correct choice is (B), as it has 2 divisors.", "B", "Which is prime? (A) 4 (B) 7"),
+        (r"So we get \boxed{18}. The answer is (G).", "G", "What is 3 times 6?\nF. 15\nG. 18"),
+        (r"So we get \boxed{7}. The answer is (B).", "B", "Which is prime? a) 4 b) 7"),
+    ],
+)
+def test_a_number_in_the_reasons_for_a_letter_is_no_second_guess(reply, key, question):
+    assert accepts(reply, key, question)

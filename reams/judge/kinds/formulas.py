@@ -204,7 +204,7 @@ def same_equation(given: Node, key: Node, domain: Domain) -> bool:
     if derivatives := [name for name in symbols(key) if name.endswith("'")]:
         highest = max(derivatives, key=lambda name: (name.count("'"), name))
         given, key = (_over_coefficient(side, highest) for side in sides)
-        return same_function(given, key, domain)
+        return same_function(given, key, domain) or _is_multiple(*sides, domain)
     return _is_multiple(*sides, domain)
 
 

@@ -32,6 +32,9 @@ _REASON = re.compile(
 _OPERATOR = r"(?:\*\*|[+*/^]| [+*/] )"
 _OPERATOR_BEFORE = re.compile(rf"[\w)]{_OPERATOR}$")
 _OPERATOR_AFTER = re.compile(rf"{_OPERATOR}[\w(]| - [\d.]+$")
+# A power, factorial or binomial that is too large to compute. No sign or bracket may touch it.
+_AS_WRITTEN = re.compile(r"\d\)?[!^]|\d\*\*|\(\d+, ?\d+\)")
+_TOUCHES = re.compile(r"[-+·*/^(\d] *\0|\0 *[-+·*/^!(]")
 _GRAMMAR = SHORT_WORDS - {"and", "or"} | {
     "a",
     "therefore",
@@ -126,6 +129,8 @@ def _opinions(answer: Word, sentence: str) -> Iterator[bool]:
         if len(found[0]) == 1 and (found[0] not in phrases or after.strip(" .")):
             continue  # A letter, such as I, is an answer only at the end.
         if _OPERATOR_BEFORE.search(before) or _OPERATOR_AFTER.match(after):
+            continue
+        if _AS_WRITTEN.search(found[0]) and _TOUCHES.search(f"{before}\0{after}"):
             continue
         boolean = _BOOLEAN.search(after)
         if "?" in after and not boolean:

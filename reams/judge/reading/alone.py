@@ -36,7 +36,7 @@ def read_alone(text: str) -> list[Statement]:
     """`text` is in plain notation. All of it is read, or else it is Unreadable."""
     for pattern, replacement in _REWRITES:
         text = re.sub(pattern, replacement, text.strip())
-    text, unit = _with_primes(text).strip().rstrip(".,; "), ""
+    text, unit = with_primes(text).strip().rstrip(".,; "), ""
     if _OPEN_ENDED.search(text):
         raise Unreadable("it allows other values too")
     if re.fullmatch(r"-?[1-9]\d{0,2}(?: \d{3})+", text):
@@ -47,7 +47,7 @@ def read_alone(text: str) -> list[Statement]:
     return [*others, replace(last, unit=unit or last.unit)]
 
 
-def _with_primes(text: str) -> str:
+def with_primes(text: str) -> str:
     """An ordinary differential equation in one notation: `x'` and `x` for `dx/dt` and `x(t)`."""
     variables = {found[3] or "t" for found in _DERIVATIVE.finditer(text)}
     if "=" not in text or len(variables) > 1 or not (variables or "'" in text):

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from reams.judge.reading.alone import read_alone
+from reams.judge.reading.alone import read_alone, with_primes
 from reams.judge.reading.latex import BOX_CLOSE, BOX_OPEN
 from reams.judge.reading.scanner import Scanner, scaled
 from reams.judge.reading.statement import Statement, entries
@@ -67,6 +67,7 @@ def _logical_lines(text: str) -> list[str]:
 def _line(line: str, number: int, is_last: bool) -> list[Statement]:
     pieces = BOX.split(line)
     if len(pieces) == 1:
+        line = with_primes(line) if "((d" in line else line
         try:
             return [] if FAILURE.search(line) else Scanner(line, number).scan(is_last)
         except TooLarge:
