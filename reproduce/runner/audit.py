@@ -45,15 +45,17 @@ def audit(job: Job) -> None:
         if role != "embed"
     }
     models = {role: opened[spec] for role, spec in specs.items() if role != "embed"}
-    faults: list[str] = []
+    faults = [
+        f"the report credits {facts.name}, and the run's profile names another {role} model"
+        for role, facts in run.manifest.models.items()
+        if facts.name != run.manifest.profile.models[role].name
+    ]
     replies: dict[tuple[Model, Request, Completion], str] = {}
     attempts, unchecked = 0, set()
     for step in own_steps(run.manifest, run.problems):
         needs = [specs.get(role) for role in run.manifest.methods[step.method].roles]
         is_embedded_there = "embed" in specs and specs["embed"] in needs and specs["embed"].server
-        if is_replay(step.method):
-            continue
-        if uses_policy(step.method, profile) or is_embedded_there:
+        if is_replay(step.method) or uses_policy(step.method, profile) or is_embedded_there:
             unchecked.add(step.method)
             continue
         with quietly():
@@ -62,7 +64,7 @@ def audit(job: Job) -> None:
         attempts += len(replay.records)
         replies = replay.replies | replies
 
-    local = [key for key in replies if isinstance(key[0], LocalModel) and key[2].tokens]
+    local = [key for key in replies if _needs_the_weights(*key)]
     drawn = random.Random(job.seed).sample(local, min(job.sample or len(local), len(local)))
     gaps = []
     with progress("  replies against the weights", len(drawn)) as advance:
@@ -87,6 +89,13 @@ def audit(job: Job) -> None:
         faults=tuple(faults),
     )
     write_atomically(job.out / AUDIT, found.model_dump_json())
+
+
+def _needs_the_weights(model: Model, request: Request, stored: Completion) -> bool:
+    """A question that does not fit gets no reply. A record's own word on that is not taken."""
+    if not isinstance(model, LocalModel):
+        return False
+    return bool(stored.text or stored.thoughts or not model.start(0, request).finish)
 
 
 class _Replay:
@@ -137,7 +146,7 @@ class _Replay:
                     yield f"{where}: the method submits another attempt"
             elif not (record := left.pop((made.problem.id, made.number), None)):
                 yield f"{where}: attempt {made.number} is missing"
-            elif _said(made.calls) != _said(record.calls):
+            elif _said(made.calls) != _said(record.calls) or not all(c.prompt for c in made.calls):
                 yield f"{_place(record)}: the prompt is not the one that the method sends"
             elif made.program != record.program:
                 yield f"{_place(record)}: the program is not the one in the reply"

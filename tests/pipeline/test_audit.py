@@ -11,7 +11,7 @@ from reproduce.config.profile import load_profile
 from reproduce.host import session
 from reproduce.host.audit import audit
 from reproduce.store.audit import Audit
-from reproduce.store.folder import COMPLETIONS, RECORDS
+from reproduce.store.folder import COMPLETIONS, MANIFEST, RECORDS
 
 SHORT = ["settings.program_tokens=16", "settings.reasoning_tokens=12", "seeds=[0]"]
 
@@ -66,9 +66,23 @@ def test_a_program_that_is_not_the_replys_is_named(forge):
     )
 
 
-def test_an_edit_of_both_the_reply_and_its_program_is_named(forge):
+def test_a_blank_call_and_another_models_name_are_named(forge):
+    def blank(record):
+        record["calls"][0] |= {"prompt": "", "completion": ""}
+
+    run, record = forge(blank)
+    (run / COMPLETIONS).unlink()
+    manifest = json.loads((run / MANIFEST).read_text())
+    manifest["models"]["code"]["name"] = "some/other"
+    (run / MANIFEST).write_text(json.dumps(manifest))
+    faults = "\n".join(audit(run, 1, 0, "local").faults)
+    assert f"{record['problem']}, seed 0, attempt 0: the prompt is not" in faults
+    assert "credits some/other" in faults
+
+
+def test_an_edit_of_the_reply_its_program_and_its_count_of_tokens_is_named(forge):
     def edit(record):
-        record["calls"][0]["completion"] = "```python\nprint(48213)"
+        record["calls"][0] |= {"completion": "```python\nprint(48213)", "tokens": 0}
         record["program"] = "print(48213)"
 
     run, record = forge(edit)
