@@ -186,8 +186,8 @@ def _tag(repository: str, parent: str, files: Mapping[str, bytes]) -> str:
 
 def _build(engine: Engine, step: BuildStep, machine: str) -> None:
     # What a killed build left goes first. Images are built one at a time.
-    shutil.rmtree(wheels := cache_dir() / "wheels", ignore_errors=True)
-    wheels.mkdir()
+    shutil.rmtree(wheels := cache_dir() / "wheels" / machine, ignore_errors=True)
+    wheels.mkdir(parents=True)
     if step.pins:
         fetch_wheels(step.lock, step.pins, machine, wheels)
     say(f"Building {step.tag}" + (f" from {step.lock}. This is done once." if step.lock else "."))
