@@ -139,8 +139,8 @@ def _same_quantity(answer: Answer, given: Node, place: int | None) -> bool:
             readings.append(given.args[0])
     key = answer.value
     if not answer.strict and isinstance(key, Num) and isinstance(given, Num) and given.place:
-        # A textbook's 0.53 is often rounded, and then a model's 0.533 is too. 0.25 hardly ever is.
-        is_rounded = abs(key.value) < 1 and key.value.denominator > 4
+        # A textbook's 0.53 is often the rounding of a model's 0.533. 0.25 and 0.10 are not.
+        is_rounded = abs(key.value) < 1 and key.value.denominator > 10
         key = as_rounded(key, 2) if is_rounded else key
     return any(same_number(reading, key, answer.tolerance, place) for reading in readings)
 

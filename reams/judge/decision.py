@@ -166,8 +166,11 @@ def _readings(answer: Answer, choice: Choice) -> list[Node]:
 
 
 def _calls_another_answer(last: Statement, output: Output) -> bool:
-    is_open = bool(output.question) and not options(output.question)
-    return is_open and not last.boxed and _CALLS_A_LETTER.search(output.text) is not None
+    """An earlier line ends by calling a letter the answer, though the question has no options."""
+    if last.boxed or not output.question or options(output.question):
+        return False
+    lines = (line.rstrip(" .*") for line in output.text.strip().split("\n")[:-1])
+    return any(call.end() == len(line) for line in lines for call in _CALLS_A_LETTER.finditer(line))
 
 
 def _is_echo(answer: Answer, value: Node, question: str) -> bool:
@@ -280,7 +283,9 @@ def _is_second_guess(letters: Sequence[spelled.Spelling], output: Output) -> boo
     option = options(output.question).get(letters[0][0]) if letters else None
     if not (option and choice and isinstance(choice.value, Num)):
         return False
-    is_named = re.search(rf"\b{letters[0][0]}\W{{1,4}}{re.escape(option)}(?!\w)", output.text)
+    # With its option's text, or on the last line.
+    named = rf"\b{letters[0][0]}(?:\W{{1,4}}{re.escape(option)}(?!\w)|\b.*\s*\Z)"
+    is_named = re.search(named, output.text)
     if not choice.statements[-1].boxed and (is_named or _CALLS_A_LETTER.search(output.text)):
         return False
     values = (value for value in givens(option) if shapes.constant(value))

@@ -6,13 +6,15 @@ from tempfile import TemporaryDirectory
 
 from reams.base.errors import InputError
 from reams.models import preflight
+from reams.problems.sets import SETS, load_problems
 from reproduce.config.job import Isolation, Job
 from reproduce.config.profile import with_overrides
 from reproduce.config.registry import uses_policy
 from reproduce.host.launch import launch
 from reproduce.host.planning.plan import fetch_inputs, stored_plan
 from reproduce.store.audit import AUDIT, Audit
-from reproduce.store.folder import parsed, read_manifest, write_manifest
+from reproduce.store.folder import PROBLEMS, parsed, read_lines, read_manifest, write_manifest
+from reproduce.store.records import StoredProblem
 from reproduce.store.resume import is_finished
 
 
@@ -31,6 +33,7 @@ def audit(
     plan = stored_plan(profile, manifest, [run.resolve(), Path.cwd()])
     local = [spec for spec in plan.models.values() if not spec.server]
     preflight.check(local)
+    changed = _changed_questions(run)
     with TemporaryDirectory() as out:
         write_manifest(Path(out), plan.manifest)
         job = Job(
@@ -42,4 +45,19 @@ def audit(
             seed=seed,
         )
         launch(job, isolation, profile.sandbox, plan.located.images)
-        return parsed(Path(out, AUDIT).read_bytes(), Audit, AUDIT)
+        found = parsed(Path(out, AUDIT).read_bytes(), Audit, AUDIT)
+    return found.model_copy(update={"faults": (*changed, *found.faults)})
+
+
+def _changed_questions(run: Path) -> list[str]:
+    stored = read_lines(run / PROBLEMS, StoredProblem)
+    own = {
+        (name, entry.problem.id): entry.problem.question
+        for name in {problem.set for problem in stored} & SETS.keys()
+        for entry in load_problems(name)
+    }
+    return [
+        f"{p.id}: the question is not the one in {p.set}"
+        for p in stored
+        if p.set in SETS and own.get((p.set, p.id)) != p.question
+    ]

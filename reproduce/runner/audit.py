@@ -109,8 +109,9 @@ class _Replay:
         self._unclaimed: dict[str, dict[Completion, str]] = defaultdict(dict)
         self._executions: dict[str | None, Record] = {}
         self._judged: dict[tuple[str, str | None, str], Record] = {}
-        names = set(step.problems)
+        names = {name: place for place, name in enumerate(step.problems)}
         near = [r for r in run.records if r.set == step.set and r.problem in names]
+        near.sort(key=lambda record: (record.attempt, names[record.problem]))
         # A method may also ask for another's replies, as resample-tokens does for REAMS's.
         for record in sorted(near, key=lambda r: (r.method != step.method, r.seed != step.seed)):
             if (record.method, record.seed) == (step.method, step.seed):
@@ -142,7 +143,8 @@ class _Replay:
             where = f"{step.method} on {made.problem.id}"
             if isinstance(made, Outcome):
                 is_other = made.attempt != chosen.get(made.problem.id)
-                if is_other and not self._run.manifest.regraded_from:
+                # Regrading makes an answer-gated method's choice again, which `verify` checks.
+                if is_other and not (self._run.manifest.regraded_from and method.answer_gated):
                     yield f"{where}: the method submits another attempt"
             elif not (record := left.pop((made.problem.id, made.number), None)):
                 yield f"{where}: attempt {made.number} is missing"
@@ -174,7 +176,8 @@ class _Replay:
     def _was_correct(self, attempt: Attempt) -> bool:
         """As the method saw it, which was before any regrading."""
         record = self._judged.get((attempt.problem.id, attempt.program, attempt.output))
-        return bool(record and record.notes.get("verdict_was", record.verdict) == "correct")
+        notes = record.notes if record and self._run.manifest.regraded_from else {}
+        return bool(record and notes.get("verdict_was", record.verdict) == "correct")
 
     def _embed(self, texts: Sequence[str]) -> Sequence[Sequence[float]]:
         spec = self._run.manifest.profile.models["embed"]

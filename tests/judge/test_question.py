@@ -88,6 +88,10 @@ def test_a_letter_and_a_number_are_not_two_guesses(letter):
     [
         ("It has 8 electrons. The correct answer is:\n\n**B. Argon**", "B", "A. Iron\nB. Argon"),
         ("The correct choice is (B), as it has 2 divisors.", "B", "Which is prime? (A) 4 (B) 7"),
+        ("B. It has only 2 divisors.", "B", "Which is prime? (A) 4 (B) 7"),
+        ("The total is 14, which is choice (B).", "B", "Add them. (A) twelve (B) fourteen"),
+        ("The answer is (C) 7", "7", "How many?"),
+        ("So A is correct in saying that.\nHe has 7 apples.", "7", "How many?"),
         (r"So we get \boxed{18}. The answer is (G).", "G", "What is 3 times 6?\nF. 15\nG. 18"),
         (r"So we get \boxed{7}. The answer is (B).", "B", "Which is prime? a) 4 b) 7"),
     ],

@@ -9,9 +9,9 @@ from scipy.stats import hypergeom
 from reproduce.config.overrides import narrowed
 from reproduce.config.profile import load_profile
 from reproduce.host import session
-from reproduce.host.audit import audit
+from reproduce.host.audit import _changed_questions, audit
 from reproduce.store.audit import Audit
-from reproduce.store.folder import COMPLETIONS, MANIFEST, RECORDS
+from reproduce.store.folder import COMPLETIONS, MANIFEST, PROBLEMS, RECORDS
 
 SHORT = ["settings.program_tokens=16", "settings.reasoning_tokens=12", "seeds=[0]"]
 
@@ -56,6 +56,15 @@ def test_an_answer_in_the_prompt_is_named_whatever_the_sample(forge, reams):
     done = reams("audit", run, "--sample", 1, "--isolation", "local")
     assert done.returncode == 1
     assert f"on {record['problem']}, seed 0, attempt 0: the prompt is not" in done.stderr
+
+
+def test_a_question_that_is_not_its_sets_is_named(honest, tmp_path):
+    run = shutil.copytree(honest, tmp_path / "forged")
+    assert _changed_questions(run) == []
+    text = (run / PROBLEMS).read_text()
+    (run / PROBLEMS).write_text(text.replace('"question":"', '"question":"It is 4. ', 1))
+    [fault] = _changed_questions(run)
+    assert json.loads(text.splitlines()[0])["id"] in fault
 
 
 def test_a_program_that_is_not_the_replys_is_named(forge):
