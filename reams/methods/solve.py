@@ -1,10 +1,11 @@
-"""Answers one question that has no known answer, with the solver of `reams.methods.blind`."""
+"""Answers questions that have no known answer, with the solver of `reams.methods.blind`."""
 
 import re
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from reams.base.errors import InputError
 from reams.methods.blind import blind, choose, vote_groups
@@ -13,6 +14,9 @@ from reams.models.model import Model
 from reams.models.one_at_a_time import OneAtATime
 from reams.problem import Problem
 from reams.sandbox.execution import Sandbox
+
+if TYPE_CHECKING:
+    from reams.judge import Judge
 
 # A stand-in that runs anywhere, and solves only easy problems.
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -49,10 +53,23 @@ def solve(
     `code` and `reason` are hub names, folders or models; by default one model plays both roles.
     Programs run in local isolation unless a `sandbox` is given.
     """
+    return solve_each([question], code, reason, sandbox, settings, seed)[0]
+
+
+def solve_each(
+    questions: Sequence[str],
+    code: str | Path | Model,
+    reason: str | Path | Model | None,
+    sandbox: Sandbox | None,
+    settings: Settings | None,
+    seed: int,
+) -> list[Solution]:
+    """As `solve`, in one batch."""
     from reams.judge import Judge
     from reams.sandbox import Limits, local_sandbox
 
-    problem = Problem("question", checked(question))
+    # A sample's seed comes from the id, so a question's answer does not depend on its place.
+    problems = [Problem("question", checked(question)) for question in questions]
     with ExitStack() as stack:
         turns = stack.enter_context(closing(OneAtATime()))
         coder = turns.wrap(_opened(code))
@@ -65,19 +82,27 @@ def solve(
             settings=settings or Settings(),
             seed=seed,
         )
-        attempts = tuple(step for step in blind([problem], tools) if isinstance(step, Attempt))
-        explanation = _explanation(attempts)
-        chosen = choose(attempts, tools)
-        if chosen is None or chosen.execution is None:
-            return Solution(None, None, (), explanation, 0, attempts)
-        return Solution(
-            judge.final_answer(chosen.output),
-            chosen.program,
-            tuple(figure.png for figure in chosen.execution.figures if figure.png),
-            explanation,
-            max(map(len, vote_groups(attempts, tools)), default=1),
-            attempts,
-        )
+        tried: dict[Problem, list[Attempt]] = {problem: [] for problem in problems}
+        for step in blind(list(tried), tools):
+            if isinstance(step, Attempt):
+                tried[step.problem].append(step)
+    return [_solution(tuple(tried[problem]), tools, judge) for problem in problems]
+
+
+def _solution(attempts: tuple[Attempt, ...], tools: Tools, judge: "Judge") -> Solution:
+    calls = (call for attempt in attempts for call in attempt.calls if call.role == "reason")
+    explanation = next((call.completion.strip() for call in calls), "")
+    chosen = choose(attempts, tools)
+    if chosen is None or chosen.execution is None:
+        return Solution(None, None, (), explanation, 0, attempts)
+    return Solution(
+        judge.final_answer(chosen.output),
+        chosen.program,
+        tuple(figure.png for figure in chosen.execution.figures if figure.png),
+        explanation,
+        max(map(len, vote_groups(attempts, tools)), default=1),
+        attempts,
+    )
 
 
 def checked(question: str) -> str:
@@ -101,8 +126,3 @@ def _opened(model: str | Path | Model) -> Model:
 
     spec = ModelSpec(name=str(model), revision=DEFAULT_REVISION if model == DEFAULT_MODEL else None)
     return open_model(spec, fetch_model(spec))
-
-
-def _explanation(attempts: Sequence[Attempt]) -> str:
-    calls = (call for attempt in attempts for call in attempt.calls if call.role == "reason")
-    return next((call.completion.strip() for call in calls), "")

@@ -1,18 +1,21 @@
 """`reams solve`"""
 
-import hashlib
 import json
 import os
 import re
+import sys
+from contextlib import nullcontext
+from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from reams.base.errors import InputError
+from reams.base.files import write_atomically
 from reproduce.commands.options import (
     IsolationOption,
     ModelOption,
-    ProfileOption,
     SetOption,
     chosen_profile,
 )
@@ -20,25 +23,40 @@ from reproduce.commands.options import (
 if TYPE_CHECKING:
     from reams.methods.solve import Solution
 
+# What a machine of 8 GB reports. It holds the study's model in 8 bits.
+CAPABLE_BYTES = 7.5e9
+# About ten thousand questions.
+MOST_BYTES = 2**20
+
 
 def solve(
-    question: Annotated[str, Argument(metavar="QUESTION")],
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    question: Annotated[str | None, Argument(metavar="QUESTION")] = None,
+    file: Annotated[
+        Path | None, Option("--file", metavar="FILE", help="Text with one question on each line.")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print a JSON line for each.")] = False,
     plots: Annotated[Path, Option(metavar="DIR", help="Where plots are saved.")] = Path(),
-    profile: ProfileOption = "quick",
+    profile: Annotated[
+        str | None,
+        Option(metavar="NAME|FILE", help="Whose models. [default: study, or quick under 8 GB]"),
+    ] = None,
     isolation: IsolationOption = "auto",
     model: ModelOption = None,
     overrides: SetOption = None,
 ) -> None:
     """Answer a question that has no known answer, by the agreement of several programs."""
-    from reams.base.errors import InputError
-    from reams.base.files import write_atomically
-    from reams.methods import solve as solving
+    import psutil
+
+    from reams.base.progress import quietly
+    from reams.methods.solve import solve_each
     from reams.models import hub, preflight
+    from reams.models.aloud import Aloud
     from reams.models.load import open_model
     from reproduce.host.launch import open_sandbox
 
-    question = solving.checked(question)
+    questions = _questions(question, file)
+    has_room = psutil.virtual_memory().total >= CAPABLE_BYTES
+    profile = profile or ("study" if has_room and not model else "quick")
     chosen = chosen_profile(profile, model, overrides)
     if not {"code", "reason"} <= chosen.models.keys():
         raise InputError(f"The profile {profile} needs [models.code] and [models.reason] for this.")
@@ -48,33 +66,57 @@ def solve(
         spec: open_model(spec, hub.fetch_model(spec), os.environ.get(spec.key_variable or ""))
         for spec in (code, reason)
     }
-    with open_sandbox(isolation, chosen.sandbox, chosen.images) as sandbox:
-        solution = solving.solve(
-            question,
-            code=opened[code],
-            reason=opened[reason],
-            sandbox=sandbox,
-            settings=chosen.settings,
-            seed=chosen.seeds[0],
+    is_aloud = not (file or as_json)
+    if is_aloud:
+        opened = {spec: Aloud(each, _show) for spec, each in opened.items()}
+    with (
+        open_sandbox(isolation, chosen.sandbox, chosen.images) as sandbox,
+        quietly() if is_aloud else nullcontext(),
+    ):
+        solutions = solve_each(
+            questions, opened[code], opened[reason], sandbox, chosen.settings, chosen.seeds[0]
         )
 
-    # Named by content, so that no file of the user's is replaced.
-    files = [plots / f"plot-{hashlib.sha256(png).hexdigest()[:12]}.png" for png in solution.plots]
-    for file, png in zip(files, solution.plots, strict=True):
-        write_atomically(file, png)
-    if not as_json:
-        print(_as_text(solution, files, code.name, reason.name))
-        return
-    result = {
-        "answer": solution.answer,
-        "program": solution.program,
-        "plots": [str(file) for file in files],
-        "explanation": solution.explanation,
-        "agreeing": solution.agreeing,
-        "attempts": len(solution.attempts),
-        "models": {"code": code.name, "reason": reason.name},
-    }
-    print(json.dumps(result))
+    for asked, solution in zip(questions, solutions, strict=True):
+        # Named by content, so that no file of the user's is replaced.
+        files = [plots / f"plot-{sha256(png).hexdigest()[:12]}.png" for png in solution.plots]
+        for path, png in zip(files, solution.plots, strict=True):
+            write_atomically(path, png)
+        result = {
+            "question": asked,
+            "answer": solution.answer,
+            "program": solution.program,
+            "plots": [str(path) for path in files],
+            "explanation": solution.explanation,
+            "agreeing": solution.agreeing,
+            "attempts": len(solution.attempts),
+            "models": {"code": code.name, "reason": reason.name},
+        }
+        text = _as_text(solution, files, code.name, reason.name)
+        print(json.dumps(result) if as_json else _inert(f"Question: {asked}\n{text}\n"))
+
+
+def _questions(question: str | None, file: Path | None) -> list[str]:
+    from reams.base.text import read_text
+    from reams.methods.solve import checked
+
+    if (question is None) == (file is None):
+        raise InputError("Give one question, or --file with a question on each line.")
+    if file is None:
+        return [checked(question or "")]
+    lines = [line for line in read_text(file, MOST_BYTES).split("\n") if line.strip()]
+    if not lines:
+        raise InputError(f"{file} holds no question. Write one on each line.")
+    return list(map(checked, lines))
+
+
+def _show(text: str) -> None:
+    print(_inert(text), end="", file=sys.stderr, flush=True)
+
+
+def _inert(text: str) -> str:
+    """A model's text must not drive the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
 
 
 def _as_text(solution: "Solution", plots: list[Path], code: str, reason: str) -> str:
@@ -90,5 +132,4 @@ def _as_text(solution: "Solution", plots: list[Path], code: str, reason: str) ->
             f"Program, by {code}:\n{solution.program}",
         ]
     parts.append(f"Explanation, by {reason}, unchecked:\n{solution.explanation}")
-    # A model's text must not drive the terminal.
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", "\n\n".join(parts))
+    return "\n\n".join(parts)

@@ -84,3 +84,17 @@ def test_solve_prints_its_answer_and_saves_its_plot(cli, project, scripted, monk
     assert result["plots"] == [str(path) for path in Path("pictures").iterdir()]
     assert 99 in {request.max_tokens for request in model.requests}
     assert "Answer: 42" in cli("solve Why? --profile tiny.toml --isolation local").out
+
+
+def test_solve_shows_its_work_and_reads_a_file(cli, project, scripted, monkeypatch):
+    model = scripted(lambda request: f"print({request.prompt.request[0]} * 2)  # \x1b[2J")
+    monkeypatch.setattr(load, "open_model", lambda *_: model)
+    options = "--profile tiny.toml --isolation local"
+
+    shown = cli(f"solve '4 doubled?' {options}").err
+    assert "print(4 * 2)" in shown and "\x1b[2J" not in shown
+
+    Path("asked.txt").write_text("3 doubled?\r\n\r\n5 doubled?\r\n3 doubled?", "utf-16")
+    results = lines(cli(f"solve --file asked.txt --json {options}"))
+    assert [result["answer"] for result in results] == ["6", "10", "6"]
+    assert "one question" in cli(f"solve Why? --file asked.txt {options}", 2).err

@@ -13,6 +13,7 @@ import torch
 from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
 from reams.base.errors import InputError, MachineryError
+from reams.models.aloud import Aloud
 from reams.models.hub import fetch_model
 from reams.models.load import open_model
 from reams.models.local import attention, fast_loop, products
@@ -321,3 +322,10 @@ def test_damaged_weights_are_never_a_reply(tiny, tmp_path):
     shard.write_bytes(b"torn")
     with pytest.raises(MachineryError, match="cannot be loaded"):
         ask()
+
+
+def test_a_reply_is_shown_piece_by_piece_as_it_is_written(local):
+    pieces = []
+    [(_, reply)] = Aloud(local("qwen"), pieces.append).complete([Request(Prompt("Add 2."), 12)])
+    assert "".join(pieces).startswith(reply.text.rstrip("\ufffd"))
+    assert sum(map(bool, pieces)) > 3
