@@ -60,9 +60,9 @@ def converse(
         for row, trace in zip(rows, traces, strict=True):
             program, cut_off = form.program(*trace.turns[0]), not form.has_ended(*trace.turns[0])
             if turn:
-                last = episodes[row]
+                last, begun = episodes[row], form.program(trace.turns[0][0], ())
                 trace = _joined(last.trace, trace)
-                if program.strip() in (last.program.strip(), ""):
+                if program.strip() in (last.program.strip(), begun.strip()):
                     program, cut_off = last.program, last.cut_off
                     del going_on[row]
             episodes[row] = Episode(trace, program, cut_off)

@@ -9,7 +9,7 @@ from reproduce.analysis.grades.graded_run import Grade, GradedRun
 from reproduce.analysis.inference.estimates import Gain, Rate, gain, rates_in
 from reproduce.analysis.rl.policies import VARIED, right_samples
 from reproduce.analysis.rl.training import Training, arms_in
-from rl_codet5.arms import UNTRAINED
+from rl_codet5.arms import UNTRAINED, lineage
 from rl_codet5.data.corpus import trained_categories
 
 Grades = dict[int, dict[str, Grade]]
@@ -79,8 +79,12 @@ def _pooled(graded: GradedRun, scored: str, set_name: str, arms: list[str], seen
     categories = [problem.category for problem in graded.problems[scored].values()]
     seeds = [s for s in graded.grades[set_name, arms[0]] if _all_have(graded, set_name, arms, s)]
     pooled: Grades = {seed: {} for seed in seeds or [0]}
+    every = graded.run.manifest.profile.every_arm()
     for arm in arms:
-        own = trained_categories(arms_in(graded)[arm].config.data, categories)
+        # An arm has also seen what the arms that it starts from trained on.
+        stages = (every[name].config.data for name in lineage(arm, every))
+        on_it = (data for data in stages if data.train_on_scored == scored)
+        own = {category for data in on_it for category in trained_categories(data, categories)}
         for seed in seeds:
             grades = graded.grades[set_name, arm][seed].items()
             pooled[seed] |= {name: g for name, g in grades if (g.problem.category in own) == seen}
