@@ -30,7 +30,8 @@ def main(action: str, run: str) -> None:
     if action == "restore":
         entries = Quotes(texts | codex).restore(kept) + new
         write_atomically(cache, "".join(json.dumps(entry) + "\n" for entry in entries))
-    elif new:
+    # A question that is in none of the sets would be kept in plain text.
+    elif new := [e for e in new if any(q in e["completion"]["prompt"] for q in texts.values())]:
         written = "\n".join(entry["completion"]["text"] for entry in new)
         quotes = Quotes(texts | {name: code for name, code in codex.items() if code in written})
         text = "".join(json.dumps(quotes.remove(entry)) + "\n" for entry in new)

@@ -78,7 +78,7 @@ def test_one_program_runs_once_and_is_judged_for_each_problem(sandbox, judge):
         ("def reward(:", "reward.py: SyntaxError"),
         ("import absent_module", "reward.py, line 1: ModuleNotFoundError"),
         ("def score(rollout): return 1", "must define a function reward"),
-        ("def reward(rollout): return 1 / 0", "raised ZeroDivisionError"),
+        ("def reward(rollout): return 1 / 0", "reward.py, line 1: ZeroDivisionError"),
         ("def reward(rollout): pass", "returned None"),
         ("def reward(rollout): return float('nan')", "returned nan"),
     ],
