@@ -38,16 +38,26 @@ def test_the_likeliest_tokens_get_their_exact_scores():
     torch.testing.assert_close(scores.topk(2).values, (x @ weight.float().T).topk(2).values)
 
 
-def test_a_processor_without_vnni_is_as_right_and_is_told_its_speed():
+def test_a_processor_without_vnni_is_nearly_as_right_and_is_told_its_speed():
     code = "from tests.models.test_eight_bits import *; print(relative_error(512))"
     environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
     ran = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True)
-    assert float(ran.stdout) == pytest.approx(relative_error(512), rel=1e-3)
+    assert 0 < float(ran.stdout) < 0.015
     assert b"no VNNI" in ran.stderr
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_without_vnni_the_largest_weights_and_inputs_do_not_overflow(sign, monkeypatch):
+    monkeypatch.setattr(products, "_saturates", lambda: True)
+    # The rotation turns these into rows whose numbers are all equal.
+    x = torch.zeros(3, 128)
+    x[:, ::64] = 1
+    torch.testing.assert_close(eight_bit(sign * x, None)(x), sign * x @ x.T, rtol=0.02, atol=0)
+
+
 def test_a_processor_with_no_sound_product_is_refused(monkeypatch):
-    monkeypatch.setattr(products, "_whole_numbers", lambda *_: lambda *_: torch.zeros(4, 64))
+    for library in ("_onednn", "_fbgemm"):
+        monkeypatch.setattr(products, library, lambda *_: lambda _: torch.zeros(1))
     with pytest.raises(MachineryError, match="float32"):
         products._saturates.__wrapped__()
 

@@ -1,13 +1,14 @@
 """The fast loop's matrix products: exact in float32, or in 8 bits."""
 
 import math
+import warnings
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import linear
+from torch.nn.functional import linear, pad
 
 from reams.base.errors import MachineryError
 from reams.base.progress import say
@@ -82,18 +83,12 @@ def eight_bit(weight: Tensor, bias: Tensor | None) -> Linear:
     """
     pieces = weight.chunk(math.ceil(len(weight) / WIDEST_8_BIT_PRODUCT))
     products, widths = [_in_8_bits(piece) for piece in pieces], [len(piece) for piece in pieces]
-    saturates = _saturates()
 
     def multiply(x: Tensor) -> Tensor:
         numbers, scale = _rounded(x)
         whole = torch.empty(len(x), sum(widths))
         for product, out in zip(products, whole.split_with_sizes(widths, 1), strict=True):
-            if saturates:
-                half = numbers >> 1
-                part = product(torch.cat((half, numbers - half)), 64).view(2, *out.shape).sum(0)
-            else:
-                part = product(numbers, 128)
-            torch.mul(part, scale, out=out)
+            torch.mul(product(numbers), scale, out=out)
         return whole if bias is None else whole.add_(bias)
 
     return multiply
@@ -114,21 +109,27 @@ def with_exact_leaders(product: Linear, weight: Tensor) -> Linear:
     return multiply
 
 
-def _in_8_bits(weight: Tensor) -> Callable[[Tensor, int], Tensor]:
+def _in_8_bits(weight: Tensor) -> Linear:
+    in_pairs = _saturates()
     numbers, scales = torch.empty(weight.shape, dtype=torch.uint8), torch.empty(len(weight), 1)
     for start in range(0, len(weight), ROWS_AT_ONCE):
         rows = slice(start, start + ROWS_AT_ONCE)
-        numbers[rows], scales[rows] = _rounded(weight[rows].float())
+        numbers[rows], scales[rows] = _rounded(weight[rows].float(), in_pairs)
     # The matrix is not normalised, so the two rotations multiply the product by its size.
     scales /= math.gcd(weight.shape[1], BLOCK)
-    return _whole_numbers(numbers.sub_(128).view(torch.int8), scales.flatten())
+    return (_fbgemm if in_pairs else _onednn)(numbers.sub_(128).view(torch.int8), scales.flatten())
 
 
-def _rounded(rows: Tensor) -> tuple[Tensor, Tensor]:
-    """The rotated rows as bytes within 127 of 128, and each row's scale."""
+def _rounded(rows: Tensor, in_pairs: bool = False) -> tuple[Tensor, Tensor]:
+    """The rotated rows as bytes within 127 of 128, and each row's scale.
+
+    With `in_pairs`, two neighbours together stay within 128 once rounded, so that the sum of their
+    products with any two bytes fits in 16 bits. That costs half a bit.
+    """
     block = math.gcd(rows.shape[1], BLOCK)
     rotated = _hadamard(block)(rows.reshape(-1, block)).view_as(rows)
-    largest = torch.maximum(rotated.amax(1, keepdim=True), -rotated.amin(1, keepdim=True))
+    reach = torch.cat((rotated, rotated[:, :-1:2] + rotated[:, 1::2]), 1) if in_pairs else rotated
+    largest = torch.maximum(reach.amax(1, keepdim=True), -reach.amin(1, keepdim=True))
     scale = largest.div_(127).clamp_(min=torch.finfo(torch.float32).tiny)
     # The conversion rounds down.
     return torch.addcdiv(_ZERO_AND_A_HALF, rotated, scale, out=rotated).to(torch.uint8), scale
@@ -139,40 +140,52 @@ def _hadamard(size: int) -> Linear:
     matrix = torch.ones(1, 1)
     while len(matrix) < size:
         matrix = torch.kron(matrix, torch.tensor([[1.0, 1.0], [1.0, -1.0]]))
-    return exact(matrix.half(), None)
+    product = exact(matrix.half(), None)
+    # With AVX2, FBGEMM takes six rows at a time, and adds up a last one or two in another order.
+    return lambda x: product(pad(x, (0, 0, 0, -len(x) % 6)))[: len(x)]
 
 
-def _whole_numbers(weight: Tensor, scales: Tensor) -> Callable[[Tensor, int], Tensor]:
-    """oneDNN's product of signed weights with unsigned bytes, less their zero."""
+def _onednn(weight: Tensor, scales: Tensor) -> Linear:
+    """The product of signed weights with unsigned bytes less 128. With VNNI it is the faster."""
     packed = torch.ops.onednn.qlinear_prepack(weight, None)
     zeros = torch.zeros(len(weight), dtype=torch.int64)
     product = torch.ops.onednn.qlinear_pointwise.default
-    return lambda numbers, zero: product(
-        numbers, 1.0, zero, packed, scales, zeros, None, 1.0, 0, torch.float32, "none", [], ""
+    return lambda numbers: product(
+        numbers, 1.0, 128, packed, scales, zeros, None, 1.0, 0, torch.float32, "none", [], ""
     )
+
+
+def _fbgemm(weight: Tensor, scales: Tensor) -> Linear:
+    """The same product. Without VNNI it is the faster, by three times for a few tokens."""
+    zeros = torch.zeros(len(weight), dtype=torch.int64)
+    with warnings.catch_warnings(action="ignore"):
+        # torch has deprecated this type, and has no other way to the kernel.
+        quantized = torch._make_per_channel_quantized_tensor(weight, scales.double(), zeros, 0)
+    packed = torch.ops.quantized.linear_prepack(quantized, None)
+    product = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default
+    return lambda numbers: product(numbers.float().sub_(128), 1.0, 128, packed)
 
 
 @cache
 def _saturates() -> bool:
-    """Without VNNI, pairs of products are added in 16 bits, which hold only half of a byte's range.
+    """Without VNNI, the products of neighbours are added in 16 bits, which can overflow.
 
-    The processor's flags do not settle what oneDNN will use, so this tries the worst case.
+    The processor's flags do not settle what a library will use, so this tries the worst cases.
     """
-    try:
-        product = _whole_numbers(torch.full((64, 64), 127, dtype=torch.int8), torch.ones(64))
-        whole, half = (
-            product(torch.full((4, 64), number, dtype=torch.uint8), 0).eq(64 * 127 * number).all()
-            for number in (255, 128)
-        )
-    except (AttributeError, RuntimeError):
-        whole = half = torch.tensor(False)
-    if not half:
+    if _is_exact(_onednn, (127, 127, 127, 127)):
+        return False
+    if not _is_exact(_fbgemm, (1, 127, 127, 1), (127, 1, 127, 1)):
         raise MachineryError(
             'This torch has no sound 8-bit product for this processor. Set precision = "float32".'
         )
-    if not whole:
-        say(
-            "This processor has no VNNI, so each 8-bit product is made in two halves. The replies "
-            "are as good, but expect about the speed of float32."
-        )
-    return not whole
+    say("This processor has no VNNI. Expect 8 bits to be about twice as fast as float32.")
+    return True
+
+
+def _is_exact(product: Callable[[Tensor, Tensor], Linear], *patterns: tuple[int, ...]) -> bool:
+    weight = torch.tensor(patterns, dtype=torch.int8).repeat(64, 16)
+    try:
+        sums = product(weight, torch.ones(len(weight)))(torch.full((4, 64), 255, dtype=torch.uint8))
+    except (AttributeError, RuntimeError):
+        return False
+    return bool(sums.eq(127 * weight.sum(1)).all())
