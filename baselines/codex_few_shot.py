@@ -95,7 +95,7 @@ METHOD = Method(
     answer_gated=True,
     contains=("zero-shot",),
     shard_by="category",
-    title="a retry with solved examples",
+    title="the few-shot baseline",
     summary="Drori et al.'s retry with solved examples, on this run's code model.",
     family="control",
 )

@@ -99,6 +99,7 @@ def write_run(
         },
         seeds=seeds,
         data=dict.fromkeys(problems, "0" * 64),
+        hardware={"processor": "made up"},
         isolation=IsolationFacts(containerized=False),
     )
     write_manifest(folder, manifest)

@@ -18,6 +18,12 @@ GPU_HEADROOM = 1.1
 GPU_OVERHEAD_BYTES = 1e9
 # The first compute capability with bfloat16 (Ampere).
 BFLOAT16_CAPABILITY = 8.0
+# What a machine of 8 GB reports. It holds the study's model in 8 bits.
+CAPABLE_BYTES = 7.5e9
+
+
+def holds_the_capable_model() -> bool:
+    return bool(psutil.virtual_memory().total >= CAPABLE_BYTES)
 
 
 def check(specs: Iterable[ModelSpec], *, to_run: bool = True) -> None:

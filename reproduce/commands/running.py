@@ -25,7 +25,10 @@ MOST_SHARDS = 10_000
 
 
 def reproduce(
-    profile: ProfileOption = "quick",
+    profile: Annotated[
+        str | None,
+        Option(metavar="NAME|FILE", help="quick, study, paper-core or another (docs/profiles.md)."),
+    ] = None,
     out: OutOption = None,
     problems: Annotated[
         str | None, Option(metavar="NAME|FILE", help="Run on all of this set instead.")
@@ -50,12 +53,35 @@ def reproduce(
         bool, Option("--rehearse", help="Run every step briefly, on random weights.")
     ] = False,
 ) -> None:
-    """Run the whole experiment and write its report. Run again, it resumes."""
+    """Check the study and write its paper, or run a profile. Run again, it resumes.
+
+    A flag that changes the experiment starts from the profile `quick`, unless another is named.
+    """
     from reproduce.config.overrides import narrowed, with_file_settings
     from reproduce.host import session
     from reproduce.host.planning.dry_run import describe
 
-    chosen = narrowed(chosen_profile(profile, model, overrides), problems, methods, limit)
+    changes = (
+        profile,
+        problems,
+        methods,
+        limit,
+        shard,
+        model or None,
+        overrides or None,
+        field or None,
+    )
+    if all(change is None for change in changes) and not (rehearse or skip_unreadable):
+        from reproduce.host.check import check, sample_profile
+
+        if dry_run:
+            print(describe(sample_profile(), (out or RUNS / "check") / "sample"))
+            print("Then the study's stored programs run again, and its replies are audited.")
+        else:
+            check(out or RUNS / "check", isolation)
+        return
+    named = chosen_profile("quick" if profile is None else profile, model, overrides)
+    chosen = narrowed(named, problems, methods, limit)
     chosen = with_file_settings(chosen, chosen_fields(field), skip_unreadable)
     part = _parse_shard(shard) if shard is not None else None
     name = chosen.name + "-rehearsal" * rehearse
@@ -158,11 +184,12 @@ def merge(
 
 
 def regrade(
-    run: Annotated[Path, Argument(metavar="RUN", help="The run's folder. It is not changed.")],
+    run: Annotated[Path, Argument(metavar="RUN", help="A run, or a reference's name.")],
     out: Annotated[Path, Option(metavar="DIR", help="The new run's folder.")],
     isolation: IsolationOption = "auto",
 ) -> None:
     """Execute and judge a run's programs again, with today's judge and key, into a new run."""
     from reproduce.host import session
+    from reproduce.host.references.archive import opened
 
-    session.regrade(run, out, isolation)
+    session.regrade(opened(run), out, isolation)

@@ -23,8 +23,6 @@ from reproduce.commands.options import (
 if TYPE_CHECKING:
     from reams.methods.solve import Solution
 
-# What a machine of 8 GB reports. It holds the study's model in 8 bits.
-CAPABLE_BYTES = 7.5e9
 # About ten thousand questions.
 MOST_BYTES = 2**20
 
@@ -45,8 +43,6 @@ def solve(
     overrides: SetOption = None,
 ) -> None:
     """Answer a question that has no known answer, by the agreement of several programs."""
-    import psutil
-
     from reams.base.progress import quietly
     from reams.methods.solve import solve_each
     from reams.models import hub, preflight
@@ -55,8 +51,7 @@ def solve(
     from reproduce.host.launch import open_sandbox
 
     questions = _questions(question, file)
-    has_room = psutil.virtual_memory().total >= CAPABLE_BYTES
-    profile = profile or ("study" if has_room and not model else "quick")
+    profile = profile or ("study" if preflight.holds_the_capable_model() and not model else "quick")
     chosen = chosen_profile(profile, model, overrides)
     if not {"code", "reason"} <= chosen.models.keys():
         raise InputError(f"The profile {profile} needs [models.code] and [models.reason] for this.")

@@ -56,6 +56,7 @@ class PlannedExperiment(FileSettings):
 
     set: str = Field(min_length=1, description="a set's name, or a file of problems")
     methods: tuple[str, ...] = Field(min_length=1)
+    categories: tuple[str, ...] = Field((), description="to draw from; by default, all")
     limit: int | None = Field(None, gt=0, description="size of the sample; by default, all")
     samples: int = Field(0, ge=0, le=256, description="of each policy's programs, for pass@k")
     optional: bool = Field(False, description="go on without the set if it cannot be downloaded")

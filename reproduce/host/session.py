@@ -82,7 +82,7 @@ def reproduce(
             refuse_changes(out, fixed_inputs(earlier), fixed_inputs(planned))
             near = [*now.files.values(), *(Path(spec.name) for spec in now.models.values())]
             _go_on(out, earlier, _reached_as(stored, profile), isolation, near)
-        _report(out)
+        report(out)
 
 
 def resume(out: Path, overrides: Sequence[str] = ()) -> None:
@@ -102,7 +102,7 @@ def resume(out: Path, overrides: Sequence[str] = ()) -> None:
         if earlier.isolation:
             isolation = "docker" if earlier.isolation.containerized else "local"
         _go_on(out, earlier, _reached_as(stored, profile), isolation, any_libraries=True)
-        _report(out)
+        report(out)
 
 
 def copy_to_resume(source: Path, out: Path, overrides: Sequence[str] = ()) -> None:
@@ -124,10 +124,10 @@ def merge(shards: Sequence[Path], out: Path) -> None:
     # Resolved first, since it may be the current folder, which is replaced.
     whole = out.resolve()
     merging.merge(shards, out)
-    _report(whole)
+    report(whole)
 
 
-def regrade(source: Path, out: Path, isolation: Isolation, report: bool = True) -> None:
+def regrade(source: Path, out: Path, isolation: Isolation, with_report: bool = True) -> None:
     run = load_run(source)
     if not is_finished(source):
         raise InputError(f"The run in {source} is not finished. `reams resume` finishes it.")
@@ -153,8 +153,8 @@ def regrade(source: Path, out: Path, isolation: Isolation, report: bool = True) 
             inputs = {"run": source.resolve()}
             job = Job(task="regrade", out=out.resolve(), inputs=inputs, commit=provenance.commit())
             launch(job, isolation, profile.sandbox, profile.images)
-        if report:
-            _report(out)
+        if with_report:
+            report(out)
 
 
 def _stored_profile(out: Path, earlier: Manifest) -> Profile:
@@ -264,7 +264,7 @@ def _begin(out: Path, manifest: Manifest, problems: Sequence[StoredProblem]) -> 
     write_manifest(out, manifest.model_copy(update=stamp))
 
 
-def _report(out: Path) -> None:
+def report(out: Path) -> None:
     if shard := read_manifest(out).shard:
         say(
             f"Shard {shard.index}/{shard.count} is finished. When all are, "

@@ -11,8 +11,9 @@ from reproduce.analysis.grades.graded_run import GradedRun
 from reproduce.analysis.pairing import Pairing
 from reproduce.analysis.results import Results
 from reproduce.report.frame.cautions import cautions
+from reproduce.report.frame.front import box
 from reproduce.report.render.document import Table
-from reproduce.report.topics.claims import tally
+from reproduce.report.topics.claims import bears_on_the_paper, tally
 from reproduce.report.topics.primary import outcome
 from reproduce.report.topics.rates import score_table
 from reproduce.report.topics.replay import in_numbers
@@ -31,8 +32,9 @@ def summary(graded: GradedRun, results: Results) -> str:
         if results.primary:
             finding = outcome(graded, results.primary)
             lines.append(f"{finding.lead} {finding.text}")
-        lines += [*map(in_numbers, results.replays[-1:]), tally(results.claims)]
-    lines += [f"{caution.lead} {caution.text}" for caution in cautions(graded)]
+        lines += map(in_numbers, results.replays[-1:])
+        lines += [tally(results.claims)] * bears_on_the_paper(graded, results)
+    lines += [f"{notice.lead} {notice.text}" for notice in (*cautions(graded), *box(graded))]
     return "\n".join(lines)
 
 

@@ -32,7 +32,7 @@ class Audit(Stored):
         chances = (comb(honest, self.drawn) / samples for honest in reversed(range(self.replies)))
         return sum(1 for _ in takewhile(lambda chance: chance > RISK, chances))
 
-    def sentences(self) -> list[str]:
+    def findings(self) -> list[str]:
         said = [
             f"The prompts and programs of {self.attempts:,} attempts were checked against their "
             f"methods, and {self.drawn:,} of {self.replies:,} replies against the weights (seed "
@@ -43,6 +43,10 @@ class Audit(Stored):
                 f"With {1 - RISK:.0%} confidence, at most {self.most_forged:,} of the replies are "
                 "not the model's."
             )
+        return said
+
+    def sentences(self) -> list[str]:
+        said = self.findings()
         if self.served:
             said.append(f"{self.served:,} replies came from a server, and are taken on trust.")
         if self.unchecked:

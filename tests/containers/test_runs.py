@@ -136,7 +136,7 @@ def test_the_runner_reaches_a_server_through_the_hosts_proxy(tmp_path, monkeypat
         return (200, served_reply(request.json) | {"model": "own"}) if request.json else (404, {})
 
     monkeypatch.setenv("http_proxy", listen(proxy).replace("//", "//me:secret@"))
-    monkeypatch.setattr(session, "_report", lambda out: None)
+    monkeypatch.setattr(session, "report", lambda out: None)
     model = 'models.code={name = "m", server = "http://model.invalid/v1", retries = 0}'
     experiment = 'experiments=[{set = "starter", limit = 1, methods = ["zero-shot"]}]'
 

@@ -52,7 +52,7 @@ def kit(tmp_path, monkeypatch, sandbox):
     kit = Kit()
     facts = IsolationFacts(containerized=False)
     monkeypatch.setattr(session, "launch", lambda job, *_: run_job(job, sandbox, facts))
-    monkeypatch.setattr(session, "_report", lambda out: None)
+    monkeypatch.setattr(session, "report", lambda out: None)
     monkeypatch.setattr(session.preflight, "check", lambda specs: None)
     monkeypatch.setattr(session.hub, "download_size", lambda spec: 0)
     monkeypatch.setattr(session.hub, "fetch_model", lambda spec: tmp_path / ("0" * 40))

@@ -21,7 +21,7 @@ def honest(tmp_path_factory):
     out = tmp_path_factory.mktemp("audit") / "run"
     profile = narrowed(load_profile("smoke", SHORT), None, "self-debug,resample-tokens", 2)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(session, "_report", lambda out: None)
+        patch.setattr(session, "report", lambda out: None)
         session.reproduce(profile, out, "local")
     return out
 

@@ -42,7 +42,7 @@ def test_an_export_holds_no_public_text_and_verifies(kit, scripted, tmp_path, mo
     def write_results(out):
         (out / "results.json").write_text(Results(grade_run(load_run(out))).as_json())
 
-    monkeypatch.setattr(session, "_report", write_results)
+    monkeypatch.setattr(session, "report", write_results)
     echoed = sample(load_problems("mathq"), 3, 1)[0].published_program
     kit.model = scripted(lambda request: f"# {request.prompt.request[:40]!r}\n{echoed}")
     methods = "reams,codex-replay,codex-replay-notebook"

@@ -133,8 +133,10 @@ def test_every_table_of_scores_names_its_models_and_keeps_gated_scores_apart(rep
 def test_the_first_page_is_as_it_was(reported, blocks_of):
     """The one test of the wording. If you change that on purpose, write `page` to the file."""
     blocks = blocks_of(reported)
-    first = blocks[: next(i for i, block in enumerate(blocks) if isinstance(block, Chart))]
-    page = "".join(f"{b.lead} {b.text}\n\n" for b in first if isinstance(b, Paragraph))
+    first = blocks[
+        : next(i for i, block in enumerate(blocks) if block.kind == "heading" and block.number)
+    ]
+    page = "".join(f"{b.lead} {b.text}\n\n".lstrip() for b in first if isinstance(b, Paragraph))
     assert page == Path(__file__).with_name("first-page.txt").read_text("utf-8")
 
 
@@ -213,6 +215,21 @@ def test_the_longest_paper_has_at_most_eight_pages_and_its_findings_one(make_run
     assert "The judge." in "".join(pages[:8])
 
 
+def test_only_a_run_that_bears_on_the_paper_speaks_of_its_claims(make_run, graded_of):
+    titles = set()
+    for methods, has_claims in (
+        (["zero-shot"], False),
+        (["codet5"], False),
+        (["codex-replay"], True),
+    ):
+        graded = graded_of(make_run([("mathq", 13, methods)], methods[0]))
+        document = compose(graded, Results(graded))
+        names = {block.name for block in document.blocks if isinstance(block, Table)}
+        assert ("verdicts" in names) == has_claims and "claims" not in names
+        titles.add(document.title)
+    assert len(titles) == 3
+
+
 def test_a_variant_of_reams_is_compared_with_its_own_control(make_run, blocks_of):
     pair = ["reams-loop", "resample-tokens-loop"]
     folder = make_run([("mathq", 26, ["reams", *pair])], chance={pair[0]: 1, pair[1]: 0})
@@ -223,12 +240,12 @@ def test_a_variant_of_reams_is_compared_with_its_own_control(make_run, blocks_of
     assert re.search(r"REAMS \(reams-loop\).* 100%.*tokens-loop\).* 0%.* \+100 ", text)
 
 
-def test_the_paper_leads_with_the_primary_test_and_shows_its_prompts(make_run, blocks_of):
+def test_the_report_leads_with_the_systems_and_shows_its_prompts(make_run, blocks_of):
     layout = [("mathq", 26, SYSTEMS), ("starter", 26, SYSTEMS)]
     blocks = blocks_of(make_run(layout, chance={"zero-shot": 0, "reams": 0.7, "resample": 0}))
     paragraphs = [block for block in blocks if isinstance(block, Paragraph)]
     first = next(paragraph for paragraph in paragraphs if paragraph.style == "point")
-    assert first.links == [("Section 3.1", "section-primary")] and first.explore
+    assert first.links == [("Section 2.1", "section-systems")] and first.explore
     [prompts] = (
         {listing.title: listing.text for column in block.columns for listing in column}
         for block in blocks

@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from reams.base.errors import InputError
-from reproduce.analysis.grades.graded_run import grade_run
+from reproduce.analysis.grades.graded_run import GradedRun, grade_run
 from reproduce.analysis.results import Results
 from reproduce.cli import reams_app
 from reproduce.config.profile import load_profile
@@ -68,10 +68,11 @@ def test_each_half_is_trained_on_and_can_take_more_steps(bases, tmp_path, monkey
             make_plan(load_profile("next.toml"))
 
 
-def test_a_policy_that_only_remembers_gains_only_where_it_trained(tmp_path):
+def test_a_policy_that_only_remembers_gains_only_where_it_trained(tmp_path, monkeypatch):
     """Each arm solves just its own half of mathq. The untrained policy is right once in 8."""
     names = {"codet5-warm": "trained-on-mathq-1", "codet5-ppo": "trained-on-mathq-2"}
     layout = [(name, 26, ("codet5", *names)) for name in ("mathq", "mathq-varied")]
+    layout.append(("mathq", 26, ("zero-shot", "reams", "codex-few-shot", "resample-tokens")))
     run = load_run(folder := write_run(tmp_path, layout, chance=0))
     categories = sorted({problem.category for problem in run.problems})
     half = {(p.set, p.id): 1 + categories.index(p.category) % 2 for p in run.problems}
@@ -92,9 +93,12 @@ def test_a_policy_that_only_remembers_gains_only_where_it_trained(tmp_path):
     facts = MethodFacts(roles=("codet5",), answer_gated=False, contains=(), seeds=(0, 1, 2))
     update = {
         "profile": load_profile("study"),
-        "methods": dict.fromkeys(methods, facts) | {"codet5": manifest.methods["codet5"]},
+        "methods": dict.fromkeys(methods, facts)
+        | {m: its for m, its in manifest.methods.items() if m not in names},
         "experiments": tuple(
             Experiment(set=e.set, methods=methods, problems=e.problems, samples=8)
+            if "codet5" in e.methods
+            else e
             for e in manifest.experiments
         ),
     }
@@ -117,6 +121,12 @@ def test_a_policy_that_only_remembers_gains_only_where_it_trained(tmp_path):
     assert not results.training_gains, "a mixture of the two is no gain"
     assert "as a test of memory" in write_report(folder).read_text()
     assert "mathq, not trained on (26)" in (folder / "tables/trained-on.csv").read_text()
+
+    assert [(g.a, g.value) for g in first.behind] == [("reams", -1), ("codex-few-shot", -1)]
+    monkeypatch.setattr(GradedRun, "is_study", True)
+    write_report(folder)
+    rows = (folder / "tables/systems.csv").read_text().splitlines()
+    assert len(rows) == 6 and rows[3].count("100 (") == 2, "both halves, and the encoder-decoder"
 
 
 @pytest.mark.parametrize("command", ["train", "reproduce --problems starter"])

@@ -18,7 +18,9 @@ from rl_codet5.arms import UNTRAINED
 from rl_codet5.data.sets import RL_SETS
 from rl_codet5.methods import SAMPLES
 
-MATHQ = "mathq"
+MATHQ, STUDY = "mathq", "study"
+# Two of the paper's three systems. The third is PPO.
+GATED_SYSTEMS = ("reams", "codex-few-shot")
 # A note that grading adds to a record.
 OVERRULED = "overruled by a reviewer"
 
@@ -69,6 +71,12 @@ class GradedRun:
     @property
     def sets(self) -> list[str]:
         return list(dict.fromkeys(name for name, _ in self.grades))
+
+    @cached_property
+    def is_study(self) -> bool:
+        """The profile `study` on all of mathQ, whose report is the kit's paper."""
+        is_whole = len(self.shared(MATHQ, GATED_SYSTEMS)) == load_paper().text.problems
+        return is_whole and self.run.manifest.profile.name == STUDY
 
     @property
     def benchmark(self) -> str | None:

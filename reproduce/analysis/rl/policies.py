@@ -13,6 +13,7 @@ from statistics import fmean
 from reams.problems.sets import SETS
 from reproduce.analysis.grades.graded_run import Grade, GradedRun
 from reproduce.analysis.inference.estimates import Rate, rate
+from reproduce.analysis.rl.training import arms_in
 from reproduce.store.records import StoredProblem
 
 VARIED = "-varied"
@@ -42,6 +43,8 @@ class PolicyScore:
     """Greedy ones, over all seeds, on the problems that were also asked with other numbers."""
     lost: int
     """Those of them that failed with the other numbers."""
+    learns_by: str = ""
+    """The true name of its training. It is empty for an untrained model or a saved adapter."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,7 @@ def _score(graded: GradedRun, set_name: str, method: str, greedy: Rate) -> Polic
         rate(graded, set_name, method, solved=lambda g: right_samples(g) > 0) if samples else None,
         len(kept),
         kept.count(False),
+        arm.learns_by if (arm := arms_in(graded).get(method)) else "",
     )
 
 

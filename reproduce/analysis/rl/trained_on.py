@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from math import comb
 from statistics import fmean
 
-from reproduce.analysis.grades.graded_run import Grade, GradedRun
+from reproduce.analysis.grades.graded_run import GATED_SYSTEMS, Grade, GradedRun
 from reproduce.analysis.inference.estimates import Gain, Rate, gain, rates_in
 from reproduce.analysis.rl.policies import VARIED, right_samples
 from reproduce.analysis.rl.training import Training, arms_in
@@ -33,6 +33,8 @@ class TrainedOn:
     k: int
     """As many, or else all the samples that the untrained policy wrote."""
     untrained_pass_at_k: float | None
+    behind: tuple[Gain, ...]
+    """The leads of REAMS and of the few-shot baseline over these policies."""
 
 
 def trained_on(graded: GradedRun, trainings: Sequence[Training]) -> tuple[TrainedOn, ...]:
@@ -72,7 +74,19 @@ def _rows(
             after, untrained = rates_in(view, found)
             over = gain(view, set_name, first, last) if trained and first != last else None
             at_k = 1 - misses / comb(drawn, k) if k else None
-            yield TrainedOn((*arms,), trained, after, untrained, found, over, rollouts, k, at_k)
+            leads = (gain(view, set_name, other, first) for other in GATED_SYSTEMS)
+            yield TrainedOn(
+                (*arms,),
+                trained,
+                after,
+                untrained,
+                found,
+                over,
+                rollouts,
+                k,
+                at_k,
+                (*filter(None, leads),),
+            )
 
 
 def _pooled(graded: GradedRun, scored: str, set_name: str, arms: list[str], seen: bool) -> Grades:

@@ -8,10 +8,6 @@ from reams.problem import MATH_TOPICS
 from reproduce.analysis.paper import Paper
 
 
-def nearest_count(percent: float, n: int) -> int:
-    return round(percent * n / 100)
-
-
 def summed(paper: Paper, column: str) -> tuple[int, int]:
     """The least and the most problems that Tables 1 and 2 can mean, for one of their systems."""
     cells = [(row[column].percent, paper.course_problems) for row in paper.table1.values()]

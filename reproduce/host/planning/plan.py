@@ -80,7 +80,8 @@ def make_plan(profile: Profile, earlier: Manifest | None = None) -> Plan:
                 omitted[name] = str(error)
         if name in omitted:
             continue
-        entries = sample(loaded[experiment.set].entries, experiment.limit, profile.sample_seed)
+        pool = _in_categories(loaded[experiment.set].entries, experiment)
+        entries = sample(pool, experiment.limit, profile.sample_seed)
         ids = tuple(entry.problem.id for entry in entries)
         experiments.append(
             Experiment(
@@ -119,6 +120,15 @@ def make_plan(profile: Profile, earlier: Manifest | None = None) -> Plan:
         readings=_told(readings),
     )
     return Plan(manifest, profile, files, tuple(problems.values()))
+
+
+def _in_categories(entries: Sequence[Entry], experiment: PlannedExperiment) -> list[Entry]:
+    known = {entry.problem.category for entry in entries}
+    if unknown := set(experiment.categories) - known:
+        raise InputError(f"{experiment.set} has no category {min(unknown)!r}.")
+    return [
+        entry for entry in entries if entry.problem.category in (experiment.categories or known)
+    ]
 
 
 def stored_plan(profile: Profile, manifest: Manifest, near: Sequence[Path]) -> Plan:

@@ -9,12 +9,13 @@ from typing import Any
 
 from reams.base.changes import differences
 from reams.base.errors import InputError, ReamsError
+from reams.base.files import whole_lines
 from reproduce.analysis.grades.graded_run import grade_run
 from reproduce.analysis.results import RESULTS, Results
 from reproduce.config.job import Isolation
 from reproduce.host import session
 from reproduce.host.references.archive import reference_names, restore
-from reproduce.store.folder import REFERENCES, Run, load_run
+from reproduce.store.folder import RECORDS, REFERENCES, Run, load_run
 
 
 def verify(references: Sequence[Path], keep: Path | None, isolation: Isolation) -> None:
@@ -25,13 +26,20 @@ def verify(references: Sequence[Path], keep: Path | None, isolation: Isolation) 
         with TemporaryDirectory() as scratch:
             restored, again = Path(scratch, "restored"), (keep or Path(scratch)) / reference.name
             restore(reference, restored)
-            session.regrade(restored, again, isolation, report=keep is not None)
-            run, faults = _compared(load_run(restored), load_run(again))
-            saved = _numbers((reference / RESULTS).read_text("utf-8"))
-            faults += differences(saved, _held(_numbers(Results(grade_run(run)).as_json()), saved))
-        if faults:
-            raise ReamsError(f"{reference} is not confirmed:\n" + "\n".join(faults[:20]))
-        print(f"Confirmed {reference.name}: {len(run.records)} verdicts, and every score and test.")
+            if faults := disagreements(reference, restored, again, isolation):
+                raise ReamsError(f"{reference} is not confirmed:\n" + "\n".join(faults[:20]))
+            if keep:
+                session.report(again)
+            verdicts = sum(1 for _ in whole_lines(again / RECORDS))
+        print(f"Confirmed {reference.name}: {verdicts} verdicts, and every score and test.")
+
+
+def disagreements(reference: Path, restored: Path, again: Path, isolation: Isolation) -> list[str]:
+    """Regrades the restored reference into `again`, and compares that with what is saved."""
+    session.regrade(restored, again, isolation, with_report=False)
+    run, faults = _compared(load_run(restored), load_run(again))
+    saved = _numbers((reference / RESULTS).read_text("utf-8"))
+    return [*faults, *differences(saved, _held(_numbers(Results(grade_run(run)).as_json()), saved))]
 
 
 def _compared(saved: Run, again: Run) -> tuple[Run, list[str]]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from reproduce.analysis.grades.graded_run import GradedRun
 from reproduce.analysis.results import Results
 from reproduce.report.frame.bibliography import bibliography
-from reproduce.report.frame.front import first_page
+from reproduce.report.frame.front import first_page, titles
 from reproduce.report.render.document import Block, Document, Heading, Paragraph, anchor, numbered
 from reproduce.report.topics import TOPICS
 
@@ -26,13 +26,7 @@ def compose(graded: GradedRun, results: Results) -> Document:
         if tables := list(topic.appendix(graded, results)):
             appendix += [Heading(topic.title, name=topic.name, part="appendix"), *tables]
     blocks = list(numbered([*paper, *bibliography([*paper, *appendix]), *appendix]))
-    is_rehearsal = graded.run.manifest.is_rehearsal
-    return Document(
-        "A rehearsal on random weights" if is_rehearsal else "A reproduction of REAMS",
-        "Singh, Bajaj and Nayak, “REAMS: Reasoning Enhanced Algorithm for Maths Solving” "
-        "(arXiv 2509.16241)",
-        tuple(_linked(blocks)),
-    )
+    return Document(*titles(graded), tuple(_linked(blocks)))
 
 
 def _linked(blocks: Sequence[Block]) -> Iterator[Block]:

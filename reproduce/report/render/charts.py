@@ -1,6 +1,7 @@
 """The drawings. Colours are Okabe and Ito's, and no meaning rests on colour alone."""
 
 import io
+import re
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,13 +11,14 @@ import numpy as np
 from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import MaxNLocator
 
-from reproduce.analysis.inference.estimates import Gain
+from reproduce.analysis.inference.estimates import Gain, Rate
 from reproduce.analysis.measures.curves import Point
 from reproduce.report.render.document import Chart
 
 BLUE, GREY = "#0072B2", "#555555"
 _COLOURS = (BLUE, "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "black")
 _MARKERS = "osD^vP<X>"
+_CLIP = re.compile(rb'(?<=clip-path="url\(#)\w+|(?<=<clipPath id=")\w+')
 
 
 # The PDF's text width, so that a figure's letters keep their size.
@@ -45,7 +47,9 @@ def as_svg(figure: Chart) -> bytes:
         figure.draw(canvas)
         svg = io.BytesIO()
         canvas.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-    return svg.getvalue()
+    # A clip's name is a hash of its place, whose last bits the layout does not repeat.
+    names: dict[bytes, int] = {}
+    return _CLIP.sub(lambda name: b"clip%d" % names.setdefault(name[0], len(names)), svg.getvalue())
 
 
 def _label(text: str, longest: int = LONGEST_LABEL) -> str:
@@ -69,10 +73,20 @@ def forest(canvas: Canvas, gains: Mapping[str, Gain], axis: str) -> None:
 
 
 def against_cost(
-    canvas: Canvas, lines: Mapping[str, Sequence[Point]], published: float | None
+    canvas: Canvas,
+    systems: Mapping[str, Rate],
+    lines: Mapping[str, Sequence[Point]],
+    published: float | None,
 ) -> None:
-    """The same points twice: by tokens, and by looks at the key. A line's end is its score."""
-    by_tokens, by_looks = canvas.subplots(1, 2, sharey=True, width_ratios=(3, 2))
+    """The systems, and the same points twice: by tokens, and by looks at the key."""
+    widths = [0.95 * len(systems)] * bool(systems) + [3, 1.7]
+    *bars, by_tokens, by_looks = canvas.subplots(1, len(widths), sharey=True, width_ratios=widths)
+    for place, rate in enumerate(systems.values()):
+        low, high = 100 * np.array(rate.interval or (rate.value, rate.value))
+        bars[0].bar(place, 100 * rate.value, 0.6, color="#B8C4CC")
+        bars[0].plot([place, place], [low, high], color="black", lw=1)
+        bars[0].text(place, high + 1.5, f"{rate.value:.0%}", ha="center", fontsize=7)
+        bars[0].set_xticks(range(len(systems)), list(systems), fontsize=6)
     handles = {}
     for index, (label, points) in enumerate(lines.items()):
         style: dict[str, Any] = {"color": _COLOURS[index % len(_COLOURS)], "clip_on": False}
@@ -83,14 +97,14 @@ def against_cost(
             (handles[_label(label, 28)],) = axes.plot(
                 spent[-1], solved[-1], _MARKERS[index % len(_MARKERS)], ms=5, zorder=3, **style
             )
-    for axes, title in ((by_tokens, "Tokens written"), (by_looks, "Looks at the key")):
-        axes.set(xlabel=f"{title}, for a problem", xlim=(0, None))
+    by_tokens.set(xlabel="Tokens written per problem", xlim=(0, None))
+    by_looks.set(xlabel="Looks at the key", xlim=(0, None))
+    for axes in canvas.axes:
+        axes.set_axisbelow(True)
         axes.grid(axis="y", color="#E8E8E8")
         if published:
-            handles["the paper, with its models"] = axes.axhline(
-                published, color=GREY, lw=0.8, ls="--"
-            )
-    by_tokens.set_ylabel("Problems solved (%)")
+            handles["the paper's REAMS"] = axes.axhline(published, color=GREY, lw=0.8, ls="--")
+    canvas.axes[0].set_ylabel("Problems solved (%)")
     canvas.legend(
         handles.values(), handles.keys(), loc="outside right center", fontsize=7, labelspacing=0.1
     )

@@ -29,7 +29,7 @@ class Paragraph:
     text: str
     lead: str = ""
     """Opening words, in bold."""
-    style: Literal["plain", "point", "notice", "abstract", "reference"] = "plain"
+    style: Literal["plain", "point", "notice", "box", "abstract", "reference"] = "plain"
     see: Sequence[str] = ()
     """The names of the topics that hold its evidence."""
     explore: Mapping[str, Mapping[str, str]] = field(default_factory=dict)

@@ -8,6 +8,7 @@ from reproduce.analysis.grades.graded_run import GradedRun
 from reproduce.analysis.paper import load_paper
 from reproduce.analysis.results import Results
 from reproduce.analysis.verdicts.claims import Assessment
+from reproduce.analysis.verdicts.paper_checks import codex_gaps
 from reproduce.config.registry import is_replay
 from reproduce.report.render.document import Block, Cell, Column, Paragraph, Table, Tone
 from reproduce.report.writing import cells
@@ -16,21 +17,38 @@ from reproduce.report.writing.topic import Topic
 _TONES: dict[str, Tone] = {"reproduced": "good", "not_reproduced": "bad", "inconclusive": "unsure"}
 
 
+def bears_on_the_paper(graded: GradedRun, results: Results) -> bool:
+    """Any other run could only repeat the verdicts that need no run."""
+    return graded.is_study or any(c.measured and c.verdict != "not_tested" for c in results.claims)
+
+
 def tally(claims: Sequence[Assessment]) -> str:
     counts = Counter(claim.verdict for claim in claims if claim.verdict != "not_tested")
-    text = f"This run tests {counts.total()} of the {len(claims)} claims that we list"
-    if not counts:
-        return f"{text}."
     verdicts = (f"{n} {verdict.replace('_', ' ')}" for verdict, n in counts.most_common())
-    measured = (c.measured for c in claims if c.measured and c.verdict != "not_tested")
-    no_model = counts.total() - sum(not is_replay(each.methods[0]) for each in measured)
-    return (
-        f"{text}: {digits.listed(verdicts)}. Of those, {no_model} need no model, but only the "
-        "paper's own tables, Codex's published programs or MATH's levels."
-    )
+    tested = f"Of {len(claims)} claims in the paper, this run judges {counts.total()}"
+    return f"{tested}: {digits.listed(verdicts)}."
+
+
+def _finding(graded: GradedRun, results: Results) -> Paragraph | None:
+    if not bears_on_the_paper(graded, results):
+        return None
+    tested = {claim.id: claim for claim in results.claims if claim.verdict != "not_tested"}
+    measures = {claim.id: claim.measure for claim in load_paper().claims}
+    sums = [claim.verdict for name, claim in tested.items() if measures[name] == "tables"]
+    held = sums.count("reproduced")
+    said = [f"The paper's own tables support {held} of its {len(sums)} headline figures."]
+    if any(
+        measures[name] == "levels" and c.verdict == "not_reproduced" for name, c in tested.items()
+    ):
+        said.append("Its Table 2 scores REAMS on easier problems than GPT-4.")
+    if all(is_replay(claim.measured.methods[0]) for claim in tested.values() if claim.measured):
+        said.append("No claim about the paper's own models is judged.")
+    return Paragraph(" ".join(said), tally(results.claims))
 
 
 def _section(graded: GradedRun, results: Results) -> Iterator[Block]:
+    if not bears_on_the_paper(graded, results):
+        return
     paper = load_paper()
     text, models = paper.text, paper.models
     yield Paragraph(
@@ -51,13 +69,19 @@ def _section(graded: GradedRun, results: Results) -> Iterator[Block]:
     )
     if tested := [claim for claim in results.claims if claim.verdict != "not_tested"]:
         yield _table("verdicts", "The claims that this run tests.", tested)
+    printed, labelled, course = max(gaps := codex_gaps(paper), key=lambda g: abs(g[0] - g[1]))
+    yield Paragraph(
+        f"In the paper's Table 1, {len(gaps)} of Codex's percentages also differ from mathQ's "
+        f"labels, most in {course}: {printed:g}% against {labelled:g}%."
+    )
 
 
 def _appendix(graded: GradedRun, results: Results) -> Iterator[Block]:
-    if others := [claim for claim in results.claims if claim.verdict == "not_tested"]:
+    untested = (claim for claim in results.claims if claim.verdict == "not_tested")
+    if others := [claim for claim in untested if graded.is_study or claim.direction]:
         yield _table(
             "claims",
-            "The claims that this run cannot test. The sign of a gain may carry over from other "
+            "Claims that this run cannot test. The sign of a gain may carry over from other "
             "models or problems, so it is given as a direction and never as a verdict. It must "
             "hold under both gradings, and is not corrected for multiple tests.",
             others,
@@ -86,4 +110,4 @@ def _table(name: str, caption: str, claims: Sequence[Assessment]) -> Table:
     return Table(name, caption, columns, [*map(row, claims)])
 
 
-TOPIC = Topic("claims", "The paper's claims", section=_section, appendix=_appendix)
+TOPIC = Topic("claims", "The paper's claims", _finding, _section, _appendix)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from reproduce.analysis import digits
-from reproduce.analysis.grades.graded_run import GradedRun
+from reproduce.analysis.grades.graded_run import GATED_SYSTEMS, GradedRun
 from reproduce.analysis.inference.estimates import LENIENT, in_parts, rate
 from reproduce.analysis.results import Results
 from reproduce.report.render.document import Block, Column, Paragraph, Table
@@ -50,7 +50,7 @@ def score_table(
 
 def _finding(graded: GradedRun, results: Results) -> Paragraph | None:
     set_name, methods = graded.main_methods
-    if not methods:
+    if not methods or graded.shared(set_name, GATED_SYSTEMS):
         return None
     first = "reams" if "reams" in methods else methods[0]
     strict, lenient = rate(graded, set_name, first), rate(graded, set_name, first, solved=LENIENT)

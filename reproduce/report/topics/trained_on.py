@@ -14,8 +14,11 @@ _SIDES = {True: "trained on", False: "not trained on"}
 
 
 def _finding(graded: GradedRun, results: Results) -> Paragraph | None:
-    if not results.trained_on:
-        return None
+    """The study's first page has these scores among its systems."""
+    return _gains(results) if results.trained_on and not graded.is_study else None
+
+
+def _gains(results: Results) -> Paragraph:
     first, *others = results.trained_on
     rows = [first, *(row for row in others if row.arms == first.arms)]
     said = [
@@ -45,6 +48,8 @@ def _section(graded: GradedRun, results: Results) -> Iterator[Block]:
         "on scored problems, and its score is no measure of ability. Only a gain on problems that "
         "it was not trained on shows that it learnt something else."
     )
+    if graded.is_study:
+        yield _gains(results)
     yield Table(
         "trained-on",
         "Greedy solve rates after training on a scored set, or on each half of its categories. A "

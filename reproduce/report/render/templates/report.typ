@@ -137,14 +137,17 @@
   let see = if links.len() > 0 [ See #links.join(", ", last: " and ").]
   let body = [#if item.lead != "" [#strong(item.lead) ]#breakable(item.text)#see]
   if item.style == "point" {
-    block(spacing: 0.85em, list(body))
+    block(spacing: 0.8em, text(size: 9.5pt, list(body)))
   } else if item.style == "abstract" {
     block(inset: (x: 8mm), below: 1em, body)
   } else if item.style == "reference" {
     // The list stays on one page.
     block(spacing: 0.55em, sticky: true, par(hanging-indent: 1.2em, text(size: 9pt, body)))
+  } else if item.style == "box" {
+    block(spacing: 0.55em, text(size: 9pt, body))
   } else if item.style == "notice" {
-    block(width: 100%, fill: luma(243), stroke: (left: 2pt + grey), inset: 6pt, spacing: 0.6em, body)
+    let marked = (fill: luma(243), stroke: (left: 2pt + grey))
+    block(width: 100%, inset: 5pt, spacing: 0.6em, ..marked, text(size: 9pt, body))
   } else { par(body) }
 }
 
@@ -167,6 +170,12 @@
     show-figure(item)
   } else if item.kind == "listings" {
     show-listings(item)
+  } else if item.style == "box" {
+    // One frame holds all of its lines.
+    let lines = report.blocks.filter(other => other.at("style", default: "") == "box")
+    if item == lines.first() {
+      block(width: 100%, stroke: 0.7pt, inset: 6pt, spacing: 0.6em, lines.map(show-paragraph).join())
+    }
   } else {
     // A paragraph that introduces listings stays on their page.
     let introduces = report.blocks.at(index + 1, default: item).kind == "listings"

@@ -1,0 +1,128 @@
+"""The paper's three systems on the same problems: REAMS, the few-shot baseline and PPO."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from reproduce.analysis import digits
+from reproduce.analysis.grades.graded_run import GATED_SYSTEMS, MATHQ, GradedRun
+from reproduce.analysis.inference.estimates import Gain, Rate, gain, rate
+from reproduce.analysis.inference.primary import Primary
+from reproduce.analysis.measures.scores import Score
+from reproduce.analysis.results import RESULTS, Results
+from reproduce.analysis.rl.policies import PolicyScore
+from reproduce.report.render.document import Block, Column, Paragraph, Table
+from reproduce.report.writing import cells, prose
+from reproduce.report.writing.topic import Topic
+from reproduce.store.folder import REFERENCES, parsed
+from rl_codet5.arms import PPO
+
+_LABELS = dict(zip((*GATED_SYSTEMS, PPO), ("REAMS", "few-shot", "PPO"), strict=True))
+
+
+@dataclass(frozen=True)
+class System:
+    title: str
+    label: str
+    """Short enough for a figure."""
+    rate: Rate
+    behind: tuple[Gain, ...] = ()
+    """The lead over it of each of `GATED_SYSTEMS` that comes before it."""
+
+
+@dataclass(frozen=True)
+class EncoderDecoder:
+    """The part of the results of `rl-real` that the study's paper quotes."""
+
+    scores: tuple[Score, ...]
+    policies: tuple[PolicyScore, ...]
+    primary: Primary
+
+    def score(self, set_name: str, method: str) -> PolicyScore:
+        return next(s for s in self.policies if (s.set, s.method) == (set_name, method))
+
+    @property
+    def model(self) -> str:
+        return self.scores[0].models[0]
+
+
+@cache
+def encoder_decoder() -> EncoderDecoder:
+    path = REFERENCES / "rl-real" / RESULTS
+    return parsed(path.read_bytes(), EncoderDecoder, path)
+
+
+def systems(graded: GradedRun, results: Results) -> list[System]:
+    """Empty, unless REAMS and the few-shot baseline both ran."""
+    name, _ = graded.main_methods
+    if not (names := graded.shared(name, GATED_SYSTEMS)):
+        return []
+    found = []
+    for place, (method, label) in enumerate(_LABELS.items()):
+        if own := rate(graded, name, method, names):
+            leads = (gain(graded, name, other, method, names) for other in GATED_SYSTEMS[:place])
+            found.append(System(prose.method(graded, method), label, own, (*filter(None, leads),)))
+    for row in results.trained_on:
+        if (row.gain.set, row.arms) == (name, results.trained_on[0].arms):
+            side = "trained on" if row.trained else "unseen"
+            words = "that it was trained on" if row.trained else "that it never saw"
+            found.append(System(f"PPO on problems {words}", f"PPO,\n{side}", row.rate, row.behind))
+    if graded.is_study:
+        small, model = encoder_decoder().score(MATHQ, PPO), encoder_decoder().model
+        title = f"{model} after {small.learns_by} on word problems"
+        found.append(System(title, f"{small.learns_by},\n{model}", small.greedy))
+    return found
+
+
+def _finding(graded: GradedRun, results: Results) -> Paragraph | None:
+    if not (found := systems(graded, results)):
+        return None
+    lead = found[1].behind[0]
+    text = prose.comparison(graded, lead)
+    if alone := rate(graded, lead.set, "zero-shot", graded.shared(lead.set, GATED_SYSTEMS)):
+        text += f" The code model alone solved {cells.level(alone)}."
+    if policies := [f"{each.title} solved {cells.level(each.rate)}" for each in found[2:]]:
+        text += f" Of the same problems, {digits.listed(policies)}."
+    if graded.is_study and not results.trained_on:
+        text += " PPO on these problems themselves has not been run."
+    view = cells.filters(graded, lead.set, *GATED_SYSTEMS)
+    headline = prose.ranking(graded, [lead], results.secondary)
+    return Paragraph(text, headline, explore={"where they disagree": view})
+
+
+def _section(graded: GradedRun, results: Results) -> Iterator[Block]:
+    if not (found := systems(graded, results)):
+        return
+    yield Paragraph(
+        "The first two systems share a code model and its first try, and each gets one more try "
+        "where the key says that it failed. A policy is a far smaller model with a single try, so "
+        "a lead over it says nothing about reinforcement learning itself."
+    )
+    yield Table(
+        "systems",
+        "The systems on the same problems. Each lead is a paired difference in points, with its "
+        "95% CI and its uncorrected p-value. A policy from another run is given no test.",
+        [
+            Column("System", "left", width=1),
+            *cells.centred("Solved, by seed", "Rate (95% CI)"),
+            *cells.centred(*(each.label for each in found[:2]), under="The lead over it of"),
+        ],
+        [
+            [each.title, cells.counts(each.rate), cells.rate_text(each.rate), *_leads(each)]
+            for each in found
+        ],
+        cells.ran(
+            graded, [*GATED_SYSTEMS, PPO, *(arm for row in results.trained_on for arm in row.arms)]
+        ),
+    )
+
+
+def _leads(system: System) -> list[str]:
+    leads = [
+        cells.gain_text(lead) + ("" if lead.p is None else f", {prose.p_value(lead.p)}")
+        for lead in system.behind
+    ]
+    return leads + ["–"] * (len(GATED_SYSTEMS) - len(leads))
+
+
+TOPIC = Topic("systems", "The three systems", _finding, _section, is_result=True)
