@@ -1,7 +1,7 @@
 """Run the programs that Drori et al. (2022) published from Codex, with no model.
 
 They ran them in a notebook, so each is run twice: as a plain script, like any model's program
-here, and as a notebook's cell (docs/replay.md).
+here, and as a notebook's cell (docs/results.md).
 """
 
 from collections.abc import Callable, Sequence
