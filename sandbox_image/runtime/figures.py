@@ -1,6 +1,6 @@
 """Capture what a program draws with matplotlib, or with SymPy and seaborn through it.
 
-Each figure becomes plain geometry, which the judge reads, and a PNG for people. docs/plots.md
+Each figure becomes plain geometry, which the judge reads, and a PNG for people. docs/answers.md
 gives the format.
 """
 

@@ -1,4 +1,4 @@
-"""Judge a figure from its geometry, never from its pixels (docs/plots.md)."""
+"""Judge a figure from its geometry, never from its pixels (docs/answers.md)."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -151,5 +151,5 @@ def read_plot(spec: Mapping[str, Any]) -> Plot:
         return Plot.model_validate({key: spec[key] for key in spec if key not in COMMON})
     except ValidationError as error:
         raise InputError(
-            f"A plot answer cannot be read: {first_fault(error)}. docs/plots.md lists its fields."
+            f"A plot answer cannot be read: {first_fault(error)}. docs/answers.md lists its fields."
         ) from None
