@@ -101,7 +101,7 @@ def _run(*command: str | Path) -> None:
     if subprocess.run(command, stdout=sys.stderr).returncode:
         raise NotInstalled(
             "The environment could not be installed; the cause is above. "
-            "docs/containers.md lists the Pythons and platforms that the locks cover."
+            "docs/sandbox.md lists the Pythons and platforms that the locks cover."
         )
 
 

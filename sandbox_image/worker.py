@@ -39,7 +39,7 @@ MOST_BUBBLEWRAP_SLOTS = 4
 CHECK_SECONDS = 0.1
 ELSEWHERE = (
     "If this is a rented container, such as one under gVisor, only serve the models here, and run "
-    "the kit on another machine (docs/servers.md)."
+    "the kit on another machine (docs/models.md)."
 )
 
 # All that a program finds in its environment, besides HOME and TMPDIR.

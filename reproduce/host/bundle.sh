@@ -5,7 +5,7 @@
 #
 # The arguments are those of the `reams` command, which sees the current folder and writes there.
 # Programs run in local isolation inside the runner's container. The kit's source is in that
-# image, under /opt/reams. The kit's docs/containers.md says how to use both containers instead.
+# image, under /opt/reams. The kit's docs/sandbox.md says how to use both containers instead.
 set -eu
 bundle=$(cd "$(dirname "$0")" && pwd)
 

@@ -28,7 +28,7 @@ pytestmark = pytest.mark.llama_cpp
 CONTEXT = 256
 SMOLLM = load_profile("smoke").models["code"]
 CODELLAMA = "codellama/CodeLlama-13b-Instruct-hf"
-# What docs/servers.md recommends.
+# What docs/models.md recommends.
 MODELFILE = "PARAMETER top_k 0\nPARAMETER min_p 0\nPARAMETER repeat_penalty 1\n"
 
 

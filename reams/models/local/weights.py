@@ -49,7 +49,7 @@ def check_cuda() -> None:
     if not torch.version.cuda:
         cause = (
             "this torch is built for the CPU only. Run in the containers, or install the CUDA "
-            "lock (docs/containers.md)"
+            "lock (docs/sandbox.md)"
         )
     elif not torch.cuda.is_available():
         cause = (
