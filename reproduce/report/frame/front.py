@@ -112,7 +112,7 @@ def _first_figure(graded: GradedRun, results: Results) -> Chart | None:
         "headline",
         f"Strict scores on {digits.counted(shown[0].n, 'problem')} of "
         f"{prose.problem_set(shown[0].set)}. {left}Each step of a line is one more try at those "
-        f"still unsolved. {cells.ran(graded, methods)}",
+        f"still unsolved, and costs are per problem. {cells.ran(graded, methods)}",
         partial(charts.against_cost, systems=rates, lines=lines, published=published),
         max(1.7, 0.11 * len(lines) + 0.25),
     )

@@ -97,7 +97,7 @@ def against_cost(
             (handles[_label(label, 28)],) = axes.plot(
                 spent[-1], solved[-1], _MARKERS[index % len(_MARKERS)], ms=5, zorder=3, **style
             )
-    by_tokens.set(xlabel="Tokens written per problem", xlim=(0, None))
+    by_tokens.set(xlabel="Tokens written", xlim=(0, None))
     by_looks.set(xlabel="Looks at the key", xlim=(0, None))
     for axes in canvas.axes:
         axes.set_axisbelow(True)

@@ -69,8 +69,8 @@ def systems(graded: GradedRun, results: Results) -> list[System]:
             found.append(System(f"PPO on problems {words}", f"PPO,\n{side}", row.rate, row.behind))
     if graded.is_study:
         small, model = encoder_decoder().score(MATHQ, PPO), encoder_decoder().model
-        title = f"{model} after {small.learns_by} on word problems"
-        found.append(System(title, f"{small.learns_by},\n{model}", small.greedy))
+        title = f"the stand-in {model} after {small.learns_by} on word problems"
+        found.append(System(title, "RL,\nsmall T5", small.greedy))
     return found
 
 
