@@ -14,6 +14,7 @@ from matplotlib.ticker import MaxNLocator
 from reproduce.analysis.inference.estimates import Gain, Rate
 from reproduce.analysis.measures.curves import Point
 from reproduce.report.render.document import Chart
+from rl_codet5.arms import PPO
 
 BLUE, GREY = "#0072B2", "#555555"
 _COLOURS = (BLUE, "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "black")
@@ -113,7 +114,7 @@ def against_cost(
 Curve = Mapping[int, float]
 
 
-def smoothed(curve: Curve, most: int = 50) -> Curve:
+def smoothed(curve: Curve, most: int = 25) -> Curve:
     """At most `most` points, each the mean of a block of steps and placed at its last."""
     steps, size = list(curve), -(-len(curve) // most)
     blocks = (steps[start : start + size] for start in range(0, len(steps), size))
@@ -129,9 +130,10 @@ def curves(
     """By panel and method, a line for each seed. With `axis`, the panels share one from zero.
 
     A line's style follows from its place in `methods`, so charts with the same list agree.
+    PPO, the paper's arm, is the one solid line, and lies on top.
     """
-    methods = list(dict.fromkeys(methods))
-    dashes = ("-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)))
+    methods = list(dict.fromkeys([PPO, *methods]))
+    dashes = ("--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)))
     handles = {}
     columns = min(len(panels), 3)
     grid = canvas.subplots(-(-len(panels) // columns), columns, sharey=bool(axis), squeeze=False)
@@ -143,14 +145,20 @@ def curves(
                     list(curve),
                     list(curve.values()),
                     color=_COLOURS[index % len(_COLOURS)],
-                    linestyle=dashes[index % len(dashes)],
-                    linewidth=0.9,
+                    linestyle=dashes[index % len(dashes)] if index else "-",
+                    linewidth=1 if index else 1.2,
+                    zorder=2 if index else 3,
                     marker="." if len(curve) < 15 else "",
                     clip_on=False,
                 )
         axes.set_title(title)
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5]))
         axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5]))
+        peaks = [max(max(curve.values()) for curve in seeds) for seeds in lines.values()]
+        # An untrained policy's entropy is many times the others', and would flatten them.
+        if not axis and axes.dataLim.ymin > 0 and max(peaks) > 10 * min(peaks):
+            axes.set(yscale="log", title=f"{title}, log scale")
+            axes.yaxis.set(major_formatter="{x:g}", minor_formatter="")
     for axes in grid.flat[len(panels) :]:
         axes.set_axis_off()
     for axes in grid[-1]:
