@@ -15,7 +15,7 @@ from reams.judge.lenient import RULES
 from reproduce.analysis.grades.graded_run import Grade, GradedRun, method_order
 from reproduce.analysis.grades.overrules import item_of, overrule_of
 from reproduce.config.registry import is_replay
-from reproduce.report.render.mathematics import with_mathematics
+from reproduce.report.render.mathematics import with_markdown, with_mathematics
 from reproduce.store.journal import ends
 from reproduce.store.records import Record, StoredProblem
 
@@ -88,7 +88,7 @@ def pack(graded: GradedRun) -> str:
                     "model": texts[call.model],
                     "prompt": texts[call.prompt],
                     "reply": texts[call.completion],
-                    "prose": texts[with_mathematics(call.completion)]
+                    "prose": texts[with_markdown(call.completion)]
                     if record.program is None or call is not record.calls[-1]
                     else 0,
                     "tokens": call.tokens,

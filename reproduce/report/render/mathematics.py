@@ -6,6 +6,8 @@ import re
 from xml.etree.ElementTree import Element
 
 from latex2mathml.converter import convert_to_element
+from markdown_it import MarkdownIt
+from markdown_it.renderer import RendererHTML
 
 # Longer than any formula that a person would read, and short enough to convert at once.
 LONGEST_FORMULA = 2000
@@ -40,6 +42,31 @@ _ATTRIBUTES = {
     *("display", "displaystyle", "stretchy", "fence", "form", "accent", "mathvariant"),
     *("linethickness", "columnalign", "notation"),
 }
+
+# Only these rules are on, so raw HTML, links and images stay text.
+_MARKDOWN = MarkdownIt("zero", {"breaks": True}).enable(
+    ["heading", "list", "table", "fence", "backticks", "emphasis", "newline"]
+)
+# A fence's language would go into an attribute, where a formula must not be put back.
+_MARKDOWN.add_render_rule("fence", RendererHTML.code_block)
+_MARK = "\ue000"
+# Markdown would take the signs of a*b + c*d for emphasis, and a line's first plus for a bullet.
+_NOT_MARKDOWN = re.compile(
+    rf"(?s)<math.*?</math>|{_MARK}|_+|(?<=[^\s*(])\*+(?=[^\s*:.,;)?!])|\+(?= )"
+)
+
+
+@functools.lru_cache(maxsize=4096)
+def with_markdown(text: str) -> str:
+    """As `with_mathematics`, with the headings, lists, tables, code and emphasis of Markdown."""
+    held: list[str] = []
+
+    def hold(match: re.Match[str]) -> str:
+        held.append(match[0])
+        return f"{_MARK}{len(held) - 1}{_MARK}"
+
+    page = _MARKDOWN.render(html.unescape(_NOT_MARKDOWN.sub(hold, with_mathematics(text))))
+    return re.sub(rf"{_MARK}(\d+){_MARK}", lambda match: held[int(match[1])], page)
 
 
 @functools.lru_cache(maxsize=4096)
