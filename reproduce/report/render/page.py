@@ -31,7 +31,8 @@ def render_page(document: Document, drawings: Mapping[str, bytes], explorer: str
 
 
 def render(template: str, script_name: str, **values: object) -> str:
-    script = (resources.files(__package__) / "templates" / script_name).read_text("utf-8")
+    folder = resources.files(__package__) / "templates"
+    script = "\n".join((folder / name).read_text("utf-8") for name in (script_name, "print.js"))
     return TEMPLATES.get_template(template).render(
         values,
         script=script,
