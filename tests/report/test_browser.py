@@ -255,8 +255,9 @@ def test_the_focus_follows_a_link_each_time(page):
         expect(page.locator("#filters")).to_be_in_viewport()
         page.keyboard.press("Tab")
         expect(page.locator("#set")).to_be_focused()
-    page.locator(".point > a").first.press("Enter")
-    expect(page.locator("#section-primary")).to_be_focused()
+    link = page.locator(".point > a").first
+    link.press("Enter")
+    expect(page.locator(link.get_attribute("href"))).to_be_focused()
 
 
 def test_the_replay_links_to_programs_that_are_counted_as_in_the_report(page, reported):
