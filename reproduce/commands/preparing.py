@@ -30,7 +30,7 @@ def doctor(
     """Say what this machine can run, and how to fix what it cannot. Nothing is downloaded."""
     from reproduce.host import doctor as checks
 
-    names = [profile] if profile else ["smoke", "quick", "cpu", "paper-core", "paper", "open"]
+    names = [profile] if profile else ["smoke", "quick", "sample", "paper-core", "paper", "open"]
     profiles = [chosen_profile(name, model, overrides) for name in names]
 
     def show(finding: checks.Finding) -> bool:

@@ -6,9 +6,10 @@ from reams.base.progress import duration
 from reams.methods.interface import MOST_CUT_OFF
 from reams.methods.programs import MOST_CRASHES
 from reproduce.analysis import digits
-from reproduce.analysis.grades.graded_run import GradedRun
+from reproduce.analysis.grades.graded_run import STUDY, GradedRun
 from reproduce.analysis.measures.scores import crashed
 from reproduce.analysis.rehearsal import real_run
+from reproduce.config.profile import load_profile
 from reproduce.report.render.document import Paragraph
 from reproduce.report.writing import cells
 from reproduce.store.folder import Run
@@ -60,6 +61,10 @@ def _of_the_run(graded: GradedRun) -> Iterator[str]:
     if graded.unfinished:
         left = digits.counted(len(graded.unfinished), "score")
         yield f"The run is unfinished, with {left} still to come. Run it again to resume it."
+    if graded.is_study:
+        planned = {(e.set, m) for e in load_profile(STUDY).experiments for m in e.methods}
+        if lacking := len(planned - graded.grades.keys()):
+            yield f"Of the {len(planned)} scores that the study plans, {lacking} have not been run."
     if manifest.isolation and not manifest.isolation.containerized:
         yield "The run was not containerized."
     if any(len(its.seeds) == 1 for m, its in manifest.methods.items() if graded.is_trained(m)):
