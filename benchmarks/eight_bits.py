@@ -22,7 +22,6 @@ import torch
 
 from benchmarks import rival_engines
 from reams import Attempt, Completion, Prompt, Request, Tools
-from reams.judge import Judge
 from reams.methods.algorithm1 import reams
 from reams.models.hub import fetch_model
 from reams.models.local.backend import LocalModel
@@ -111,10 +110,10 @@ def run_reams(count: int) -> tuple[Measured, Stages]:
 
     model.complete = complete  # type: ignore[method-assign]
     entries = sample(load_problems(SET), count, 0)
-    keys, judge = {entry.problem: StoredProblem.of(SET, entry) for entry in entries}, Judge()
+    keys = {entry.problem: StoredProblem.of(SET, entry) for entry in entries}
 
     def is_correct(attempt: Attempt) -> bool:
-        return judgement_of(attempt, keys[attempt.problem], judge).verdict == "correct"
+        return judgement_of(attempt, keys[attempt.problem]).verdict == "correct"
 
     with local_sandbox(Limits()) as sandbox:
         settings = load_profile("study").settings

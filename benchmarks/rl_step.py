@@ -17,7 +17,6 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from reams.judge import Judge
 from reams.models.hub import fetch_model
 from reams.models.spec import ModelSpec
 from reams.problems.published.sources import fetch_source
@@ -62,7 +61,7 @@ def kit(config: TrainingSettings, spec: ModelSpec, out: Path, sandbox: Client) -
 
     inputs = {spec.name: Path(str(fetch_model(spec))), "mawps-asdiv": fetch_source("mawps-asdiv")}
     arm = "codet5-ppo-cold" if config.data.file else "codet5-ppo"
-    Ablation(config, spec, inputs, out, sandbox, Judge(), {}).train(arm, 0)
+    Ablation(config, spec, inputs, out, sandbox, {}).train(arm, 0)
     return list(map(json.loads, (out / arm / "seed-0/log.jsonl").read_bytes().splitlines()))
 
 

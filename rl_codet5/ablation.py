@@ -15,7 +15,6 @@ from reams.base.changes import changes
 from reams.base.errors import InputError
 from reams.base.files import write_atomically
 from reams.base.progress import say
-from reams.judge import Judge
 from reams.methods.programs import SYMPY_IMPORT
 from reams.methods.prompts import Prompts
 from reams.models.hub import revision_of
@@ -28,7 +27,6 @@ from rl_codet5.data.corpus import Corpus, Scored, load_corpus
 from rl_codet5.hooks import load_hooks
 from rl_codet5.policy.inference import PolicyModel
 from rl_codet5.policy.policy import is_chat, load_policy
-from rl_codet5.reward import Environment
 from rl_codet5.training.job import FORMAT, TrainingJob
 from rl_codet5.training.log import check_trackers
 from rl_codet5.training.loop import train
@@ -42,7 +40,6 @@ class Ablation:
     inputs: Mapping[str, Path]
     out: Path
     sandbox: Client
-    judge: Judge
     scored: Scored
     own_arms: Mapping[str, OwnArm] = field(default_factory=dict)
     prompts: Prompts = field(default_factory=Prompts)
@@ -130,7 +127,7 @@ class Ablation:
                 closing(self.sandbox.within(job.config.cpu_seconds)) as sandbox,
             ):
                 if job.config.processes == 1:
-                    train(job, corpus, Environment(sandbox, self.judge))
+                    train(job, corpus, sandbox)
                 else:
                     train_in_processes(job, sandbox)
         except Timeout:

@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from reams.judge import Case, Judge
 from reams.problem import Entry
@@ -28,33 +27,30 @@ def at_random(_: Rollout) -> float:
     return float(random.random() < 0.5)
 
 
-@dataclass(frozen=True)
-class Environment:
-    sandbox: Sandbox
-    judge: Judge
-
-    def run(self, entries: Sequence[Entry], programs: Sequence[str]) -> list[Rollout]:
-        """Run and judge a batch. A program that was written twice runs once."""
-        distinct = list(dict.fromkeys(programs))
-        executions = dict(zip(distinct, self.sandbox.run(distinct), strict=True))
-        cases = {
-            (entry.problem, program): Case(
-                entry.answer,
-                run.stdout,
-                tuple(figure.data for figure in run.figures),
-                program,
-                entry.problem.question,
-            )
-            for entry, program in zip(entries, programs, strict=True)
-            if (run := executions[program]).status == "ok"
-        }
-        judgements = dict(zip(cases, self.judge.judge(list(cases.values())), strict=True))
-        return [
-            Rollout(
-                entry.problem,
-                program,
-                executions[program],
-                judgements.get((entry.problem, program), NO_ANSWER),
-            )
-            for entry, program in zip(entries, programs, strict=True)
-        ]
+def run_and_judge(
+    sandbox: Sandbox, entries: Sequence[Entry], programs: Sequence[str]
+) -> list[Rollout]:
+    """A program that was written twice runs once."""
+    distinct = list(dict.fromkeys(programs))
+    executions = dict(zip(distinct, sandbox.run(distinct), strict=True))
+    cases = {
+        (entry.problem, program): Case(
+            entry.answer,
+            run.stdout,
+            tuple(figure.data for figure in run.figures),
+            program,
+            entry.problem.question,
+        )
+        for entry, program in zip(entries, programs, strict=True)
+        if (run := executions[program]).status == "ok"
+    }
+    judgements = dict(zip(cases, Judge().judge(list(cases.values())), strict=True))
+    return [
+        Rollout(
+            entry.problem,
+            program,
+            executions[program],
+            judgements.get((entry.problem, program), NO_ANSWER),
+        )
+        for entry, program in zip(entries, programs, strict=True)
+    ]

@@ -92,6 +92,12 @@ def warn_of_cut_offs(calls: Collection[Call]) -> None:
             )
 
 
+def _same_answer(a: Attempt, b: Attempt) -> bool:
+    from reams.judge import Judge
+
+    return Judge().same_answer(a.output, b.output)
+
+
 def _no_gate(attempt: Attempt) -> NoReturn:
     raise InputError("Only a method that is declared answer_gated may call tools.is_correct.")
 
@@ -111,7 +117,7 @@ class Tools:
     model: Callable[[str], Model]
     """The model of a role, such as `code` or `reason`."""
     sandbox: Sandbox
-    same_answer: Callable[[Attempt, Attempt], bool]
+    same_answer: Callable[[Attempt, Attempt], bool] = _same_answer
     """Whether two attempts gave one final answer. It never looks at the key."""
     is_correct: Callable[[Attempt], bool] = _no_gate
     """The judge's yes or no, for an answer-gated method."""

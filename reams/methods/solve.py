@@ -5,18 +5,15 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from reams.base.errors import InputError
+from reams.judge import Judge
 from reams.methods.blind import blind, choose, vote_groups
 from reams.methods.interface import Attempt, Settings, Tools
 from reams.models.model import Model
 from reams.models.one_at_a_time import OneAtATime
 from reams.problem import Problem
 from reams.sandbox.execution import Sandbox
-
-if TYPE_CHECKING:
-    from reams.judge import Judge
 
 # A stand-in that runs anywhere, and solves only easy problems.
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -65,7 +62,6 @@ def solve_each(
     seed: int,
 ) -> list[Solution]:
     """As `solve`, in one batch."""
-    from reams.judge import Judge
     from reams.sandbox import Limits, local_sandbox
 
     # A sample's seed comes from the id, so a question's answer does not depend on its place.
@@ -74,11 +70,9 @@ def solve_each(
         turns = stack.enter_context(closing(OneAtATime()))
         coder = turns.wrap(_opened(code))
         reasoner = coder if reason is None or reason == code else turns.wrap(_opened(reason))
-        judge = Judge()
         tools = Tools(
             model={"code": coder, "reason": reasoner}.__getitem__,
             sandbox=sandbox or stack.enter_context(local_sandbox(Limits())),
-            same_answer=lambda a, b: judge.same_answer(a.output, b.output),
             settings=settings or Settings(),
             seed=seed,
         )
@@ -86,17 +80,17 @@ def solve_each(
         for step in blind(list(tried), tools):
             if isinstance(step, Attempt):
                 tried[step.problem].append(step)
-    return [_solution(tuple(tried[problem]), tools, judge) for problem in problems]
+    return [_solution(tuple(tried[problem]), tools) for problem in problems]
 
 
-def _solution(attempts: tuple[Attempt, ...], tools: Tools, judge: "Judge") -> Solution:
+def _solution(attempts: tuple[Attempt, ...], tools: Tools) -> Solution:
     calls = (call for attempt in attempts for call in attempt.calls if call.role == "reason")
     explanation = next((call.completion.strip() for call in calls), "")
     chosen = choose(attempts, tools)
     if chosen is None or chosen.execution is None:
         return Solution(None, None, (), explanation, 0, attempts)
     return Solution(
-        judge.final_answer(chosen.output),
+        Judge().final_answer(chosen.output),
         chosen.program,
         tuple(figure.png for figure in chosen.execution.figures if figure.png),
         explanation,

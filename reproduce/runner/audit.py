@@ -12,7 +12,6 @@ from dataclasses import dataclass, field
 
 from reams.base.files import write_atomically
 from reams.base.progress import progress, quietly
-from reams.judge import Judge
 from reams.methods.interface import Attempt, Call, Outcome, Tools
 from reams.models.cache import CompletionCache
 from reams.models.load import open_embedder, open_model
@@ -124,13 +123,12 @@ class _Replay:
             self._unclaimed[completion.prompt].setdefault(completion, f"{step.method}'s cache")
 
     def faults(self) -> Iterator[str]:
-        step, profile, judge = self._step, self._run.manifest.profile, Judge()
+        step, profile = self._step, self._run.manifest.profile
         problems = {p.id: p.without_answer() for p in self._run.problems if p.set == step.set}
         stored = {model: _StoredModel(model, self) for model in self._models.values()}
         tools = Tools(
             model=lambda role: stored[self._models[role]],
             sandbox=self,
-            same_answer=lambda a, b: judge.same_answer(a.output, b.output),
             is_correct=self._was_correct,
             embed=self._embed,
             settings=profile.settings_of(step.method),

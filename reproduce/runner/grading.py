@@ -13,7 +13,7 @@ ENDINGS = {
 }
 
 
-def judgement_of(attempt: Attempt, problem: StoredProblem, judge: Judge) -> Judgement:
+def judgement_of(attempt: Attempt, problem: StoredProblem) -> Judgement:
     execution = attempt.execution
     if attempt.calls and attempt.calls[-1].finish == "context":
         return Judgement("no_answer", "The prompt is longer than the model's context.")
@@ -26,13 +26,13 @@ def judgement_of(attempt: Attempt, problem: StoredProblem, judge: Judge) -> Judg
         return Judgement("no_answer", "The reply was cut off before it ended.")
     figures = tuple(figure.data for figure in execution.figures) if execution else ()
     case = Case(problem.answer, attempt.output, figures, attempt.program, problem.question)
-    return judge.judge([case])[0]
+    return Judge().judge([case])[0]
 
 
 def record_of(
-    attempt: Attempt, problem: StoredProblem, method: str, seed: int, judge: Judge, journal: Journal
+    attempt: Attempt, problem: StoredProblem, method: str, seed: int, journal: Journal
 ) -> Record:
-    judgement = judgement_of(attempt, problem, judge)
+    judgement = judgement_of(attempt, problem)
     execution = attempt.execution
     reasoning = "\n".join(call.completion for call in attempt.calls[:-1] if call.role == "reason")
     return Record(
@@ -46,7 +46,7 @@ def record_of(
         reason=judgement.reason,
         final=judgement.final,
         literal=judgement.literal,
-        reasoning_states_answer=judge.states_answer(problem.answer, reasoning, problem.question)
+        reasoning_states_answer=Judge().states_answer(problem.answer, reasoning, problem.question)
         if reasoning
         else None,
         calls=attempt.calls,

@@ -8,7 +8,6 @@ from functools import partial
 from threading import Lock
 
 from reams.base.errors import InputError
-from reams.judge import Judge
 from reams.methods.interface import Attempt, Call, Method, Outcome, Tools, warn_of_cut_offs
 from reams.models.model import Model
 from reams.problem import Problem
@@ -25,7 +24,6 @@ def run_method(
     method: Method,
     problems: Sequence[StoredProblem],
     tools: Tools,
-    judge: Judge,
     journal: Journal,
     concurrency: int = 0,
 ) -> None:
@@ -33,7 +31,7 @@ def run_method(
 
     Where all of its writers are served, `concurrency` is how many requests they take at once.
     """
-    lines_of = partial(_lines, method, judge, journal)
+    lines_of = partial(_lines, method, journal)
     if not (concurrency and method.shard_by):
         for line in lines_of(problems, tools):
             journal.add(line)
@@ -51,7 +49,7 @@ def run_method(
 
 
 def _lines(
-    method: Method, judge: Judge, journal: Journal, problems: Sequence[StoredProblem], tools: Tools
+    method: Method, journal: Journal, problems: Sequence[StoredProblem], tools: Tools
 ) -> Iterator[Line]:
     """Run the method, and yield the lines for the caller to add to the journal."""
     by_id = {problem.id: problem for problem in problems}
@@ -69,7 +67,7 @@ def _lines(
         if record and _same(record, attempt):
             return record.verdict == "correct"
         with _JUDGING:
-            return judgement_of(attempt, by_id[attempt.problem.id], judge).verdict == "correct"
+            return judgement_of(attempt, by_id[attempt.problem.id]).verdict == "correct"
 
     def same_answer(a: Attempt, b: Attempt) -> bool:
         with _JUDGING:
@@ -81,7 +79,7 @@ def _lines(
         earlier = recorded(attempt.problem, attempt.number)
         if earlier is None and (problem.set, problem.id, name, seed) not in journal.closed:
             with _JUDGING:
-                earlier = record_of(attempt, problem, name, seed, judge, journal)
+                earlier = record_of(attempt, problem, name, seed, journal)
             made[problem.id, attempt.number] = earlier
         if earlier is None or not _same(earlier, attempt):
             if (problem.id, attempt.number) in made:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from reams.base.progress import progress
-from reams.judge import Judge
 from reams.methods.interface import Attempt
 from reams.sandbox.execution import Sandbox
 from reproduce.config.registry import is_replay
@@ -20,7 +19,6 @@ def execute_again(
     source: Path,
     problems: Mapping[tuple[str, str], StoredProblem],
     sandbox: Sandbox,
-    judge: Judge,
     journal: Journal,
 ) -> None:
     run = load_run(source)
@@ -37,7 +35,7 @@ def execute_again(
             attempt = Attempt(
                 problem.without_answer(), old.attempt, old.calls, old.program, execution, old.notes
             )
-            new = record_of(attempt, problem, old.method, old.seed, judge, journal)
+            new = record_of(attempt, problem, old.method, old.seed, journal)
             if new.verdict != old.verdict:
                 # What the method saw when it decided whether to try again.
                 new = new.model_copy(update={"notes": {"verdict_was": old.verdict} | old.notes})

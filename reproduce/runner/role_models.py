@@ -7,7 +7,6 @@ from threading import Lock
 from typing import TYPE_CHECKING
 
 from reams.base.errors import InputError
-from reams.judge import Judge
 from reams.models.cache import CompletionCache
 from reams.models.load import open_embedder, open_model
 from reams.models.model import Model, Origin
@@ -31,12 +30,11 @@ class RoleModels:
         profile: Profile,
         job: Job,
         sandbox: Client,
-        judge: Judge,
         scored: Mapping[str, Sequence[Entry]],
         containerized: bool,
     ) -> None:
         self._profile, self._job, self._containerized = profile, job, containerized
-        self._sandbox, self._judge, self._scored = sandbox, judge, scored
+        self._sandbox, self._scored = sandbox, scored
         self._cache = CompletionCache(job.out / COMPLETIONS)
         self._turns = OneAtATime()
         self._opened: dict[ModelSpec | tuple[str, int], Model] = {}
@@ -126,7 +124,6 @@ class RoleModels:
             self._job.inputs,
             self._job.out / TRAINING,
             self._sandbox,
-            self._judge,
             self._scored,
             self._profile.arms,
             self._profile.settings.prompts,

@@ -5,7 +5,6 @@ from functools import partial
 
 from reams.base.progress import say
 from reams.base.user_code import naming_the_line
-from reams.judge import Judge
 from reams.methods.interface import Tools
 from reams.problem import Entry
 from reams.sandbox import Client
@@ -34,9 +33,8 @@ def run_job(job: Job, sandbox: Client, isolation: IsolationFacts) -> None:
     manifest = _noting_the_machine(job, isolation, begun=bool(journal.records))
     problems = {(p.set, p.id): p for p in read_lines(job.out / PROBLEMS, StoredProblem)}
     once = RunOnce(sandbox, journal.executions())
-    judge = Judge()
     if job.task == "regrade":
-        execute_again(job.inputs["run"], problems, once, judge, journal)
+        execute_again(job.inputs["run"], problems, once, journal)
         return
 
     profile = manifest.profile
@@ -46,9 +44,7 @@ def run_job(job: Job, sandbox: Client, isolation: IsolationFacts) -> None:
     steps = own_steps(manifest, list(problems.values()))
     with (
         measured(manifest, job),
-        closing(
-            RoleModels(profile, job, sandbox, judge, scored, isolation.containerized)
-        ) as models,
+        closing(RoleModels(profile, job, sandbox, scored, isolation.containerized)) as models,
     ):
         for number, step in enumerate(with_forecast(steps, manifest, job, journal.closed), 1):
             name, seed = step.method, step.seed
@@ -62,7 +58,6 @@ def run_job(job: Job, sandbox: Client, isolation: IsolationFacts) -> None:
             tools = Tools(
                 model=partial(models.model, seed=seed),
                 sandbox=once,
-                same_answer=lambda a, b: judge.same_answer(a.output, b.output),
                 embed=models.embed,
                 settings=profile.settings_of(name),
                 seed=seed,
@@ -70,7 +65,7 @@ def run_job(job: Job, sandbox: Client, isolation: IsolationFacts) -> None:
             method = find_method(name, profile, job.inputs, step.samples)
             own = profile.methods.get(name)
             with naming_the_line(job.inputs[str(own.file)] if own and own.file else None):
-                run_method(method, batch, tools, judge, journal, concurrency_of(manifest, name))
+                run_method(method, batch, tools, journal, concurrency_of(manifest, name))
 
 
 def _noting_the_machine(job: Job, isolation: IsolationFacts, begun: bool) -> Manifest:

@@ -13,13 +13,14 @@ from reams.base.errors import InputError
 from reams.base.files import write_atomically
 from reams.base.progress import progress as progress_bar
 from reams.base.progress import say
-from reams.judge import Case
+from reams.judge import Case, Judge
+from reams.sandbox import Sandbox
 from rl_codet5.data.corpus import Corpus, seed_of
 from rl_codet5.hooks import load_hooks
 from rl_codet5.policy.form import ChatForm
 from rl_codet5.policy.policy import load_policy
 from rl_codet5.policy.writing import converse
-from rl_codet5.reward import Environment
+from rl_codet5.reward import run_and_judge
 from rl_codet5.training import checkpoint, ranks
 from rl_codet5.training.checkpoint import Progress
 from rl_codet5.training.job import FORMAT, TrainingJob
@@ -29,10 +30,10 @@ from rl_codet5.training.trl_ppo import Trainer
 from rl_codet5.training.usable import LeftOut, usable
 
 
-def train(job: TrainingJob, corpus: Corpus, environment: Environment) -> None:
+def train(job: TrainingJob, corpus: Corpus, sandbox: Sandbox) -> None:
     """Go on from the last checkpoint. Under torchrun every process calls this, and one writes."""
     config, steps = job.config, job.steps(corpus)
-    learner, left_out = _learner(job, corpus, environment)
+    learner, left_out = _learner(job, corpus, sandbox)
     optimizer, weights = learner.optimizer, ranks.weights_of(learner.optimizer)
     take_step = supervised_step if job.arm.algorithm == "supervised" else rollout_step
     rates = [group["lr"] for group in optimizer.param_groups]
@@ -79,7 +80,7 @@ def train(job: TrainingJob, corpus: Corpus, environment: Environment) -> None:
         write_atomically(job.summary, json.dumps(summary, indent=2) + "\n")
 
 
-def _learner(job: TrainingJob, corpus: Corpus, environment: Environment) -> tuple[Learner, LeftOut]:
+def _learner(job: TrainingJob, corpus: Corpus, sandbox: Sandbox) -> tuple[Learner, LeftOut]:
     arm, config = job.arm, job.config
     # Arms with the same start and seed share their first weights and their order of problems.
     stream = f"{job.seed}/{arm.start}"
@@ -95,25 +96,25 @@ def _learner(job: TrainingJob, corpus: Corpus, environment: Environment) -> tupl
     trainer = Trainer(policy, config, hooks.loss) if arm.algorithm in ("ppo", "reinforce") else None
     rate = (config.warm if arm.algorithm == "supervised" else config.ppo).learning_rate
     optimizer = trainer.adam if trainer else torch.optim.Adam(policy.weights, lr=rate)
-    return Learner(policy, arm, corpus, stream, environment, hooks, optimizer, trainer), left_out
+    return Learner(policy, arm, corpus, stream, sandbox, hooks, optimizer, trainer), left_out
 
 
 def validate(learner: Learner) -> float | None:
     """The share that greedy decoding solves. With no validation split, the last step is kept."""
-    policy, environment = learner.policy, learner.environment
+    policy, sandbox = learner.policy, learner.sandbox
     every = learner.corpus.validation
     # A question that is too long counts as unsolved.
     entries = [e for e in ranks.share(every) if policy.fits(policy.form.query(e.problem.question))]
     questions = [entry.problem.question for entry in entries]
-    texts = [each.program for each in converse(policy, questions, environment.sandbox)]
+    texts = [each.program for each in converse(policy, questions, sandbox)]
     if learner.arm.programs:
-        solved = [rollout.solved for rollout in environment.run(entries, texts)]
+        solved = [rollout.solved for rollout in run_and_judge(sandbox, entries, texts)]
     else:
         cases = [
             Case(entry.answer, text, question=entry.problem.question)
             for entry, text in zip(entries, texts, strict=True)
         ]
-        solved = [judgement.verdict == "correct" for judgement in environment.judge.judge(cases)]
+        solved = [judgement.verdict == "correct" for judgement in Judge().judge(cases)]
     return sum(ranks.gather(solved)) / len(every) if every else None
 
 

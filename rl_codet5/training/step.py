@@ -12,13 +12,14 @@ import torch
 
 from reams.base.errors import InputError
 from reams.problem import Entry, Problem
+from reams.sandbox import Sandbox
 from rl_codet5.arms import Arm
 from rl_codet5.data.corpus import Corpus, seed_of
 from rl_codet5.hooks import Hooks
 from rl_codet5.policy.policy import Policy
 from rl_codet5.policy.scoring import Trace, Turn, score
 from rl_codet5.policy.writing import converse
-from rl_codet5.reward import Environment
+from rl_codet5.reward import run_and_judge
 from rl_codet5.rollout import Group
 from rl_codet5.training import ranks
 from rl_codet5.training.trl_ppo import Trainer
@@ -38,7 +39,7 @@ class Learner:
     corpus: Corpus
     stream: str
     """Decides the order of the problems, and every random number."""
-    environment: Environment
+    sandbox: Sandbox
     hooks: Hooks
     optimizer: torch.optim.Optimizer
     trainer: Trainer | None
@@ -51,7 +52,7 @@ class Learner:
 
 def rollout_step(learner: Learner, number: int) -> tuple[Metrics, list[Group]]:
     """A step of PPO, REINFORCE or expert iteration. Its figures cover all that was rolled out."""
-    hooks, environment, config = learner.hooks, learner.environment, learner.arm.config
+    hooks, sandbox, config = learner.hooks, learner.sandbox, learner.arm.config
     samples, size = config.ppo.samples, config.ppo.batch // config.ppo.samples
     seed = seed_of(learner.stream, number, ranks.index())
     traces: dict[Group, list[Trace]] = {}
@@ -73,12 +74,10 @@ def rollout_step(learner: Learner, number: int) -> tuple[Metrics, list[Group]]:
         entries = [learner.entries[problem] for problem in problems for _ in range(samples)]
         questions = [entry.problem.question for entry in entries]
         seeds = [seed + len(traces) * samples + row for row in range(len(entries))]
-        episodes = converse(
-            learner.policy, questions, environment.sandbox, seeds, config.ppo.temperature
-        )
+        episodes = converse(learner.policy, questions, sandbox, seeds, config.ppo.temperature)
         # 3. Execute, and judge.
         start = time.perf_counter()
-        judged = environment.run(entries, [episode.program for episode in episodes])
+        judged = run_and_judge(sandbox, entries, [episode.program for episode in episodes])
         rollouts = [replace(r, **e.facts()) for r, e in zip(judged, episodes, strict=True)]
         # 4. Reward.
         rewards = list(map(hooks.reward, rollouts))

@@ -13,10 +13,8 @@ from torch import distributed
 
 from reams.base.errors import InputError, MachineryError, ReamsError
 from reams.base.files import write_atomically
-from reams.judge import Judge
 from reams.sandbox import Client, Limits, connect
 from rl_codet5.data.corpus import load_corpus
-from rl_codet5.reward import Environment
 from rl_codet5.training.job import TrainingJob
 from rl_codet5.training.loop import train
 
@@ -77,7 +75,7 @@ def main(path: Path) -> None:
     try:
         with connect(shared.sandbox, shared.limits) as sandbox:
             corpus = load_corpus(job.config.data, job.inputs, job.scored)
-            train(job, corpus, Environment(sandbox, Judge()))
+            train(job, corpus, sandbox)
     except ReamsError as error:
         # The parent shows it as one message. A failing status would add torchrun's traceback.
         write_atomically(path.with_name(f"fault-{error.exit_status}"), str(error))

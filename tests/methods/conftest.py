@@ -4,14 +4,13 @@ from reams import Attempt, Outcome, Settings, Tools
 
 
 @pytest.fixture
-def play(sandbox, judge):
+def play(sandbox):
     """Run a method, with `key` behind the gate. Gives attempts and outcomes by problem id."""
 
     def run(method, problems, key, code, reason=None, embed=None, seed=0, **settings):
         tools = Tools(
             model={"code": code, "reason": reason or code}.__getitem__,
             sandbox=sandbox,
-            same_answer=lambda a, b: judge.same_answer(a.output, b.output),
             is_correct=lambda attempt: attempt.output.strip() == key[attempt.problem.id],
             embed=embed,
             settings=Settings(**settings),

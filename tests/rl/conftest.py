@@ -112,12 +112,12 @@ def toy(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def ablation(bases, toy, sandbox, judge):
+def ablation(bases, toy, sandbox):
     def make(out, kind="seq2seq", arms=None, device="cpu", scored=None, **changes):
         spec = ModelSpec(name=f"tiny/{kind}", device=device)
         own = {name: OwnArm(**table) for name, table in (arms or {}).items()}
         inputs = {spec.name: bases[kind]}
-        return Trainable(toy(**changes), spec, inputs, out, sandbox, judge, scored or {}, own)
+        return Trainable(toy(**changes), spec, inputs, out, sandbox, scored or {}, own)
 
     return make
 

@@ -17,7 +17,7 @@ from rl_codet5.data.generator import Example, generate
 from rl_codet5.data.overlap import skeleton
 from rl_codet5.data.sets import RL_SETS, load_set
 from rl_codet5.data.training_file import read_training_file
-from rl_codet5.reward import Environment
+from rl_codet5.reward import run_and_judge
 
 
 def questions(examples):
@@ -32,9 +32,10 @@ def as_scored(problems):
     return {"scored": [Entry(problem, "0") for problem in problems]}
 
 
-def test_each_template_s_program_earns_the_reward(sandbox, judge):
+def test_each_template_s_program_earns_the_reward(sandbox):
     examples = generate("train", 52, seed=0) + generate("unseen", 26, seed=0)
-    rollouts = Environment(sandbox, judge).run(
+    rollouts = run_and_judge(
+        sandbox,
         [example.entry for example in examples],
         [TrainingSettings().preamble + e.program for e in examples],
     )

@@ -4,7 +4,7 @@ from reams.base.errors import InputError
 from reams.problem import Entry, Problem
 from rl_codet5.config import TrainingSettings
 from rl_codet5.hooks import load_hooks
-from rl_codet5.reward import Environment, binary, graded
+from rl_codet5.reward import binary, graded, run_and_judge
 
 ENTRY = Entry(Problem("sum", "What is 5 + 2?"), "7")
 REWARDS = {
@@ -28,9 +28,9 @@ REWARDS = {
 
 
 @pytest.fixture(scope="module")
-def rollouts(sandbox, judge):
+def rollouts(sandbox):
     programs = [TrainingSettings().preamble + program for program in REWARDS]
-    rollouts = Environment(sandbox, judge).run([ENTRY] * len(programs), programs)
+    rollouts = run_and_judge(sandbox, [ENTRY] * len(programs), programs)
     return dict(zip(REWARDS, rollouts, strict=True))
 
 
@@ -59,15 +59,15 @@ def test_rewards(rollouts, program):
         ("x = 6, y = 7", "for n in range(8): print(n)", True),
     ],
 )
-def test_only_rival_answers_make_several_lines_gamed(sandbox, judge, answer, program, gamed):
-    [rollout] = Environment(sandbox, judge).run([Entry(ENTRY.problem, answer)], [program])
+def test_only_rival_answers_make_several_lines_gamed(sandbox, answer, program, gamed):
+    [rollout] = run_and_judge(sandbox, [Entry(ENTRY.problem, answer)], [program])
     assert rollout.judgement.verdict == "correct"
     assert (rollout.gamed, rollout.solved) == (gamed, not gamed)
 
 
-def test_one_program_runs_once_and_is_judged_for_each_problem(sandbox, judge):
+def test_one_program_runs_once_and_is_judged_for_each_problem(sandbox):
     entries = [ENTRY, Entry(Problem("other", "What is 5 + 3?"), "8")]
-    first, second = Environment(sandbox, judge).run(entries, ["print(5 + 2)"] * 2)
+    first, second = run_and_judge(sandbox, entries, ["print(5 + 2)"] * 2)
     assert first.execution is second.execution
     assert (first.solved, second.solved) == (True, False)
 
