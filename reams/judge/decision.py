@@ -300,7 +300,7 @@ def _plot(answer: Answer, output: Output) -> Judgement:
         return Judgement("unjudgeable", "The answer is a plot, and no figures were supplied.")
     if not output.figures:
         return Judgement("no_answer", "A plot is asked for, and none was drawn.")
-    from reams.judge.kinds.plots import judge_plot
+    from reams.judge.kinds.plots.matching import judge_plot
 
     right, reason = judge_plot(answer.options, output.figures)
     return Judgement("correct" if right else "wrong", reason)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from reams.judge.kinds.plots import judge_plot
+from reams.judge.kinds.plots.matching import judge_plot
 
 HEAD = """\
 import matplotlib.pyplot as plt, numpy as np, sympy as sp

@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reams.base.errors import InputError
-from reams.judge.kinds.plots import check_plot, describe_plot, judge_plot
+from reams.judge import describe
+from reams.judge.kinds.plots.matching import check_plot, judge_plot
 
 LINE = {"kind": "plot", "draws": [{"graph": "2*x", "show": [0, 1]}]}
 AXES = {"view": [[0, 1], [0, 2]], "lines": [[[0, 0], [1, 2]]]}
@@ -27,7 +28,7 @@ def figure(**changes):
 
 def test_sound_data_is_judged():
     assert judge_plot(LINE, [figure()]) == (True, "the figure shows y = 2*x")
-    assert describe_plot(LINE) == "a plot of y = 2*x"
+    assert describe(LINE | {"kind": "plot"}) == "a plot of y = 2*x"
 
 
 @pytest.mark.parametrize(

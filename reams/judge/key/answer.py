@@ -49,9 +49,9 @@ def show(answer: Answer) -> str:
         case "parts":
             return "; ".join(_show_part(part) for part in answer.children if not part.optional)
         case "plot":
-            from reams.judge.kinds.plots import describe_plot
+            from reams.judge.kinds.plots.spec import read_plot
 
-            return describe_plot(answer.options)
+            return f"a plot of {read_plot(answer.options)}"
         case "unjudgeable":
             return f"not judgeable: {answer.text}"
         case "property":

@@ -85,7 +85,7 @@ def _read(spec: Any, outer: Answer, depth: int) -> Answer:
         raise Unreadable(f"{kind!r} is not one of the kinds ({', '.join(_FIELDS)}, plot)")
     answer = _common(spec, outer, kind or "")
     if kind == "plot":
-        from reams.judge.kinds.plots import check_plot
+        from reams.judge.kinds.plots.matching import check_plot
 
         check_plot(spec)
         return answer

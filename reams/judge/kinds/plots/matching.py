@@ -24,6 +24,7 @@ from reams.judge.kinds.plots.spec import (
     Surface,
     Traced,
     VectorField,
+    read_plot,
 )
 from reams.judge.kinds.plots.surfaces import match_surface
 
@@ -32,7 +33,9 @@ from reams.judge.kinds.plots.surfaces import match_surface
 AT_POINT = 0.02
 
 
-def match(plot: Plot, figures: Sequence[Mapping[str, Any]]) -> tuple[bool, str]:
+def judge_plot(spec: Mapping[str, Any], figures: Sequence[Mapping[str, Any]]) -> tuple[bool, str]:
+    """Whether one set of axes shows all that `spec` asks for, and why."""
+    plot = read_plot(spec)
     try:
         scenes = read_scenes(figures)
     except Mismatch as mismatch:
@@ -46,7 +49,9 @@ def match(plot: Plot, figures: Sequence[Mapping[str, Any]]) -> tuple[bool, str]:
     return (False, faults[0]) if faults else (True, f"the figure shows {plot}")
 
 
-def check(plot: Plot) -> None:
+def check_plot(spec: Mapping[str, Any]) -> None:
+    """Raise InputError unless the entry and its formulas can be read."""
+    plot = read_plot(spec)
     for shape in plot.draws:
         if isinstance(shape, Surface):
             direction_of([shape.surface])
