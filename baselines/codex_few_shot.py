@@ -25,8 +25,6 @@ Vector = NDArray[np.float64]
 
 # One product for many queries is far faster than one for each, and this many fit in memory.
 QUERIES_AT_ONCE = 256
-# More than a prompt's examples, with room for duplicates.
-SORTED_FIRST = 32
 
 
 def codex_few_shot(problems: Sequence[Problem], tools: Tools) -> AttemptsAndOutcomes:
@@ -70,22 +68,13 @@ def choose_examples(
     return chosen
 
 
-def nearest(queries: Sequence[Vector], pool: Sequence[Vector]) -> Iterator[Iterator[int]]:
+def nearest(queries: Sequence[Vector], pool: Sequence[Vector]) -> Iterator[NDArray[np.intp]]:
     """For each query, the places of the pool's vectors from the most similar down."""
     matrix = np.array(pool).T
     for start in range(0, len(queries), QUERIES_AT_ONCE):
         # Rounded, so that equal questions tie whatever the order of the additions.
         similarities = (np.array(queries[start : start + QUERIES_AT_ONCE]) @ matrix).round(12)
-        yield from map(_descending, similarities)
-
-
-def _descending(values: Vector) -> Iterator[int]:
-    """Ties keep their order. Only the first few are sorted, unless more are asked for."""
-    few = min(SORTED_FIRST, len(values))
-    high = values >= np.partition(values, -few)[-few]
-    for part in (high, ~high):
-        places = np.flatnonzero(part)
-        yield from places[np.argsort(-values[places], kind="stable")]
+        yield from np.argsort(-similarities, kind="stable")
 
 
 METHOD = Method(

@@ -1,6 +1,5 @@
 import math
 
-import numpy as np
 import pytest
 
 from baselines import (
@@ -171,11 +170,3 @@ def test_z3_answers_only_where_one_value_fits(play, scripted, constraints, outpu
 def test_the_worked_examples_of_formalize_have_their_answers(sandbox):
     programs = [formalize.PROGRAM.format(constraints=text) for _, text in formalize.EXAMPLES]
     assert [execution.stdout for execution in sandbox.run(programs)] == ["133\n", "18\n"]
-
-
-def test_the_nearest_are_in_the_order_of_a_full_stable_sort():
-    rng = np.random.default_rng(0)
-    # Few distinct values, so that ties cross every boundary.
-    queries, pool = (rng.integers(-2, 3, (count, 3)).astype(float) for count in (300, 90))
-    orders = [list(order) for order in codex_few_shot.nearest(list(queries), list(pool))]
-    assert orders == np.argsort(-queries @ pool.T, kind="stable").tolist()
