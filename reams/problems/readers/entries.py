@@ -3,8 +3,7 @@
 import functools
 import hashlib
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any
 
 from reams.base.errors import InputError
@@ -16,32 +15,16 @@ from reams.problems.readers.answers import PLAIN_NUMBER, is_worked_solution, rea
 from reams.problems.readers.backslashes import LATEX_ROLES, check_backslashes, with_backslashes
 from reams.problems.readers.benchmarks import benchmark_of
 from reams.problems.readers.names import ROLES, field_name
-from reams.problems.readers.numbers import Mark, decimal_mark
+from reams.problems.readers.numbers import Mark
 from reams.problems.readers.questions import question_of
 from reams.problems.readers.row import (
-    MAX_ANSWER,
     MAX_QUESTION,
     NOT_TEXT,
     Fault,
     Row,
     Uncomputed,
     text_of,
-    tidy,
 )
-
-
-@dataclass(frozen=True)
-class Conventions:
-    """What only the whole file shows about how its answers are written."""
-
-    mark: Mark
-    pointing: choices.Pointing
-
-    @classmethod
-    def of(cls, rows: Sequence[Row]) -> "Conventions":
-        answers = (row.get("answer") for row in rows)
-        texts = (tidy(a) for a in answers if isinstance(a, str) and len(a) <= MAX_ANSWER)
-        return cls(decimal_mark(texts, rows[0].dialect), choices.pointing_of(rows))
 
 
 @functools.lru_cache
@@ -53,7 +36,9 @@ def _category_key(text: str) -> str:
 _PAPER_CATEGORIES = {_category_key(category): category for category in CATEGORIES}
 
 
-def make_entry(row: Row, number: int, conventions: Conventions, *, keep_odd: bool) -> Entry:
+def make_entry(
+    row: Row, number: int, mark: Mark, pointing: choices.Pointing, *, keep_odd: bool
+) -> Entry:
     """`number` counts the problems from 1, and is the id of one that has no other.
 
     With `keep_odd`, a benchmark's answer that cannot be read is unjudgeable, and no fault.
@@ -71,7 +56,7 @@ def make_entry(row: Row, number: int, conventions: Conventions, *, keep_odd: boo
     for role in LATEX_ROLES:
         check_backslashes(row.get(role), role)
     problem_id = text_of(row.get("id"), "id") or text_of(row.name, "id") or str(number)
-    options, pointing = choices.options_of(row), conventions.pointing
+    options = choices.options_of(row)
     value = choices.chosen_answer(unlisted(row.get("answer")), options, pointing)
     question = choices.with_options(question_of(row), options, value, pointing)
     if len(question) > MAX_QUESTION:
@@ -80,7 +65,7 @@ def make_entry(row: Row, number: int, conventions: Conventions, *, keep_odd: boo
             f"{MAX_QUESTION:,} characters. Shorten it."
         )
     problem = Problem(problem_id, question, _category(row))
-    return Entry(problem, _answer(row, value, conventions.mark, keep_odd), _tags(row))
+    return Entry(problem, _answer(row, value, mark, keep_odd), _tags(row))
 
 
 def is_keyed(row: Row) -> bool:

@@ -5,12 +5,12 @@ and where they do not, the row is refused.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Literal
 
 from reams.judge.values.precision import MIN_DIGITS
-from reams.problems.readers.row import Dialect, Fault
+from reams.problems.readers.row import MAX_ANSWER, Dialect, Fault, Row, tidy
 
 Mark = Literal[".", ",", None]
 
@@ -28,12 +28,14 @@ _MIXED = re.compile(r"(-?)(\d+) +(\d+)/(\d+)")
 _ACCOUNTING = re.compile(r"\([$€£]?(\d+(?:\.\d+)?|\d+(?:,\d{3})+\.\d+)\)|(\d[\d.,]*)-")
 
 
-def decimal_mark(answers: Iterable[str], dialect: Dialect) -> Mark:
+def decimal_mark(rows: Sequence[Row]) -> Mark:
     """The mark that the file's decimals use, if that is certain."""
-    if dialect == "plain":
+    if rows[0].dialect == "plain":
         return "."
+    answers = (row.get("answer") for row in rows)
+    texts = (tidy(a) for a in answers if isinstance(a, str) and len(a) <= MAX_ANSWER)
     marks: set[Mark] = set()
-    for match in filter(None, map(_match, answers)):
+    for match in filter(None, map(_match, texts)):
         point, comma = _readings(match["digits"])
         if (point is None) != (comma is None):
             marks.add("." if point else ",")

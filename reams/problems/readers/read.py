@@ -14,10 +14,12 @@ from reams.problem import Entry
 from reams.problems.readers import parquet
 from reams.problems.readers.backslashes import with_backslashes
 from reams.problems.readers.benchmarks import benchmark_of
+from reams.problems.readers.choices import pointing_of
 from reams.problems.readers.delimited import delimited_rows
 from reams.problems.readers.documents import document_rows, folder_rows
-from reams.problems.readers.entries import Conventions, is_keyed, make_entry
+from reams.problems.readers.entries import is_keyed, make_entry
 from reams.problems.readers.names import Names, check_roles, field_name, inner_fields
+from reams.problems.readers.numbers import decimal_mark
 from reams.problems.readers.questions import parts_unread, unread_context
 from reams.problems.readers.row import MAX_BYTES, MAX_PROBLEMS, Fault, Row, tidy
 
@@ -75,13 +77,14 @@ def read_entries(path: Path, rows: Sequence[Row], skip_unreadable: bool) -> Load
     rows = [row for row in rows if not _is_note(row)]
     if not rows:
         raise InputError(f"{path} holds no problems. Each needs a `question` and an `answer`.")
-    conventions = Conventions.of(rows)
+    # Only the whole file shows how its answers are written.
+    mark, pointing = decimal_mark(rows), pointing_of(rows)
     entries, kept, faults = [], [], []
     places: dict[str, str] = {}
     spellings: dict[str, str] = {}
     for number, row in enumerate(rows, start=1):
         try:
-            entry = make_entry(row, number, conventions, keep_odd=not skip_unreadable)
+            entry = make_entry(row, number, mark, pointing, keep_odd=not skip_unreadable)
             if entry.problem.id in places:
                 raise Fault(
                     f"duplicate id {entry.problem.id!r}, first used in {places[entry.problem.id]}. "
@@ -102,8 +105,8 @@ def read_entries(path: Path, rows: Sequence[Row], skip_unreadable: bool) -> Load
     if faults and not (skip_unreadable and entries):
         raise _refusal(path, faults, skip_unreadable)
     notices = _notices(kept, entries)
-    if conventions.pointing.startswith("from"):
-        notices.append(f"its answers are read as the numbers of options, {conventions.pointing}.")
+    if pointing.startswith("from"):
+        notices.append(f"its answers are read as the numbers of options, {pointing}.")
     doubts = (
         f"{path}, {row.place}: its `{name}` may be part of the problem. Give --field "
         f"context={name} to put it before the question, or --field context= to drop it."
