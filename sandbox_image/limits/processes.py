@@ -92,10 +92,10 @@ def end_program(leader: int) -> tuple[int, float]:
     return os.waitstatus_to_exitcode(status), sum(each.ru_utime + each.ru_stime for each in usages)
 
 
-def end_children(keep: Collection[int] = ()) -> None:
-    """Kill this process's children but `keep`, and then the orphans that they leave to it."""
+def end_children() -> None:
+    """Kill this process's children, and then the orphans that they leave to it."""
     me = os.getpid()
-    while strays := [p for p in read(everyone()) if p.parent == me and p.pid not in keep]:
+    while strays := [p for p in read(everyone()) if p.parent == me]:
         for stray in strays:
             os.kill(stray.pid, signal.SIGKILL)
             if stray.group not in (0, os.getpgrp()):
