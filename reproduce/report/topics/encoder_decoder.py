@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from reproduce.analysis.grades.graded_run import GradedRun
+from reproduce.analysis.quoted import encoder_decoder
 from reproduce.analysis.results import Results
 from reproduce.report.render.document import Block, Paragraph, Table
-from reproduce.report.topics.systems import encoder_decoder
 from reproduce.report.writing import cells, prose
 from reproduce.report.writing.topic import Topic
 from rl_codet5.arms import ARMS

@@ -2,19 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 
 from reproduce.analysis import digits
 from reproduce.analysis.grades.graded_run import GATED_SYSTEMS, MATHQ, GradedRun
 from reproduce.analysis.inference.estimates import Gain, Rate, gain, rate
-from reproduce.analysis.inference.primary import Primary
-from reproduce.analysis.measures.scores import Score
-from reproduce.analysis.results import RESULTS, Results
-from reproduce.analysis.rl.policies import PolicyScore
+from reproduce.analysis.quoted import encoder_decoder
+from reproduce.analysis.results import Results
 from reproduce.report.render.document import Block, Column, Paragraph, Table
 from reproduce.report.writing import cells, prose
 from reproduce.report.writing.topic import Topic
-from reproduce.store.folder import REFERENCES, parsed
 from rl_codet5.arms import PPO
 
 _LABELS = dict(zip((*GATED_SYSTEMS, PPO), ("REAMS", "few-shot", "PPO"), strict=True))
@@ -28,28 +24,6 @@ class System:
     rate: Rate
     behind: tuple[Gain, ...] = ()
     """The lead over it of each of `GATED_SYSTEMS` that comes before it."""
-
-
-@dataclass(frozen=True)
-class EncoderDecoder:
-    """The part of the results of `rl-real` that the study's paper quotes."""
-
-    scores: tuple[Score, ...]
-    policies: tuple[PolicyScore, ...]
-    primary: Primary
-
-    def score(self, set_name: str, method: str) -> PolicyScore:
-        return next(s for s in self.policies if (s.set, s.method) == (set_name, method))
-
-    @property
-    def model(self) -> str:
-        return self.scores[0].models[0]
-
-
-@cache
-def encoder_decoder() -> EncoderDecoder:
-    path = REFERENCES / "rl-real" / RESULTS
-    return parsed(path.read_bytes(), EncoderDecoder, path)
 
 
 def systems(graded: GradedRun, results: Results) -> list[System]:
