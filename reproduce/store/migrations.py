@@ -50,6 +50,7 @@ FORMAT_1_SETTINGS: dict[str, Any] = {
 # Likewise, each setting that format 2 lacked.
 FORMAT_2_SETTINGS: dict[str, Any] = {
     "models.*.served_precision": None,
+    "experiments.*.categories": [],
     "rl.select": "all",
     "rl.loss": "clipped",
     "rl.turns": 1,
