@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from sandbox_image.runtime import seeds
+from sandbox_image.runtime import renamed, seeds
 from sandbox_image.runtime.script import Collect
 
 # A program that imports only these is forked from a small process, at a fraction of the cost.
@@ -59,6 +59,7 @@ def load_libraries(folder: Path) -> Collect:
         figures.install()
     del sys.modules["pyarrow"], os.environ["MPLCONFIGDIR"]
     seeds.seed_libraries()
+    renamed.restore()
     # The libraries' exit handlers are for the worker, and not for each program.
     atexit._clear()
     parallel.adapt()
