@@ -27,6 +27,11 @@ WORKS = {
         "def f(): pass\n\n",
     ),
     "own-module": ("open('m.py', 'w').write('x = 3')\nimport m\nprint(m.x)", "3\n"),
+    "renamed-since": (
+        "import numpy as np\nfrom scipy.integrate import simps\n"
+        "print(np.trapz([1, 3]), simps([0, 1, 2]), np.math.factorial(3), np.NINF)",
+        "2.0 2.0 6 -inf\n",
+    ),
     "asyncio": ("import asyncio\nprint(asyncio.run(asyncio.sleep(0, 5)))", "5\n"),
     "late-thread": ("import threading\nthreading.Timer(0.05, print, [7]).start()", "7\n"),
     "more-threads-in-turn-than-at-once": (

@@ -42,7 +42,7 @@ def _finding(graded: GradedRun, results: Results) -> Paragraph | None:
     ):
         said.append("Its Table 2 scores REAMS on easier problems than GPT-4.")
     if all(is_replay(claim.measured.methods[0]) for claim in tested.values() if claim.measured):
-        said.append("No claim about the paper's own models is judged.")
+        said.append("Its 90% is not judged, since that needs the paper's own models.")
     return Paragraph(" ".join(said), tally(results.claims))
 
 

@@ -14,6 +14,12 @@ from reproduce.report.writing.topic import Topic
 def _section(graded: GradedRun, results: Results) -> Iterator[Block]:
     set_name, _ = focus(graded, results.primary)
     threats = {"Sample size.": _sample_size(graded, results, set_name)}
+    if graded.is_study:
+        threats["The design was not blind."] = (
+            "A trial on half of mathQ decided which methods run and which test is primary, and the "
+            "judge had been corrected on this model's earlier outputs. The prompt was chosen on "
+            "other problems."
+        )
     if set_name:
         threats["Our reading of the paper."] = (
             "Prompts, decoding and training are our own choices where the paper is silent, and "
