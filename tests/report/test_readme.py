@@ -29,11 +29,11 @@ def solved(reference, method, set="mathq"):
 
 def points(gain):
     value, low, high = (round(100 * x) for x in (gain["value"], *gain["interval"]))
-    return f"{value} point{'s' * (value != 1)} (95% CI {low} to {high})"
+    return f"{value} point{'s' * (abs(value) != 1)} (95% CI {low} to {high})"
 
 
 def test_the_codex_replay():
-    replay = one("cpu", "scores", method="codex-replay-notebook")
+    replay = one("study", "scores", method="codex-replay-notebook")
     n, strict, lenient = replay["n"], replay["solved"], replay["lenient"]
     claimed = sum(map(sum, load_paper().mathq_labels.values()))
     assert f"{claimed} of its {n} published programs as solutions ({claimed / n:.0%})" in FINDINGS
@@ -42,11 +42,11 @@ def test_the_codex_replay():
 
 
 def test_the_reasoning():
-    [alone], [reams] = solved("cpu-3b", "zero-shot"), solved("cpu-3b", "reams")
+    [alone], [reams] = solved("study", "zero-shot"), solved("study", "reams")
     assert f"solves {alone} of the 265 problems alone ({alone / 265:.0%})" in FINDINGS
     assert f"{reams} with REAMS ({reams / 265:.0%})" in FINDINGS
-    for control in ("resample", "codex-few-shot"):
-        assert points(one("cpu-3b", "gains", set="mathq", a="reams", b=control)) in FINDINGS
+    for control in ("resample", "resample-tokens", "codex-few-shot"):
+        assert points(one("study", "gains", set="mathq", a="reams", b=control)) in FINDINGS
 
 
 def test_reinforce():
