@@ -6,6 +6,7 @@ the budget, so that the two methods spend about the same over a set.
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from baselines.resample import sample_again
 from reams.base.errors import InputError
@@ -19,7 +20,8 @@ MOST_TRIES = 32
 
 def resample_tokens(problems: Sequence[Problem], tools: Tools) -> AttemptsAndOutcomes:
     budget: Counter[Problem] = Counter()
-    for step in reams(problems, tools):
+    # REAMS runs under one seed, and its later rounds are sampled.
+    for step in reams(problems, replace(tools, seed=tools.first_seed)):
         if isinstance(step, Attempt) and step.number > 0:
             budget[step.problem] += _tokens(step)
     spent: Counter[Problem] = Counter()

@@ -127,6 +127,8 @@ class Tools:
     seed: int = 0
     published_program: Callable[[Problem], str] = _no_replay
     """Codex's program for a mathQ problem, for a method that `replays`."""
+    first_seed: int = 0
+    """The seed of the methods that run only once."""
 
     def ask(
         self,

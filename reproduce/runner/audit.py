@@ -133,6 +133,7 @@ class _Replay:
             embed=self._embed,
             settings=profile.settings_of(step.method),
             seed=step.seed,
+            first_seed=profile.seeds[0],
         )
         method, left = find_method(step.method, profile, self._job.inputs), dict(self.records)
         keys = set(step.outcome_keys())

@@ -61,6 +61,7 @@ def run_job(job: Job, sandbox: Client, isolation: IsolationFacts) -> None:
                 embed=models.embed,
                 settings=profile.settings_of(name),
                 seed=seed,
+                first_seed=profile.seeds[0],
             )
             method = find_method(name, profile, job.inputs, step.samples)
             own = profile.methods.get(name)

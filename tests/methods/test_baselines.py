@@ -79,6 +79,19 @@ def test_resample_tokens_spends_what_reams_spent_on_each_problem(play, scripted)
     assert all(call.role == "code" for a in attempts["a"] for call in a.calls)
 
 
+def test_resample_tokens_gives_every_seed_the_tokens_of_the_one_run_of_reams(play, scripted):
+    def run(seed):
+        coder = scripted(lambda request: "print( 0 )")
+        reasoner = scripted(lambda request: "word " * (1 + request.seed % 20))
+        method = resample_tokens.METHOD
+        _, outcomes = play(method, TWO, NEVER, coder, reasoner, seed=seed, rounds=3)
+        return outcomes, reasoner.requests, {r.seed for r in coder.requests if r.temperature}
+
+    (tries, reasoning, samples), (other_tries, other_reasoning, other_samples) = run(0), run(1)
+    assert tries == other_tries and reasoning == other_reasoning
+    assert samples and samples.isdisjoint(other_samples)
+
+
 def test_resample_tokens_refuses_a_model_that_counts_no_tokens(play, scripted):
     with pytest.raises(InputError, match="needs token counts"):
         play(resample_tokens.METHOD, TWO, NEVER, scripted(lambda request: " "))
