@@ -45,6 +45,8 @@ def test_the_reasoning():
     [alone], [reams] = solved("study", "zero-shot"), solved("study", "reams")
     assert f"solves {alone} of the 265 problems alone ({alone / 265:.0%})" in FINDINGS
     assert f"{reams} with REAMS ({reams / 265:.0%})" in FINDINGS
+    [words] = solved("study", "chain-of-thought")
+    assert f"a step-by-step answer solves {words} ({words / 265:.0%})" in FINDINGS
     for control in ("resample", "resample-tokens", "codex-few-shot"):
         assert points(one("study", "gains", set="mathq", a="reams", b=control)) in FINDINGS
 
