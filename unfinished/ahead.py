@@ -34,7 +34,7 @@ AHEAD = 6
 def main(run, shard):
     part, parts = map(int, shard.split("/"))
     profile, kept = load_profile("study"), CompletionCache(Path(run, COMPLETIONS))
-    spec, settings = profile.models["code"], profile.settings.model_copy(update={"rounds": 4})
+    spec, settings = profile.models["code"], profile.settings_of("resample-tokens-loop")
     local = open_model(spec, fetch_model(spec))
     commit = check_output(["git", "rev-parse", "HEAD"], text=True).strip()
     origin = Origin(local.identity, str(hardware(False)["processor"]), False, commit)
