@@ -53,7 +53,7 @@ def _changed_questions(run: Path) -> list[str]:
     stored = read_lines(run / PROBLEMS, StoredProblem)
     own = {
         (name, entry.problem.id): entry.problem.question
-        for name in {problem.set for problem in stored} & SETS.keys()
+        for name in sorted({problem.set for problem in stored} & SETS.keys())
         for entry in load_problems(name)
     }
     return [

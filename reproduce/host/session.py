@@ -243,7 +243,7 @@ def _run(
 def _with_todays_answers(problems: Sequence[StoredProblem]) -> list[StoredProblem]:
     """Take the kit's own keys as they now stand, for each question that has not changed."""
     today: dict[tuple[str, str, str], StoredProblem] = {}
-    for name in {problem.set for problem in problems} & sets.SETS.keys():
+    for name in sorted({problem.set for problem in problems} & sets.SETS.keys()):
         try:
             current = [StoredProblem.of(name, entry) for entry in sets.load_problems(name)]
         except Unreachable as error:

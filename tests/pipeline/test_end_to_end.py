@@ -80,7 +80,10 @@ def test_a_checksum_mismatch_gets_one_message_even_for_an_optional_set(reams, mo
         path.write_text("{}")
     monkeypatch.setenv("REAMS_MIRROR", "mirror")
     monkeypatch.setenv("REAMS_CACHE", "cache")
-    assert_one_message(reams("reproduce"), 1, "Checksum mismatch")
+    # This mirror lacks the study's other sets, which no hash seed may bring to the front.
+    for seed in "06":
+        monkeypatch.setenv("PYTHONHASHSEED", seed)
+        assert_one_message(reams("reproduce"), 1, "Checksum mismatch")
 
 
 def test_an_unreachable_model_gets_one_message(reams, monkeypatch):

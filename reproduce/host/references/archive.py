@@ -85,7 +85,7 @@ def restore(source: Path, target: Path) -> None:
     stored = _lines(source, PROBLEMS)
     public = {
         (name, entry.problem.id): StoredProblem.of(name, entry)
-        for name in {line["set"] for line in stored}
+        for name in dict.fromkeys(line["set"] for line in stored)
         if sets.sources_of([name])
         for entry in sets.load_problems(name)
     }
