@@ -3,7 +3,8 @@
 import pytest
 
 from reproduce.analysis.results import Results
-from reproduce.store.folder import load_run
+from reproduce.config.profile import load_profile
+from reproduce.store.folder import load_run, read_manifest, write_manifest
 from tests.synthetic_run import summary
 
 LAYOUT = [("mathq", 60, ["zero-shot", "reams", "resample"]), ("mathq", 20, ["self-debug"])]
@@ -32,3 +33,17 @@ def test_the_terminal_warns_when_over_a_third_of_the_programs_crash(
     assert Results(graded_of(folder)).scores[0].crashed == crashing / 60
     text = summary(folder)
     assert f"{crashing / 60:.0%}" in text and ("programs crashed" in text) == warns
+
+
+@pytest.mark.parametrize("crashing", [{"other-form"}, {"other-form", "zero-shot"}])
+def test_the_runs_prompt_is_suspected_only_if_it_made_programs_crash(make_run, rewrite, crashing):
+    folder = make_run([("mathq", 6, ["zero-shot", "other-form"])], chance=0)
+    own = 'methods.other-form={base="zero-shot", settings.prompts.program_start="import os"}'
+    profile = load_profile("quick", [own])
+    write_manifest(folder, read_manifest(folder).model_copy(update={"profile": profile}))
+
+    def crash(record):
+        return record.model_copy(update={"status": "error" if record.method in crashing else "ok"})
+
+    rewrite(folder, "records", crash)
+    assert ("Suspect the prompt" in summary(folder)) == ("zero-shot" in crashing)

@@ -106,9 +106,16 @@ def _of_failures(graded: GradedRun) -> Iterator[str]:
     }
     if many := [score for score in shares if shares[score] > MOST_CRASHES]:
         set_name, method = worst = max(many, key=shares.__getitem__)
+        profile = graded.run.manifest.profile
+        is_own = all(profile.settings_of(m).prompts != profile.settings.prompts for _, m in many)
         yield (
             f"Over a third of the programs crashed in {digits.counted(len(many), 'score')}, most "
-            f"in {method} on {set_name} ({shares[worst]:.0%}). Suspect the prompt."
+            f"in {method} on {set_name} ({shares[worst]:.0%}). "
+            + (
+                "Only methods with prompts of their own did so."
+                if is_own
+                else "Suspect the prompt."
+            )
         )
 
 
