@@ -1,4 +1,6 @@
-"""Writes the samples of `resample-tokens-loop` into a run's cache, several at a time: `RUN I/N`.
+"""Writes the samples of `resample-tokens-loop` into a run's cache, several at a time.
+
+    RUN I/N [ROUNDS]   With fewer rounds than four, it writes the samples that those rounds pay for.
 
 The method asks for one sample of each problem at a time, and waits for the longest of them 32 times
 under each seed. These are the same requests in larger batches, and a few that it will not need.
@@ -28,13 +30,14 @@ from reproduce.store.folder import COMPLETIONS
 from reproduce.store.provenance import hardware
 from reproduce.store.records import StoredProblem
 
-AHEAD = 6
+AHEAD = 4
 
 
-def main(run, shard):
+def main(run, shard, rounds="4"):
     part, parts = map(int, shard.split("/"))
     profile, kept = load_profile("study"), CompletionCache(Path(run, COMPLETIONS))
     spec, settings = profile.models["code"], profile.settings_of("resample-tokens-loop")
+    settings = settings.model_copy(update={"rounds": int(rounds)})
     local = open_model(spec, fetch_model(spec))
     commit = check_output(["git", "rev-parse", "HEAD"], text=True).strip()
     origin = Origin(local.identity, str(hardware(False)["processor"]), False, commit)
