@@ -47,6 +47,9 @@ def test_the_reasoning():
     assert f"{reams} with REAMS ({reams / 265:.0%})" in FINDINGS
     [words] = solved("study", "chain-of-thought")
     assert f"a step-by-step answer solves {words} ({words / 265:.0%})" in FINDINGS
+    [looped] = solved("study", "reams-loop")
+    assert f"four rounds REAMS solves {looped} ({looped / 265:.0%})" in FINDINGS
+    assert points(one("study", "gains", a="reams-loop")) in FINDINGS
     for control in ("resample", "resample-tokens", "codex-few-shot"):
         assert points(one("study", "gains", set="mathq", a="reams", b=control)) in FINDINGS
 
