@@ -58,7 +58,7 @@ _ONE_PIECE = re.compile(r"\\[A-Za-z]+|.?")
 _BARE_BOX = re.compile(r"(?![A-Za-z]{2})[^\s$]*(?<![.,])")
 _BRACE = re.compile(r"\\.|[{}]")
 _MATRIX = re.compile(
-    r"(?:\\left[\[(]\s*)?\\begin\{([bp]?matrix|smallmatrix|array)\}(?:\{[lcr| ]*\})?"
+    r"(?:\\left[\[(]\s*)?\\begin\{([bp]?matrix|smallmatrix|array)\}(?:\{[lcrLCR| ]*\})?"
     r"((?:(?!\\begin).)*?)\\end\{\1\}(?:\s*\\right[\])])?",
     re.DOTALL,
 )

@@ -29,6 +29,13 @@ _CHARACTERS = str.maketrans(
 )
 _ESCAPE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _JSON_ANSWER = re.compile(r'"(?:final_)?answer": *"([^"\n]{1,2000})"(?=\s*\}[\s`]*\Z)')
+
+
+def _as_abs(bars: re.Match[str]) -> str:
+    follows_a_name = bars.string[bars.start() - 1 : bars.start()].isalpha()
+    return f"{' ' * follows_a_name}abs({bars[1]})"
+
+
 _REWRITES = [
     (re.compile(pattern, re.MULTILINE), replacement)
     for pattern, replacement in (
@@ -45,8 +52,7 @@ _REWRITES = [
         (r"(?<![\w)])<([^<>=&\n,]{1,80}(?:,[^<>=&\n,]{1,80})+)(?<![- ])>", r"(\1)"),
         # `{x | x < 3}` is its condition.
         (r"\{ *[a-z](?: *: *Reals)? *[|:] *(?=[^{}\n]{0,80}[<>!])([^{}\n]{1,160})\}", r"(\1)"),
-        (r"(?<=[A-Za-z])(?=\|[^|\s](?:[^|\n]{0,80}[^|\s])?\|)", " "),
-        (r"\|\|?([^|\s](?:[^|\n]{0,80}[^|\s])?)\|\|?", r"abs(\1)"),
+        (r"\|\|?([^|\s](?:[^|\n]{0,80}[^|\s])?)\|\|?", _as_abs),
         (r"(?<![\w.])~ ?(?=[-\d])", "= "),
         (r"\+/-", "±"),
         (r"\bEmptySet\b|\bset\(\)", "{}"),

@@ -111,7 +111,8 @@ class Parser:
 
     def _is_operand(self, index: int) -> bool:
         token = self.tokens[index]
-        return token.kind == "numeral" or (token.kind == "name" and not is_prose(token.text))
+        is_value = not is_prose(token.text) or self._is_used_as_symbol(index)
+        return token.kind == "numeral" or (token.kind == "name" and is_value)
 
     def _is_symbol(self, index: int) -> bool:
         """In an answer that stands alone, `xy` and `v_max` are no words."""
