@@ -23,7 +23,7 @@ from reams.judge.verdict import Case, Judgement
 from reams.problem import AnswerSpec
 from reams.replies.conclusion import conclusion
 from reams.replies.thoughts import opens_thoughts
-from reams.replies.worked_solution import final_answer
+from reams.replies.worked_solution import final_answer, only_box
 
 # An answer comes at the end, so only this much of the end is read.
 MAX_CHARACTERS, MAX_LINES = 16_000, 300
@@ -55,6 +55,8 @@ class Judge:
 
     def same_answer(self, a: str, b: str) -> bool:
         """Whether two outputs conclude the same, with no key. Empty ones agree with nothing."""
+        if _meets_the_box(a, b) or _meets_the_box(b, a):
+            return True
         first, second = _conclusion(a), _conclusion(b)
         if first is None or second is None:
             texts = [(self.final_answer(output) or "").lower().strip(" .") for output in (a, b)]
@@ -167,6 +169,12 @@ def _conclusion(output: str) -> Choice | None:
     except Exception:
         return None
     return None if choice is None or isinstance(choice.value, Verbatim) else choice
+
+
+def _meets_the_box(output: str, worked: str) -> bool:
+    """A box can serve as a key, which allows for such things as a constant of integration."""
+    key = only_box(_tail(worked))
+    return key is not None and grade(output, key).verdict == "correct"
 
 
 def _same(a: Node, b: Node) -> bool:

@@ -29,7 +29,7 @@ class Settings(ConfigTable):
     rounds: int = Field(1, gt=0, description="of reasoning: 1 in Algorithm 1, more in Figure 2")
     examples: int = Field(5, ge=0, description="most examples in a few-shot prompt")
     temperature: float = Field(0.7, gt=0, description="of every sampled reply")
-    blind_attempts: int = Field(6, ge=2, description="most programs that reams-blind writes")
+    blind_attempts: int = Field(6, ge=2, description="most tries of reams-blind")
     prompts: Prompts = Prompts()
 
 
@@ -78,6 +78,8 @@ class Outcome:
 
     problem: Problem
     attempt: int | None
+    confirmed: bool | None = None
+    """Whether independent routes agreed on the answer. None if the method does not say."""
 
 
 def warn_of_cut_offs(calls: Collection[Call]) -> None:

@@ -8,11 +8,12 @@ from pathlib import Path
 
 from reams.base.errors import InputError
 from reams.judge import Judge
-from reams.methods.blind import blind, choose, vote_groups
-from reams.methods.interface import Attempt, Settings, Tools
+from reams.methods.blind import blind, has_ended
+from reams.methods.interface import Attempt, Outcome, Settings, Tools
 from reams.models.model import Model
 from reams.models.one_at_a_time import OneAtATime
 from reams.problem import Problem
+from reams.replies.worked_solution import only_box
 from reams.sandbox.execution import Sandbox
 
 # A stand-in that runs anywhere, and solves only easy problems.
@@ -26,14 +27,16 @@ class Solution:
     answer: str | None
     """None where the solver abstained, or where the answer is a plot alone."""
     program: str | None
-    """None where the solver abstained."""
+    """None where no program gave the answer."""
     plots: tuple[bytes, ...]
     """A PNG of each figure that the program drew."""
     explanation: str
-    """The reasoning model's account of the problem. Nothing has checked it."""
+    """A worked solution that reaches the answer, or else the first. Its steps are unchecked."""
     agreeing: int
     """How many of the attempts gave this answer."""
     attempts: tuple[Attempt, ...]
+    confirmed: bool = False
+    """A worked solution and a program reached the answer independently."""
 
 
 def solve(
@@ -45,7 +48,7 @@ def solve(
     settings: Settings | None = None,
     seed: int = 0,
 ) -> Solution:
-    """Write programs for `question` until two agree, and abstain if no answer stands out.
+    """Try `question` until a worked solution and a program agree, or the tries run out.
 
     `code` and `reason` are hub names, folders or models; by default one model plays both roles.
     Programs run in local isolation unless a `sandbox` is given.
@@ -77,26 +80,37 @@ def solve_each(
             seed=seed,
         )
         tried: dict[Problem, list[Attempt]] = {problem: [] for problem in problems}
+        outcomes = {}
         for step in blind(list(tried), tools):
             if isinstance(step, Attempt):
                 tried[step.problem].append(step)
-    return [_solution(tuple(tried[problem]), tools) for problem in problems]
+            else:
+                outcomes[step.problem] = step
+    return [_solution(tuple(tried[problem]), outcomes[problem], tools) for problem in problems]
 
 
-def _solution(attempts: tuple[Attempt, ...], tools: Tools) -> Solution:
-    calls = (call for attempt in attempts for call in attempt.calls if call.role == "reason")
-    explanation = next((call.completion.strip() for call in calls), "")
-    chosen = choose(attempts, tools)
-    if chosen is None or chosen.execution is None:
-        return Solution(None, None, (), explanation, 0, attempts)
+def _solution(attempts: tuple[Attempt, ...], outcome: Outcome, tools: Tools) -> Solution:
+    if outcome.attempt is None:
+        return Solution(None, None, (), attempts[0].output.strip(), 0, attempts)
+    chosen = attempts[outcome.attempt]
+    alike = [a for a in attempts if a is chosen or (has_ended(a) and tools.same_answer(chosen, a))]
+    words = next((a for a in alike if a.execution is None), attempts[0])
+    ran = next((a for a in (chosen, *alike) if a.execution), None)
+    figures = ran.execution.figures if ran and ran.execution else ()
     return Solution(
-        Judge().final_answer(chosen.output),
-        chosen.program,
-        tuple(figure.png for figure in chosen.execution.figures if figure.png),
-        explanation,
-        max(map(len, vote_groups(attempts, tools)), default=1),
+        _answer(chosen),
+        ran.program if ran else None,
+        tuple(figure.png for figure in figures if figure.png),
+        words.output.strip(),
+        len({attempt.program or attempt.output for attempt in alike}),
         attempts,
+        bool(outcome.confirmed),
     )
+
+
+def _answer(attempt: Attempt) -> str | None:
+    boxed = attempt.execution is None and only_box(attempt.output)
+    return boxed or Judge().final_answer(attempt.output)
 
 
 def checked(question: str) -> str:

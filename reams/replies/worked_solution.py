@@ -25,3 +25,8 @@ def final_answer(solution: str) -> str | None:
         if depth == 0:
             return rest[1 : token.start()].strip()
     return None
+
+
+def only_box(solution: str) -> str | None:
+    """What a solution's box holds, if it has just one. The last of several is only a part."""
+    return final_answer(solution) if len(BOXED.findall(solution)) == 1 else None

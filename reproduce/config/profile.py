@@ -214,12 +214,24 @@ def _read(name: str, folder: Path, extended_by: tuple[Path, ...]) -> dict[str, A
         table = tomllib.loads(read_text(path, MOST_BYTES))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
-    if isinstance(settings := table.get("settings"), dict) and settings.pop("first_block_only", 0):
-        say(f"{path.name} sets first_block_only, which no longer has an effect.")
+    for key in drop_retired(table):
+        say(f"{path.name} sets {key}, which no longer has an effect.")
     table = {"name": path.stem} | _located(table, path.parent)
     if (base := table.pop("extends", None)) is not None:
         table = _merged(_read(str(base), path.parent, (*extended_by, path)), table)
     return dict(table)
+
+
+def drop_retired(table: dict[str, Any]) -> list[str]:
+    """Remove the keys that stored profiles may hold and nothing reads, and name those in use."""
+    dropped = []
+    for path in (("settings", "first_block_only"), ("settings", "prompts", "blind_fix")):
+        inner: Any = table
+        for name in path[:-1]:
+            inner = inner.get(name) if isinstance(inner, dict) else None
+        if isinstance(inner, dict) and inner.pop(path[-1], None):
+            dropped.append(path[-1])
+    return dropped
 
 
 def _parse_override(override: str) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 
 from reams.base.files import write_atomically
 from reams.base.progress import progress, quietly
+from reams.methods.blind import REAMS_BLIND
 from reams.methods.interface import Attempt, Call, Outcome, Tools
 from reams.models.cache import CompletionCache
 from reams.models.load import open_embedder, open_model
@@ -28,6 +29,7 @@ from reproduce.store.records import Manifest, Record
 from reproduce.store.steps import MethodRun, own_steps
 
 _UNKNOWN = Completion("", "", 0, 1, "stop", 0)
+_OPEN = None, None
 
 
 def audit(job: Job) -> None:
@@ -54,7 +56,10 @@ def audit(job: Job) -> None:
     for step in own_steps(run.manifest, run.problems):
         needs = [specs.get(role) for role in run.manifest.methods[step.method].roles]
         is_embedded_there = "embed" in specs and specs["embed"] in needs and specs["embed"].server
-        if is_replay(step.method) or uses_policy(step.method, profile) or is_embedded_there:
+        # The releases that wrote the earlier formats had another method under this name.
+        is_gone = step.method == REAMS_BLIND.name and run.manifest.migrated_from is not None
+        is_no_writer = is_replay(step.method) or uses_policy(step.method, profile)
+        if is_no_writer or is_embedded_there or is_gone:
             unchecked.add(step.method)
             continue
         with quietly():
@@ -137,14 +142,14 @@ class _Replay:
         )
         method, left = find_method(step.method, profile, self._job.inputs), dict(self.records)
         keys = set(step.outcome_keys())
-        chosen = {o.problem: o.attempt for o in self._run.outcomes if o.key in keys}
+        chosen = {o.problem: (o.attempt, o.confirmed) for o in self._run.outcomes if o.key in keys}
         for made in method.run([problems[name] for name in step.problems], tools):
             where = f"{step.method} on {made.problem.id}"
             if isinstance(made, Outcome):
-                is_other = made.attempt != chosen.get(made.problem.id)
+                is_other = (made.attempt, made.confirmed) != chosen.get(made.problem.id, _OPEN)
                 # Regrading makes an answer-gated method's choice again, which `verify` checks.
                 if is_other and not (self._run.manifest.regraded_from and method.answer_gated):
-                    yield f"{where}: the method submits another attempt"
+                    yield f"{where}: the method submits another attempt, or trusts it otherwise"
             elif not (record := left.pop((made.problem.id, made.number), None)):
                 yield f"{where}: attempt {made.number} is missing"
             elif _said(made.calls) != _said(record.calls) or not all(c.prompt for c in made.calls):

@@ -117,6 +117,7 @@ def _lines(
             verdict=chosen.verdict if chosen else "no_answer",
             manual=method.replays and problem.solved_by_hand,
             attempts=len(yielded[problem.id]),
+            confirmed=None if outcome.confirmed is None else bool(outcome.confirmed),
         )
 
     def published_program(problem: Problem) -> str:

@@ -14,6 +14,8 @@ from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
+from reproduce.config.profile import drop_retired
+
 # Each setting that format 1 lacked, or whose default has changed since, with the value that it had
 # then. `*` stands for every name in a table, or every table in a list.
 FORMAT_1_SETTINGS: dict[str, Any] = {
@@ -71,7 +73,7 @@ def migrated(profile: Mapping[str, Any], format: int) -> dict[str, Any]:
     table = deepcopy(dict(profile))
     for setting, value in ((FORMAT_1_SETTINGS if format == 1 else {}) | FORMAT_2_SETTINGS).items():
         _fill(table, setting.split("."), value)
-    table["settings"].pop("first_block_only", None)
+    drop_retired(table)
     # A user's arm had this name before the kit's, and stays the user's.
     if (arm := table.get("arms", {}).get("codet5-reinforce")) is not None:
         arm["algorithm"] = arm.get("algorithm") or "ppo"

@@ -117,6 +117,8 @@ class StoredOutcome(Stored):
     """It is the replay of a program that mathQ labels manual, which no score counts."""
     attempts: int = 0
     """How many records it rests on, so that a lost one is noticed. Earlier releases left it 0."""
+    confirmed: bool | None = None
+    """The method's own word, given without the key, on whether its answer can be trusted."""
 
     @property
     def key(self) -> tuple[str, str, str, int]:

@@ -89,6 +89,8 @@ def test_the_final_answer_does_not_depend_on_the_key(judge):
         ("[1. 2.]", "Matrix([[1], [2]])", True),
         ("{1, 2}", "[2, 1]", True),
         ("Converges", "converges.", True),
+        (r"So $\boxed{\sin x + C}$.", "sin(x)", True),
+        (r"So $\boxed{0}$ and $\boxed{4}$.", "4", False),
         ("[1, 2]", "[2, 1]", False),
         ("15120", "15121", False),
         ("x = 1\ny = 2", "x = 1\ny = 3", False),

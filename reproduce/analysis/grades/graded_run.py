@@ -42,6 +42,7 @@ class Grade:
     """The attempts that would solve it if they were accepted, and that no reviewer has judged."""
     samples: tuple[tuple[Record, int], ...]
     """A policy's sampled programs, each with the number of times that it was drawn."""
+    confirmed: bool | None
 
     @cached_property
     def disputed(self) -> tuple[tuple[Record, Rule], ...]:
@@ -249,4 +250,5 @@ def _grade(
         missed,
         unsettled,
         samples,
+        outcome.confirmed,
     )
