@@ -42,7 +42,7 @@ from rl_codet5.data.sets import RL_SETS
 METHODS = list(BUILT_IN)
 REPLAYS = [name for name in BUILT_IN if is_replay(name)]
 GATED = [name for name, method in BUILT_IN.items() if method.answer_gated]
-SAMPLED = ("resample", "resample-tokens", "reams-blind", *ARMS)
+SAMPLED = ("resample", "resample-tokens", "reams-blind", "majority-vote", *ARMS)
 POLICY = ("codet5", *ARMS)
 OUTRIGHT = ("zero-shot", "direct", "chain-of-thought", "formalize")
 STAND_INS = {"code": "made-up/coder", "reason": "made-up/reasoner", "codet5": "made-up/policy"}

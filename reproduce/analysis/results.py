@@ -10,6 +10,7 @@ from reproduce.analysis.grades.graded_run import GradedRun
 from reproduce.analysis.inference.comparisons import comparisons, planned_gains, secondary_tests
 from reproduce.analysis.inference.primary import primary
 from reproduce.analysis.measures import contamination, splits
+from reproduce.analysis.measures.confirmations import confirmations
 from reproduce.analysis.measures.curves import curves
 from reproduce.analysis.measures.replay import replays
 from reproduce.analysis.measures.scores import scores
@@ -45,6 +46,7 @@ class Results:
         self.trained_on = trained_on(graded, self.trainings)
         self.fixed_rules = fixed_rules(graded)
         self.curves = curves(graded)
+        self.confirmations = tuple(confirmations(graded))
         self.variations = contamination.variations(graded)
         self.replays = replays(graded)
         self.sensitivity = splits.sensitivity(graded)

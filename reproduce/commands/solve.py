@@ -42,7 +42,7 @@ def solve(
     model: ModelOption = None,
     overrides: SetOption = None,
 ) -> None:
-    """Answer a question that has no known answer, by the agreement of several programs."""
+    """Answer a question that has no known answer, and say whether the answer is confirmed."""
     from reams.base.progress import quietly
     from reams.methods.solve import solve_each
     from reams.models import hub, preflight
@@ -80,6 +80,7 @@ def solve(
         result = {
             "question": asked,
             "answer": solution.answer,
+            "confirmed": solution.confirmed,
             "program": solution.program,
             "plots": [str(path) for path in files],
             "explanation": solution.explanation,
@@ -115,16 +116,22 @@ def _inert(text: str) -> str:
 
 
 def _as_text(solution: "Solution", plots: list[Path], code: str, reason: str) -> str:
-    tried = len(solution.attempts)
-    if solution.program is None:
-        parts = [f"No answer: none stood out among {tried} programs."]
+    """The answer comes last, where a terminal leaves it in sight."""
+    from reams.methods.programs import feedback
+
+    parts = [f"Explanation, by {reason}:\n{solution.explanation}"]
+    if solution.program:
+        parts.append(f"Program, by {code}:\n{solution.program}")
+        ran = next(attempt for attempt in solution.attempts if attempt.program == solution.program)
+        parts.append(feedback(ran.execution))
+    tries = f"{solution.agreeing} of {len(solution.attempts)} tries"
+    if solution.confirmed:
+        status = "Confirmed: a worked solution and a program reached it independently."
+    elif plots:
+        status = "Unconfirmed: nothing checks a plot."
     else:
-        caution = "" if solution.agreeing > 1 else " No other confirms it."
-        parts = [
-            f"Answer: {solution.answer or 'see the plot'}\n"
-            f"Agreement: {solution.agreeing} of {tried} programs gave it.{caution}"
-            + "".join(f"\nPlot: {path}" for path in plots),
-            f"Program, by {code}:\n{solution.program}",
-        ]
-    parts.append(f"Explanation, by {reason}, unchecked:\n{solution.explanation}")
-    return "\n\n".join(parts)
+        status = f"Unconfirmed: {tries} gave it, but no two by independent routes."
+    answer = f"Answer: {solution.answer or 'see the plot'}\n{status}"
+    if not solution.agreeing:
+        answer = f"No answer: none of {len(solution.attempts)} tries gave one."
+    return "\n\n".join([*parts, answer + "".join(f"\nPlot: {path}" for path in plots)])

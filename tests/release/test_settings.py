@@ -9,7 +9,7 @@ from reams.base.changes import differences
 from reams.models.load import open_model
 from reams.problems.published.sources import fetch_source
 from reproduce.config.built_in import BUILT_IN
-from reproduce.config.profile import load_profile, with_paths
+from reproduce.config.profile import drop_retired, load_profile, with_paths
 from reproduce.host.planning.plan import make_plan
 from reproduce.store.folder import read_manifest
 from reproduce.store.migrations import (
@@ -61,7 +61,7 @@ def test_a_profile_with_every_key_is_read_as_it_was(frozen, facts):
     then = facts["every-key.toml"]
     # These two come from the bundled profile that it extends, which may change.
     del then["models"]["embed"], then["models"]["codet5"]
-    then["settings"].pop("first_block_only", None)
+    drop_retired(then)
     assert [change for change in differences(then, now) if " was unset " not in change] == []
 
 

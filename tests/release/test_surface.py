@@ -5,11 +5,10 @@ import pytest
 from reams.base.files import KIT
 from tests.release.surface import NEEDS, listed, todays
 
-REMOVED = ("first_block_only",)
+REMOVED = ("first_block_only", "blind_fix")
 # They are still keys of a profile. In Python each now stands on its method.
 MOVED = tuple(
-    f"ettings.prompts.{name}"
-    for name in ("self_debug", "blind_fix", "direct", "chain_of_thought", "formalize")
+    f"ettings.prompts.{name}" for name in ("self_debug", "direct", "chain_of_thought", "formalize")
 )
 
 

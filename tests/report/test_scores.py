@@ -7,7 +7,7 @@ from reams.base.errors import InputError
 from reproduce.analysis import statistics
 from reproduce.analysis.inference.estimates import ACCEPTED, gain, rate
 from reproduce.analysis.results import Results
-from reproduce.report.topics import failures, reasoning
+from reproduce.report.topics import blind, failures, reasoning
 from reproduce.store.folder import load_run, write_lines, write_manifest
 
 
@@ -191,6 +191,26 @@ def test_an_abstention_is_a_failure_and_no_answer(make_run, graded_of, rewrite):
     assert (results.scores[0].solved, results.scores[0].n) == (13, 26)
     _, table = failures.TOPIC.section(graded_of(folder), results)
     assert (table.columns[-1].title, table.rows[0][-1]) == ("Abstained", "13")
+
+
+def test_confirmed_answers_get_a_precision_and_a_coverage(make_run, graded_of, rewrite):
+    folder = make_run([("mathq", 52, ["reams-blind", "majority-vote"])], chance=0.6, seeds=(0,))
+    assert not Results(graded_of(folder)).confirmations
+    trusted = {problem.id for problem in load_run(folder).problems[:39]}
+    right = len(trusted & solved_by(folder, "reams-blind"))
+
+    def marked(outcome):
+        confirmed = outcome.problem in trusted if outcome.method == "reams-blind" else None
+        return outcome.model_copy(update={"confirmed": confirmed})
+
+    rewrite(folder, "outcomes", marked)
+    results = Results(graded_of(folder))
+    [found] = results.confirmations
+    assert (found.coverage.value, found.right) == (0.75, (right,))
+    assert found.interval[0] < found.precision == pytest.approx(right / 39)
+    finding = blind.TOPIC.finding(graded_of(folder), results).text
+    assert all(words in finding for words in ("75%", f"{right / 39:.0%}", "majority vote"))
+    assert "tokens" in list(blind.TOPIC.section(graded_of(folder), results))[-1].text
 
 
 def test_training_gains_in_points_relative_and_per_second(make_run, graded_of):

@@ -7,7 +7,7 @@ from statistics import fmean
 from reproduce.analysis import digits
 from reproduce.analysis.grades.graded_run import Grade, GradedRun
 from reproduce.analysis.inference.comparisons import CONTROLS
-from reproduce.analysis.inference.estimates import Gain, gain
+from reproduce.analysis.inference.estimates import Gain, gain, rates_in
 from reproduce.analysis.results import Results
 from reproduce.report.render import charts
 from reproduce.report.render.document import Block, Chart, Paragraph
@@ -18,6 +18,12 @@ from reproduce.store.records import Record
 
 def _leads(graded: GradedRun, set_name: str) -> list[Gain]:
     return [lead for control in CONTROLS if (lead := gain(graded, set_name, "reams", control))]
+
+
+def _of_variants(graded: GradedRun, results: Results, set_name: str) -> list[Gain]:
+    """The profile's comparisons of REAMS under other settings."""
+    base_of = graded.run.manifest.profile.base_of
+    return [g for g in results.gains if g.set == set_name and g.a != base_of(g.a) == "reams"]
 
 
 def _retries(graded: GradedRun) -> tuple[str, list[Record], list[Grade]]:
@@ -37,6 +43,15 @@ def _finding(graded: GradedRun, results: Results) -> Paragraph | None:
     text = "Any second try can rescue some, and no control for that ran."
     if leads := _leads(graded, set_name):
         text = prose.ranking(graded, leads, results.secondary)
+    profile = graded.run.manifest.profile
+    for found in _of_variants(graded, results, set_name):
+        if (rounds := profile.settings_of(found.a).rounds) > 1:
+            solved, rival = map(cells.level, rates_in(graded, found))
+            text += (
+                f" In a secondary test with {rounds} rounds, REAMS solved {solved} and "
+                f"{prose.method(graded, profile.base_of(found.b))} {rival}, "
+                f"a difference of {prose.points(found)}."
+            )
     views = {}
     if (set_name, "zero-shot") in graded.grades:
         views["the rescues"] = cells.filters(graded, set_name, "reams", "zero-shot")
@@ -58,12 +73,7 @@ def _section(graded: GradedRun, results: Results) -> Iterator[Block]:
         "program still failed.",
         see=["comparisons"],
     )
-    profile = graded.run.manifest.profile
-    said = [
-        prose.comparison(graded, found)
-        for found in results.gains
-        if found.set == set_name and found.a != profile.base_of(found.a) == "reams"
-    ]
+    said = [prose.comparison(graded, found) for found in _of_variants(graded, results, set_name)]
     said += _of_the_controls(graded, set_name)
     if said:
         yield Paragraph(" ".join(said))
