@@ -70,7 +70,7 @@ def test_execute_stops_a_program_at_the_timeout(cli):
 
 def test_solve_prints_its_answer_and_saves_its_plot(cli, project, scripted, monkeypatch):
     program = "import matplotlib.pyplot as plt\nplt.plot([0, 1])\nplt.show()\nprint(6 * 7)"
-    model = scripted(lambda request: program)
+    model = scripted(lambda request: program if request.prompt.prefill else r"So $\boxed{42}$.")
     monkeypatch.setattr(load, "open_model", lambda *_: model)
 
     [result] = lines(
@@ -83,11 +83,16 @@ def test_solve_prints_its_answer_and_saves_its_plot(cli, project, scripted, monk
     assert result["answer"] == "42" and result["models"]["reason"] == str(project / "other-t5")
     assert result["plots"] == [str(path) for path in Path("pictures").iterdir()]
     assert 99 in {request.max_tokens for request in model.requests}
-    assert "Answer: 42" in cli("solve Why? --profile tiny.toml --isolation local").out
+    assert result["confirmed"] is True
+    assert "Answer: 42\nConfirmed" in cli("solve Why? --profile tiny.toml --isolation local").out
 
 
 def test_solve_shows_its_work_and_reads_a_file(cli, project, scripted, monkeypatch):
-    model = scripted(lambda request: f"print({request.prompt.request[0]} * 2)  # \x1b[2J")
+    def doubling(request):
+        prompt = request.prompt
+        return f"print({prompt.request[0]} * 2)  # \x1b[2J" if prompt.prefill else ""
+
+    model = scripted(doubling)
     monkeypatch.setattr(load, "open_model", lambda *_: model)
     options = "--profile tiny.toml --isolation local"
 

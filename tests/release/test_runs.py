@@ -7,7 +7,7 @@ import pytest
 
 from reams.models.local.backend import LocalModel
 from reproduce.store import provenance
-from reproduce.store.folder import load_run
+from reproduce.store.folder import load_run, write_lines
 from reproduce.store.resume import is_finished
 
 FINISHED, STOPPED = Path("runs/finished"), Path("runs/stopped")
@@ -29,7 +29,7 @@ def keys(run):
     ]
 
 
-def reopen(run, outcomes=0):
+def reopen(run, outcomes):
     path = run / "outcomes.jsonl"
     path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:outcomes]))
 
@@ -94,7 +94,9 @@ def test_a_finished_run_regrades_to_the_same_verdicts(cli, release, project, onl
 
 def test_every_method_finds_all_of_its_replies_in_the_cache(cli, project, generated):
     before = load_run(FINISHED)
-    reopen(FINISHED)
+    # It is another method now, and asks for other replies.
+    kept = [outcome for outcome in before.outcomes if outcome.method == "reams-blind"]
+    write_lines(FINISHED / "outcomes.jsonl", kept)
 
     cli("resume runs/finished")
 

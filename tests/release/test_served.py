@@ -47,7 +47,7 @@ def test_a_stopped_run_asks_only_what_it_lacks(cli, project, only_grown, server)
     cli(f"resume {STOPPED} {server.moved}")
 
     assert is_finished(STOPPED) and len(server.asked) == cached(STOPPED) - before > 0
-    # It counts its votes in another way since.
+    # It is another method now.
     assert ends(STOPPED, but="reams-blind") == ends(FINISHED, but="reams-blind")
     only_grown(STOPPED)
 
@@ -66,7 +66,8 @@ def test_a_run_whose_method_has_changed_keeps_its_records_and_is_told_how_to_go_
     assert path.read_bytes() == records
     released = frozen / "project" / FINISHED
     assert ends(Path("anew"), but="reams-blind") == ends(released, but="reams-blind")
-    assert len(server.asked) == cached(Path("anew")) - cached(FINISHED) < cached(FINISHED) / 2
+    rebuilt = sum(record.method == "reams-blind" for record in load_run(Path("anew")).records)
+    assert len(server.asked) == cached(Path("anew")) - cached(FINISHED) < rebuilt
 
 
 def test_shards_merge_into_the_whole_run(cli, project):

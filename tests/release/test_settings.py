@@ -79,10 +79,10 @@ def test_a_migrated_run_asks_word_for_word_what_the_release_asked(frozen, form):
     stored = read_manifest(frozen / "project/runs/stopped").profile
     # The numbers that the release's requests were made with.
     numbers = {"program_tokens": 512, "reasoning_tokens": 768, "solution_tokens": 768}
-    settings = stored.settings.model_copy(update=numbers | {"rounds": 2, "blind_attempts": 6})
+    settings = stored.settings.model_copy(update=numbers | {"rounds": 2})
 
     requests = json.loads((frozen / "requests.json").read_bytes())
-    for name in {case.partition(",")[0] for case in requests}:
+    for name in {case.partition(",")[0] for case in requests} - {"reams-blind"}:
         asked = asking.requests_of(BUILT_IN[name], form == "chat", settings)
         released = requests[f"{name}, {form}"]
         assert set(map(json.dumps, asked)) == set(map(json.dumps, released)), name
