@@ -11,7 +11,7 @@ from reproduce.config.profile import load_profile
 from reproduce.host import session
 from reproduce.host.audit import _changed_questions, audit
 from reproduce.store.audit import Audit
-from reproduce.store.folder import COMPLETIONS, MANIFEST, PROBLEMS, RECORDS
+from reproduce.store.folder import COMPLETIONS, MANIFEST, OUTCOMES, PROBLEMS, RECORDS
 
 SHORT = ["settings.program_tokens=16", "settings.reasoning_tokens=12", "seeds=[0]"]
 
@@ -19,7 +19,8 @@ SHORT = ["settings.program_tokens=16", "settings.reasoning_tokens=12", "seeds=[0
 @pytest.fixture(scope="module")
 def honest(tmp_path_factory):
     out = tmp_path_factory.mktemp("audit") / "run"
-    profile = narrowed(load_profile("smoke", SHORT), None, "self-debug,resample-tokens", 2)
+    methods = "self-debug,resample-tokens,reams-blind,majority-vote"
+    profile = narrowed(load_profile("smoke", SHORT), None, methods, 2)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(session, "report", lambda out: None)
         session.reproduce(profile, out, "local")
@@ -73,6 +74,13 @@ def test_a_program_that_is_not_the_replys_is_named(forge):
         f"{record['problem']}, seed 0, attempt 0: the program" in fault
         for fault in audit(run, 1, 0, "local").faults
     )
+
+
+def test_a_confirmation_that_the_method_did_not_give_is_named(honest, tmp_path):
+    path = shutil.copytree(honest, tmp_path / "forged") / OUTCOMES
+    path.write_text(path.read_text().replace('"confirmed":false', '"confirmed":true', 1))
+    [fault] = audit(path.parent, 1, 0, "local").faults
+    assert fault.startswith("reams-blind on ")
 
 
 def test_a_blank_call_and_another_models_name_are_named(forge):
