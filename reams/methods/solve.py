@@ -1,7 +1,7 @@
 """Answers questions that have no known answer, with the solver of `reams.methods.blind`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -63,8 +63,9 @@ def solve_each(
     sandbox: Sandbox | None,
     settings: Settings | None,
     seed: int,
+    watch: Callable[[Attempt], None] = lambda _: None,
 ) -> list[Solution]:
-    """As `solve`, in one batch."""
+    """As `solve`, in one batch. `watch` gets each attempt as soon as it is made."""
     from reams.sandbox import Limits, local_sandbox
 
     # A sample's seed comes from the id, so a question's answer does not depend on its place.
@@ -84,6 +85,7 @@ def solve_each(
         for step in blind(list(tried), tools):
             if isinstance(step, Attempt):
                 tried[step.problem].append(step)
+                watch(step)
             else:
                 outcomes[step.problem] = step
     return [_solution(tuple(tried[problem]), outcomes[problem], tools) for problem in problems]

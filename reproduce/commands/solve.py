@@ -21,6 +21,7 @@ from reproduce.commands.options import (
 )
 
 if TYPE_CHECKING:
+    from reams.methods.interface import Attempt
     from reams.methods.solve import Solution
 
 # About ten thousand questions.
@@ -69,7 +70,13 @@ def solve(
         quietly() if is_aloud else nullcontext(),
     ):
         solutions = solve_each(
-            questions, opened[code], opened[reason], sandbox, chosen.settings, chosen.seeds[0]
+            questions,
+            opened[code],
+            opened[reason],
+            sandbox,
+            chosen.settings,
+            chosen.seeds[0],
+            _show_the_end if is_aloud else lambda _: None,
         )
 
     for asked, solution in zip(questions, solutions, strict=True):
@@ -108,6 +115,13 @@ def _questions(question: str | None, file: Path | None) -> list[str]:
 
 def _show(text: str) -> None:
     print(_inert(text), end="", file=sys.stderr, flush=True)
+
+
+def _show_the_end(attempt: "Attempt") -> None:
+    from reams.methods.programs import feedback
+
+    ran = f" {feedback(attempt.execution)}" if attempt.execution else ""
+    _show(f"--- End of try {attempt.number + 1}.{ran}\n\n")
 
 
 def _inert(text: str) -> str:

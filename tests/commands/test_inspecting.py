@@ -97,7 +97,7 @@ def test_solve_shows_its_work_and_reads_a_file(cli, project, scripted, monkeypat
     options = "--profile tiny.toml --isolation local"
 
     shown = cli(f"solve '4 doubled?' {options}").err
-    assert "print(4 * 2)" in shown and "\x1b[2J" not in shown
+    assert "print(4 * 2)" in shown and "It printed:\n8" in shown and "\x1b[2J" not in shown
 
     Path("asked.txt").write_text("3 doubled?\r\n\r\n5 doubled?\r\n3 doubled?", "utf-16")
     results = lines(cli(f"solve --file asked.txt --json {options}"))
