@@ -13,13 +13,15 @@ from reams.methods.interface import Attempt, Outcome, Settings, Tools
 from reams.models.model import Model
 from reams.models.one_at_a_time import OneAtATime
 from reams.problem import Problem
-from reams.replies.worked_solution import only_box
+from reams.replies.worked_solution import boxes
 from reams.sandbox.execution import Sandbox
 
 # A stand-in that runs anywhere, and solves only easy problems.
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 DEFAULT_REVISION = "a10cc1512eabd3dde888204e902eca88bddb4951"
 MOST_CHARACTERS = 20_000
+# The routes then agree on the statement that was given, which says nothing of its proof.
+ASKS_FOR_A_PROOF = re.compile(r"\b(prove|show that)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -106,12 +108,12 @@ def _solution(attempts: tuple[Attempt, ...], outcome: Outcome, tools: Tools) -> 
         words.output.strip(),
         len({attempt.program or attempt.output for attempt in alike}),
         attempts,
-        bool(outcome.confirmed),
+        bool(outcome.confirmed) and not ASKS_FOR_A_PROOF.search(chosen.problem.question),
     )
 
 
 def _answer(attempt: Attempt) -> str | None:
-    boxed = attempt.execution is None and only_box(attempt.output)
+    boxed = attempt.execution is None and ", ".join(boxes(attempt.output))
     return boxed or Judge().final_answer(attempt.output)
 
 

@@ -30,3 +30,9 @@ def final_answer(solution: str) -> str | None:
 def only_box(solution: str) -> str | None:
     """What a solution's box holds, if it has just one. The last of several is only a part."""
     return final_answer(solution) if len(BOXED.findall(solution)) == 1 else None
+
+
+def boxes(solution: str) -> list[str]:
+    """What each closed box holds, in order and once."""
+    found = (final_answer("\\boxed" + rest) for rest in BOXED.split(solution)[1:])
+    return list(dict.fromkeys(filter(None, found)))

@@ -132,20 +132,25 @@ def _inert(text: str) -> str:
 def _as_text(solution: "Solution", plots: list[Path], code: str, reason: str) -> str:
     """The answer comes last, where a terminal leaves it in sight."""
     from reams.methods.programs import feedback
+    from reams.methods.solve import ASKS_FOR_A_PROOF
+    from reams.replies.worked_solution import boxes
 
     parts = [f"Explanation, by {reason}:\n{solution.explanation}"]
-    if solution.program:
-        parts.append(f"Program, by {code}:\n{solution.program}")
-        ran = next(attempt for attempt in solution.attempts if attempt.program == solution.program)
-        parts.append(feedback(ran.execution))
-    tries = f"{solution.agreeing} of {len(solution.attempts)} tries"
-    if solution.confirmed:
-        status = "Confirmed: a worked solution and a program reached it independently."
-    elif plots:
-        status = "Unconfirmed: nothing checks a plot."
-    else:
-        status = f"Unconfirmed: {tries} gave it, but no two by independent routes."
-    answer = f"Answer: {solution.answer or 'see the plot'}\n{status}"
+    tries, answer = len(solution.attempts), solution.answer or "see the plot"
     if not solution.agreeing:
-        answer = f"No answer: none of {len(solution.attempts)} tries gave one."
-    return "\n\n".join([*parts, answer + "".join(f"\nPlot: {path}" for path in plots)])
+        return f"{parts[0]}\n\nNo answer: none of {tries} tries gave one."
+    if solution.program:
+        ran = next(attempt for attempt in solution.attempts if attempt.program == solution.program)
+        parts += [f"Program, by {code}:\n{solution.program}", feedback(ran.execution)]
+        # Its last value may be one part of several.
+        answer = "see what the program printed" if "\n" in ran.output.strip() else answer
+    if solution.confirmed:
+        # A box has the exact form, where a program often prints a decimal.
+        answer = ", ".join(boxes(solution.explanation)) or answer
+        status = "Confirmed: a worked solution and a program reached it independently."
+    elif plots or ASKS_FOR_A_PROOF.search(solution.attempts[0].problem.question):
+        status = f"Unconfirmed: nothing checks a {'plot' if plots else 'proof'}."
+    else:
+        status = f"Unconfirmed: it came from {solution.agreeing} of {tries} tries."
+    lines = [f"Answer: {answer}", status, *(f"Plot: {path}" for path in plots)]
+    return "\n\n".join([*parts, "\n".join(lines)])

@@ -4,6 +4,8 @@ import json
 import re
 from pathlib import Path
 
+import pytest
+
 from reams.models import load
 
 
@@ -85,6 +87,20 @@ def test_solve_prints_its_answer_and_saves_its_plot(cli, project, scripted, monk
     assert 99 in {request.max_tokens for request in model.requests}
     assert result["confirmed"] is True
     assert "Answer: 42\nConfirmed" in cli("solve Why? --profile tiny.toml --isolation local").out
+
+
+@pytest.mark.parametrize(
+    ("words", "program", "shown"),
+    [
+        (r"So $\boxed{5/14}$.", "print(10 / 28)", "Answer: 5/14\nConfirmed"),
+        ("", "print('low', 0 - 1)\nprint('high', 0 + 1)", "what the program printed\nUnconfirmed"),
+        ("", "1 / 0", "No answer"),
+    ],
+)
+def test_solve_ends_on_the_whole_exact_answer(cli, scripted, monkeypatch, words, program, shown):
+    model = scripted(lambda request: program if request.prompt.prefill else words)
+    monkeypatch.setattr(load, "open_model", lambda *_: model)
+    assert shown in cli("solve Why? --profile tiny.toml --isolation local").out
 
 
 def test_solve_shows_its_work_and_reads_a_file(cli, project, scripted, monkeypatch):

@@ -78,6 +78,16 @@ def test_a_tie_goes_to_the_words_and_a_repeated_program_counts_once(solve):
     assert (solution.answer, solution.program, solution.agreeing) == (r"\sqrt{2}", None, 1)
 
 
+def test_an_answer_in_words_keeps_all_of_its_boxes(solve):
+    solution, _, _ = solve([boxed(5) + boxed(r"\frac{1}{2}", " And") + boxed(5, " So")], ["1/0"])
+    assert solution.answer == r"5, \frac{1}{2}"
+
+
+def test_a_proof_is_never_confirmed(solve):
+    solution, _, _ = solve([boxed(8)], ["print(3 + 5)"], "Prove that 3 + 5 is 8.")
+    assert (solution.agreeing, solution.confirmed) == (2, False)
+
+
 def test_words_give_the_answer_that_a_simulation_confirms(solve):
     program = "import random\nrandom.random()\nprint(round(1 / 3, 4))"
     solution, _, _ = solve([boxed("1/3")], [program])
