@@ -1,6 +1,6 @@
 """The CPU seconds and the peak memory of a training step, here or in TRL's GRPO.
 
-    python -m benchmarks.rl_step [--policy t5|chat] [--set ppo.minibatch=4]
+    python -m benchmarks.rl_step [--policy t5|chat] [--precision int8] [--set ppo.minibatch=4]
     python -m benchmarks.rl_step --policy chat --grpo    # needs a current TRL
 
 `t5` is flan-t5-small with the batch of `rl-real`, after a short warm start. `chat` is the untrained
@@ -136,11 +136,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--policy", choices=POLICIES, default="t5")
     parser.add_argument("--set", action="append", default=[], help="a key of [rl], as TOML")
+    parser.add_argument("--precision", choices=("float32", "int8"), default="float32")
     parser.add_argument("--grpo", action="store_true")
     parser.add_argument("--out", type=Path, help="keeps the warm start for another measurement")
     options = parser.parse_args()
     name, revision = POLICIES[options.policy]
-    spec = ModelSpec(name=name, revision=revision)
+    spec = ModelSpec(name=name, revision=revision, precision=options.precision)
     with tempfile.TemporaryDirectory() as folder:
         config, out = settings(options.policy, options.set, Path(folder)), options.out or folder
         if options.grpo:

@@ -18,6 +18,7 @@ from reams.base.progress import say
 from reams.methods.programs import SYMPY_IMPORT
 from reams.methods.prompts import Prompts
 from reams.models.hub import revision_of
+from reams.models.local.backend import LocalModel
 from reams.models.model import Model
 from reams.models.spec import ModelSpec
 from reams.sandbox import Client
@@ -47,10 +48,15 @@ class Ablation:
 
     def __post_init__(self) -> None:
         spec = self.spec
-        if spec.server or spec.adapter or spec.precision != "float32" or spec.thinking is True:
+        if spec.server or spec.adapter or spec.thinking is True:
             raise InputError(
-                "models.codet5 is trained here, in float32: give it no server, adapter, precision "
-                "or thinking. To score or go on training an adapter of your own, see docs/rl.md."
+                "models.codet5 is trained here: give it no server, adapter or thinking. "
+                "To score or go on training an adapter of your own, see docs/rl.md."
+            )
+        if spec.precision != "float32" and not LocalModel(spec, self.inputs[spec.name]).is_fast:
+            raise InputError(
+                "models.codet5 is trained in float32. Only a Llama-shaped model on a CPU can take "
+                'precision = "int8".'
             )
 
     @cached_property
@@ -89,6 +95,7 @@ class Ablation:
             if (rest := [self.prompts.program_start, self.prompts.plot]) != [SYMPY_IMPORT, ""]:
                 asked += rest
             asked += [config.turns] if config.turns > 1 else []
+        asked += [spec.precision] if spec.is_8_bit_on_a_cpu else []
         identity = json.dumps(["policy", spec.name, weights, spec.device, *asked])
         load = partial(load_policy, spec, base, config, adapter, prompts=self.prompts)
         return PolicyModel(name, identity, load, self.sandbox)
@@ -154,6 +161,7 @@ def _pin(job: TrainingJob, corpus: Corpus) -> None:
     settings: dict[str, Any] = {
         "format": FORMAT,
         "model": f"{job.spec.name}@{revision_of(job.spec, job.base)}",
+        "precision": job.spec.precision,
         "start": revision_of(start, job.base),
         "problems": corpus.digest(),
         "trained_on_scored": job.method.startswith(SEEN),

@@ -17,8 +17,8 @@ from reams.models.local.tokenizer import load_tokenizer
 from reams.models.local.weights import load_network
 from reams.models.spec import ModelSpec
 from rl_codet5.config import Lora, TrainingSettings
+from rl_codet5.policy import products
 from rl_codet5.policy.form import ChatForm, PlainForm, Query
-from rl_codet5.policy.products import follow_adapter, has_plain_lora, onednn_is_faster, use_onednn
 from rl_codet5.policy.tokenizer import keeping_code
 
 # In the folder of an adapter that was trained in the chat form. No other is asked in it.
@@ -75,6 +75,7 @@ def load_policy(
 ) -> Policy:
     """The base model with an adapter, if any: left apart to train it, or else merged for speed.
 
+    In 8 bits it is always left apart, since the rounding is far larger than what it has learnt.
     Training with no adapter starts a new one, from torch's random state.
     """
     if adapter is None:
@@ -88,20 +89,24 @@ def load_policy(
     # Under torchrun, each process has a GPU of its own.
     on_gpu = spec.device == "cuda" and torch.cuda.is_available()
     placement = {"device_map": {"": torch.cuda.current_device()}} if on_gpu else {}
-    merged = spec.model_copy(update={"adapter": None if trainable else adapter})
+    is_apart = trainable or (spec.is_8_bit_on_a_cpu and adapter is not None)
+    merged = spec.model_copy(update={"adapter": None if is_apart else adapter})
     with warnings.catch_warnings():
         # flan-t5's never were, whatever its settings say.
         warnings.filterwarnings("ignore", "Input and output embeddings are no longer tied")
-        network = load_network(merged, base, **placement).requires_grad_(False)
+        exact = merged.model_copy(update={"precision": "float32"})
+        network = load_network(exact, base, **placement).requires_grad_(False)
     for module in list(network.modules()):
         if isinstance(getattr(module, "act", None), NewGELUActivation):
             module.act = torch.nn.GELU("tanh")  # The same function, in one kernel instead of eight.
     if trainable and adapter is None:
         network = _add_lora(network, config.lora)
-    elif trainable:
+    elif is_apart:
         network = PeftModel.from_pretrained(network, str(adapter), is_trainable=True)
-    if not on_gpu and onednn_is_faster():
-        use_onednn(network, repack=network.config.is_encoder_decoder)
+    if spec.is_8_bit_on_a_cpu:
+        products.use_eight_bits(network)
+    elif not on_gpu and products.onednn_is_faster():
+        products.use_onednn(network, repack=network.config.is_encoder_decoder)
 
     form: PlainForm
     if is_chat(spec, base, config, adapter):
@@ -111,10 +116,10 @@ def load_policy(
         is_ended = network.config.is_encoder_decoder or config.prompt.endswith("\n")
         form = PlainForm(tokenizer, config.prompt + ("" if is_ended else "\n"), config.preamble)
     local, loop = LocalModel(merged, base), None
-    if local.is_fast and (not trainable or has_plain_lora(network)):
+    if local.is_fast and (not is_apart or products.has_plain_lora(network)):
         loop = cast(FastLoop, local.engine())
-        if trainable:
-            follow_adapter(loop, network)
+        if is_apart:
+            products.follow_adapter(loop, network)
     limits = (
         config.program_tokens,
         config.turns,

@@ -1,10 +1,12 @@
-"""Faster matrix products for a policy: in the fast loop, and on an AMD processor.
+"""Faster matrix products for a policy: in the fast loop, in 8 bits, and on an AMD processor.
 
 There torch's default, MKL, multiplies float32 matrices at about half speed. oneDNN, which torch
 also contains, does not. The results agree to rounding.
 """
 
 import re
+from collections.abc import Iterator
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, cast
@@ -14,7 +16,7 @@ from peft.tuners.lora import LoraLayer
 from torch import Tensor
 
 from reams.models.local.fast_loop import FastLoop
-from reams.models.local.products import Linear
+from reams.models.local.products import Linear, eight_bit, with_exact_leaders
 
 
 def has_plain_lora(network: Any) -> bool:
@@ -64,18 +66,41 @@ def onednn_is_faster() -> bool:
 
 def use_onednn(network: torch.nn.Module, repack: bool = False) -> None:
     """With `repack` it keeps a second copy of each weight, which is faster for few rows."""
+    for module in _frozen_layers(network):
+        weight = module.weight.data
+        packed = torch.ops.mkldnn._reorder_linear_weight(weight) if repack else weight
+        module.times = partial(_onednn, packed, module.bias)
+        module.times_transposed = partial(_onednn, weight.T, None)
+
+
+def use_eight_bits(network: Any) -> None:
+    """The frozen layers multiply as the fast loop does, and so do the gradients that cross them.
+
+    The adapter and its own gradients stay in float32, as in QLoRA (arXiv 2305.14314).
+    """
+    for module in _frozen_layers(network):
+        weight = module.weight.data
+        module.times = eight_bit(weight, module.bias)
+        module.times_transposed = eight_bit(weight.T.contiguous(), None)
+        if module is network.get_output_embeddings():
+            module.times = with_exact_leaders(module.times, weight)
+        # From now on only its shape and type are read.
+        module.weight = torch.nn.Parameter(torch.zeros(()).expand_as(weight), requires_grad=False)
+
+
+def _frozen_layers(network: torch.nn.Module) -> Iterator[Any]:
     for module in network.modules():
-        if type(module) is torch.nn.Linear and not module.weight.requires_grad:
+        is_frozen = not any(weight.requires_grad for weight in module.parameters())
+        if type(module) is torch.nn.Linear and is_frozen and module.weight.dtype == torch.float32:
             module.__class__ = _Linear
-            weight = module.weight.data
-            module.packed = torch.ops.mkldnn._reorder_linear_weight(weight) if repack else weight
+            yield module
 
 
 class _Linear(torch.nn.Linear):
+    times: Linear
+    times_transposed: Linear
+
     def forward(self, input: Tensor) -> Tensor:
-        is_trained = self.bias is not None and self.bias.requires_grad
-        if is_trained or not input.is_cpu or {input.dtype, self.weight.dtype} != {torch.float32}:
-            return super().forward(input)
         rows = input.reshape(-1, self.in_features)
         out: Tensor = _Product.apply(rows, self)  # type: ignore[no-untyped-call]
         return out.view(*input.shape[:-1], self.out_features)
@@ -83,15 +108,15 @@ class _Linear(torch.nn.Linear):
 
 class _Product(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, rows: Tensor, layer: Any) -> Tensor:
-        context.weight = layer.weight
-        return _linear(rows, layer.packed, layer.bias)
+    def forward(context: Any, rows: Tensor, layer: _Linear) -> Tensor:
+        context.layer = layer
+        return layer.times(rows)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return _linear(gradient, context.weight.T, None), None
+        return context.layer.times_transposed(gradient), None
 
 
-def _linear(rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+def _onednn(weight: Tensor, bias: Tensor | None, rows: Tensor) -> Tensor:
     linear = torch.ops.mkldnn._linear_pointwise
     return cast(Tensor, linear(rows.contiguous(), weight, bias, "none", [], ""))

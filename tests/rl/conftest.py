@@ -114,7 +114,8 @@ def toy(tmp_path_factory):
 @pytest.fixture(scope="session")
 def ablation(bases, toy, sandbox):
     def make(out, kind="seq2seq", arms=None, device="cpu", scored=None, **changes):
-        spec = ModelSpec(name=f"tiny/{kind}", device=device)
+        precision = changes.pop("precision", "float32")
+        spec = ModelSpec(name=f"tiny/{kind}", device=device, precision=precision)
         own = {name: OwnArm(**table) for name, table in (arms or {}).items()}
         inputs = {spec.name: bases[kind]}
         return Trainable(toy(**changes), spec, inputs, out, sandbox, scored or {}, own)
@@ -126,7 +127,7 @@ def ablation(bases, toy, sandbox):
 def tiny(bases, toy):
     def load(kind="seq2seq", adapter=None, trainable=False, device="cpu", **changes):
         torch.manual_seed(0)
-        spec = ModelSpec(name=kind, device=device)
+        spec = ModelSpec(name=kind, device=device, precision=changes.pop("precision", "float32"))
         return load_policy(spec, bases[kind], toy(**changes), adapter, trainable=trainable)
 
     return load

@@ -33,6 +33,17 @@ def test_outputs_and_gradients_are_torchs_own(shape, dtype, repack):
     torch.testing.assert_close(*results)
 
 
+def test_8_bits_round_the_outputs_and_the_gradients_only_a_little(tiny):
+    results = []
+    for precision in ("float32", "int8"):
+        policy = tiny("causal", trainable=True, precision=precision)
+        output = policy.network(ids := torch.arange(2, 40)[None], labels=ids)
+        output.loss.backward()
+        results.append([output.logits, torch.cat([w.grad.flatten() for w in policy.weights])])
+    for exact, rounded in zip(*results, strict=True):
+        assert 1e-4 < (rounded - exact).norm() / exact.norm() < 0.1
+
+
 def test_only_the_frozen_layers_change_library():
     use_onednn(network := layers())
     with torch.profiler.profile() as profile:

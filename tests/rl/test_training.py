@@ -55,6 +55,24 @@ def test_the_reward_rises_on_a_toy_task(ablation, tmp_path, kind, advantage, dev
     assert reply(model).text == "print(5 + 2)"
 
 
+def test_a_policy_learns_in_8_bits_and_is_not_taken_for_one_in_float32(ablation, tmp_path):
+    arms = ablation(tmp_path, "causal", precision="int8", advantage="group", ppo={"steps": 20})
+    model = arms.trained("codet5-ppo", 0)
+    rewards = [line["reward"] for line in log(tmp_path, "codet5-ppo")]
+    assert fmean(rewards[-5:]) > fmean(rewards[:3]) + 0.25
+    assert reply(model).text == "print(5 + 2)"
+    exact = ablation(tmp_path, "causal", advantage="group", ppo={"steps": 20})
+    assert exact.model("codet5-ppo", 0).identity != model.identity
+    with pytest.raises(InputError, match="precision"):
+        exact.train("codet5-ppo", 0)
+
+
+@pytest.mark.parametrize(("kind", "precision"), [("seq2seq", "int8"), ("causal", "bfloat16")])
+def test_a_precision_that_cannot_be_trained_is_refused(ablation, tmp_path, kind, precision):
+    with pytest.raises(InputError, match="trained in float32"):
+        ablation(tmp_path, kind, precision=precision)
+
+
 @pytest.mark.parametrize(
     ("method", "learner"), [("codet5-warm", "supervised_step"), ("codet5-ppo", "rollout_step")]
 )
