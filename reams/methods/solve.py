@@ -20,8 +20,6 @@ from reams.sandbox.execution import Sandbox
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 DEFAULT_REVISION = "a10cc1512eabd3dde888204e902eca88bddb4951"
 MOST_CHARACTERS = 20_000
-# The routes then agree on the statement that was given, which says nothing of its proof.
-ASKS_FOR_A_PROOF = re.compile(r"\b(prove|show that)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -39,6 +37,16 @@ class Solution:
     attempts: tuple[Attempt, ...]
     confirmed: bool = False
     """A worked solution and a program reached the answer independently."""
+
+    @property
+    def exact_answer(self) -> str | None:
+        """A confirmed answer as its solution boxed it, where a program often prints a decimal."""
+        return (_boxed(self.explanation) or None) if self.confirmed else None
+
+    @property
+    def unchecked_kind(self) -> str | None:
+        """What was asked for, if it is something that no agreement can confirm."""
+        return "plot" if self.plots else "proof" if _is_proof(self.attempts[0].problem) else None
 
 
 def solve(
@@ -108,13 +116,22 @@ def _solution(attempts: tuple[Attempt, ...], outcome: Outcome, tools: Tools) -> 
         words.output.strip(),
         len({attempt.program or attempt.output for attempt in alike}),
         attempts,
-        bool(outcome.confirmed) and not ASKS_FOR_A_PROOF.search(chosen.problem.question),
+        bool(outcome.confirmed) and not _is_proof(chosen.problem),
     )
 
 
 def _answer(attempt: Attempt) -> str | None:
-    boxed = attempt.execution is None and ", ".join(boxes(attempt.output))
+    boxed = attempt.execution is None and _boxed(attempt.output)
     return boxed or Judge().final_answer(attempt.output)
+
+
+def _boxed(text: str) -> str:
+    return ", ".join(boxes(text))
+
+
+def _is_proof(problem: Problem) -> bool:
+    """The routes then agree on the statement that was given, which says nothing of its proof."""
+    return bool(re.search(r"\b(prove|show that)\b", problem.question, re.IGNORECASE))
 
 
 def checked(question: str) -> str:

@@ -132,8 +132,6 @@ def _inert(text: str) -> str:
 def _as_text(solution: "Solution", plots: list[Path], code: str, reason: str) -> str:
     """The answer comes last, where a terminal leaves it in sight."""
     from reams.methods.programs import feedback
-    from reams.methods.solve import ASKS_FOR_A_PROOF
-    from reams.replies.worked_solution import boxes
 
     parts = [f"Explanation, by {reason}:\n{solution.explanation}"]
     tries, answer = len(solution.attempts), solution.answer or "see the plot"
@@ -145,11 +143,10 @@ def _as_text(solution: "Solution", plots: list[Path], code: str, reason: str) ->
         # Its last value may be one part of several.
         answer = "see what the program printed" if "\n" in ran.output.strip() else answer
     if solution.confirmed:
-        # A box has the exact form, where a program often prints a decimal.
-        answer = ", ".join(boxes(solution.explanation)) or answer
+        answer = solution.exact_answer or answer
         status = "Confirmed: a worked solution and a program reached it independently."
-    elif plots or ASKS_FOR_A_PROOF.search(solution.attempts[0].problem.question):
-        status = f"Unconfirmed: nothing checks a {'plot' if plots else 'proof'}."
+    elif solution.unchecked_kind:
+        status = f"Unconfirmed: nothing checks a {solution.unchecked_kind}."
     else:
         status = f"Unconfirmed: it came from {solution.agreeing} of {tries} tries."
     lines = [f"Answer: {answer}", status, *(f"Plot: {path}" for path in plots)]

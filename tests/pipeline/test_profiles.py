@@ -119,3 +119,10 @@ def test_paper_core_runs_what_the_first_nine_claims_need_and_nothing_else():
         assert set(map(profile.base_of, experiment.methods)) == needed
         [prompts] = {profile.settings_of(method).prompts for method in experiment.methods}
         assert prompts.program_start == start and start.strip() in prompts.program
+
+
+@pytest.mark.parametrize("key", ["first_block_only = true", "prompts.blind_fix = 'Again.'"])
+def test_a_retired_setting_is_named_and_changes_nothing(tmp_path, capsys, key):
+    (path := tmp_path / "old.toml").write_text(f'extends = "smoke"\nsettings.{key}\n')
+    assert load_profile(str(path)).settings == load_profile("smoke").settings
+    assert f"sets {key.split()[0].split('.')[-1]}, which no longer" in capsys.readouterr().err
