@@ -53,11 +53,13 @@ def audit(job: Job) -> None:
     ]
     replies: dict[tuple[Model, Request, Completion], str] = {}
     attempts, unchecked = 0, set()
+    # Earlier releases had another method under this name, which confirmed nothing.
+    flags = {o.confirmed for o in run.outcomes if o.method == REAMS_BLIND.name}
+    has_earlier_solver = run.manifest.migrated_from is not None and flags == {None}
     for step in own_steps(run.manifest, run.problems):
         needs = [specs.get(role) for role in run.manifest.methods[step.method].roles]
         is_embedded_there = "embed" in specs and specs["embed"] in needs and specs["embed"].server
-        # The releases that wrote the earlier formats had another method under this name.
-        is_gone = step.method == REAMS_BLIND.name and run.manifest.migrated_from is not None
+        is_gone = step.method == REAMS_BLIND.name and has_earlier_solver
         is_no_writer = is_replay(step.method) or uses_policy(step.method, profile)
         if is_no_writer or is_embedded_there or is_gone:
             unchecked.add(step.method)

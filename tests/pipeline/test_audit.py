@@ -83,6 +83,16 @@ def test_a_confirmation_that_the_method_did_not_give_is_named(honest, tmp_path):
     assert fault.startswith("reams-blind on ")
 
 
+def test_only_the_earlier_solver_of_a_migrated_run_is_taken_on_trust(honest, tmp_path):
+    run = shutil.copytree(honest, tmp_path / "migrated")
+    manifest = json.loads((run / MANIFEST).read_text()) | {"migrated_from": 2}
+    (run / MANIFEST).write_text(json.dumps(manifest))
+    assert audit(run, 1, 0, "local").unchecked == ()
+    lines = map(json.loads, (run / OUTCOMES).read_text().splitlines())
+    (run / OUTCOMES).write_text("".join(json.dumps(o | {"confirmed": None}) + "\n" for o in lines))
+    assert audit(run, 1, 0, "local").unchecked == ("reams-blind",)
+
+
 def test_a_blank_call_and_another_models_name_are_named(forge):
     def blank(record):
         record["calls"][0] |= {"prompt": "", "completion": ""}
