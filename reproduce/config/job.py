@@ -29,3 +29,5 @@ class Job(ConfigTable):
     """How many replies an audit checks against the weights, if not all."""
     seed: int = 0
     """Decides which."""
+    brief_seconds: float | None = None
+    """In a regrade, all that a program gets if it ran out of time before."""

@@ -25,6 +25,8 @@ from reproduce.store.folder import MANIFEST, REFERENCES, load_run, read_manifest
 
 # As many as fit in the 20 minutes on 2 slow cores.
 AUDITED_REPLIES = 12
+# For a program that ran out of time before. At their whole limit, those few take most of the check.
+BRIEF_SECONDS = 1.0
 
 _PAPERS_RL = "the training of the policies, and the figures from the run rl-real"
 
@@ -65,9 +67,10 @@ def check(out: Path, isolation: Isolation) -> None:
 
 def _of_the_study(sample: Path, stored: Path, again: Path, isolation: Isolation) -> Checked:
     say("Step 2 of 4: the study's programs, executed and judged again")
-    faults = disagreements(REFERENCES / STUDY, stored, again, isolation)
+    faults = disagreements(REFERENCES / STUDY, stored, again, isolation, BRIEF_SECONDS)
     records = load_run(again).records
     programs = {record.program for record in records if record.status}
+    slow = {record.program for record in records if record.status == "timeout"}
     recomputed = (
         f"The study's {len(programs):,} distinct programs ran again, and its {len(records):,} "
         f"attempts were judged again. {len(faults) or 'None'} of the verdicts, scores and tests "
@@ -87,7 +90,9 @@ def _of_the_study(sample: Path, stored: Path, again: Path, isolation: Isolation)
         generated=_generated(sample),
         recomputed=recomputed,
         audited=audited,
-        trusted=trusted,
+        trusted=trusted
+        + f" That {len(slow)} programs ran out of time, since here they got {BRIEF_SECONDS:g} s."
+        * bool(slow),
         faults=tuple(faults),
     )
 

@@ -127,7 +127,13 @@ def merge(shards: Sequence[Path], out: Path) -> None:
     report(whole)
 
 
-def regrade(source: Path, out: Path, isolation: Isolation, with_report: bool = True) -> None:
+def regrade(
+    source: Path,
+    out: Path,
+    isolation: Isolation,
+    with_report: bool = True,
+    brief_seconds: float | None = None,
+) -> None:
     run = load_run(source)
     if not is_finished(source):
         raise InputError(f"The run in {source} is not finished. `reams resume` finishes it.")
@@ -150,8 +156,13 @@ def regrade(source: Path, out: Path, isolation: Isolation, with_report: bool = T
             _begin(out, run.manifest.model_copy(update=origin), _with_todays_answers(run.problems))
         if not is_finished(out):
             copy_files(source, out, BESIDE_THE_RECORDS)
-            inputs = {"run": source.resolve()}
-            job = Job(task="regrade", out=out.resolve(), inputs=inputs, commit=provenance.commit())
+            job = Job(
+                task="regrade",
+                out=out.resolve(),
+                inputs={"run": source.resolve()},
+                commit=provenance.commit(),
+                brief_seconds=brief_seconds,
+            )
             launch(job, isolation, profile.sandbox, profile.images)
         if with_report:
             report(out)

@@ -19,12 +19,18 @@ def execute_again(
     source: Path,
     problems: Mapping[tuple[str, str], StoredProblem],
     sandbox: Sandbox,
+    for_the_slow: Sandbox,
     journal: Journal,
 ) -> None:
+    """`for_the_slow` runs the programs that ran out of time before."""
     run = load_run(source)
     left = [record for record in run.records if record.key not in journal.records]
-    programs = [old.program for old in left if old.program is not None and old.status is not None]
-    executions = dict(zip(programs, sandbox.run(programs), strict=True))
+    ran = [(old.program, old.status) for old in left if old.program is not None and old.status]
+    slow = [program for program, status in ran if status == "timeout"]
+    others = [program for program, status in ran if status != "timeout"]
+    executions = dict(
+        zip(slow + others, [*for_the_slow.run(slow), *sandbox.run(others)], strict=True)
+    )
     with progress("  verdicts", len(left)) as advance:
         for old in left:
             problem = problems[old.set, old.problem]

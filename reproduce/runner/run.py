@@ -34,7 +34,9 @@ def run_job(job: Job, sandbox: Client, isolation: IsolationFacts) -> None:
     problems = {(p.set, p.id): p for p in read_lines(job.out / PROBLEMS, StoredProblem)}
     once = RunOnce(sandbox, journal.executions())
     if job.task == "regrade":
-        execute_again(job.inputs["run"], problems, once, journal)
+        with closing(sandbox.within(job.brief_seconds or sandbox.limits.cpu_seconds)) as brief:
+            for_the_slow = RunOnce(brief, journal.executions())
+            execute_again(job.inputs["run"], problems, once, for_the_slow, journal)
         return
 
     profile = manifest.profile

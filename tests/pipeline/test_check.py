@@ -3,6 +3,7 @@
 import gzip
 import json
 import shutil
+from contextlib import suppress
 
 import pytest
 
@@ -15,6 +16,7 @@ from reproduce.host.planning.plan import make_plan
 from reproduce.host.references.archive import export
 from reproduce.report.build import write_report
 from reproduce.store.checked import read_checked
+from reproduce.store.folder import load_run
 from tests.synthetic_run import write_run
 
 SHORT = ["settings.program_tokens=16", "seeds=[0]"]
@@ -62,6 +64,22 @@ def test_each_disagreement_is_on_the_page_and_fails_the_command(study, tmp_path)
     page = (tmp_path / "out" / "study" / "report.html").read_text()
     for fault in (f"{first['problem']} was {first['verdict']}", "the prompt is not"):
         assert fault in str(error.value) and fault in page
+
+
+def test_only_a_program_that_had_run_out_of_time_is_cut_short(study, tmp_path, monkeypatch):
+    monkeypatch.setattr(check, "holds_the_capable_model", lambda: False)
+    monkeypatch.setattr(check, "BRIEF_SECONDS", 0.05)
+    path = study / "records.jsonl.gz"
+    first, second = map(json.loads, gzip.decompress(path.read_bytes()).splitlines())
+    slow = "import time\nwhile time.process_time() < 1: pass\n"
+    first |= {"program": slow + "a", "status": "timeout", "verdict": "no_answer"}
+    second |= {"program": slow + "b", "status": "error", "verdict": "no_answer"}
+    path.write_bytes(gzip.compress(f"{json.dumps(first)}\n{json.dumps(second)}\n".encode()))
+    with suppress(ReamsError):  # The stored scores are those of the real programs.
+        check.check(tmp_path / "out", "local")
+    again = load_run(tmp_path / "out" / "study")
+    assert [record.status for record in again.records] == ["timeout", "error"]
+    assert "here they got 0.05 s" in read_checked(again.folder).trusted
 
 
 def test_with_little_memory_small_models_run_and_nothing_is_audited(study, tmp_path, monkeypatch):

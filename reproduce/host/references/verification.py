@@ -34,9 +34,15 @@ def verify(references: Sequence[Path], keep: Path | None, isolation: Isolation) 
         print(f"Confirmed {reference.name}: {verdicts} verdicts, and every score and test.")
 
 
-def disagreements(reference: Path, restored: Path, again: Path, isolation: Isolation) -> list[str]:
+def disagreements(
+    reference: Path,
+    restored: Path,
+    again: Path,
+    isolation: Isolation,
+    brief_seconds: float | None = None,
+) -> list[str]:
     """Regrades the restored reference into `again`, and compares that with what is saved."""
-    session.regrade(restored, again, isolation, with_report=False)
+    session.regrade(restored, again, isolation, with_report=False, brief_seconds=brief_seconds)
     run, faults = _compared(load_run(restored), load_run(again))
     saved = _numbers((reference / RESULTS).read_text("utf-8"))
     return [*faults, *differences(saved, _held(_numbers(Results(grade_run(run)).as_json()), saved))]
