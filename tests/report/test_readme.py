@@ -46,12 +46,22 @@ def test_the_reasoning():
     assert f"solves {alone} of the 265 problems alone ({alone / 265:.0%})" in FINDINGS
     assert f"{reams} with REAMS ({reams / 265:.0%})" in FINDINGS
     [words] = solved("study", "chain-of-thought")
-    assert f"a step-by-step answer solves {words} ({words / 265:.0%})" in FINDINGS
+    assert f"step-by-step answer solves {words} ({words / 265:.0%})" in FINDINGS
     [looped] = solved("study", "reams-loop")
     assert f"four rounds REAMS solves {looped} ({looped / 265:.0%})" in FINDINGS
     assert points(one("study", "gains", a="reams-loop")) in FINDINGS
     for control in ("resample", "resample-tokens", "codex-few-shot"):
         assert points(one("study", "gains", set="mathq", a="reams", b=control)) in FINDINGS
+
+
+def test_the_solver_with_no_key():
+    counts = solved("study", "reams-blind")
+    assert f"our own solver reaches {sum(counts) / len(counts) / 265:.0%}" in FINDINGS
+    lead = one("study", "gains", a="reams-blind", b="majority-vote")
+    assert f"the same cost by {points(lead)}" in FINDINGS
+    found = one("study", "confirmations")
+    coverage, precision = found["coverage"]["value"], found["precision"]
+    assert f"on {coverage:.0%} of the problems, and {precision:.0%} of those are right" in FINDINGS
 
 
 def test_reinforce():

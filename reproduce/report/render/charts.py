@@ -86,7 +86,7 @@ def against_cost(
         low, high = 100 * np.array(rate.interval or (rate.value, rate.value))
         bars[0].bar(place, 100 * rate.value, 0.6, color="#B8C4CC")
         bars[0].plot([place, place], [low, high], color="black", lw=1)
-        bars[0].text(place, high + 1.5, f"{rate.value:.0%}", ha="center", fontsize=7)
+        bars[0].text(place, high + 1, f"{rate.value:.0%}", ha="center", va="bottom", fontsize=7)
         bars[0].set_xticks(range(len(systems)), list(systems), fontsize=6)
     handles = {}
     for index, (label, points) in enumerate(lines.items()):

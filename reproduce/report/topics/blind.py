@@ -12,7 +12,7 @@ from reproduce.report.render.document import Block, Paragraph
 from reproduce.report.writing import cells, prose
 from reproduce.report.writing.topic import Topic
 
-BLIND, VOTE = "reams-blind", "majority-vote"
+BLIND, VOTE, ALONE = "reams-blind", "majority-vote", "zero-shot"
 
 
 def _finding(graded: GradedRun, results: Results) -> Paragraph | None:
@@ -38,11 +38,19 @@ def _trusted(found: Confirmation) -> str:
 
 def _section(graded: GradedRun, results: Results) -> Iterator[Block]:
     for set_name in graded.sets:
-        if leads := [g for m in WITHOUT_A_KEY if (g := gain(graded, set_name, "zero-shot", m))]:
-            said = ["These methods are never told whether they were right."]
-            said += [prose.comparison(graded, lead) for lead in leads]
-            headline = prose.ranking(graded, leads, results.secondary)
-            yield Paragraph(" ".join(said), headline, see=["comparisons"])
+        if lags := [g for m in WITHOUT_A_KEY if (g := gain(graded, set_name, ALONE, m))]:
+            leads = (
+                f"{prose.points(lead)} for {prose.method(graded, lag.b)}"
+                for lag in lags
+                if (lead := gain(graded, set_name, lag.b, ALONE))
+            )
+            text = (
+                "These methods are never told whether they were right. On "
+                f"{prose.problem_set(set_name)}, the lead over {prose.method(graded, ALONE)} was "
+                f"{digits.listed(leads)}."
+            )
+            headline = prose.ranking(graded, lags, results.secondary)
+            yield Paragraph(text, headline, see=["comparisons"])
             break
     for found in results.confirmations:
         name = prose.method(graded, found.method)

@@ -17,8 +17,9 @@ def _section(graded: GradedRun, results: Results) -> Iterator[Block]:
     if graded.is_study:
         threats["The design was not blind."] = (
             "A trial on half of mathQ decided which methods run and which test is primary, and the "
-            "judge had been corrected on this model's earlier outputs. The prompt was chosen on "
-            "other problems."
+            "judge had been corrected on this model's earlier outputs. That trial also suggested "
+            "the solver with no key, which was built once the other scores were known. Its rules "
+            "and the prompt were chosen on other problems."
         )
     if set_name:
         threats["Our reading of the paper."] = (
