@@ -87,6 +87,7 @@ def explained(names: Sequence[str], label: str) -> set[str]:
     return {term.lower() for name in names if score(name, label) for term in _name_terms(name)}
 
 
+@lru_cache(maxsize=4096)
 def stem(label: str) -> tuple[str, ...]:
     """A label without its numbering: `Root 1` and `Root 2` have one stem."""
     return tuple(term for term in terms(label) if term[-1].isalpha())

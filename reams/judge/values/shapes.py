@@ -24,7 +24,7 @@ _ONE = Num(Fraction(1))
 
 
 def is_boolean(node: Node) -> bool:
-    return node in (Sym("True"), Sym("False"))
+    return isinstance(node, Sym) and node.name in ("True", "False")
 
 
 def unwrap(node: Node) -> Node:
