@@ -8,7 +8,8 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from reams.base.files import write_atomically
 from reams.base.progress import progress, quietly
@@ -164,7 +165,8 @@ class _Replay:
 
     def claim(self, model: Model, request: Request) -> Completion:
         """Samples have one prompt, and are taken in the order of their attempts."""
-        for prompt in model.renderings(request):  # type: ignore[attr-defined]
+        greedy = replace(request, seed=0, temperature=0)
+        for prompt in _renderings(model, greedy):  # type: ignore[arg-type]
             if stored := self._unclaimed.get(prompt):
                 completion = next(iter(stored))
                 self.replies[model, request, completion] = stored.pop(completion)
@@ -200,6 +202,12 @@ class _StoredModel(Wrapped):
             if request not in self.given:
                 self.given[request] = self.replay.claim(self.model, request)
             yield index, self.given[request]
+
+
+@lru_cache(maxsize=2**14)
+def _renderings(model: Model, request: Request) -> Sequence[str]:
+    """Most prompts recur, among samples and among methods."""
+    return model.renderings(request)  # type: ignore[attr-defined, no-any-return]
 
 
 def _as_completion(call: Call) -> Completion:
