@@ -85,14 +85,16 @@ def _of_the_study(sample: Path, stored: Path, again: Path, isolation: Isolation)
         faults += found.faults
         audited = " ".join(found.findings())
         trusted = f"The replies that were not drawn, {_PAPERS_RL}."
+    if slow:
+        trusted += (
+            f" That {len(slow)} programs ran out of time, since here they got {BRIEF_SECONDS:g} s."
+        )
     return Checked(
         where=_where(again),
         generated=_generated(sample),
         recomputed=recomputed,
         audited=audited,
-        trusted=trusted
-        + f" That {len(slow)} programs ran out of time, since here they got {BRIEF_SECONDS:g} s."
-        * bool(slow),
+        trusted=trusted,
         faults=tuple(faults),
     )
 

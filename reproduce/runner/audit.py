@@ -70,6 +70,7 @@ def audit(job: Job) -> None:
             faults += replay.faults()
         attempts += len(replay.records)
         replies = replay.replies | replies
+    _renderings.cache_clear()
 
     local = [key for key in replies if _needs_the_weights(*key)]
     drawn = random.Random(job.seed).sample(local, min(job.sample or len(local), len(local)))
@@ -80,9 +81,8 @@ def audit(job: Job) -> None:
             if isinstance(model, LocalModel):
                 with closing(model):
                     for reply in retrace(model, [key[1:] for key in own]):
-                        faults += [f"{replies[own[reply.index]]}: {reply.fault}"] * bool(
-                            reply.fault
-                        )
+                        if reply.fault:
+                            faults.append(f"{replies[own[reply.index]]}: {reply.fault}")
                         gaps.append(reply.largest_gap)
                         advance(1)
     found = Audit(

@@ -2,35 +2,36 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 from reams.base.progress import progress
 from reams.methods.interface import Attempt
-from reams.sandbox.execution import Sandbox
+from reams.sandbox import Client
 from reproduce.config.registry import is_replay
 from reproduce.runner.grading import record_of
 from reproduce.store.folder import load_run
-from reproduce.store.journal import Journal, clipped
+from reproduce.store.journal import Journal, RunOnce, clipped
 from reproduce.store.records import Record, StoredProblem
 
 
 def execute_again(
     source: Path,
     problems: Mapping[tuple[str, str], StoredProblem],
-    sandbox: Sandbox,
-    for_the_slow: Sandbox,
+    sandbox: Client,
     journal: Journal,
+    brief_seconds: float | None,
 ) -> None:
-    """`for_the_slow` runs the programs that ran out of time before."""
+    """With `brief_seconds`, that is all that a program gets if it ran out of time before."""
     run = load_run(source)
     left = [record for record in run.records if record.key not in journal.records]
     ran = [(old.program, old.status) for old in left if old.program is not None and old.status]
-    slow = [program for program, status in ran if status == "timeout"]
-    others = [program for program, status in ran if status != "timeout"]
-    executions = dict(
-        zip(slow + others, [*for_the_slow.run(slow), *sandbox.run(others)], strict=True)
-    )
+    executions = journal.executions()  # RunOnce adds to them.
+    if brief_seconds:
+        with closing(sandbox.within(brief_seconds)) as brief:
+            RunOnce(brief, executions).run([text for text, status in ran if status == "timeout"])
+    RunOnce(sandbox, executions).run([text for text, _ in ran])
     with progress("  verdicts", len(left)) as advance:
         for old in left:
             problem = problems[old.set, old.problem]

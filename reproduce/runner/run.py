@@ -32,14 +32,11 @@ def run_job(job: Job, sandbox: Client, isolation: IsolationFacts) -> None:
     journal = Journal(job.out)
     manifest = _noting_the_machine(job, isolation, begun=bool(journal.records))
     problems = {(p.set, p.id): p for p in read_lines(job.out / PROBLEMS, StoredProblem)}
-    once = RunOnce(sandbox, journal.executions())
     if job.task == "regrade":
-        with closing(sandbox.within(job.brief_seconds or sandbox.limits.cpu_seconds)) as brief:
-            for_the_slow = RunOnce(brief, journal.executions())
-            execute_again(job.inputs["run"], problems, once, for_the_slow, journal)
+        execute_again(job.inputs["run"], problems, sandbox, journal, job.brief_seconds)
         return
 
-    profile = manifest.profile
+    profile, once = manifest.profile, RunOnce(sandbox, journal.executions())
     scored: dict[str, list[Entry]] = {}
     for each in problems.values():
         scored.setdefault(each.set, []).append(Entry(each.without_answer(), each.answer))
