@@ -64,17 +64,19 @@ def test_the_solver_with_no_key():
     assert f"on {coverage:.0%} of the problems, and {precision:.0%} of those are right" in FINDINGS
 
 
-def test_reinforce():
+def test_ppo_on_word_problems():
     def score(arm, set="mawps-asdiv-held-out"):
         return one("rl-real", "policies", set=set, method=f"codet5-{arm}")["greedy"]["value"]
 
     gain = points(stored("rl-real")["primary"]["whole"])
     assert f"from {score('warm'):.0%} to {score('ppo'):.0%}, a gain of {gain}" in FINDINGS
     assert f"its own right samples reaches {score('expert'):.0%}" in FINDINGS
+    assert f"REINFORCE reaches {score('reinforce'):.0%}" in FINDINGS
+    assert one("rl-real", "policies", set="svamp", method="codet5-ppo")["learns_by"] == "PPO"
     rule = one("rl-real", "fixed_rules", set="svamp")
-    assert f"REINFORCE's {score('ppo', 'svamp'):.0%} is level with a rule" in FINDINGS
+    assert f"PPO solves {score('ppo', 'svamp'):.0%}, and a rule" in FINDINGS
     assert rule["rule"] == "the difference of the first two numbers"
-    assert abs(score("ppo", "svamp") - rule["solved"] / rule["n"]) < 0.01
+    assert f"the first two numbers solves {rule['solved'] / rule['n']:.0%}" in FINDINGS
 
 
 def test_the_docs_use_every_reference():
