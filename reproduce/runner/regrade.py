@@ -26,7 +26,9 @@ def execute_again(
     """With `brief_seconds`, that is all that a program gets if it ran out of time before."""
     run = load_run(source)
     left = [record for record in run.records if record.key not in journal.records]
-    ran = [(old.program, old.status) for old in left if old.program is not None and old.status]
+    # A batch waits for its slowest program, so the slow ones go together.
+    by_time = sorted(left, key=lambda old: old.seconds)
+    ran = [(old.program, old.status) for old in by_time if old.program is not None and old.status]
     executions = journal.executions()  # RunOnce adds to them.
     if brief_seconds:
         with closing(sandbox.within(brief_seconds)) as brief:
