@@ -6,7 +6,7 @@ they look for the key, and they accept many outputs that are wrong. No reward or
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Literal
 
@@ -126,6 +126,8 @@ class _Search:
     drew: bool = False
     partly: bool = False
     unsaid: bool = False
+    printed: dict[int, bool] = field(default_factory=dict)
+    """By the `id` of each part of the answer. All rules share it, since it is most of the work."""
 
     def finds(self, answer: Answer) -> bool:
         match answer.kind:
@@ -143,10 +145,15 @@ class _Search:
             case "word" if self.unsaid and answer.word and answer.word.reject:
                 if said(answer.word, self.output.text, (), needs_name=False) is None:
                     return any(shapes.scalar(s.value) for s in self.output.statements)
-        answer = replace(answer, needs_name=False, needs_unit=False)
         return self._is_printed(answer) or (self.near and self._finds_entries(answer))
 
     def _is_printed(self, answer: Answer) -> bool:
+        if id(answer) not in self.printed:
+            bare = replace(answer, needs_name=False, needs_unit=False)
+            self.printed[id(answer)] = self._holds(answer if answer.kind == "parts" else bare)
+        return self.printed[id(answer)]
+
+    def _holds(self, answer: Answer) -> bool:
         if any(decide(answer, part).verdict == "correct" for part in self._beginnings()):
             return True
         return answer.kind not in _NOT_ONE_VALUE and any(matches(answer, v) for v in self._values())

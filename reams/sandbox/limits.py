@@ -24,3 +24,10 @@ class Limits(ConfigTable):
     """Standard output and standard error together."""
     disk_mb: int = Field(default=64, ge=1, le=1_048_576)
     """All files in the scratch folder."""
+
+    def times(self, factor: float) -> "Limits":
+        """The same, with so many times the time."""
+        wall = self.wall_seconds and self.wall_seconds * factor
+        return self.model_copy(
+            update={"cpu_seconds": self.cpu_seconds * factor, "wall_seconds": wall}
+        )

@@ -9,6 +9,10 @@ from reams.base.config_table import ConfigTable
 
 Isolation = Literal["auto", "docker", "local"]
 
+# On one busy machine, the same program's time has varied by this factor. So a program that is run
+# again gets that much more time if it had finished, and in a check that much less if it had not.
+TIMING_MARGIN = 3.0
+
 
 class Job(ConfigTable):
     task: Literal["reproduce", "regrade", "audit"]

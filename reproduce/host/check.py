@@ -26,7 +26,7 @@ from reproduce.store.folder import MANIFEST, REFERENCES, load_run, read_manifest
 # As many as fit in the 20 minutes on 2 slow cores.
 AUDITED_REPLIES = 12
 # For a program that ran out of time before. At their whole limit, those few take most of the check.
-BRIEF_SECONDS = 1.0
+BRIEF_SECONDS = 0.3
 
 _PAPERS_RL = "the training of the policies, and the figures from the run rl-real"
 

@@ -1,5 +1,8 @@
 """Judges an attempt against its problem's answer, and turns it into its record."""
 
+import json
+from functools import lru_cache
+
 from reams.judge import Case, Judge, Judgement
 from reams.methods.interface import Attempt
 from reproduce.store.journal import Journal
@@ -25,8 +28,16 @@ def judgement_of(attempt: Attempt, problem: StoredProblem) -> Judgement:
         # Its last number would be a piece of the working.
         return Judgement("no_answer", "The reply was cut off before it ended.")
     figures = tuple(figure.data for figure in execution.figures) if execution else ()
-    case = Case(problem.answer, attempt.output, figures, attempt.program, problem.question)
-    return Judge().judge([case])[0]
+    if figures:
+        case = Case(problem.answer, attempt.output, figures, attempt.program, problem.question)
+        return Judge().judge([case])[0]
+    return _judged(json.dumps(problem.answer), attempt.output, attempt.program, problem.question)
+
+
+@lru_cache(maxsize=2**14)
+def _judged(answer: str, output: str, program: str | None, question: str) -> Judgement:
+    """Methods share their first attempts."""
+    return Judge().judge([Case(json.loads(answer), output, (), program, question)])[0]
 
 
 def record_of(

@@ -2,17 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 from reams.base.progress import progress
 from reams.methods.interface import Attempt
 from reams.sandbox import Client
+from reproduce.config.job import TIMING_MARGIN
 from reproduce.config.registry import is_replay
 from reproduce.runner.grading import record_of
 from reproduce.store.folder import load_run
-from reproduce.store.journal import Journal, RunOnce, clipped
+from reproduce.store.journal import Journal, clipped
 from reproduce.store.records import Record, StoredProblem
 
 
@@ -26,18 +26,27 @@ def execute_again(
     """With `brief_seconds`, that is all that a program gets if it ran out of time before."""
     run = load_run(source)
     left = [record for record in run.records if record.key not in journal.records]
-    # A batch waits for its slowest program, so the slow ones go together.
-    by_time = sorted(left, key=lambda old: old.seconds)
-    ran = [(old.program, old.status) for old in by_time if old.program is not None and old.status]
-    executions = journal.executions()  # RunOnce adds to them.
-    if brief_seconds:
-        with closing(sandbox.within(brief_seconds)) as brief:
-            RunOnce(brief, executions).run([text for text, status in ran if status == "timeout"])
-    RunOnce(sandbox, executions).run([text for text, _ in ran])
-    with progress("  verdicts", len(left)) as advance:
+    executions = journal.executions()
+    to_run = [old for old in left if old.status and old.program not in executions]
+    ended = {old.program for old in to_run if old.status != "timeout"}
+    programs = list(dict.fromkeys(old.program for old in to_run if old.program is not None))
+    seconds = sandbox.limits.cpu_seconds
+    shares = {False: min(brief_seconds or seconds, seconds) / seconds, True: TIMING_MARGIN}
+    # The programs run ahead, in this order, while the earlier ones are judged.
+    streams = {
+        had_ended: sandbox.stream(
+            [text for text in programs if (text in ended) == had_ended], sandbox.limits.times(share)
+        )
+        for had_ended, share in shares.items()
+    }
+    with progress("  programs and verdicts", len(left)) as advance:
         for old in left:
             problem = problems[old.set, old.problem]
-            execution = executions[old.program] if old.program is not None and old.status else None
+            execution = None
+            if old.program is not None and old.status:
+                if old.program not in executions:
+                    executions[old.program] = clipped(next(streams[old.program in ended]))
+                execution = executions[old.program]
             if execution and clipped(replace(execution, stdout=old.output)) == execution:
                 # An overrule knows an output by its whole text, as the source run kept it.
                 execution = replace(execution, stdout=old.output)

@@ -13,7 +13,8 @@ from reproduce.config.overrides import narrowed
 from reproduce.config.profile import load_profile
 from reproduce.host import check, session
 from reproduce.host.planning.plan import make_plan
-from reproduce.host.references.archive import export
+from reproduce.host.references.archive import export, restore
+from reproduce.host.references.verification import disagreements
 from reproduce.report.build import write_report
 from reproduce.store.checked import read_checked
 from reproduce.store.folder import load_run
@@ -80,6 +81,20 @@ def test_only_a_program_that_had_run_out_of_time_is_cut_short(study, tmp_path, m
     again = load_run(tmp_path / "out" / "study")
     assert [record.status for record in again.records] == ["timeout", "error"]
     assert "here they got 0.05 s" in read_checked(again.folder).trusted
+
+
+def test_a_program_that_had_finished_may_now_take_longer_than_its_limit(study, tmp_path):
+    path = study / "records.jsonl.gz"
+    first, second = map(json.loads, gzip.decompress(path.read_bytes()).splitlines())
+    for record, seconds in ((first, 0.6), (second, 2)):
+        record["program"] = f"import time\nwhile time.process_time() < {seconds}: pass\n"
+    path.write_bytes(gzip.compress(f"{json.dumps(first)}\n{json.dumps(second)}\n".encode()))
+    manifest = json.loads((study / "manifest.json").read_text())
+    manifest["profile"]["sandbox"] |= {"cpu_seconds": 0.4, "max_slowdown": 1}
+    (study / "manifest.json").write_text(json.dumps(manifest))
+    restore(study, stored := tmp_path / "stored")
+    disagreements(study, stored, tmp_path / "again", "local")
+    assert [record.status for record in load_run(tmp_path / "again").records] == ["ok", "timeout"]
 
 
 def test_with_little_memory_small_models_run_and_nothing_is_audited(study, tmp_path, monkeypatch):

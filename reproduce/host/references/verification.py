@@ -12,10 +12,10 @@ from reams.base.errors import InputError, ReamsError
 from reams.base.files import whole_lines
 from reproduce.analysis.grades.graded_run import grade_run
 from reproduce.analysis.results import RESULTS, Results
-from reproduce.config.job import Isolation
+from reproduce.config.job import TIMING_MARGIN, Isolation
 from reproduce.host import session
 from reproduce.host.references.archive import reference_names, restore
-from reproduce.store.folder import RECORDS, REFERENCES, Run, load_run
+from reproduce.store.folder import RECORDS, REFERENCES, Run, load_run, read_manifest
 
 
 def verify(references: Sequence[Path], keep: Path | None, isolation: Isolation) -> None:
@@ -42,6 +42,8 @@ def disagreements(
     brief_seconds: float | None = None,
 ) -> list[str]:
     """Regrades the restored reference into `again`, and compares that with what is saved."""
+    limit = read_manifest(restored).profile.sandbox.cpu_seconds
+    brief_seconds = brief_seconds or limit / TIMING_MARGIN
     session.regrade(restored, again, isolation, with_report=False, brief_seconds=brief_seconds)
     run, faults = _compared(load_run(restored), load_run(again))
     saved = _numbers((reference / RESULTS).read_text("utf-8"))
