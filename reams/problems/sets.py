@@ -39,7 +39,7 @@ _LISTED = (
     ProblemSet("mathq", "mathQ", 265, public.mathq, _MATHQ),
     ProblemSet(
         "mathq-varied",
-        "mathq-varied",
+        "mathQ with other numbers",
         123,
         partial(varied, "mathq/varied.jsonl", public.mathq),
         _MATHQ,
@@ -65,7 +65,7 @@ _LISTED = (
     ),
     ProblemSet(
         "svamp-varied",
-        "svamp-varied",
+        "SVAMP with other numbers",
         998,
         partial(varied, "svamp-varied.jsonl", public.svamp),
         _SVAMP,
@@ -88,7 +88,7 @@ _LISTED = (
     ),
     ProblemSet(
         "mawps-asdiv-held-out-varied",
-        "mawps-asdiv-held-out-varied",
+        "the held-out word-problem set with other numbers",
         394,
         partial(varied, "mawps-asdiv-held-out-varied.jsonl", _HELD_OUT),
         _MAWPS,

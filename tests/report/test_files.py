@@ -230,6 +230,13 @@ def test_only_a_run_that_bears_on_the_paper_speaks_of_its_claims(make_run, grade
     assert len(titles) == 3
 
 
+def test_a_training_on_other_problems_is_not_said_to_be_on_the_scored_ones(make_run, graded_of):
+    graded = graded_of(make_run([("mathq", 13, ["codet5-warm", "codet5-ppo"])]))
+    document = compose(graded, Results(graded))
+    [text] = [b.text for b in document.blocks if getattr(b, "lead", "") == "Training."]
+    assert "trained-on" not in text and "mathQ" not in document.title
+
+
 def test_a_variant_of_reams_is_compared_with_its_own_control(make_run, blocks_of):
     pair = ["reams-loop", "resample-tokens-loop"]
     folder = make_run([("mathq", 26, ["reams", *pair])], chance={pair[0]: 1, pair[1]: 0})

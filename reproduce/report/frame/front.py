@@ -29,8 +29,9 @@ def titles(graded: GradedRun) -> tuple[str, str]:
         subject = "A rehearsal on random weights"
     elif methods := graded.methods(graded.benchmark or ""):
         first = next((m for m in methods if not graded.is_policy(m)), None)
-        models = digits.listed(graded.models(first or methods[0])) or first
-        subject = f"{'' if first else 'Training '}{models} on {prose.problem_set(graded.sets[0])}"
+        models = digits.listed(graded.models(first or methods[0]) or [first])
+        where = prose.problem_set(graded.benchmark or "")
+        subject = f"{models} on {where}" if first else f"Training {models} to write programs"
     else:
         subject = "Codex's published programs, run again" if graded.replays else "An unfinished run"
     return subject, f"A run of the REAMS kit, with the profile “{manifest.profile.name}”"
@@ -63,10 +64,14 @@ def _abstract() -> str:
 
 
 def _opening(graded: GradedRun) -> str:
-    sets = (f"{prose.problem_set(name)} ({len(own):,})" for name, own in graded.problems.items())
+    sets = (
+        f"{f'{len(own):,}' if place else digits.counted(len(own), 'problem')} of "
+        f"{prose.problem_set(name)}"
+        for place, (name, own) in enumerate(graded.problems.items())
+    )
     return (
-        f"This run scores {digits.counted(len(graded.run.manifest.methods), 'method')} on problems "
-        f"of {digits.listed(sets)}, and grades every output automatically. The kit reproduces "
+        f"This run scores {digits.counted(len(graded.run.manifest.methods), 'method')} on "
+        f"{digits.listed(sets)}, and grades every output automatically. The kit reproduces "
         f"{_PAPER}, and its own study of that paper is in results/study."
     )
 

@@ -132,20 +132,21 @@ def _training(graded: GradedRun, arms: list[Arm]) -> str:
         "MAWPS and ASDiv-A (Patel et al., 2021)": any(each.mawps_asdiv_weight for each in data),
         "the profile's own file": any(each.file for each in data),
     }
-    others = digits.listed(name for name in sources if sources[name])
-    scored = digits.listed(dict.fromkeys(filter(None, (each.train_on_scored for each in data))))
     text = (
         "The policy is the model that is trained, with a LoRA adapter. It writes a program, and "
         "the reward comes from running that. The update is TRL's. Each arm is scored on one greedy "
         "program."
     )
-    if others:
+    if others := [name for name in sources if sources[name]]:
         text += (
-            f" The problems come from {others}, less any that are scored, and an arm keeps the "
-            "step that did best on a validation split."
+            f" The problems come from {digits.listed(others)}, less any that are scored, and an "
+            "arm keeps the step that did best on a validation split."
         )
-    if scored:
-        text += f" An arm named “trained-on” trains on {scored} itself, and keeps its last step."
+    if scored := dict.fromkeys(each.train_on_scored for each in data if each.train_on_scored):
+        text += (
+            f" An arm named “trained-on” trains on {digits.listed(scored)} itself, and keeps its "
+            "last step."
+        )
     prompt = arms[-1].config.prompt
     calls = (c for r in graded.run.records if graded.is_policy(r.method) for c in r.calls)
     if (asked := min((call.prompt for call in calls), default=None)) is None:

@@ -16,12 +16,12 @@ from reproduce.report.writing.topic import Topic
 from rl_codet5.arms import ARMS, PPO, UNTRAINED, WARM
 from rl_codet5.data.sets import VALIDATION
 
-MOST_ARMS, MOST_RIVALS, MOST_OTHER_SETS = 9, 3, 3
+MOST_ARMS, MOST_RIVALS, MOST_OTHER_SETS = 9, 4, 3
 _HELD_OUT = ("mawps-asdiv-held-out", "rl-held-out")
 _CURVES = {
     "reward": "Reward",
     "solve_rate": "Rollouts solved (share)",
-    "kl": "KL from the start (nats)",
+    "kl": "KL (nats)",
     "entropy": "Entropy (nats)",
     "no_signal_rate": "Groups with no signal (share)",
     "clip_fraction": "Clip fraction",
@@ -34,19 +34,19 @@ def _finding(graded: GradedRun, results: Results) -> Paragraph | None:
         return None
     gains = [found.gain for found in results.training_gains]
     rivals = [g for g in gains if (g.set, g.a) == (main.set, main.a) and g != main][:MOST_RIVALS]
+    # The primary test has a finding of its own.
+    is_told = results.primary and results.primary.whole == main
     said = [
         "A warm start teaches a model to write programs by imitation, and reinforcement learning "
         "then rewards those that print the right answer.",
-        None
-        if results.primary and results.primary.whole == main
-        else prose.comparison(graded, main),
-        _fixed_rule(results, main.set),
+        None if is_told else prose.comparison(graded, main),
+        _fixed_rule(results, main.set, "On the primary test's set" if is_told else "There"),
         *_elsewhere(graded, results, main)[:1],
         _warm_start(graded, results),
     ]
     return Paragraph(
         " ".join(filter(None, said)),
-        prose.ranking(graded, [main, *rivals], results.secondary),
+        prose.ranking(graded, rivals if is_told and rivals else [main, *rivals], results.secondary),
         explore={"where they disagree": cells.filters(graded, main.set, main.a, main.b)},
     )
 
@@ -112,10 +112,10 @@ def _elsewhere(graded: GradedRun, results: Results, main: Gain) -> list[str]:
     ]
 
 
-def _fixed_rule(results: Results, set_name: str) -> str:
+def _fixed_rule(results: Results, set_name: str, where: str = "There") -> str:
     """A gain means less where guessing from the numbers alone does as well."""
     return " ".join(
-        f"There, a rule that ignores the words and always answers {rule.rule} solves "
+        f"{where}, a rule that ignores the words and always answers {rule.rule} solves "
         f"{digits.percent(rule.solved / rule.n, rule.n)}."
         for rule in results.fixed_rules
         if rule.set == set_name
@@ -209,8 +209,8 @@ def _curves(graded: GradedRun, note: str) -> Iterator[Chart]:
     if panels:
         yield Chart(
             "ppo-curves",
-            "The arms that learn from rollouts, with a line for each seed. A long training is "
-            f"shown as means over blocks of steps. {note}",
+            "The arms that learn from rollouts, with a line for each seed. The KL is from each "
+            f"arm's start. A long training is shown as means over blocks of steps. {note}",
             partial(charts.curves, panels=panels, methods=[method for method, _ in logs]),
             0.4 + 1.4 * -(-len(panels) // 3),
         )

@@ -159,8 +159,9 @@
 
 #for (index, item) in report.blocks.enumerate() {
   if item.kind == "heading" {
-    // The findings have the first page to themselves, and the appendix starts on a new one.
-    if item.number in ("1", "A") { pagebreak(weak: true) }
+    // Findings with a figure have the first page to themselves.
+    let has-figure = report.blocks.slice(0, index).any(each => each.kind == "figure")
+    if item.number == "A" or (item.number == "1" and has-figure) { pagebreak(weak: true) }
     if item.number == "A" { align(center, text(size: 15pt, weight: "bold")[Appendix]) }
     let title = if item.number == "" { item.text } else [#item.number#h(0.8em)#item.text]
     anchored(item, heading(level: item.level, title))
