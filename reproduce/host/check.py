@@ -28,7 +28,7 @@ AUDITED_REPLIES = 12
 # For a program that ran out of time before. At their whole limit, those few take most of the check.
 BRIEF_SECONDS = 0.3
 
-_PAPERS_RL = "the training of the policies, and the figures from the run rl-real"
+_PAPERS_RL = "the policies' training and replies, and the figures from the run rl-real"
 
 
 def sample_profile(has_data: bool = True) -> Profile:

@@ -210,7 +210,7 @@ def test_the_longest_paper_has_at_most_eight_pages_and_its_findings_one(make_run
     write_report(folder)
     text = subprocess.check_output(["pdftotext", "-layout", folder / "report.pdf", "-"], text=True)
     pages = text.split("\f")
-    assert "Figure 1." in pages[0] and pages[1].lstrip().startswith("1 ")
+    assert "Figure 1." in pages[0] and "Grading is automatic." in pages[0]
     assert any(re.search("(?m)^References$", page) for page in pages[:9])
     assert "The judge." in "".join(pages[:8])
 

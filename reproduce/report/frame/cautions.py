@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 
 from reams.base.progress import duration
-from reams.methods.interface import MOST_CUT_OFF
-from reams.methods.programs import MOST_CRASHES
 from reproduce.analysis import digits
 from reproduce.analysis.grades.graded_run import STUDY, GradedRun
-from reproduce.analysis.measures.scores import crashed
 from reproduce.analysis.rehearsal import real_run
 from reproduce.config.profile import load_profile
 from reproduce.report.render.document import Paragraph
+from reproduce.report.topics.failures import frequent_failures
 from reproduce.report.writing import cells
+from reproduce.store.checked import CHECKED
 from reproduce.store.folder import Run
 
 
@@ -26,7 +25,9 @@ def cautions(graded: GradedRun) -> Iterator[Paragraph]:
             "Stand-in models.",
             "notice",
         )
-    if notes := [*_of_the_run(graded), *_of_failures(graded), *_of_the_replies(graded)]:
+    # The study's first page is full, so it has these in their own section.
+    failures = [] if graded.is_study else frequent_failures(graded)
+    if notes := [*_of_the_run(graded), *failures, *_of_the_replies(graded)]:
         yield Paragraph(" ".join(notes), "Note.", "notice")
 
 
@@ -65,7 +66,9 @@ def _of_the_run(graded: GradedRun) -> Iterator[str]:
         planned = {(e.set, m) for e in load_profile(STUDY).experiments for m in e.methods}
         if lacking := len(planned - graded.grades.keys()):
             yield f"Of the {len(planned)} scores that the study plans, {lacking} have not been run."
-    if manifest.isolation and not manifest.isolation.containerized:
+    # The box of a checked run says so itself.
+    is_checked = (graded.run.folder / CHECKED).exists()
+    if manifest.isolation and not manifest.isolation.containerized and not is_checked:
         yield "The run was not containerized."
     if any(len(its.seeds) == 1 for m, its in manifest.methods.items() if graded.is_trained(m)):
         yield (
@@ -85,37 +88,6 @@ def _of_the_run(graded: GradedRun) -> Iterator[str]:
         yield (
             "An answer-gated method that stopped on an answer which no longer stands has missed a "
             "retry. Its score is then a range, and its intervals cover both ends."
-        )
-
-
-def _of_failures(graded: GradedRun) -> Iterator[str]:
-    calls = (call for r in graded.run.records if r.method == "reams" for call in r.calls)
-    ends = [call.finish for call in calls if call.role == "reason"]
-    cut_off, written = ends.count("length") + ends.count("context"), len(ends)
-    if cut_off > MOST_CUT_OFF * written:
-        yield (
-            f"In the whole run, {cut_off} of REAMS's {written} explanations reached the token "
-            "limit and were cut off. Whole ones might help more."
-        )
-    # An untrained policy is expected to crash, and Codex's programs are not ours to fix.
-    shares = {
-        (set_name, method): crashed(graded.every(set_name, method)) or 0
-        for set_name in graded.sets
-        for method in graded.methods(set_name)
-        if not graded.is_policy(method)
-    }
-    if many := [score for score in shares if shares[score] > MOST_CRASHES]:
-        set_name, method = worst = max(many, key=shares.__getitem__)
-        profile = graded.run.manifest.profile
-        is_own = all(profile.settings_of(m).prompts != profile.settings.prompts for _, m in many)
-        yield (
-            f"Over a third of the programs crashed in {digits.counted(len(many), 'score')}, most "
-            f"in {method} on {set_name} ({shares[worst]:.0%}). "
-            + (
-                "Only methods with prompts of their own did so."
-                if is_own
-                else "Suspect the prompt."
-            )
         )
 
 

@@ -15,6 +15,7 @@ from reproduce.report.topics import TOPICS
 from reproduce.report.topics.systems import systems
 from reproduce.report.writing import cells, prose
 from reproduce.store.checked import read_checked
+from rl_codet5.arms import PPO
 
 MOST_FAULTS = 3
 _PAPER = "Singh et al., “REAMS: Reasoning Enhanced Algorithm for Maths Solving” (arXiv 2509.16241)"
@@ -59,7 +60,7 @@ def _abstract() -> str:
         f"again. The paper reports {paper.reams:g}% on the {paper.problems} problems of mathQ, "
         f"against {paper.codex:g}% for Codex's few-shot baseline, which retries with solved "
         "examples. It finds reinforcement learning (PPO) not worth its cost. It has no public code "
-        "and was graded by eye. We implemented the three systems, and grade automatically."
+        "and was graded by eye. We implement all three, and grade by program."
     )
 
 
@@ -110,6 +111,8 @@ def _first_figure(graded: GradedRun, results: Results) -> Chart | None:
     if sum(map(graded.gated, methods)) < 2 or is_about_training:
         return None
     rates = {system.label: system.rate for system in systems(graded, results)}
+    if rates:
+        methods += [PPO, *(arm for row in results.trained_on for arm in row.arms)]
     lines = {cells.named(graded, curve.method): curve.points for curve in shown}
     published = load_paper().text.reams if shown[0].set == MATHQ else None
     left = "The bars are the systems, with 95% confidence intervals. " if rates else ""

@@ -8,12 +8,14 @@ from reproduce.analysis.grades.graded_run import GATED_SYSTEMS, MATHQ, GradedRun
 from reproduce.analysis.inference.estimates import Gain, Rate, gain, rate
 from reproduce.analysis.quoted import encoder_decoder
 from reproduce.analysis.results import Results
+from reproduce.analysis.rl.trained_on import TrainedOn
 from reproduce.report.render.document import Block, Column, Paragraph, Table
 from reproduce.report.writing import cells, prose
 from reproduce.report.writing.topic import Topic
 from rl_codet5.arms import PPO
 
 _LABELS = dict(zip((*GATED_SYSTEMS, PPO), ("REAMS", "few-shot", "PPO"), strict=True))
+_SIDES = {True: "that it was trained on", False: "that it never saw"}
 
 
 @dataclass(frozen=True)
@@ -36,16 +38,20 @@ def systems(graded: GradedRun, results: Results) -> list[System]:
         if own := rate(graded, name, method, names):
             leads = (gain(graded, name, other, method, names) for other in GATED_SYSTEMS[:place])
             found.append(System(prose.method(graded, method), label, own, (*filter(None, leads),)))
-    for row in results.trained_on:
-        if (row.gain.set, row.arms) == (name, results.trained_on[0].arms):
-            side = "trained on" if row.trained else "unseen"
-            words = "that it was trained on" if row.trained else "that it never saw"
-            found.append(System(f"PPO on problems {words}", f"PPO,\n{side}", row.rate, row.behind))
+    for row in _halves(results, name):
+        side = "trained on" if row.trained else "unseen"
+        title = f"PPO on problems {_SIDES[row.trained]}"
+        found.append(System(title, f"PPO,\n{side}", row.rate, row.behind))
     if graded.is_study:
         small, model = encoder_decoder().score(MATHQ, PPO), encoder_decoder().model
         title = f"the stand-in {model} after {small.learns_by} on word problems"
         found.append(System(title, "RL,\nsmall T5", small.greedy))
     return found
+
+
+def _halves(results: Results, set_name: str) -> list[TrainedOn]:
+    rows = results.trained_on
+    return [row for row in rows if (row.gain.set, row.arms) == (set_name, rows[0].arms)]
 
 
 def _finding(graded: GradedRun, results: Results) -> Paragraph | None:
@@ -55,7 +61,13 @@ def _finding(graded: GradedRun, results: Results) -> Paragraph | None:
     text = prose.comparison(graded, lead)
     if alone := rate(graded, lead.set, "zero-shot", graded.shared(lead.set, GATED_SYSTEMS)):
         text += f" The code model alone solved {cells.level(alone)}."
-    if policies := [f"{each.title} solved {cells.level(each.rate)}" for each in found[2:]]:
+    if (halves := _halves(results, lead.set)) and halves[0].untrained == halves[-1].untrained:
+        ends = (f"{cells.level(row.rate)} on problems {_SIDES[row.trained]}" for row in halves)
+        text += (
+            f" PPO took {digits.listed(graded.models(halves[0].arms[0]))} from "
+            f"{cells.level(halves[0].untrained)} to {digits.listed(ends)}."
+        )
+    elif policies := [f"{each.title} solved {cells.level(each.rate)}" for each in found[2:]]:
         text += f" Of the same problems, {digits.listed(policies)}."
     if graded.is_study and not results.trained_on:
         text += " PPO on these problems themselves has not been run."

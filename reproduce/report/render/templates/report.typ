@@ -139,7 +139,7 @@
   if item.style == "point" {
     block(spacing: 0.8em, text(size: 9.5pt, list(body)))
   } else if item.style == "abstract" {
-    block(inset: (x: 8mm), below: 1em, body)
+    block(inset: (x: 3mm), below: 1em, text(size: 9.5pt, body))
   } else if item.style == "reference" {
     // The list stays on one page.
     block(spacing: 0.55em, sticky: true, par(hanging-indent: 1.2em, text(size: 9pt, body)))
@@ -159,10 +159,10 @@
 
 #for (index, item) in report.blocks.enumerate() {
   if item.kind == "heading" {
-    // Findings with a figure have the first page to themselves.
-    let has-figure = report.blocks.slice(0, index).any(each => each.kind == "figure")
-    if item.number == "A" or (item.number == "1" and has-figure) { pagebreak(weak: true) }
-    if item.number == "A" { align(center, text(size: 15pt, weight: "bold")[Appendix]) }
+    if item.number == "A" {
+      pagebreak(weak: true)
+      align(center, text(size: 15pt, weight: "bold")[Appendix])
+    }
     let title = if item.number == "" { item.text } else [#item.number#h(0.8em)#item.text]
     anchored(item, heading(level: item.level, title))
   } else if item.kind == "table" {
