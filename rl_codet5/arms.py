@@ -14,7 +14,7 @@ from reams.base.config_table import ConfigTable, first_fault
 from reams.base.errors import InputError
 from rl_codet5.config import HOOKS, TrainingSettings
 
-UNTRAINED, WARM, PPO = "codet5", "codet5-warm", "codet5-ppo"
+UNTRAINED, COLD, WARM, PPO = "codet5", "codet5-ppo-cold", "codet5-warm", "codet5-ppo"
 MOST_IN_A_SWEEP = 64
 
 # The name of a method that was trained on a scored set begins so. No score is shown without it.
@@ -99,7 +99,7 @@ class Arm:
 
 ARMS = {
     # Section 5.2 as it reads: no warm start, and only success or failure.
-    "codet5-ppo-cold": Arm(
+    COLD: Arm(
         "PPO on success or failure from the untrained policy, as the paper reads.",
         "ppo",
         reward="binary",

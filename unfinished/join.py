@@ -47,13 +47,19 @@ def join(out: Path) -> None:
             "commit": provenance.commit(),
             "models": {role: facts for p in parts for role, facts in p.manifest.models.items()},
             "merged_from": tuple(
-                p.manifest.hardware | {"commit": p.manifest.commit or ""} for p in parts
+                p.manifest.hardware | {"commit": (p.manifest.commit or "")[:7], **_sandbox(p)}
+                for p in parts
             ),
         }
         out.mkdir()
         merge._write(parts, plan.manifest.model_copy(update=joined), out)
     write_lines(out / PROBLEMS, plan.problems)
     assert is_finished(out)
+
+
+def _sandbox(part: Run) -> dict[str, str]:
+    assert part.manifest.isolation
+    return {"sandbox": part.manifest.isolation.images["sandbox"].partition("@")[0]}
 
 
 if __name__ == "__main__":

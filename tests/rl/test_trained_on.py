@@ -119,6 +119,9 @@ def test_a_policy_that_only_remembers_gains_only_where_it_trained(tmp_path, monk
     assert (first.k, first.over_unseen.value) == (3, 1) and first.gain.p < 0.001
     assert first.untrained_pass_at_k == pytest.approx(1 - comb(7, 3) / comb(8, 3))
     assert not results.training_gains, "a mixture of the two is no gain"
+    [claim] = (each for each in results.claims if each.id == "C12")
+    assert claim.experiment == "trained-on-mathq-1 and trained-on-mathq-2 against codet5"
+    assert (claim.verdict, claim.measured.n, claim.measured.value) == ("not_tested", 26, 1)
     assert "as a test of memory" in write_report(folder).read_text()
     assert "mathq, not trained on (26)" in (folder / "tables/trained-on.csv").read_text()
 

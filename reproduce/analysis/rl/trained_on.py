@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from math import comb
 from statistics import fmean
 
-from reproduce.analysis.grades.graded_run import GATED_SYSTEMS, Grade, GradedRun
+from reproduce.analysis.grades.graded_run import GATED_SYSTEMS, MATHQ, Grade, GradedRun
 from reproduce.analysis.inference.estimates import Gain, Rate, gain, rates_in
 from reproduce.analysis.rl.policies import VARIED, right_samples
 from reproduce.analysis.rl.training import Training, arms_in
@@ -38,16 +38,28 @@ class TrainedOn:
 
 
 def trained_on(graded: GradedRun, trainings: Sequence[Training]) -> tuple[TrainedOn, ...]:
+    return tuple(
+        found
+        for (scored, *_), arms in _recipes(graded).items()
+        for found in _rows(graded, str(scored), arms, trainings)
+    )
+
+
+def as_the_paper_reads(graded: GradedRun) -> Iterator[tuple[GradedRun, list[str]]]:
+    """Arms of PPO on mathQ, and a view in which the first has all their scores where trained."""
+    for recipe, arms in _recipes(graded).items():
+        if recipe[:3] == (MATHQ, "ppo", None):
+            seen = {(MATHQ, arms[0]): _pooled(graded, MATHQ, MATHQ, arms, seen=True)}
+            yield replace(graded, grades=graded.grades | seen), arms
+
+
+def _recipes(graded: GradedRun) -> dict[tuple[object, ...], list[str]]:
     recipes: dict[tuple[object, ...], list[str]] = {}
     for name, arm in arms_in(graded).items():
         if (scored := arm.config.data.train_on_scored) and (scored, name) in graded.grades:
             settings = arm.config.model_dump_json(exclude={"data": {"half"}})
             recipes.setdefault((scored, arm.algorithm, arm.origin, settings), []).append(name)
-    return tuple(
-        found
-        for (scored, *_), arms in recipes.items()
-        for found in _rows(graded, str(scored), arms, trainings)
-    )
+    return recipes
 
 
 def _rows(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Literal
 
 from reams.methods.prompts import Prompts
@@ -18,8 +19,10 @@ from reproduce.analysis.inference.estimates import (
 )
 from reproduce.analysis.measures.programs import libraries
 from reproduce.analysis.paper import Claim, load_paper
+from reproduce.analysis.rl.trained_on import as_the_paper_reads
 from reproduce.analysis.statistics import Interval, ratio_interval
 from reproduce.analysis.verdicts.paper_checks import mathq_in_math, summed
+from rl_codet5.arms import COLD
 
 ClaimVerdict = Literal["reproduced", "not_reproduced", "inconclusive", "not_tested"]
 
@@ -89,8 +92,12 @@ def _rule(graded: GradedRun, claim: Claim) -> Assessment:
         for methods in claim.methods
     )
     measured = next(filter(None, candidates), None)
-    methods = measured.methods if measured else claim.methods[0]
-    assessment = replace(assessment, experiment=" against ".join(methods), measured=measured)
+    names = methods = measured.methods if measured else claim.methods[0]
+    if measured is None and methods[0] == COLD:
+        for view, arms in islice(as_the_paper_reads(graded), 1):
+            names, methods = (digits.listed(arms), *methods[1:]), (arms[0], *methods[1:])
+            measured = _measure(view, claim, MATHQ, methods)
+    assessment = replace(assessment, experiment=" against ".join(names), measured=measured)
     if measured is None:
         return replace(assessment, evidence="Its experiment did not run.")
 

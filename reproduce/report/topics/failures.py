@@ -44,7 +44,7 @@ def frequent_failures(graded: GradedRun) -> Iterator[str]:
             f"Over a third of the programs crashed in {digits.counted(len(many), 'score')}, most "
             f"in {method} on {set_name} ({shares[worst]:.0%}). "
             + (
-                "Only methods with prompts of their own did so."
+                "Policies aside, only methods with prompts of their own did so."
                 if is_own
                 else "Suspect the prompt."
             )

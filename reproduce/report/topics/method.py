@@ -88,6 +88,8 @@ def _decoding(graded: GradedRun) -> Iterator[str]:
         "The paper gives no prompts or decoding settings, so these follow its description. In the "
         "first, {text} is the question, or the text of a retry."
     )
+    if settings.prompts.plot:
+        yield f"A question that may ask for a plot is followed by “{settings.prompts.plot}”"
     is_begun = code.prefill if code.server else code.thinking is not True
     if is_begun and (start := settings.prompts.program_start.strip()):
         yield (
@@ -194,7 +196,9 @@ def _summary(graded: GradedRun, method: str) -> str:
 
 
 def _settings(changes: Iterable[tuple[Sequence[str], object]]) -> str:
-    return "".join(f" {'.'.join(key)} = {_shown(value)}." for key, value in changes)
+    return "".join(
+        f" {'.'.join(key)} = {_shown(value).removesuffix('.')}." for key, value in changes
+    )
 
 
 def _shown(value: object) -> str:

@@ -65,7 +65,8 @@ def _finding(graded: GradedRun, results: Results) -> Paragraph | None:
         ends = (f"{cells.level(row.rate)} on problems {_SIDES[row.trained]}" for row in halves)
         text += (
             f" PPO took {digits.listed(graded.models(halves[0].arms[0]))} from "
-            f"{cells.level(halves[0].untrained)} to {digits.listed(ends)}."
+            f"{cells.level(halves[0].untrained)} to {digits.listed(ends)}. The first is a "
+            f"difference of {prose.points(halves[0].gain)}."
         )
     elif policies := [f"{each.title} solved {cells.level(each.rate)}" for each in found[2:]]:
         text += f" Of the same problems, {digits.listed(policies)}."
