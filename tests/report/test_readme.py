@@ -64,6 +64,15 @@ def test_the_solver_with_no_key():
     assert f"on {coverage:.0%} of the problems, and {precision:.0%} of those are right" in FINDINGS
 
 
+def test_ppo_on_mathq():
+    seen, unseen, *_ = stored("study")["trained_on"]
+    before, after = seen["untrained"]["value"], seen["rate"]["value"]
+    assert f"from {before:.0%} to {after:.0%} on the problems that it trained on" in FINDINGS
+    assert f"{points(seen['gain'])}, and to {unseen['rate']['value']:.0%} on those" in FINDINGS
+    assert f"{seen['k']} samples is right for {seen['untrained_pass_at_k']:.0%}" in FINDINGS
+    assert seen["gain"]["interval"][0] <= 0, "the README calls the gain unclear"
+
+
 def test_ppo_on_word_problems():
     def score(arm, set="mawps-asdiv-held-out"):
         return one("rl-real", "policies", set=set, method=f"codet5-{arm}")["greedy"]["value"]
