@@ -45,12 +45,13 @@ def trained_on(graded: GradedRun, trainings: Sequence[Training]) -> tuple[Traine
     )
 
 
-def as_the_paper_reads(graded: GradedRun) -> Iterator[tuple[GradedRun, list[str]]]:
+def as_the_paper_reads(graded: GradedRun) -> tuple[GradedRun, list[str]] | None:
     """Arms of PPO on mathQ, and a view in which the first has all their scores where trained."""
     for recipe, arms in _recipes(graded).items():
         if recipe[:3] == (MATHQ, "ppo", None):
             seen = {(MATHQ, arms[0]): _pooled(graded, MATHQ, MATHQ, arms, seen=True)}
-            yield replace(graded, grades=graded.grades | seen), arms
+            return replace(graded, grades=graded.grades | seen), arms
+    return None
 
 
 def _recipes(graded: GradedRun) -> dict[tuple[object, ...], list[str]]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import Literal
 
 from reams.methods.prompts import Prompts
@@ -93,10 +92,10 @@ def _rule(graded: GradedRun, claim: Claim) -> Assessment:
     )
     measured = next(filter(None, candidates), None)
     names = methods = measured.methods if measured else claim.methods[0]
-    if measured is None and methods[0] == COLD:
-        for view, arms in islice(as_the_paper_reads(graded), 1):
-            names, methods = (digits.listed(arms), *methods[1:]), (arms[0], *methods[1:])
-            measured = _measure(view, claim, MATHQ, methods)
+    if measured is None and methods[0] == COLD and (found := as_the_paper_reads(graded)):
+        view, arms = found
+        names, methods = (digits.listed(arms), *methods[1:]), (arms[0], *methods[1:])
+        measured = _measure(view, claim, MATHQ, methods)
     assessment = replace(assessment, experiment=" against ".join(names), measured=measured)
     if measured is None:
         return replace(assessment, evidence="Its experiment did not run.")
