@@ -281,7 +281,8 @@ def test_replies_are_credited_to_where_they_were_written_and_only_if_that_is_kno
     contained = {"isolation": IsolationFacts(containerized=True), "hardware": {"processor": "Here"}}
     write_manifest(folder, read_manifest(folder).model_copy(update=contained))
     laptop, served = Origin("m", "Laptop", False, "c" * 40), Origin("m", "a server", False)
-    origins = iter([None, laptop, laptop, Origin("m", "Here", True), served])
+    later = Origin("m", "Laptop", False, "d" * 40)
+    origins = iter([None, laptop, later, Origin("m", "Here", True), served])
 
     def signed(record):
         calls = (replace(record.calls[0], origin=next(origins)),)
@@ -294,7 +295,8 @@ def test_replies_are_credited_to_where_they_were_written_and_only_if_that_is_kno
     assert dict(table.rows)["Replies: coder"] == (
         "1 with no record of where they were written, which may be another machine. "
         "1 written on Here, in a container. "
-        "2 written on Laptop, outside containers, at commit ccccccc. 1 written on a server."
+        "2 written on Laptop, outside containers, at commit ccccccc or ddddddd. "
+        "1 written on a server."
     )
 
 

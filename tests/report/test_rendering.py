@@ -39,3 +39,10 @@ def test_ppo_stands_out_and_no_arm_flattens_the_others():
     ppo, cold = canvas.axes[0].lines
     assert ppo.get_linestyle() == "-" != cold.get_linestyle()
     assert ppo.get_zorder() > cold.get_zorder()
+
+
+def test_without_ppo_the_first_arm_is_solid_and_every_column_ends_on_its_axis():
+    lines = {"first": [{1: 2.0, 2: 1.0}], "second": [{1: 1.0, 2: 2.0}]}
+    curves(canvas := Figure(), dict.fromkeys("abcd", lines), list(lines))
+    assert [line.get_linestyle() for line in canvas.axes[0].lines] == ["-", "--"]
+    assert [axes.get_xlabel() for axes in canvas.axes[:4]] == ["", "Step", "Step", "Step"]

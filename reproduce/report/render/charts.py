@@ -130,10 +130,10 @@ def curves(
     """By panel and method, a line for each seed. With `axis`, the panels share one from zero.
 
     A line's style follows from its place in `methods`, so charts with the same list agree.
-    PPO, the paper's arm, is the one solid line, and lies on top.
+    PPO, the paper's arm, or else the first method, is the one solid line, and lies on top.
     """
-    methods = list(dict.fromkeys([PPO, *methods]))
-    dashes = ("--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)))
+    methods = sorted(dict.fromkeys(methods), key=lambda method: method != PPO)
+    dashes = ((0, (5, 1, 1, 1, 1, 1)), "--", "-.", ":")
     handles = {}
     columns = min(len(panels), 3)
     grid = canvas.subplots(-(-len(panels) // columns), columns, sharey=bool(axis), squeeze=False)
@@ -161,7 +161,7 @@ def curves(
             axes.yaxis.set(major_formatter="{x:g}", minor_formatter="")
     for axes in grid.flat[len(panels) :]:
         axes.set_axis_off()
-    for axes in grid[-1]:
+    for axes in grid.flat[len(panels) - columns : len(panels)]:
         axes.set_xlabel("Step")
     if axis:
         grid[0, 0].set(ylabel=axis, xlim=(0, None), ylim=(0, max(10, grid[0, 0].get_ylim()[1])))

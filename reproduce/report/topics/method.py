@@ -202,7 +202,10 @@ def _settings(changes: Iterable[tuple[Sequence[str], object]]) -> str:
 
 
 def _shown(value: object) -> str:
-    return PurePath(value).name if isinstance(value, str) and value.startswith("/") else str(value)
+    if isinstance(value, str) and value.startswith("/"):
+        return PurePath(value).name
+    words = str(value).split()
+    return f"“{' '.join(words)}”" if isinstance(value, str) and len(words) > 1 else str(value)
 
 
 TOPIC = Topic("method", "Method", section=_section, appendix=_appendix)

@@ -1,7 +1,6 @@
 """What made this run: enough to make it again."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from reams.methods.interface import Call
 from reams.models.names import short_name
@@ -22,13 +21,10 @@ def _appendix(graded: GradedRun, results: Results) -> Iterator[Block]:
         "runs and judges the programs again; neither loads a model. manifest.json holds the whole "
         "profile and every package's version."
     )
-    shards = Counter(map(_listed, manifest.merged_from))
     facts = {
         "Started": manifest.created,
         "Regraded from the folder": manifest.regraded_from,
-        "Merged from": ". ".join(
-            f"{digits.counted(n, 'shard')} on {its}" for its, n in shards.items()
-        ),
+        "Merged from": _shards(manifest.merged_from),
         "Resumed with": ". Then ".join(dict.fromkeys(map(_listed, manifest.resumed_with))),
         "Kit": ", commit ".join(filter(None, (manifest.version, manifest.commit))),
         "Seeds": ", ".join(map(str, manifest.seeds)),
@@ -49,15 +45,29 @@ def _appendix(graded: GradedRun, results: Results) -> Iterator[Block]:
     )
 
 
+def _shards(shards: Sequence[Mapping[str, object]]) -> str:
+    names = dict.fromkeys(name for shard in shards for name in shard)
+    facts = {
+        name: ", ".join(dict.fromkeys(str(shard[name]) for shard in shards if name in shard))
+        for name in names
+    }
+    return f"{digits.counted(len(shards), 'shard')}, with {_listed(facts)}" if shards else ""
+
+
 def _replies(run: Run) -> dict[str, str]:
     """A cached reply may be from another run, so only the reply itself can say where it is from."""
-    by_model: dict[str, Counter[str]] = {}
+    by_model: dict[str, dict[str, list[str]]] = {}
     for call in {call for record in run.records for call in record.calls}:
         # A trained policy's name is its model's and its arm's.
         model = short_name(call.model.partition(" + ")[0])
-        by_model.setdefault(model, Counter())[_written(call)] += 1
+        commit = (call.origin and call.origin.commit) or ""
+        where = _written(call) + (", at commit " if commit else "")
+        by_model.setdefault(model, {}).setdefault(where, []).append(commit[:7])
     return {
-        f"Replies: {model}": " ".join(f"{n:,} {where}." for where, n in sorted(places.items()))
+        f"Replies: {model}": " ".join(
+            f"{len(commits):,} {where}{' or '.join(sorted(set(commits)))}."
+            for where, commits in sorted(places.items())
+        )
         for model, places in sorted(by_model.items())
     }
 
@@ -68,7 +78,7 @@ def _written(call: Call) -> str:
     where = f"written on {origin.machine}"
     if origin.machine != "a server":
         where += ", in a container" if origin.containerized else ", outside containers"
-    return f"{where}, at commit {origin.commit[:7]}" if origin.commit else where
+    return where
 
 
 def _listed(facts: Mapping[str, object]) -> str:

@@ -62,11 +62,14 @@ def _finding(graded: GradedRun, results: Results) -> Paragraph | None:
     if alone := rate(graded, lead.set, "zero-shot", graded.shared(lead.set, GATED_SYSTEMS)):
         text += f" The code model alone solved {cells.level(alone)}."
     if (halves := _halves(results, lead.set)) and halves[0].untrained == halves[-1].untrained:
-        ends = (f"{cells.level(row.rate)} on problems {_SIDES[row.trained]}" for row in halves)
+        ends = (
+            f"{cells.level(row.rate)} on problems {_SIDES[row.trained]}"
+            + (f", a difference of {prose.points(row.gain)}" if row.trained else "")
+            for row in halves
+        )
         text += (
             f" PPO took {digits.listed(graded.models(halves[0].arms[0]))} from "
-            f"{cells.level(halves[0].untrained)} to {digits.listed(ends)}. The first is a "
-            f"difference of {prose.points(halves[0].gain)}."
+            f"{cells.level(halves[0].untrained)} to {', and to '.join(ends)}."
         )
     elif policies := [f"{each.title} solved {cells.level(each.rate)}" for each in found[2:]]:
         text += f" Of the same problems, {digits.listed(policies)}."

@@ -206,6 +206,9 @@ def _curves(graded: GradedRun, note: str) -> Iterator[Chart]:
         for (method, _), steps in logs.items():
             if curve := {s.step: value for s in steps if (value := getattr(s, field)) is not None}:
                 panels.setdefault(title, {}).setdefault(method, []).append(charts.smoothed(curve))
+    # The binary reward is the solve rate.
+    if panels.get(_CURVES["reward"]) == panels.get(_CURVES["solve_rate"]):
+        panels.pop(_CURVES["reward"], None)
     if panels:
         yield Chart(
             "ppo-curves",
@@ -243,7 +246,8 @@ def _costs(trainings: Sequence[Training], note: str) -> Table:
     return Table(
         "training-cost",
         "Each training's own cost, without validation and without the training that it starts "
-        "from. The reward's share of the time is that of running and judging programs.",
+        "from. The reward's share of the time is that of running and judging programs. A warning "
+        "comes from any few steps in a row, and may have passed. docs/rl.md explains each.",
         [cells.METHOD, *map(Column, titles), Column("Warnings", "left", width=1)],
         [
             [

@@ -103,10 +103,14 @@
 
 #let anchored(item, body) = [#body#label(item.anchor)]
 
-#let show-table(item) = block(above: 1.1em, below: 1.1em, breakable: item.rows.len() > 9, {
-  anchored(item, block(sticky: true, below: 0.6em, caption("Table", item)))
-  ruled(item)
-})
+// A table stays whole, unless moving it could leave more than a third of a page empty.
+#let show-table(item) = context {
+  let is-tall = measure(ruled(item), width: text-width).height > 80mm
+  block(above: 1.1em, below: 1.1em, breakable: is-tall, {
+    anchored(item, block(sticky: true, below: 0.6em, caption("Table", item)))
+    ruled(item)
+  })
+}
 
 #let show-figure(item) = anchored(item, block(above: 1em, below: 1.1em, breakable: false, {
   align(center, image(bytes(item.svg), format: "svg", alt: item.caption))
@@ -160,8 +164,8 @@
 #for (index, item) in report.blocks.enumerate() {
   if item.kind == "heading" {
     if item.number == "A" {
-      pagebreak(weak: true)
-      align(center, text(size: 15pt, weight: "bold")[Appendix])
+      let title = align(center, text(size: 15pt, weight: "bold")[Appendix])
+      block(above: 2.4em, width: 100%, sticky: true, title)
     }
     let title = if item.number == "" { item.text } else [#item.number#h(0.8em)#item.text]
     anchored(item, heading(level: item.level, title))
