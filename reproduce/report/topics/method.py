@@ -154,7 +154,7 @@ def _training(graded: GradedRun, arms: list[Arm]) -> str:
     if (asked := min((call.prompt for call in calls), default=None)) is None:
         return text
     if asked.startswith(prompt.partition("{question}")[0]):
-        return f"{text} Its prompt is “{' '.join(prompt.split())}”."
+        return f"{text} Its prompt is “{' '.join(prompt.split()).removesuffix('.')}”."
     return f"{text} It is asked as REAMS asks its code model."
 
 
