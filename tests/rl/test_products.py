@@ -40,8 +40,9 @@ def test_8_bits_round_the_outputs_and_the_gradients_only_a_little(tiny):
         output = policy.network(ids := torch.arange(2, 40)[None], labels=ids)
         output.loss.backward()
         results.append([output.logits, torch.cat([w.grad.flatten() for w in policy.weights])])
-    for exact, rounded in zip(*results, strict=True):
-        assert 1e-4 < (rounded - exact).norm() / exact.norm() < 0.1
+    # Rounding alone costs this tiny network 0.034 and 0.099, or 0.040 and 0.122 without VNNI.
+    for exact, rounded, bound in zip(*results, (0.05, 0.15), strict=True):
+        assert 1e-4 < (rounded - exact).norm() / exact.norm() < bound
 
 
 def test_only_the_frozen_layers_change_library():

@@ -127,9 +127,9 @@ def test_a_policy_that_only_remembers_gains_only_where_it_trained(tmp_path, monk
 
     assert [(g.a, g.value) for g in first.behind] == [("reams", -1), ("codex-few-shot", -1)]
     monkeypatch.setattr(GradedRun, "is_study", True)
-    assert (
-        "0% to 100% on problems that it was trained on and 0%" in write_report(folder).read_text()
-    )
+    page = write_report(folder).read_text()
+    assert "0% to 100% on problems that it was trained on, a difference of +100 points" in page
+    assert "and to 0% on problems that it never saw" in page
     rows = (folder / "tables/systems.csv").read_text().splitlines()
     assert len(rows) == 6 and rows[3].count("100 (") == 2, "both halves, and the encoder-decoder"
 
